@@ -1,0 +1,82 @@
+version: "2"
+run:
+  allow-serial-runners: true
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    gocognit:
+      min-complexity: 25
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # The permitted imports; docs/architecture.md has them as a table.
+    depguard:
+      rules:
+        pkg:
+          files: ["${base-path}/pkg/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/assaybot/assay/pkg]
+          deny:
+            - {pkg: github.com/assaybot/assay, desc: pkg imports only pkg}
+        core:
+          files: ["${base-path}/internal/core/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/assaybot/assay/pkg
+            - github.com/assaybot/assay/internal/core
+            - github.com/assaybot/assay/internal/pb
+          deny:
+            - {pkg: github.com/assaybot/assay, desc: "the core imports no adapter, role or command"}
+            - {pkg: github.com/nats-io, desc: the core knows no queue}
+        adapters:
+          files:
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/core/**"
+            - "!${base-path}/internal/cli/**"
+            - "!${base-path}/internal/testkit/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/assaybot/assay/pkg
+            - github.com/assaybot/assay/internal/core
+            - github.com/assaybot/assay/internal/pb
+            - github.com/assaybot/assay/internal/telemetry
+          deny:
+            - {pkg: github.com/assaybot/assay, desc: "an adapter imports no other adapter, role or command"}
+        roles:
+          files: ["${base-path}/services/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/assaybot/assay/services, desc: roles meet only on the queue}
+            - {pkg: github.com/assaybot/assay/internal/cli, desc: a role knows no command}
+        testkit:
+          files: ["${base-path}/services/**", "${base-path}/internal/cli/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/assaybot/assay/internal/testkit, desc: doubles stay out of the product}
+  exclusions:
+    generated: strict
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/assaybot/assay]

@@ -1,0 +1,41 @@
+// Package model is the one interface to language models: messages and a schema
+// go in, validated JSON and usage come out.
+package model
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Model answers requests, and is safe for concurrent use.
+//
+// A nil error means that Reply.JSON satisfies the request's schema. A provider
+// that is unreachable, overloaded or limiting gives a fault.Outage; a request
+// that it refuses, or a reply that stays unusable, gives a fault.Permanent.
+// Reply.Usage may be set beside an error. No error holds the API key.
+type Model interface {
+	Generate(ctx context.Context, request Request) (Reply, error)
+}
+
+// Request is one question to a model.
+type Request struct {
+	// Task names the job, such as "logic" or "refute", in letters and underscores.
+	Task     string
+	System   string
+	Messages []Message
+	Schema   *Schema
+}
+
+// Message is one turn of a conversation. The last turn must be the user's.
+type Message struct {
+	FromModel bool
+	Text      string
+}
+
+// Reply is a model's answer.
+type Reply struct {
+	JSON  json.RawMessage
+	Usage *pb.Usage
+}

@@ -1,0 +1,30 @@
+package model
+
+// Type is a JSON type.
+type Type string
+
+// The types that every provider can enforce.
+const (
+	Object  Type = "object"
+	Array   Type = "array"
+	String  Type = "string"
+	Integer Type = "integer"
+	Boolean Type = "boolean"
+)
+
+// Schema is the part of JSON Schema that every provider can enforce.
+type Schema struct {
+	Type        Type
+	Description string
+	Enum        []string
+	Items       *Schema
+	// Properties are in the order in which the model should write them.
+	Properties []Property
+}
+
+// Property is one field of an object.
+type Property struct {
+	Name     string
+	Schema   *Schema
+	Optional bool
+}

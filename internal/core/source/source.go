@@ -1,0 +1,46 @@
+// Package source is how the core reads a repository, wherever it is stored.
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/assaybot/assay/pkg/diff"
+)
+
+// ErrTooLarge means that a file is over the size that the caller allowed.
+var ErrTooLarge = errors.New("file is too large")
+
+// Repository reads revisions without running anything that they hold. It is safe
+// for concurrent use. A revision is the full id of a commit or a tree. Paths are
+// git's own bytes, from the root, and need not be UTF-8.
+type Repository interface {
+	// Files lists every file of a revision, sorted by path. Submodules are left out.
+	Files(ctx context.Context, revision string) ([]File, error)
+	// ReadFile gives fs.ErrNotExist for a missing path and ErrTooLarge above
+	// limit bytes. A symbolic link reads as its target's name and is never followed.
+	ReadFile(ctx context.Context, revision, path string, limit int64) ([]byte, error)
+	// Diff compares two revisions as GitHub does: renames found, three lines of context.
+	Diff(ctx context.Context, from, to string) ([]diff.File, error)
+	// Archive writes a revision as a tar stream, whatever its attributes say about exporting.
+	Archive(ctx context.Context, revision string, w io.Writer) error
+}
+
+// File is one entry of a revision.
+type File struct {
+	Path    string
+	Blob    string
+	Size    int64
+	Symlink bool
+}
+
+// Change is a proposed change to a repository.
+type Change struct {
+	Repository Repository
+	// Target is the tip of the branch to be merged into. Only its content is trusted.
+	Target string
+	// Base is the merge base of Target and Head. It is empty when there is nothing to compare with.
+	Base string
+	Head string
+}
