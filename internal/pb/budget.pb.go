@@ -26,7 +26,15 @@ const (
 type RateBudget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// GitHub asked for no requests before this time.
-	BlockedUntil  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=blocked_until,json=blockedUntil,proto3" json:"blocked_until,omitempty"`
+	BlockedUntil *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=blocked_until,json=blockedUntil,proto3" json:"blocked_until,omitempty"`
+	// Unset until GitHub reports one; an Enterprise Server may never do so.
+	Quota *RequestQuota `protobuf:"bytes,2,opt,name=quota,proto3" json:"quota,omitempty"`
+	// Requests made for background work in the quota's window.
+	BackgroundRequests int64 `protobuf:"varint,3,opt,name=background_requests,json=backgroundRequests,proto3" json:"background_requests,omitempty"`
+	// When the token bucket that paces writes is full again.
+	BucketFullAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=bucket_full_at,json=bucketFullAt,proto3" json:"bucket_full_at,omitempty"`
+	// The last hour's content creations, in Unix milliseconds, oldest first.
+	CreationTimes []int64 `protobuf:"varint,5,rep,packed,name=creation_times,json=creationTimes,proto3" json:"creation_times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -68,14 +76,111 @@ func (x *RateBudget) GetBlockedUntil() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *RateBudget) GetQuota() *RequestQuota {
+	if x != nil {
+		return x.Quota
+	}
+	return nil
+}
+
+func (x *RateBudget) GetBackgroundRequests() int64 {
+	if x != nil {
+		return x.BackgroundRequests
+	}
+	return 0
+}
+
+func (x *RateBudget) GetBucketFullAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.BucketFullAt
+	}
+	return nil
+}
+
+func (x *RateBudget) GetCreationTimes() []int64 {
+	if x != nil {
+		return x.CreationTimes
+	}
+	return nil
+}
+
+// RequestQuota is GitHub's primary rate limit, as last recorded.
+type RequestQuota struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Limit         int64                  `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
+	Remaining     int64                  `protobuf:"varint,2,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	ResetsAt      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=resets_at,json=resetsAt,proto3" json:"resets_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestQuota) Reset() {
+	*x = RequestQuota{}
+	mi := &file_assay_v1_budget_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestQuota) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestQuota) ProtoMessage() {}
+
+func (x *RequestQuota) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_budget_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestQuota.ProtoReflect.Descriptor instead.
+func (*RequestQuota) Descriptor() ([]byte, []int) {
+	return file_assay_v1_budget_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RequestQuota) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *RequestQuota) GetRemaining() int64 {
+	if x != nil {
+		return x.Remaining
+	}
+	return 0
+}
+
+func (x *RequestQuota) GetResetsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ResetsAt
+	}
+	return nil
+}
+
 var File_assay_v1_budget_proto protoreflect.FileDescriptor
 
 const file_assay_v1_budget_proto_rawDesc = "" +
 	"\n" +
-	"\x15assay/v1/budget.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"M\n" +
+	"\x15assay/v1/budget.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x95\x02\n" +
 	"\n" +
 	"RateBudget\x12?\n" +
-	"\rblocked_until\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\fblockedUntilB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\rblocked_until\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\fblockedUntil\x12,\n" +
+	"\x05quota\x18\x02 \x01(\v2\x16.assay.v1.RequestQuotaR\x05quota\x12/\n" +
+	"\x13background_requests\x18\x03 \x01(\x03R\x12backgroundRequests\x12@\n" +
+	"\x0ebucket_full_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\fbucketFullAt\x12%\n" +
+	"\x0ecreation_times\x18\x05 \x03(\x03R\rcreationTimes\"{\n" +
+	"\fRequestQuota\x12\x14\n" +
+	"\x05limit\x18\x01 \x01(\x03R\x05limit\x12\x1c\n" +
+	"\tremaining\x18\x02 \x01(\x03R\tremaining\x127\n" +
+	"\tresets_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bresetsAtB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_budget_proto_rawDescOnce sync.Once
@@ -89,18 +194,22 @@ func file_assay_v1_budget_proto_rawDescGZIP() []byte {
 	return file_assay_v1_budget_proto_rawDescData
 }
 
-var file_assay_v1_budget_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_assay_v1_budget_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_assay_v1_budget_proto_goTypes = []any{
 	(*RateBudget)(nil),            // 0: assay.v1.RateBudget
-	(*timestamppb.Timestamp)(nil), // 1: google.protobuf.Timestamp
+	(*RequestQuota)(nil),          // 1: assay.v1.RequestQuota
+	(*timestamppb.Timestamp)(nil), // 2: google.protobuf.Timestamp
 }
 var file_assay_v1_budget_proto_depIdxs = []int32{
-	1, // 0: assay.v1.RateBudget.blocked_until:type_name -> google.protobuf.Timestamp
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 0: assay.v1.RateBudget.blocked_until:type_name -> google.protobuf.Timestamp
+	1, // 1: assay.v1.RateBudget.quota:type_name -> assay.v1.RequestQuota
+	2, // 2: assay.v1.RateBudget.bucket_full_at:type_name -> google.protobuf.Timestamp
+	2, // 3: assay.v1.RequestQuota.resets_at:type_name -> google.protobuf.Timestamp
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_budget_proto_init() }
@@ -114,7 +223,7 @@ func file_assay_v1_budget_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_budget_proto_rawDesc), len(file_assay_v1_budget_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

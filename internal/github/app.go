@@ -1,0 +1,125 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	gh "github.com/google/go-github/v66/github"
+)
+
+const (
+	appSettings = "ASSAY_GITHUB_APP_ID and ASSAY_GITHUB_APP_KEY_FILE"
+	// A token is renewed this early, so that it outlives the git fetch that it is given to.
+	renewalMargin = 10 * time.Minute
+	tokenLifetime = time.Hour
+)
+
+// tokenScope says what an installation token may do.
+type tokenScope int
+
+const (
+	wholeInstallation tokenScope = iota
+	readOneRepository
+)
+
+// access is a token, and the installation that it draws on (zero without an App).
+type access struct {
+	installation int64
+	token        string
+}
+
+// app signs in as a GitHub App's installations.
+type app struct {
+	client    *Client
+	id        int64
+	transport http.RoundTripper
+
+	installations expiringCache[int64]
+	tokens        expiringCache[string]
+}
+
+func newApp(client *Client, id int64, key []byte) (*app, error) {
+	if id <= 0 || len(key) == 0 {
+		return nil, errors.New("a GitHub App needs both " + appSettings)
+	}
+	transport, err := ghinstallation.NewAppsTransport(client.transport, id, key)
+	if err != nil {
+		return nil, fmt.Errorf("ASSAY_GITHUB_APP_KEY_FILE is not the App's PEM key: %w", err)
+	}
+	return &app{client: client, id: id, transport: transport}, nil
+}
+
+func (a *app) exchange() *exchange { return &exchange{client: a.client, asApp: true} }
+
+func (a *app) login(ctx context.Context) (string, error) {
+	self, err := send(a.exchange(), func(api *gh.Client) (*gh.App, *gh.Response, error) { return api.Apps.Get(ctx, "") })
+	if err == nil && self.GetSlug() == "" {
+		err = incomplete(read, "the App's slug")
+	}
+	return self.GetSlug() + "[bot]", err
+}
+
+func (a *app) signIn(ctx context.Context, repo Repo, scope tokenScope) (signedIn access, err error) {
+	if signedIn.installation = repo.InstallationID; signedIn.installation == 0 {
+		if signedIn.installation, err = a.findInstallation(ctx, repo); err != nil {
+			return access{}, err
+		}
+	}
+	signedIn.token, err = a.token(ctx, signedIn.installation, repo, scope)
+	if !errors.Is(err, ErrNotFound) {
+		return signedIn, err
+	}
+	// An App that was removed and installed again has a new installation id.
+	a.installations.forget(signedIn.installation)
+	if signedIn.installation, err = a.findInstallation(ctx, repo); err != nil {
+		return access{}, err
+	}
+	signedIn.token, err = a.token(ctx, signedIn.installation, repo, scope)
+	return signedIn, err
+}
+
+// forget drops a token that GitHub refused.
+func (a *app) forget(refused access) { a.tokens.forget(refused.token) }
+
+func (a *app) findInstallation(ctx context.Context, repo Repo) (int64, error) {
+	return a.installations.get(ctx, repo.Owner+"/"+repo.Name, func(ctx context.Context) (int64, time.Duration, error) {
+		found, err := send(a.exchange(), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
+			return api.Apps.FindRepositoryInstallation(ctx, repo.Owner, repo.Name)
+		})
+		if errors.Is(err, ErrNotFound) {
+			err = fmt.Errorf("the App is not installed on %s/%s: %w", repo.Owner, repo.Name, err)
+		} else if err == nil && found.GetID() == 0 {
+			err = incomplete(read, "the installation's id")
+		}
+		return found.GetID(), tokenLifetime, err
+	})
+}
+
+func (a *app) token(ctx context.Context, installation int64, repo Repo, scope tokenScope) (string, error) {
+	key, options := fmt.Sprint(installation), &gh.InstallationTokenOptions{}
+	if scope == readOneRepository {
+		options.Permissions = &gh.InstallationPermissions{Contents: gh.String("read")}
+		if repo.ID != 0 {
+			key, options.RepositoryIDs = fmt.Sprint(key, " id ", repo.ID), []int64{repo.ID}
+		} else {
+			key, options.Repositories = key+" name "+repo.Name, []string{repo.Name}
+		}
+	}
+	return a.tokens.get(ctx, key, func(ctx context.Context) (string, time.Duration, error) {
+		issued, err := send(a.exchange(), func(api *gh.Client) (*gh.InstallationToken, *gh.Response, error) {
+			return api.Apps.CreateInstallationToken(ctx, installation, options)
+		})
+		if err == nil && issued.GetToken() == "" {
+			err = incomplete(read, "the token")
+		}
+		life := tokenLifetime
+		if expiry := issued.GetExpiresAt(); !expiry.IsZero() {
+			life = min(life, time.Until(expiry.Time))
+		}
+		return issued.GetToken(), life - min(renewalMargin, life/2), err
+	})
+}

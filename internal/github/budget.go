@@ -1,0 +1,157 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// BudgetStore holds one budget for each installation; a token's is installation zero.
+type BudgetStore interface {
+	// UpdateBudget applies change by compare-and-set, so change may run several times.
+	// An error from change aborts and is returned. An unchanged message is not written.
+	UpdateBudget(ctx context.Context, installation int64, change func(*pb.RateBudget) error) error
+}
+
+// The stored quota lags GitHub's by up to one part in this many, so that most reads write nothing.
+const quotaSteps = 100
+
+// budget applies Limits to the shared record.
+type budget struct {
+	store  BudgetStore
+	limits Limits
+	// Sleeping counts against a request's time-out, so it may take only a third of it.
+	longestSleep time.Duration
+}
+
+func newBudget(store BudgetStore, limits Limits, timeout time.Duration) *budget {
+	if store == nil {
+		store = &memoryBudgets{budgets: map[int64]*pb.RateBudget{}}
+	}
+	return &budget{store: store, limits: limits, longestSleep: timeout / 3}
+}
+
+// patience is shorter for lower priorities, so they cannot book the turns that a verdict can still reach.
+func (b *budget) patience(priority Priority) time.Duration {
+	return b.longestSleep * time.Duration(100-2*priority.reservePercent()) / 100
+}
+
+// admit books a request and sleeps until its turn, or gives an outage if that is far off.
+// It returns the quota as stored, for observe.
+func (b *budget) admit(ctx context.Context, installation int64, kind requestKind, priority Priority) (*pb.RequestQuota, error) {
+	var (
+		turn  time.Time
+		quota *pb.RequestQuota
+	)
+	err := b.store.UpdateBudget(ctx, installation, func(record *pb.RateBudget) error {
+		now := time.Now()
+		turn, quota = b.limits.earliest(record, kind, priority, now), record.GetQuota()
+		if wait := turn.Sub(now); wait > b.patience(priority) {
+			return fault.Outage(fmt.Errorf("rate limit: the GitHub budget has room again in %s", wait.Round(time.Millisecond)), wait)
+		}
+		b.limits.spend(record, kind, priority, turn)
+		return nil
+	})
+	if _, isOutage := fault.AsOutage(err); isOutage {
+		return nil, err
+	} else if err != nil {
+		return nil, fault.Outage(fmt.Errorf("read the GitHub budget: %w", err), 0)
+	}
+	select {
+	case <-time.After(time.Until(turn)):
+		return quota, nil
+	case <-ctx.Done():
+		return nil, fault.Outage(fmt.Errorf("wait for the GitHub budget: %w", ctx.Err()), 0)
+	}
+}
+
+// observe records the quota that a reply reports, if that is news.
+func (b *budget) observe(ctx context.Context, installation int64, known *pb.RequestQuota, header http.Header) {
+	seen := parseQuota(header, time.Now())
+	if seen == nil || !isNews(known, seen) {
+		return
+	}
+	b.note(ctx, installation, func(record *pb.RateBudget) {
+		if !isNews(record.GetQuota(), seen) {
+			return
+		}
+		if !record.GetQuota().GetResetsAt().AsTime().After(time.Now()) {
+			record.BackgroundRequests = 0
+		}
+		record.Quota = seen
+	})
+}
+
+// block stops every replica's requests for a while.
+func (b *budget) block(ctx context.Context, installation int64, pause time.Duration) {
+	until := time.Now().Add(pause)
+	b.note(ctx, installation, func(record *pb.RateBudget) {
+		if until.After(record.GetBlockedUntil().AsTime()) {
+			record.BlockedUntil = timestamppb.New(until)
+		}
+	})
+}
+
+// note ignores a failing store: GitHub's answer must reach the caller, and its next reply repeats the news.
+func (b *budget) note(ctx context.Context, installation int64, change func(*pb.RateBudget)) {
+	_ = b.store.UpdateBudget(ctx, installation, func(record *pb.RateBudget) error {
+		change(record)
+		return nil
+	})
+}
+
+func parseQuota(header http.Header, now time.Time) *pb.RequestQuota {
+	if resource := header.Get("X-Ratelimit-Resource"); resource != "" && resource != "core" {
+		return nil
+	}
+	var numbers [3]int64
+	for i, name := range []string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"} {
+		var err error
+		if numbers[i], err = strconv.ParseInt(header.Get(name), 10, 64); err != nil {
+			return nil
+		}
+	}
+	resetsAt := time.Unix(numbers[2], 0)
+	if numbers[0] <= 0 || !resetsAt.After(now) || resetsAt.After(now.Add(2*longestPause)) {
+		return nil
+	}
+	return &pb.RequestQuota{Limit: numbers[0], Remaining: numbers[1], ResetsAt: timestamppb.New(resetsAt)}
+}
+
+// isNews is false for replies that arrive out of order, and for small steps.
+func isNews(known, seen *pb.RequestQuota) bool {
+	if order := seen.GetResetsAt().AsTime().Compare(known.GetResetsAt().AsTime()); order != 0 {
+		return order > 0
+	}
+	spent := known.GetRemaining() - seen.GetRemaining()
+	return spent > 0 && (spent >= seen.GetLimit()/quotaSteps || seen.GetRemaining() == 0)
+}
+
+// memoryBudgets is the BudgetStore of a process that works alone.
+type memoryBudgets struct {
+	mu      sync.Mutex
+	budgets map[int64]*pb.RateBudget
+}
+
+func (m *memoryBudgets) UpdateBudget(_ context.Context, installation int64, change func(*pb.RateBudget) error) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	record := &pb.RateBudget{}
+	if stored := m.budgets[installation]; stored != nil {
+		record = proto.CloneOf(stored)
+	}
+	if err := change(record); err != nil {
+		return err
+	}
+	m.budgets[installation] = record
+	return nil
+}

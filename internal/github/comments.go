@@ -1,0 +1,47 @@
+package github
+
+import (
+	"context"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// Comment is a comment in the conversation of an issue or a pull request.
+type Comment struct {
+	ID          int64
+	Author      string
+	AuthorIsBot bool
+	Body        string
+	CreatedAt   time.Time
+	// URL is the comment's page.
+	URL string
+}
+
+// Comments reads a whole conversation, oldest first.
+func (r *RepoClient) Comments(ctx context.Context, number int) ([]Comment, error) {
+	convert := func(c *gh.IssueComment) Comment {
+		return Comment{
+			ID: c.GetID(), Author: c.GetUser().GetLogin(), AuthorIsBot: isBot(c.GetUser()),
+			Body: c.GetBody(), CreatedAt: c.GetCreatedAt().Time, URL: c.GetHTMLURL(),
+		}
+	}
+	return list(r, convert, func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+		return api.Issues.ListComments(ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueListCommentsOptions{ListOptions: page})
+	})
+}
+
+// CreateComment adds to a conversation.
+func (r *RepoClient) CreateComment(ctx context.Context, number int, body string) (id int64, err error) {
+	return create(r, func(api *gh.Client) (*gh.IssueComment, *gh.Response, error) {
+		return api.Issues.CreateComment(ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueComment{Body: &body})
+	})
+}
+
+// EditComment replaces a comment's text.
+func (r *RepoClient) EditComment(ctx context.Context, id int64, body string) error {
+	_, err := call(r, edit, func(api *gh.Client) (*gh.IssueComment, *gh.Response, error) {
+		return api.Issues.EditComment(ctx, r.repo.Owner, r.repo.Name, id, &gh.IssueComment{Body: &body})
+	})
+	return err
+}

@@ -1,0 +1,154 @@
+package github
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+// GitHub's refusals. Each is a fault.Permanent.
+var (
+	// ErrNotFound also covers what is gone, and what these credentials may not see.
+	ErrNotFound = fault.Permanent(errors.New("not found"))
+	// ErrRejected is a 422: GitHub will not take this content.
+	ErrRejected = fault.Permanent(errors.New("rejected"))
+	// ErrForbidden is a 403 that is no rate limit.
+	ErrForbidden = fault.Permanent(errors.New("forbidden"))
+)
+
+// ErrCredentials is a 401. It comes as a fault.Outage, so that work waits for the
+// operator to replace a token instead of being given up.
+var ErrCredentials = errors.New("bad credentials")
+
+const (
+	// GitHub asks for this pause after a rate limit that names no delay.
+	defaultPause = time.Minute
+	// No limit lasts longer, so a wrong header or clock cannot stop an installation for days.
+	longestPause = time.Hour
+	// Keeps a proxy's error page out of logs and comments.
+	maxReasonLength = 300
+)
+
+type uncertainError struct{ error }
+
+func (e uncertainError) Unwrap() error { return e.error }
+
+// MayHaveHappened reports whether err came from a write that GitHub may have stored
+// all the same. It is false for a write that was refused or never sent.
+func MayHaveHappened(err error) bool { return errors.As(err, new(uncertainError)) }
+
+// unanswered marks the failure of a request that reached GitHub, or may have.
+func unanswered(kind requestKind, err error) error {
+	if kind == read {
+		return err
+	}
+	return uncertainError{err}
+}
+
+func garbled(kind requestKind, err error) error {
+	return unanswered(kind, fault.Outage(fmt.Errorf("unusable reply from GitHub: %w", err), 0))
+}
+
+func incomplete(kind requestKind, missing string) error {
+	return garbled(kind, fmt.Errorf("it lacks %s", missing))
+}
+
+// refusal is the body of an error reply.
+type refusal struct {
+	Message          string `json:"message"`
+	DocumentationURL string `json:"documentation_url"`
+	// Errors is a list of objects, a list of strings, or one string.
+	Errors json.RawMessage `json:"errors"`
+}
+
+func parseRefusal(body []byte) refusal {
+	var parsed refusal
+	_ = json.Unmarshal(body, &parsed) // The status alone classifies a reply that is not JSON.
+	return parsed
+}
+
+func (r refusal) reason() string {
+	var details []gh.Error
+	if json.Unmarshal(r.Errors, &details) != nil {
+		details = make([]gh.Error, 1)
+		_ = json.Unmarshal(r.Errors, &details[0].Message) // Absent from most replies.
+	}
+	reason := r.Message
+	for _, detail := range details {
+		if detail.Message == "" {
+			detail.Message = strings.TrimSpace(detail.Field + " " + detail.Code)
+		}
+		if detail.Message != "" {
+			reason += "; " + detail.Message
+		}
+	}
+	return fitLine(reason, maxReasonLength)
+}
+
+func (r refusal) isRateLimit(response *http.Response) bool {
+	if response.StatusCode != http.StatusForbidden {
+		return response.StatusCode == http.StatusTooManyRequests
+	}
+	// A secondary limit may come with no header at all; then only its body tells it from a lack of rights.
+	return response.Header.Get("Retry-After") != "" || response.Header.Get("X-Ratelimit-Remaining") == "0" ||
+		strings.Contains(r.DocumentationURL, "rate-limit") || strings.Contains(strings.ToLower(r.Message), "rate limit")
+}
+
+// askedPause is the delay that a reply names, if any.
+func askedPause(header http.Header, now time.Time) (time.Duration, bool) {
+	retryAfter := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(retryAfter, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, longestPause.Seconds()) * float64(time.Second)), true
+	}
+	until, err := http.ParseTime(retryAfter)
+	if err != nil {
+		reset, err := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
+		if err != nil || header.Get("X-Ratelimit-Remaining") != "0" {
+			return 0, false
+		}
+		until = time.Unix(reset, 0)
+	}
+	return min(max(until.Sub(now), 0), longestPause), true
+}
+
+// classify turns an error reply that is no rate limit into an error.
+func (e *exchange) classify(response *http.Response, refused refusal) error {
+	err := errors.New(strings.TrimSpace(fmt.Sprintf("GitHub answered %d %s", response.StatusCode, refused.reason())))
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized:
+		return fault.Outage(fmt.Errorf("%w: check %s: %w", ErrCredentials, e.client.credentialSettings(), err),
+			e.client.budget.limits.scale(defaultPause))
+	case status == http.StatusNotFound && e.client.anonymous():
+		return fmt.Errorf("%w (a private repository needs GITHUB_TOKEN): %w", ErrNotFound, err)
+	case status == http.StatusNotFound, status == http.StatusGone:
+		return fmt.Errorf("%w: %w", ErrNotFound, err)
+	case status == http.StatusForbidden, status == http.StatusUnavailableForLegalReasons:
+		return fmt.Errorf("%w: %w", ErrForbidden, err)
+	case status == http.StatusUnprocessableEntity:
+		return fmt.Errorf("%w: %w", ErrRejected, err)
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
+		pause, _ := askedPause(response.Header, time.Now())
+		return unanswered(e.kind, fault.Outage(err, pause))
+	case status < http.StatusBadRequest:
+		return garbled(e.kind, err)
+	default:
+		return fault.Permanent(err)
+	}
+}
+
+func (c *Client) anonymous() bool { return !c.IsApp() && c.token == "" }
+
+func (c *Client) credentialSettings() string {
+	if c.IsApp() {
+		return appSettings + ", and this machine's clock"
+	}
+	return "GITHUB_TOKEN"
+}

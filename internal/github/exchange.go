@@ -1,0 +1,234 @@
+package github
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	// Stops an endless reply from filling memory. A page of 100 full comments is under 27 MB.
+	maxReplyBytes = 32 << 20
+	// Ends a redirect loop.
+	maxRedirects = 3
+)
+
+// requestKind says what a request costs, and whether its failure leaves a doubt.
+type requestKind int
+
+const (
+	read     requestKind = iota
+	edit                 // paced
+	creation             // paced and counted
+)
+
+// exchange is the http.RoundTripper for one API call.
+type exchange struct {
+	client   *Client
+	kind     requestKind
+	priority Priority
+	// repo selects an App's installation.
+	repo Repo
+	// asApp signs with the App's own key, which has a rate limit apart from its installations'.
+	asApp bool
+	// raw expects a file's bytes rather than JSON.
+	raw bool
+
+	access     access
+	knownQuota *pb.RequestQuota
+	reply      []byte
+	failure    error
+}
+
+// send makes one call through go-github. Each call gets a go-github client of its own,
+// because that library remembers rate limits by itself, unshared and unscaled.
+func send[T any](e *exchange, call func(*gh.Client) (T, *gh.Response, error)) (T, error) {
+	api := gh.NewClient(&http.Client{Transport: e})
+	api.BaseURL, api.UserAgent = e.client.apiURL, "assay"
+	result, _, err := call(api)
+
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case err == nil:
+		return result, nil
+	case e.failure != nil:
+		// Not err: go-github swaps it for the context's error, which loses MayHaveHappened.
+		return result, e.failure
+	case e.reply == nil:
+		return result, fault.Permanent(err)
+	case errors.As(err, &mismatch) && mismatch.Field != "":
+		// A field's type is newer than the library. Decoding skips it and fills in the rest.
+		_ = json.Unmarshal(e.reply, &result)
+		return result, nil
+	default:
+		return result, garbled(e.kind, err)
+	}
+}
+
+func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), e.client.timeout)
+	defer cancel()
+	response, err := e.run(ctx, request)
+	if err == nil {
+		return response, nil
+	}
+	if gaveUp := request.Context().Err(); gaveUp != nil {
+		// The caller stopped, which is no outage.
+		if MayHaveHappened(err) {
+			gaveUp = uncertainError{gaveUp}
+		}
+		err = gaveUp
+	}
+	e.failure = fmt.Errorf("%s %s: %w", request.Method, request.URL.EscapedPath(), err)
+	return nil, e.failure
+}
+
+func (e *exchange) run(ctx context.Context, request *http.Request) (*http.Response, error) {
+	if err := e.prepare(ctx); err != nil {
+		return nil, err
+	}
+	response, err := e.follow(ctx, request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized && e.access.installation != 0 {
+		// A 401 stored nothing, so even a POST may go again with a new token.
+		e.client.app.forget(e.access)
+		if e.access, err = e.client.app.signIn(ctx, e.repo, wholeInstallation); err != nil {
+			return nil, err
+		}
+		response, err = e.follow(ctx, request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return response, e.judge(ctx, response)
+}
+
+// prepare signs in and waits for the budget.
+func (e *exchange) prepare(ctx context.Context) (err error) {
+	switch {
+	case e.asApp:
+		return nil
+	case e.client.IsApp():
+		if e.access, err = e.client.app.signIn(ctx, e.repo, wholeInstallation); err != nil {
+			return err
+		}
+	case e.client.anonymous() && e.kind != read:
+		return errAnonymous
+	default:
+		e.access.token = e.client.token
+	}
+	e.knownQuota, err = e.client.budget.admit(ctx, e.access.installation, e.kind, e.priority)
+	return err
+}
+
+// follow sends a request after a renamed repository. net/http would turn a POST into a GET.
+func (e *exchange) follow(ctx context.Context, request *http.Request) (*http.Response, error) {
+	request = request.Clone(ctx)
+	for range maxRedirects + 1 {
+		response, err := e.transmit(ctx, request)
+		if err != nil || !e.isMoved(response.StatusCode) {
+			return response, err
+		}
+		target, err := response.Location()
+		if err != nil {
+			return nil, garbled(read, err)
+		}
+		if target.Scheme != e.client.apiURL.Scheme || target.Host != e.client.apiURL.Host {
+			return nil, fault.Permanent(fmt.Errorf("redirected to %s://%s, which gets no credentials: check ASSAY_GITHUB_API_URL",
+				target.Scheme, target.Host))
+		}
+		request.URL = target
+	}
+	return nil, garbled(read, errors.New("too many redirects"))
+}
+
+func (e *exchange) isMoved(status int) bool {
+	switch status {
+	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	case http.StatusFound, http.StatusSeeOther:
+		// After a write these may mean "done, look here", and sending it again would post twice.
+		return e.kind == read
+	default:
+		return false
+	}
+}
+
+// transmit sends a request once and reads the whole reply.
+func (e *exchange) transmit(ctx context.Context, original *http.Request) (response *http.Response, err error) {
+	var connected atomic.Bool
+	request := original.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}))
+	if request.GetBody != nil {
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	transport := e.client.transport
+	if e.asApp {
+		transport = e.client.app.transport
+	} else if e.access.token != "" {
+		request.Header.Set("Authorization", "Bearer "+e.access.token)
+	}
+	if response, err = transport.RoundTrip(request); err == nil {
+		defer response.Body.Close()
+		e.reply, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	}
+	switch {
+	case err != nil && !connected.Load():
+		return nil, fault.Outage(fmt.Errorf("cannot reach GitHub: %w", err), 0)
+	case err != nil:
+		return nil, unanswered(e.kind, fault.Outage(fmt.Errorf("no full reply from GitHub: %w", err), 0))
+	case len(e.reply) > maxReplyBytes:
+		return nil, garbled(e.kind, fmt.Errorf("it is over %d MB", maxReplyBytes>>20))
+	}
+	buffered := *response
+	buffered.Body = io.NopCloser(bytes.NewReader(e.reply))
+	return &buffered, nil
+}
+
+// judge tells the budget what a reply says of the limits, and gives the reply's error.
+func (e *exchange) judge(ctx context.Context, response *http.Response) error {
+	budget := e.client.budget
+	if !e.asApp {
+		budget.observe(ctx, e.access.installation, e.knownQuota, response.Header)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		// go-github reads an empty or null reply as an empty list, which would have us post again.
+		if !e.raw && response.StatusCode != http.StatusNoContent && !isDocument(e.reply) {
+			return garbled(e.kind, errors.New("it is not JSON"))
+		}
+		return nil
+	}
+	refused := parseRefusal(e.reply)
+	if !refused.isRateLimit(response) {
+		return e.classify(response, refused)
+	}
+	pause, asked := askedPause(response.Header, time.Now())
+	if !asked {
+		pause = budget.limits.scale(defaultPause)
+	} else if pause == 0 {
+		pause = budget.limits.scale(time.Second)
+	}
+	if !e.asApp {
+		budget.block(ctx, e.access.installation, pause)
+	}
+	return fault.Outage(fmt.Errorf("rate limit: GitHub answered %d %s", response.StatusCode, refused.reason()), pause)
+}
+
+func isDocument(reply []byte) bool {
+	reply = bytes.TrimSpace(reply)
+	return len(reply) > 0 && (reply[0] == '{' || reply[0] == '[') && json.Valid(reply)
+}
