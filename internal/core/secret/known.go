@@ -1,0 +1,116 @@
+package secret
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"maps"
+	"slices"
+)
+
+// headBytes is also the shortest value remembered: shorter ones turn up in innocent text.
+const headBytes = 8
+
+// A fingerprint is a 16-bit hash of a value's head, its length, and the start of its SHA-256.
+type fingerprint [2 + 4 + 16]byte
+
+// Known remembers secrets by their hashes, so as to mask them where no rule
+// would see them: bare, or in another text. The zero value is ready to use.
+// It is not safe for concurrent use.
+type Known struct {
+	fingerprints map[fingerprint]struct{}
+	lengths      map[uint16][]int
+	heads        *[1 << 16]bool
+}
+
+// Redact masks what the rules find in a file and remembers it, and returns what Find would.
+// With no path, the rules for every kind of file apply. Call Scrub on the
+// result once every related text has been through Redact.
+func (k *Known) Redact(path, text string) (string, []Match) {
+	hits := scan(path, text)
+	var spans []span
+	for _, h := range hits {
+		spans = append(spans, h.pieces...)
+		for _, piece := range h.pieces {
+			if !h.common && piece.end-piece.start >= headBytes {
+				k.add(fingerprintOf(text[piece.start:piece.end]))
+			}
+		}
+	}
+	return replace(text, spans), matches(path, text, hits)
+}
+
+// Scrub masks the remembered secrets in text, and applies no rule.
+func (k *Known) Scrub(text string) string {
+	if k.heads == nil {
+		return text
+	}
+	var spans []span
+	for i := 0; i+headBytes <= len(text); i++ {
+		head := headOf(text[i:])
+		if !k.heads[head] {
+			continue
+		}
+		for _, length := range k.lengths[head] {
+			if i+length > len(text) {
+				continue
+			}
+			if _, ok := k.fingerprints[fingerprintOf(text[i:i+length])]; ok {
+				spans = append(spans, span{i, i + length})
+			}
+		}
+	}
+	return replace(text, spans)
+}
+
+// Mask masks both what the rules find and what is remembered.
+func (k *Known) Mask(text string) string {
+	masked, _ := k.Redact("", text)
+	return k.Scrub(masked)
+}
+
+// Fingerprints returns the hashes, in a fixed order, for Recall.
+func (k *Known) Fingerprints() []byte {
+	var out []byte
+	for _, f := range slices.SortedFunc(maps.Keys(k.fingerprints), func(a, b fingerprint) int { return slices.Compare(a[:], b[:]) }) {
+		out = append(out, f[:]...)
+	}
+	return out
+}
+
+// Recall rebuilds a Known from its Fingerprints.
+func Recall(fingerprints []byte) *Known {
+	known := new(Known)
+	for chunk := range slices.Chunk(fingerprints, len(fingerprint{})) {
+		if len(chunk) == len(fingerprint{}) {
+			known.add(fingerprint(chunk))
+		}
+	}
+	return known
+}
+
+func (k *Known) add(f fingerprint) {
+	head, length := binary.BigEndian.Uint16(f[:]), int(binary.BigEndian.Uint32(f[2:]))
+	if length < headBytes {
+		return
+	}
+	if k.heads == nil {
+		k.fingerprints, k.lengths, k.heads = map[fingerprint]struct{}{}, map[uint16][]int{}, new([1 << 16]bool)
+	}
+	k.fingerprints[f] = struct{}{}
+	k.heads[head] = true
+	if !slices.Contains(k.lengths[head], length) {
+		k.lengths[head] = append(k.lengths[head], length)
+	}
+}
+
+func fingerprintOf(value string) (f fingerprint) {
+	binary.BigEndian.PutUint16(f[:], headOf(value))
+	binary.BigEndian.PutUint32(f[2:], uint32(len(value)))
+	sum := sha256.Sum256([]byte(value))
+	copy(f[6:], sum[:])
+	return f
+}
+
+func headOf(text string) uint16 {
+	return uint16(binary.LittleEndian.Uint64([]byte(text[:headBytes])) * 0x9e3779b97f4a7c15 >> 48)
+}

@@ -1,0 +1,182 @@
+package secret
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+)
+
+// reach bounds how far from its keyword a pattern looks, so that a long line costs linear time.
+const reach = 1024
+
+// scan returns the secrets in order. Each pattern runs only near its keywords.
+func scan(path, text string) []hit {
+	set := rules()
+	lower := []byte(text)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c + 'a' - 'A'
+		}
+	}
+	windows := map[*rule][]span{}
+	set.keywords.Walk(lower, func(last, _, keyword int64) bool {
+		for _, r := range set.byKeyword[keyword] {
+			if r.ID != genericRule || randomValueFollows(text[last:]) {
+				windows[r] = addWindow(windows[r], text, int(last), r.multiline)
+			}
+		}
+		return true
+	})
+	hits := privateKeys(text, set.privateKey)
+	for r, spans := range windows {
+		if path != "" && r.Path != "" && !r.pathPattern().MatchString(path) {
+			continue
+		}
+		for _, window := range spans {
+			hits = r.appendHits(hits, path, text, window)
+		}
+	}
+	slices.SortFunc(hits, func(a, b hit) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.rule.ID, b.rule.ID))
+	})
+	return hits
+}
+
+// addWindow covers the keyword's line and the next, where its value may be.
+func addWindow(windows []span, text string, at int, multiline bool) []span {
+	start, end := max(0, at-reach), min(len(text), at+reach)
+	if !multiline {
+		line := lineSpan(text, span{at, at})
+		start = line.start
+		if line.end+1 < end {
+			end = lineSpan(text, span{line.end + 1, line.end + 1}).end
+		}
+	}
+	if last := len(windows) - 1; last >= 0 && start <= windows[last].end {
+		start, end, windows = windows[last].start, max(end, windows[last].end), windows[:last]
+	}
+	for end < len(text) && isValueByte(text[end]) {
+		end++
+	}
+	return append(windows, span{start, end})
+}
+
+// randomValueFollows spares the generic pattern the many harmless uses of words
+// such as "key". Its values are at least twelve bytes, and are not letters alone.
+func randomValueFollows(text string) bool {
+	const farthestStart, shortest, longest = 48, 12, 256
+	length, random := 0, false
+	for i := range min(len(text), longest) {
+		switch c := text[i]; {
+		case isValueByte(c):
+			length++
+			random = random || c >= '0' && c <= '9' || c == '+' || c == '/' || c == '='
+			if random && length >= shortest {
+				return true
+			}
+		case i > farthestStart:
+			return false
+		default:
+			length, random = 0, false
+		}
+	}
+	return false
+}
+
+func (r *rule) appendHits(hits []hit, path, text string, window span) []hit {
+	for _, groups := range r.pattern().FindAllStringSubmatchIndex(text[window.start:window.end], -1) {
+		match := span{window.start + groups[0], window.start + groups[1]}
+		value := match
+		for g := max(1, r.SecretGroup); 2*g < len(groups); g++ {
+			if groups[2*g] < groups[2*g+1] {
+				value = span{window.start + groups[2*g], window.start + groups[2*g+1]}
+				break
+			}
+		}
+		for n := 0; r.named && n < 50 && match.start > 0 && isNameByte(text[match.start-1]); n++ {
+			match.start--
+		}
+		if h, ok := r.judge(path, text, match, value); ok {
+			hits = append(hits, h)
+		}
+	}
+	return hits
+}
+
+func (r *rule) judge(path, text string, match, value span) (hit, bool) {
+	h := hit{span: value, rule: r, pieces: []span{value}}
+	content := text[value.start:value.end]
+	if strings.Contains(content, Placeholder) {
+		return h, false
+	}
+	harmless, _ := rules().global.allows("", text, match, value)
+	harmless = harmless || entropy(content) <= r.Entropy
+	switch r.ID {
+	case githubRule:
+		h.quiet = harmless
+		return h, true
+	case urlRule:
+		h.common = harmless || len(content) < headBytes || entropy(content) < 2.5 || samplePassword().MatchString(content)
+		h.quiet = h.common || sampleHost().MatchString(text[value.end+1:match.end])
+		return h, !variable().MatchString(content)
+	}
+	if harmless {
+		return h, false
+	}
+	for _, a := range r.Allowlists {
+		harmless, excused := a.allows(path, text, match, value)
+		if harmless {
+			return h, false
+		}
+		h.quiet = h.quiet || excused
+	}
+	return h, true
+}
+
+var (
+	variable       = lazily(`^\$[A-Za-z_]+$`, `\$[{(]`, `\{.*\}`, `^%(?:\(\w+\))?[a-z]$`, `^\*+$`, `^\[.*\]$`)
+	samplePassword = lazily(`^[a-z_-]+$`, `^[A-Z_-]+$`, `(?i)^(?:my|your|test)?_?(?:pass(?:word)?|secret)\d*$`)
+	sampleHost     = lazily(`^(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[)$`, `(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid)$`)
+)
+
+// entropy is Shannon's, in bits for each byte.
+func entropy(value string) (bits float64) {
+	var counts [256]int
+	for i := range len(value) {
+		counts[value[i]]++
+	}
+	for _, count := range counts {
+		if count > 0 {
+			share := float64(count) / float64(len(value))
+			bits -= share * math.Log2(share)
+		}
+	}
+	return bits
+}
+
+// lineSpan widens s to whole lines, by no more than reach on each side.
+func lineSpan(text string, s span) span {
+	start, end := max(0, s.start-reach), min(len(text), s.end+reach)
+	start += strings.LastIndexByte(text[start:s.start], '\n') + 1
+	if i := strings.IndexByte(text[s.end:end], '\n'); i >= 0 {
+		end = s.end + i
+	}
+	return span{start, end}
+}
+
+func lineAround(text string, s span) string {
+	if s.end > s.start && text[s.end-1] == '\n' {
+		s.end--
+	}
+	s = lineSpan(text, s)
+	return text[s.start:s.end]
+}
+
+func isAlphanumeric(c byte) bool {
+	return c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9'
+}
+
+func isBase64(c byte) bool    { return isAlphanumeric(c) || c == '+' || c == '/' || c == '=' }
+func isNameByte(c byte) bool  { return isAlphanumeric(c) || c == '_' || c == '.' || c == '-' }
+func isValueByte(c byte) bool { return isBase64(c) || isNameByte(c) }

@@ -1,0 +1,102 @@
+// Package secret finds credentials in text with gitleaks' rules, and masks them.
+// Nothing in it returns, keeps or logs a credential's value.
+package secret
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Placeholder stands where a secret was.
+const Placeholder = "[REDACTED]"
+
+// Match is one secret.
+type Match struct {
+	Rule        string
+	Description string
+	// StartLine and EndLine count line feeds from 1.
+	StartLine, EndLine int
+}
+
+// Find lists the secrets in a file in order, at most one for each line. It
+// leaves out those that a gitleaks:allow comment or gitleaks' list of paths excuses.
+func Find(path, text string) []Match {
+	return matches(path, text, scan(path, text))
+}
+
+// Mask replaces every secret in text with Placeholder, wherever else the text
+// repeats it too. Line endings stay where they were, and no comment turns it off.
+func Mask(text string) string {
+	var known Known
+	masked, _ := known.Redact("", text)
+	return known.Scrub(masked)
+}
+
+// span is a range of bytes.
+type span struct{ start, end int }
+
+// hit is a secret, which may lie in several pieces.
+type hit struct {
+	span
+	rule   *rule
+	pieces []span
+	// quiet hits are masked but are too doubtful to report.
+	quiet bool
+	// common values, such as the password "postgres", are not hunted elsewhere.
+	common bool
+}
+
+func matches(path, text string, hits []hit) []Match {
+	if len(hits) == 0 || rules().global.allowsPath(path) {
+		return nil
+	}
+	var found []Match
+	line, offset, lastIsGeneric := 1, 0, false
+	for _, h := range hits {
+		if h.quiet || strings.Contains(lineAround(text, h.span), "gitleaks:allow") {
+			continue
+		}
+		line += strings.Count(text[offset:h.start], "\n")
+		offset = h.start
+		match := Match{h.rule.ID, h.rule.Description, line, line + strings.Count(text[h.start:h.end], "\n")}
+		switch last := len(found) - 1; {
+		case last < 0 || line > found[last].EndLine:
+			found = append(found, match)
+		case lastIsGeneric:
+			found[last] = match
+		default:
+			continue
+		}
+		lastIsGeneric = h.rule.ID == genericRule
+	}
+	return found
+}
+
+// replace puts a placeholder on each line of each span.
+func replace(text string, spans []span) string {
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	out.Grow(len(text))
+	done := 0
+	for i := 0; i < len(spans); {
+		start, end := spans[i].start, spans[i].end
+		for i++; i < len(spans) && spans[i].start < end; i++ {
+			end = max(end, spans[i].end)
+		}
+		out.WriteString(text[done:start])
+		for line := range strings.Lines(text[start:end]) {
+			content := strings.TrimRight(line, "\r\n")
+			if content != "" {
+				out.WriteString(Placeholder)
+			}
+			out.WriteString(line[len(content):])
+		}
+		done = end
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
