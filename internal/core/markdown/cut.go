@@ -1,0 +1,202 @@
+package markdown
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+)
+
+const (
+	ellipsis  = "…"
+	cutNote   = "\n\n_The rest was cut to fit._"
+	startNote = "[earlier output was cut]\n"
+	// nearby is how many bytes a cut gives up to fall between words or lines.
+	nearby = 200
+)
+
+var (
+	githubParser = goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
+	fenceOpening = regexp.MustCompile("^(.*?)(`{3,}|~{3,})")
+	listMark     = regexp.MustCompile(`[^>\s]`)
+	htmlTag      = regexp.MustCompile(`(?i)<(/?)(details|summary|table|pre|sub|sup|blockquote|div|code|b)\b[^<>]*>`)
+)
+
+// Cut shortens Markdown that is already safe to at most maxChars bytes. It keeps the start,
+// closes what is open and adds a note. A suggestion is kept whole or not at all.
+// Like every function here it disarms markers: cut first, leaving room, then add the marker.
+func Cut(text string, maxChars int) string {
+	text = breakMarkers(strings.ToValidUTF8(text, string(utf8.RuneError)))
+	if len(text) <= maxChars {
+		return text
+	}
+	note := cutNote
+	if maxChars < 2*len(cutNote) {
+		note = ""
+	}
+	document := parse(githubParser, []byte(text))
+	for room := maxChars - len(note) - len(ellipsis); room >= 0; {
+		c := cutter{text: text, end: boundary(text, room), closing: ellipsis}
+		c.visit(document)
+		result := c.result() + note
+		if len(result) <= maxChars {
+			return result
+		}
+		room = min(room, c.end) - (len(result) - maxChars)
+	}
+	return ""
+}
+
+// CutStart shortens plain text, such as a log, to at most maxBytes. It keeps the end, after a note.
+// The result is still plain text: post it through Fence.
+func CutStart(text string, maxBytes int) string {
+	text = breakMarkers(strings.ToValidUTF8(text, string(utf8.RuneError)))
+	if len(text) <= maxBytes {
+		return text
+	}
+	note := startNote
+	if maxBytes < 2*len(startNote) {
+		note = ellipsis
+	}
+	if maxBytes < len(note) {
+		return ""
+	}
+	start := len(text) - (maxBytes - len(note))
+	if i := strings.IndexByte(text[start-1:len(text)-1], '\n'); i >= 0 && i <= nearby {
+		start += i
+	}
+	for start < len(text) && !utf8.RuneStart(text[start]) {
+		start++
+	}
+	return note + text[start:]
+}
+
+// boundary finds where to cut at or before end: between words if that is near, else between characters.
+func boundary(text string, end int) int {
+	if i := strings.LastIndexAny(text[:end+1], " \n"); i > end/2 && end-i <= nearby {
+		return i
+	}
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return end
+}
+
+// A cutter moves a cut out of what cannot be split, and works out what closes the rest.
+type cutter struct {
+	text    string
+	end     int
+	closing string
+	// html holds the start and the end of each stretch of HTML.
+	html [][2]int
+}
+
+func (c *cutter) visit(parent ast.Node) {
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+		switch node := node.(type) {
+		case *ast.FencedCodeBlock:
+			c.visitFence(node)
+		case *ast.CodeSpan:
+			c.visitSpan(node)
+		case *ast.HTMLBlock:
+			stop := node.Lines().At(node.Lines().Len() - 1).Stop
+			c.visitHTML(node.Lines().At(0).Start, max(stop, node.ClosureLine.Stop))
+		case *ast.RawHTML:
+			c.visitHTML(node.Segments.At(0).Start, node.Segments.At(node.Segments.Len()-1).Stop)
+		default:
+			c.visit(node)
+		}
+	}
+}
+
+func (c *cutter) visitFence(node *ast.FencedCodeBlock) {
+	start := strings.LastIndexByte(c.text[:node.Pos()], '\n') + 1
+	opening := fenceOpening.FindStringSubmatch(c.text[start:])
+	if c.end <= start || opening == nil {
+		return
+	}
+	body := c.lineEnd(start) + 1
+	stop := body
+	if lines := node.Lines(); lines.Len() > 0 {
+		stop = lines.At(lines.Len() - 1).Stop
+	}
+	closer := "\n" + listMark.ReplaceAllString(opening[1], " ") + opening[2]
+	switch {
+	case c.end > c.lineEnd(stop):
+	case c.end <= body || strings.HasPrefix(c.text[start+len(opening[0]):], "suggestion"):
+		c.end = start
+	case c.end >= stop-1:
+		c.end, c.closing = stop-1, closer
+	default:
+		if i := strings.LastIndexByte(c.text[:c.end+1], '\n'); i > body && c.end-i <= nearby {
+			c.end, c.closing = i, closer
+		} else {
+			c.closing = ellipsis + closer
+		}
+	}
+}
+
+func (c *cutter) lineEnd(from int) int {
+	if i := strings.IndexByte(c.text[min(from, len(c.text)):], '\n'); i >= 0 {
+		return from + i
+	}
+	return len(c.text)
+}
+
+// visitSpan closes a span that is cut, or its text would be read as prose and could ping.
+func (c *cutter) visitSpan(node *ast.CodeSpan) {
+	first, _ := node.FirstChild().(*ast.Text)
+	final, _ := node.LastChild().(*ast.Text)
+	if first == nil || final == nil {
+		return
+	}
+	opened := strings.LastIndexByte(c.text[:first.Segment.Start], '`') + 1
+	start := len(strings.TrimRight(c.text[:opened], "`"))
+	ticks := c.text[start:opened]
+	stop := final.Segment.Stop + strings.Index(c.text[final.Segment.Stop:], ticks) + len(ticks)
+	switch {
+	case c.end <= start || c.end >= stop:
+	case c.end-start <= nearby || strings.Contains(c.text[opened:c.end], "`"):
+		c.end = start
+	default:
+		c.closing = ellipsis + ticks
+	}
+}
+
+func (c *cutter) visitHTML(start, stop int) {
+	c.html = append(c.html, [2]int{start, stop})
+	if c.end <= start || c.end >= stop {
+		return
+	}
+	for _, pair := range [][2]string{{"<!--", "-->"}, {"<", ">"}} {
+		kept := c.text[start:c.end]
+		if i := strings.LastIndex(kept, pair[0]); i >= 0 && !strings.Contains(kept[i:], pair[1]) {
+			c.end = start + i
+		}
+	}
+}
+
+func (c *cutter) result() string {
+	var open []string
+	for _, stretch := range c.html {
+		for _, tag := range htmlTag.FindAllStringSubmatch(c.text[min(stretch[0], c.end):min(stretch[1], c.end)], -1) {
+			if tag[1] == "" {
+				open = append(open, tag[2])
+			} else if len(open) > 0 {
+				open = open[:len(open)-1]
+			}
+		}
+	}
+	kept := c.text[:c.end]
+	if c.closing == ellipsis && strings.ContainsAny(kept[strings.LastIndexByte(kept, '\n')+1:], "`~") && c.text[c.end] == '\n' {
+		c.closing = "" // On the line of a closing fence it would open the block again.
+	}
+	kept += c.closing
+	for i := len(open) - 1; i >= 0; i-- {
+		kept += "\n\n</" + open[i] + ">"
+	}
+	return kept
+}
