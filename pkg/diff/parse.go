@@ -1,0 +1,169 @@
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+)
+
+const (
+	// maxFileCost keeps one generated file from exhausting memory.
+	maxFileCost = 8 << 20
+	// maxPatchCost does the same for a great many files.
+	maxPatchCost = 64 << 20
+	// lineCost is what a Line takes beside its text; it bounds a patch of empty lines.
+	lineCost = 32
+)
+
+// Parse reads the output of git diff, with its usual a/ and b/ prefixes. Text
+// before the first file, such as a commit's message, is ignored.
+//
+// A change of type, such as from a file to a symbolic link, is one Modified
+// file. So is a copy, with its source as OldPath.
+//
+// Memory is bounded: a file whose hunks would take several megabytes is marked
+// TooLarge, as are the largest files of a patch of tens of megabytes.
+func Parse(r io.Reader) ([]File, error) {
+	var (
+		files []File
+		cost  int
+	)
+	sections := newSectionReader(r)
+	for {
+		section, err := sections.next()
+		if errors.Is(err, io.EOF) {
+			return files, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read patch: %w", err)
+		}
+		file, err := parseSection(section)
+		if err != nil {
+			return nil, fmt.Errorf("parse the file at line %d of the patch: %w", section.firstLine, err)
+		}
+		if last := len(files) - 1; last >= 0 && isTypeChange(files[last], file) {
+			files[last] = joinTypeChange(files[last], file)
+		} else {
+			files = append(files, file)
+		}
+		if cost += file.cost(); cost > maxPatchCost {
+			cost = dropLargest(files)
+		}
+	}
+}
+
+func parseSection(s section) (File, error) {
+	parsed, _, err := gitdiff.Parse(bytes.NewReader(s.text))
+	if err != nil {
+		return File{}, err
+	}
+	if len(parsed) != 1 {
+		return File{}, errors.New("a file has no \"diff --git\" line")
+	}
+	p := parsed[0]
+	file := File{
+		Path: p.NewName, OldPath: p.OldName, Status: Modified,
+		OldMode: uint32(p.OldMode), Mode: uint32(cmp.Or(p.NewMode, p.OldMode)),
+		Binary: s.binary, TooLarge: s.tooLarge,
+	}
+	switch {
+	case p.IsNew:
+		file.Status, file.OldPath, file.OldMode = Added, "", 0
+	case p.IsDelete:
+		file.Status, file.Path, file.Mode = Deleted, p.OldName, 0
+	case p.IsRename:
+		file.Status = Renamed
+	}
+	if file.Path == "" {
+		return File{}, errors.New("the file has no name")
+	}
+	file.Hunks, err = numberHunks(p.TextFragments)
+	return file, err
+}
+
+func numberHunks(fragments []*gitdiff.TextFragment) ([]Hunk, error) {
+	var hunks []Hunk
+	nextOld, nextNew := 1, 1
+	for _, fragment := range fragments {
+		if !follows(fragment.OldPosition, fragment.OldLines, nextOld) || !follows(fragment.NewPosition, fragment.NewLines, nextNew) {
+			return nil, fmt.Errorf("hunk %q is out of order or range", fragment.Header())
+		}
+		nextOld, nextNew = max(nextOld, int(fragment.OldPosition)), max(nextNew, int(fragment.NewPosition))
+		lines := make([]Line, len(fragment.Lines))
+		for i, line := range fragment.Lines {
+			lines[i].Text = strings.TrimSuffix(line.Line, "\n")
+			if line.Old() {
+				lines[i].Old = nextOld
+				nextOld++
+			}
+			if line.New() {
+				lines[i].New = nextNew
+				nextNew++
+			}
+		}
+		hunks = append(hunks, Hunk{Lines: lines})
+	}
+	return hunks, nil
+}
+
+// follows reports whether one side of a hunk starts at next or later. An empty side names the line before it.
+func follows(position, lines int64, next int) bool {
+	return position <= math.MaxInt32 && (lines == 0 || position >= int64(next))
+}
+
+// isTypeChange recognises git's way to show one: a deletion, then an addition of the same path.
+func isTypeChange(first, second File) bool {
+	return first.Status == Deleted && second.Status == Added && first.Path == second.Path
+}
+
+func joinTypeChange(deleted, added File) File {
+	file := File{
+		Path: added.Path, OldPath: deleted.Path, Status: Modified,
+		OldMode: deleted.OldMode, Mode: added.Mode,
+		Binary: deleted.Binary || added.Binary, TooLarge: deleted.TooLarge || added.TooLarge,
+	}
+	var lines []Line
+	for _, hunk := range slices.Concat(deleted.Hunks, added.Hunks) {
+		lines = append(lines, hunk.Lines...)
+	}
+	if len(lines) > 0 && !file.Binary && !file.TooLarge {
+		file.Hunks = []Hunk{{Lines: lines}}
+	}
+	return file
+}
+
+func (f File) cost() int {
+	cost := 0
+	for _, hunk := range f.Hunks {
+		for _, line := range hunk.Lines {
+			cost += len(line.Text) + lineCost
+		}
+	}
+	return cost
+}
+
+// dropLargest frees a quarter of the budget and returns the cost that is left. Going
+// by size keeps a vendored tree from crowding out the edits that sort after it.
+func dropLargest(files []File) int {
+	costs, order, total := make([]int, len(files)), make([]int, len(files)), 0
+	for i, file := range files {
+		costs[i], order[i] = file.cost(), i
+		total += costs[i]
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(costs[b], costs[a]) })
+	for _, i := range order {
+		if total <= maxPatchCost*3/4 {
+			break
+		}
+		files[i].Hunks, files[i].TooLarge = nil, true
+		total -= costs[i]
+	}
+	return total
+}
