@@ -1,0 +1,157 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/source"
+)
+
+// Cache keeps bare copies of remote repositories, and drops the least recently
+// used to stay within its size. Goroutines and processes may share its folder.
+// Repositories in use are never dropped, so they alone can take it over the size.
+type Cache struct {
+	dir      string
+	maxBytes int64
+}
+
+// NewCache opens or makes a cache in dir.
+func NewCache(dir string, maxBytes int64) (*Cache, error) {
+	if dir == "" || maxBytes <= 0 {
+		return nil, fmt.Errorf("the git cache needs a folder and a positive size, not %q and %d", dir, maxBytes)
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make the git cache: %w", err)
+	}
+	return &Cache{dir: dir, maxBytes: maxBytes}, nil
+}
+
+// Pull gives a pull request's change, which can be read until release is called.
+// A commit that the remote will not give is ErrCommitGone.
+func (c *Cache) Pull(ctx context.Context, remote Remote, number int, baseRef, baseSHA, headSHA string) (change source.Change, release func(), err error) {
+	var base string
+	repo, release, err := c.open(ctx, remote, func(f *fetcher) error {
+		err := f.obtain(ctx, wanted{"refs/heads/" + baseRef, baseSHA}, wanted{fmt.Sprintf("refs/pull/%d/head", number), headSHA})
+		if err != nil {
+			return err
+		}
+		if base, err = f.git.mergeBase(ctx, baseSHA, headSHA); err != nil || base != "" {
+			return err
+		}
+		// Unreadable history looks the same.
+		f.entry.checkForDamage(ctx, f.git)
+		return fault.Permanent(fmt.Errorf("pull request %d shares no history with %s, so there is nothing to compare it with", number, baseRef))
+	})
+	if err != nil {
+		return source.Change{}, nil, err
+	}
+	return source.Change{Repository: repo, Target: baseSHA, Base: base, Head: headSHA}, release, nil
+}
+
+// Commit gives the commit that ref names now, which can be read until release is
+// called. The ref is a branch, a tag, a full id, or "" for the default branch.
+// One that the remote lacks, as an empty repository does, is ErrCommitGone.
+func (c *Cache) Commit(ctx context.Context, remote Remote, ref string) (repo source.Repository, sha string, release func(), err error) {
+	repo, release, err = c.open(ctx, remote, func(f *fetcher) error {
+		want, err := f.lookUp(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if err := f.obtain(ctx, want); err != nil {
+			return err
+		}
+		sha, err = f.git.commit(ctx, want.id)
+		return err
+	})
+	return repo, sha, release, err
+}
+
+// open runs fill under the entry's write lock, and keeps the entry in use until release.
+func (c *Cache) open(ctx context.Context, remote Remote, fill func(*fetcher) error) (source.Repository, func(), error) {
+	defer c.evict()
+	entry := c.entry(remote.ID)
+	if err := entry.lockForWriting(ctx); err != nil {
+		return nil, nil, err
+	}
+	defer entry.writing.Close()
+	attempt := func() error {
+		if err := entry.prepare(ctx); err != nil {
+			return err
+		}
+		err := fill(&fetcher{entry: entry, remote: remote, git: ownRunner(entry.dir)})
+		if exitCode(err) > 0 {
+			entry.checkForDamage(ctx, ownRunner(entry.dir))
+		}
+		return err
+	}
+	err := attempt()
+	if err != nil && entry.damaged() {
+		if !entry.removeIfUnused() {
+			return nil, nil, fault.Wait("other jobs to release a damaged copy of "+remote.URL, damagedRetry)
+		}
+		err = attempt()
+	}
+	if err == nil {
+		err = entry.use()
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = entry.using.Close()
+		return nil, nil, err
+	}
+	repo := newRepository(entry.dir, entry.markDamaged)
+	return repo, sync.OnceFunc(func() {
+		repo.close()
+		entry.touch()
+		_ = entry.using.Close()
+		c.evict()
+	}), nil
+}
+
+// evict does what it can; whatever it cannot remove now, a later call will.
+func (c *Cache) evict() {
+	type candidate struct {
+		entry *cacheEntry
+		size  int64
+		used  time.Time
+	}
+	var (
+		candidates []candidate
+		total      int64
+	)
+	folders, _ := os.ReadDir(c.dir)
+	for _, folder := range folders {
+		name, isRepository := strings.CutSuffix(folder.Name(), ".git")
+		if id, err := strconv.ParseInt(name, 10, 64); isRepository && err == nil {
+			entry := c.entry(id)
+			size, used := entry.footprint()
+			candidates, total = append(candidates, candidate{entry, size, used}), total+size
+		}
+	}
+	slices.SortFunc(candidates, func(a, b candidate) int { return a.used.Compare(b.used) })
+	for _, oldest := range candidates {
+		if total <= c.maxBytes {
+			return
+		}
+		if locked, _ := oldest.entry.writing.TryLock(); locked {
+			if oldest.entry.removeIfUnused() {
+				total -= oldest.size
+			}
+			_ = oldest.entry.writing.Close()
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// sizeFile holds an entry's size, and its time is the last use. It is written
+	// last and removed first, so an entry without it is half made or half gone.
+	sizeFile = "assay-size"
+	// damagedFile asks for the entry to be fetched afresh once nobody uses it.
+	damagedFile = "assay-damaged"
+
+	lockPoll     = 10 * time.Millisecond
+	damagedRetry = 10 * time.Second
+	// maxPacks keeps reads from slowing down, since each fetch adds a pack to search.
+	maxPacks = 32
+)
+
+// cacheEntry is one caller's handle on a cached repository.
+//
+// Readers share the using lock, and take it only while they hold the writing
+// lock; so a holder of writing who finds using free knows that it stays free.
+// The kernel releases both when a process dies. The lock files are never
+// removed, because two processes could then lock two files of one name.
+type cacheEntry struct {
+	dir            string
+	writing, using *flock.Flock
+}
+
+func (c *Cache) entry(id int64) *cacheEntry {
+	stem := filepath.Join(c.dir, strconv.FormatInt(id, 10))
+	return &cacheEntry{dir: stem + ".git", writing: flock.New(stem + ".writing"), using: flock.New(stem + ".using")}
+}
+
+func (e *cacheEntry) path(name string) string { return filepath.Join(e.dir, name) }
+
+func (e *cacheEntry) has(name string) bool {
+	_, err := os.Stat(e.path(name))
+	return err == nil
+}
+
+func (e *cacheEntry) lockForWriting(ctx context.Context) error {
+	// People clear caches while programs run.
+	err := os.MkdirAll(filepath.Dir(e.dir), 0o700)
+	if err == nil {
+		_, err = e.writing.TryLockContext(ctx, lockPoll)
+	}
+	if err != nil {
+		return fmt.Errorf("lock the git cache: %w", err)
+	}
+	return nil
+}
+
+// prepare leaves a repository in place, a new one if the old is unfinished or damaged.
+func (e *cacheEntry) prepare(ctx context.Context) error {
+	if !e.has(sizeFile) || e.damaged() {
+		e.removeIfUnused()
+	}
+	if e.has(sizeFile) {
+		return nil
+	}
+	if err := initBare(ctx, e.dir, "sha1"); err != nil {
+		return fmt.Errorf("make a repository in the git cache: %w", err)
+	}
+	return e.recordSize()
+}
+
+func (e *cacheEntry) use() error {
+	e.touch()
+	return e.using.RLock()
+}
+
+func (e *cacheEntry) touch() {
+	now := time.Now()
+	_ = os.Chtimes(e.path(sizeFile), now, now) // A stale time only brings eviction forward.
+}
+
+// removeIfUnused needs the writing lock.
+func (e *cacheEntry) removeIfUnused() bool {
+	if unused, _ := e.using.TryLock(); !unused {
+		return false
+	}
+	defer e.using.Close()
+	_ = os.Remove(e.path(sizeFile))
+	return os.RemoveAll(e.dir) == nil
+}
+
+func (e *cacheEntry) damaged() bool { return e.has(damagedFile) }
+
+func (e *cacheEntry) markDamaged() {
+	_ = os.WriteFile(e.path(damagedFile), nil, 0o600) // If this fails, the next reader finds the damage again.
+}
+
+func (e *cacheEntry) checkForDamage(ctx context.Context, git runner) {
+	if _, err := git.run(ctx, "fsck", "--connectivity-only", "--no-dangling"); exitCode(err) > 0 {
+		e.markDamaged()
+	}
+}
+
+// removeLeftovers clears what a killed git leaves. With the writing lock held, all of it is stale.
+func (e *cacheEntry) removeLeftovers() {
+	e.eachFile(func(path string, file fs.DirEntry) {
+		name := file.Name()
+		if strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".keep") || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".tmp-") {
+			_ = os.Remove(path) // If it stays, git names it in its error.
+		}
+	})
+}
+
+// settle tidies up after a fetch. Failure costs only speed or accuracy of size, until the next one.
+func (e *cacheEntry) settle(ctx context.Context, git runner) {
+	if packs, _ := fs.Glob(os.DirFS(e.dir), "objects/pack/*.pack"); len(packs) > maxPacks {
+		// This keeps unreachable objects too, which a reader may be using.
+		_, _ = git.run(ctx, "repack", "-d", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
+	}
+	_ = e.recordSize()
+}
+
+func (e *cacheEntry) recordSize() error {
+	return os.WriteFile(e.path(sizeFile), strconv.AppendInt(nil, e.measure(), 10), 0o600)
+}
+
+func (e *cacheEntry) footprint() (size int64, used time.Time) {
+	info, statErr := os.Stat(e.path(sizeFile))
+	text, readErr := os.ReadFile(e.path(sizeFile))
+	size, err := strconv.ParseInt(string(text), 10, 64)
+	if errors.Join(statErr, readErr, err) != nil {
+		return e.measure(), time.Time{}
+	}
+	return size, info.ModTime()
+}
+
+func (e *cacheEntry) measure() (size int64) {
+	e.eachFile(func(_ string, file fs.DirEntry) {
+		if info, err := file.Info(); err == nil {
+			size += info.Size()
+		}
+	})
+	return size
+}
+
+func (e *cacheEntry) eachFile(visit func(path string, file fs.DirEntry)) {
+	_ = filepath.WalkDir(e.dir, func(path string, file fs.DirEntry, err error) error {
+		if err == nil && !file.IsDir() {
+			visit(path, file)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,137 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+// wanted is a commit, and a ref that is expected to reach it, if one is known.
+type wanted struct{ ref, id string }
+
+// fetcher brings commits into a cache entry, whose write lock is held.
+type fetcher struct {
+	entry      *cacheEntry
+	remote     Remote
+	git        runner
+	connection *connection
+}
+
+func (f *fetcher) connect(ctx context.Context) (err error) {
+	if f.connection == nil {
+		f.connection, err = connect(ctx, f.git, f.remote)
+	}
+	return err
+}
+
+// obtain leaves the server alone when everything is here.
+func (f *fetcher) obtain(ctx context.Context, wants ...wanted) error {
+	wants, err := f.missing(ctx, wants)
+	if err != nil || len(wants) == 0 {
+		return err
+	}
+	if err := f.connect(ctx); err != nil {
+		return err
+	}
+	f.entry.removeLeftovers()
+	defer f.entry.settle(ctx, f.git)
+	if err := f.fetchRefs(ctx, wants); err != nil {
+		return err
+	}
+	// A ref may have moved on, or not be there yet.
+	if wants, err = f.missing(ctx, wants); err != nil {
+		return err
+	}
+	for _, want := range wants {
+		if err := f.fetchCommit(ctx, want); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fetcher) missing(ctx context.Context, wants []wanted) ([]wanted, error) {
+	var missing []wanted
+	for _, want := range wants {
+		if !objectID.MatchString(want.id) {
+			return nil, fault.Permanent(fmt.Errorf("%q is not a full commit id", want.id))
+		}
+		commit, err := f.git.commit(ctx, want.id)
+		if err != nil {
+			return nil, err
+		}
+		if commit == "" {
+			missing = append(missing, want)
+		}
+	}
+	return missing, nil
+}
+
+// fetchRefs passes over refs that the remote lacks.
+func (f *fetcher) fetchRefs(ctx context.Context, wants []wanted) error {
+	var refs []string
+	for _, want := range wants {
+		if want.ref != "" {
+			refs = append(refs, want.ref)
+		}
+	}
+	if len(refs) == 0 || f.connection.fetch(ctx, refs...) == nil {
+		return nil
+	}
+	listed, err := f.connection.refs(ctx, refs...)
+	if err != nil {
+		return err
+	}
+	if refs = slices.DeleteFunc(refs, func(ref string) bool { return listed[ref] == "" }); len(refs) == 0 {
+		return nil
+	}
+	if err := f.connection.fetch(ctx, refs...); err != nil {
+		f.entry.checkForDamage(ctx, f.git)
+		return fault.Outage(fmt.Errorf("the transfer from %s broke off: %w", f.remote.URL, err), 0)
+	}
+	return nil
+}
+
+func (f *fetcher) fetchCommit(ctx context.Context, want wanted) error {
+	if f.connection.fetch(ctx, want.id) != nil {
+		if _, err := f.connection.refs(ctx, "HEAD"); err != nil {
+			return err
+		}
+		// The server answers, so a second failure is about this commit.
+		if err := f.connection.fetch(ctx, want.id); err != nil {
+			f.entry.checkForDamage(ctx, f.git)
+			return fmt.Errorf("%w: %s in %s: %w", ErrCommitGone, want.id, f.remote.URL, err)
+		}
+	}
+	missing, err := f.missing(ctx, []wanted{want})
+	if len(missing) > 0 {
+		return fmt.Errorf("%w: %s in %s is not a commit", ErrCommitGone, want.id, f.remote.URL)
+	}
+	return err
+}
+
+// lookUp asks the remote where a branch or tag points; "" is the default branch.
+func (f *fetcher) lookUp(ctx context.Context, name string) (wanted, error) {
+	if objectID.MatchString(name) {
+		return wanted{id: name}, nil
+	}
+	if err := f.connect(ctx); err != nil {
+		return wanted{}, err
+	}
+	candidates := []string{"refs/heads/" + name, "refs/tags/" + name, name}
+	if name == "" {
+		candidates = []string{"HEAD"}
+	}
+	listed, err := f.connection.refs(ctx, candidates...)
+	if err != nil {
+		return wanted{}, err
+	}
+	for _, ref := range candidates {
+		if id := listed[ref]; id != "" {
+			return wanted{ref: ref, id: id}, nil
+		}
+	}
+	return wanted{}, fmt.Errorf("%w: %s has no %s", ErrCommitGone, f.remote.URL, candidates[0])
+}

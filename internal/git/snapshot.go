@@ -1,0 +1,109 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// checkoutSettings say how files on disk map to content, and name no program.
+const checkoutSettings = `^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$`
+
+// snapshot stores the working tree as a tree in the temporary repository. It
+// avoids git add, which runs git inside each submodule, under that one's settings.
+func (l *Local) snapshot(ctx context.Context) (string, error) {
+	indexDir, err := os.MkdirTemp(l.repo.git.dir, "index-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(indexDir)
+	git, err := l.workTreeRunner(ctx, indexDir)
+	if err != nil {
+		return "", err
+	}
+	for _, step := range []func(context.Context, runner) error{stageTracked, stageUntracked} {
+		if err := step(ctx, git); err != nil {
+			return "", fmt.Errorf("read the working tree: %w", err)
+		}
+	}
+	// A sparse, partial clone lacks the blobs that it has not checked out.
+	return git.run(ctx, "write-tree", "--missing-ok")
+}
+
+// workTreeRunner works on a copy of the user's index, which spares reading unchanged files.
+func (l *Local) workTreeRunner(ctx context.Context, indexDir string) (runner, error) {
+	index := filepath.Join(indexDir, "index")
+	if err := copyIfPresent(filepath.Join(l.gitDir, "index"), index); err != nil {
+		return runner{}, err
+	}
+	neighbours, err := os.ReadDir(l.gitDir)
+	if err != nil {
+		return runner{}, err
+	}
+	for _, file := range neighbours {
+		if strings.HasPrefix(file.Name(), "sharedindex.") {
+			if err := copyIfPresent(filepath.Join(l.gitDir, file.Name()), filepath.Join(indexDir, file.Name())); err != nil {
+				return runner{}, err
+			}
+		}
+	}
+	settings, err := l.user.run(ctx, "config", "-z", "--get-regexp", checkoutSettings)
+	if err != nil && exitCode(err) != 1 {
+		return runner{}, err
+	}
+	git := l.repo.git.withEnv("GIT_WORK_TREE="+l.root, "GIT_INDEX_FILE="+index).
+		withConfig("core.splitIndex=false", "core.untrackedCache=false", "core.safecrlf=false")
+	for _, setting := range records(settings) {
+		git = git.withConfig(strings.Replace(setting, "\n", "=", 1))
+	}
+	git.dir = l.root
+	return git, nil
+}
+
+func stageTracked(ctx context.Context, git runner) error {
+	changes, err := git.run(ctx, "diff-files", "--name-status", "-z", "--ignore-submodules=dirty")
+	if err != nil {
+		return err
+	}
+	var deleted, changed []string
+	for fields := records(changes); len(fields) >= 2; fields = fields[2:] {
+		if status, path := fields[0], fields[1]; status == "D" {
+			deleted = append(deleted, path)
+		} else {
+			changed = append(changed, path)
+		}
+	}
+	if err := updateIndex(ctx, git, "--force-remove", deleted); err != nil {
+		return err
+	}
+	return updateIndex(ctx, git, "--add", changed)
+}
+
+func stageUntracked(ctx context.Context, git runner) error {
+	others, err := git.run(ctx, "ls-files", "--others", "--exclude-standard", "-z")
+	if err != nil {
+		return err
+	}
+	var files []string
+	for _, path := range records(others) {
+		// A final slash marks another repository inside this one.
+		if !strings.HasSuffix(path, "/") {
+			files = append(files, path)
+		}
+	}
+	return updateIndex(ctx, git, "--add", files)
+}
+
+func updateIndex(ctx context.Context, git runner, action string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := git.withStdin(strings.Join(paths, "\x00")+"\x00").run(ctx, "update-index", action, "--remove", "--replace", "-z", "--stdin")
+	return err
+}
+
+func records(output string) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
+}
