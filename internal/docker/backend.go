@@ -1,0 +1,122 @@
+// Package docker runs sandboxes as containers on a Docker engine, local or remote.
+package docker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/distribution/reference"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/client"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+const defaultGuardImage = "busybox:stable"
+
+// Config says where the engine is. The zero value finds it as the docker command does.
+type Config struct {
+	// Host is an address such as unix:///var/run/docker.sock. Empty means
+	// DOCKER_HOST, else the current Docker context, else the default socket.
+	Host string
+	// GuardImage has BusyBox, and fences in the network of each online sandbox. Empty means busybox:stable.
+	GuardImage string
+	// DNS lists name servers for online sandboxes. Empty means the engine's.
+	DNS []string
+	// Scope keeps apart installations that share an engine: Reap looks only at its own.
+	Scope string
+}
+
+// Backend implements verify.Backend.
+type Backend struct {
+	engine *client.Client
+	config Config
+}
+
+// New prepares a backend and does not connect.
+func New(config Config) (*Backend, error) {
+	options, err := endpoint(config.Host)
+	if err != nil {
+		return nil, err
+	}
+	engine, err := client.NewClientWithOpts(append(options, client.WithAPIVersionNegotiation())...)
+	if err != nil {
+		return nil, fmt.Errorf("the Docker engine's address is not usable: %w", err)
+	}
+	config.GuardImage = cmp.Or(config.GuardImage, defaultGuardImage)
+	config.Scope = cmp.Or(config.Scope, "default")
+	return &Backend{engine: engine, config: config}, nil
+}
+
+// Ping reports whether the engine answers.
+func (b *Backend) Ping(ctx context.Context) error {
+	_, err := b.engine.Ping(ctx)
+	return b.explain(ctx, "ping Docker", err)
+}
+
+// Close releases the connections to the engine. Sandboxes are closed by their owners.
+func (b *Backend) Close() error { return b.engine.Close() }
+
+// explain wraps and classifies an error from the engine. It keeps nil.
+func (b *Backend) explain(ctx context.Context, doing string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", doing, ctx.Err())
+	case client.IsErrConnectionFailed(err), errors.As(err, new(*net.OpError)):
+		return fault.Outage(fmt.Errorf("no Docker engine answers at %s; start one or set DOCKER_HOST: %w",
+			b.engine.DaemonHost(), err), 0)
+	case cerrdefs.IsInvalidArgument(err):
+		return fault.Permanent(fmt.Errorf("%s: %w", doing, err))
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// ensureImage pulls an image unless the engine has it, and returns the volumes that it declares.
+func (b *Backend) ensureImage(ctx context.Context, name string) (map[string]struct{}, error) {
+	if _, err := reference.ParseAnyReference(name); err != nil {
+		return nil, fault.Permanent(fmt.Errorf("%q is not an image's name: %w", name, err))
+	}
+	found, err := b.engine.ImageInspect(ctx, name)
+	if cerrdefs.IsNotFound(err) {
+		if err := b.pull(ctx, name); err != nil {
+			return nil, err
+		}
+		found, err = b.engine.ImageInspect(ctx, name)
+	}
+	if err != nil || found.Config == nil {
+		return nil, b.explain(ctx, "inspect the image "+name, err)
+	}
+	return found.Config.Volumes, nil
+}
+
+func (b *Backend) pull(ctx context.Context, name string) error {
+	doing := "the image " + name + " is not on the Docker engine and could not be pulled"
+	progress, err := b.engine.ImagePull(ctx, name, image.PullOptions{})
+	if cerrdefs.IsNotFound(err) || cerrdefs.IsUnauthorized(err) || cerrdefs.IsPermissionDenied(err) {
+		return fault.Permanent(fmt.Errorf("%s; check its name, or pull a private image beforehand: %w", doing, err))
+	}
+	if err != nil {
+		return b.explain(ctx, doing, err)
+	}
+	defer progress.Close()
+	// A pull that fails half-way has already answered 200, and says so in its stream.
+	for decoder := json.NewDecoder(progress); ; {
+		var message struct{ Error string }
+		switch err := decoder.Decode(&message); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return b.explain(ctx, doing, err)
+		case message.Error != "":
+			return fmt.Errorf("%s: %s", doing, message.Error)
+		}
+	}
+}

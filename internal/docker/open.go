@@ -1,0 +1,181 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/google/uuid"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/verify"
+)
+
+const (
+	// keeperUser runs the container's first processes. It differs from
+	// verify.User so that no command can signal them.
+	keeperUser = "65533:65533"
+	// keeperScript ends, and the container with it, when its input closes. The
+	// worker holds that input, so a dead worker's tests stop at once.
+	keeperScript = "while read -r line; do :; done"
+	// heartbeat keeps a proxy in front of the engine from dropping that input as idle.
+	heartbeat = 20 * time.Second
+	// engineTimeout bounds the calls that must outlast a cancelled context.
+	engineTimeout = 2 * time.Minute
+)
+
+// Open implements verify.Backend.
+func (b *Backend) Open(ctx context.Context, spec verify.Spec) (verify.Sandbox, error) {
+	if spec.Online && len(spec.Services) > 0 {
+		return nil, fault.Permanent(errors.New("an online sandbox cannot have services"))
+	}
+	images := []string{spec.Image}
+	if spec.Online {
+		images = append(images, b.config.GuardImage)
+	}
+	for _, service := range spec.Services {
+		images = append(images, service.Image)
+	}
+	box := &sandbox{backend: b, spec: spec, group: uuid.NewString(), volumes: map[string]map[string]struct{}{}}
+	for _, name := range images {
+		volumes, err := b.ensureImage(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		box.volumes[name] = volumes
+	}
+	box.expires = time.Now().Add(spec.Lifetime)
+	if err := box.start(ctx); err != nil {
+		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+		defer cancel()
+		_ = box.Close(cleanup) // What this cannot remove, Reap will.
+		return nil, err
+	}
+	return box, nil
+}
+
+func (s *sandbox) start(ctx context.Context) error {
+	if err := s.startKeeper(ctx); err != nil {
+		return err
+	}
+	if s.spec.Online {
+		return s.fence(ctx)
+	}
+	for _, service := range s.spec.Services {
+		if err := s.startService(ctx, service); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sandbox) startKeeper(ctx context.Context) error {
+	config, host := s.confined(roleKeeper, s.spec.Image, verify.WorkDir)
+	config.User, config.WorkingDir = keeperUser, "/"
+	config.Entrypoint, config.Cmd = []string{"sh"}, []string{"-c", keeperScript}
+	config.OpenStdin, config.StdinOnce, config.AttachStdin = true, true, true
+	host.Init = new(true)
+	host.NetworkMode = "none"
+	if s.spec.Online {
+		host.NetworkMode, host.DNS = "bridge", s.backend.config.DNS
+		// With the route back to the gateway fenced off, the filter would drop the gateway's ARP requests.
+		host.Sysctls = map[string]string{"net.ipv4.conf.all.rp_filter": "0", "net.ipv4.conf.default.rp_filter": "0"}
+	}
+	var err error
+	if s.keeper, err = s.create(ctx, config, host); err != nil {
+		return err
+	}
+	input, err := s.backend.engine.ContainerAttach(ctx, s.keeper, container.AttachOptions{Stream: true, Stdin: true})
+	if err != nil {
+		return s.backend.explain(ctx, "attach to the sandbox", err)
+	}
+	held, release := context.WithTimeout(context.Background(), s.spec.Lifetime+startAllowance)
+	s.release = release
+	go func() {
+		defer input.Close()
+		for beat := time.Tick(heartbeat); ; {
+			select {
+			case <-held.Done():
+				return
+			case <-beat:
+				_, _ = input.Conn.Write([]byte("\n")) // A sandbox that has ended shows in Exec.
+			}
+		}
+	}()
+	return s.run(ctx, s.keeper)
+}
+
+func (s *sandbox) startService(ctx context.Context, service verify.Service) error {
+	config, host := s.confined(roleService, service.Image, "/run")
+	for name, value := range service.Env {
+		config.Env = append(config.Env, name+"="+value)
+	}
+	host.NetworkMode = container.NetworkMode("container:" + s.keeper)
+	// Database images start as root, take over their data folder and then change user.
+	host.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"}
+	id, err := s.create(ctx, config, host)
+	if err != nil {
+		return err
+	}
+	s.services = append(s.services, id)
+	return s.run(ctx, id)
+}
+
+// confined is what all of a sandbox's containers have in common. Everything
+// writable is a tmpfs: the only size limit that holds on every storage driver.
+func (s *sandbox) confined(role, image string, writable ...string) (*container.Config, *container.HostConfig) {
+	limits := s.spec.Resources
+	mounts := map[string]string{}
+	for volume := range s.volumes[image] {
+		writable = append(writable, volume)
+	}
+	for _, dir := range append(writable, "/tmp") {
+		mounts[dir] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%dm", limits.DiskMB)
+	}
+	const period = 100_000 // A quota, unlike a count, may exceed the engine's processors.
+	memory := int64(limits.MemoryMB) << 20
+	config := &container.Config{
+		Image:       image,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		Labels: map[string]string{
+			labelScope: s.backend.config.Scope, labelGroup: s.group, labelRole: role,
+			labelExpires: strconv.FormatInt(s.expires.Add(startAllowance).Unix(), 10),
+		},
+	}
+	return config, &container.HostConfig{
+		CapDrop:        []string{"ALL"},
+		SecurityOpt:    []string{"no-new-privileges"},
+		ReadonlyRootfs: true,
+		Tmpfs:          mounts,
+		IpcMode:        container.IPCModePrivate,
+		// The host's own processes are the last to go when it runs short of memory.
+		OomScoreAdj: 500,
+		// A chatty service must not fill the engine's disk.
+		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}},
+		Resources: container.Resources{
+			Memory: memory, MemorySwap: memory,
+			CPUPeriod: period, CPUQuota: int64(limits.CPUs * period),
+			PidsLimit: new(int64(limits.Processes)),
+			// A core dump may be handed to a program on the host.
+			Ulimits: []*container.Ulimit{{Name: "core"}},
+		},
+	}
+}
+
+// create is not cancelled half-way: the engine would finish it after Close had looked.
+func (s *sandbox) create(ctx context.Context, config *container.Config, host *container.HostConfig) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
+	defer cancel()
+	created, err := s.backend.engine.ContainerCreate(ctx, config, host, nil, nil, "")
+	return created.ID, s.backend.explain(ctx, "create a container of "+config.Image, err)
+}
+
+func (s *sandbox) run(ctx context.Context, id string) error {
+	return s.backend.explain(ctx, "start a container", s.backend.engine.ContainerStart(ctx, id, container.StartOptions{}))
+}

@@ -1,0 +1,85 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+)
+
+// Every container carries these labels, which are all the state that Reap needs.
+const (
+	labelScope   = "assay.scope"
+	labelGroup   = "assay.sandbox"
+	labelRole    = "assay.role"
+	labelExpires = "assay.expires"
+
+	roleKeeper  = "keeper"
+	roleGuard   = "guard"
+	roleService = "service"
+)
+
+// startAllowance is added to a sandbox's lifetime, for starting it and for clocks that differ between workers.
+const startAllowance = 5 * time.Minute
+
+// Reap removes the sandboxes whose worker has died, and those past their lifetime.
+// Any number of workers may call it at once.
+func (b *Backend) Reap(ctx context.Context) error {
+	all, err := b.list(ctx, labelScope+"="+b.config.Scope)
+	if err != nil {
+		return err
+	}
+	groups := map[string][]container.Summary{}
+	for _, member := range all {
+		group := member.Labels[labelGroup]
+		groups[group] = append(groups[group], member)
+	}
+	var failures []error
+	for _, members := range groups {
+		if b.abandoned(ctx, members) {
+			failures = append(failures, b.remove(ctx, members))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (b *Backend) abandoned(ctx context.Context, members []container.Summary) bool {
+	expires, err := strconv.ParseInt(members[0].Labels[labelExpires], 10, 64)
+	if err == nil && time.Now().Unix() > expires {
+		return true
+	}
+	for _, member := range members {
+		if member.Labels[labelRole] != roleKeeper {
+			continue
+		}
+		if member.State != container.StateExited {
+			return false
+		}
+		// A keeper exits with zero only when its worker has let go. After any
+		// other end, a live worker still has to read the cause.
+		found, err := b.engine.ContainerInspect(ctx, member.ID)
+		return err == nil && found.State.ExitCode == 0
+	}
+	return true // The keeper is made first, so a removal was cut short.
+}
+
+func (b *Backend) list(ctx context.Context, label string) ([]container.Summary, error) {
+	found, err := b.engine.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", label))})
+	return found, b.explain(ctx, "list the sandboxes", err)
+}
+
+func (b *Backend) remove(ctx context.Context, members []container.Summary) error {
+	var failures []error
+	for _, member := range members {
+		err := b.engine.ContainerRemove(ctx, member.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		// A conflict means that another worker is removing it.
+		if !cerrdefs.IsNotFound(err) && !cerrdefs.IsConflict(err) {
+			failures = append(failures, b.explain(ctx, "remove a container", err))
+		}
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,145 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/verify"
+)
+
+// sandbox is a keeper container, in which commands run, and the containers that share its network.
+type sandbox struct {
+	backend *Backend
+	spec    verify.Spec
+	group   string
+	expires time.Time
+	// volumes holds the folders that each image declares as volumes.
+	volumes  map[string]map[string]struct{}
+	keeper   string
+	services []string
+	// release closes the keeper's input.
+	release func()
+}
+
+func (s *sandbox) Exec(ctx context.Context, command verify.Command) (int, error) {
+	status, err := s.exec(ctx, command)
+	if err == nil && status == 0 {
+		return 0, nil
+	}
+	return status, s.orEnded(ctx, s.backend.explain(ctx, "run a command in the sandbox", err))
+}
+
+func (s *sandbox) exec(ctx context.Context, command verify.Command) (int, error) {
+	engine := s.backend.engine
+	created, err := engine.ContainerExecCreate(ctx, s.keeper, container.ExecOptions{
+		User: fmt.Sprintf("%d:%d", verify.User, verify.User), Cmd: command.Args,
+		AttachStdin: command.Stdin != nil, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return -1, err
+	}
+	stream, err := engine.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	if err != nil {
+		return -1, err
+	}
+	defer context.AfterFunc(ctx, stream.Close)()
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		if command.Stdin != nil {
+			_, _ = io.Copy(stream.Conn, command.Stdin) // A command need not read all of its input.
+			_ = stream.CloseWrite()
+		}
+	}()
+	_, err = stdcopy.StdCopy(command.Stdout, command.Stderr, stream.Reader)
+	stream.Close()
+	<-sent
+	// The engine resets a connection on which it left input unread.
+	if err != nil && !errors.Is(err, syscall.ECONNRESET) {
+		return -1, err
+	}
+	return s.exitStatus(ctx, created.ID)
+}
+
+// exitStatus waits, because the engine may close a command's output before it records the status.
+func (s *sandbox) exitStatus(ctx context.Context, exec string) (int, error) {
+	for delay := 5 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		state, err := s.backend.engine.ContainerExecInspect(ctx, exec)
+		if err != nil {
+			return -1, err
+		}
+		if !state.Running {
+			if state.Pid == 0 && state.ExitCode == 0 {
+				return -1, errors.New("the command never started")
+			}
+			return state.ExitCode, nil
+		}
+		select {
+		case <-ctx.Done():
+			return -1, ctx.Err()
+		case <-time.After(delay):
+		}
+	}
+}
+
+// orEnded says why the sandbox has ended if it has, and returns err otherwise.
+func (s *sandbox) orEnded(ctx context.Context, err error) error {
+	found, inspectErr := s.backend.engine.ContainerInspect(ctx, s.keeper)
+	switch {
+	case inspectErr != nil:
+		return s.backend.explain(ctx, "inspect the sandbox", inspectErr)
+	case found.State.Running:
+		return err
+	case found.State.OOMKilled:
+		return verify.ErrOutOfMemory
+	case found.State.ExitCode == 126 || found.State.ExitCode == 127:
+		return fault.Permanent(fmt.Errorf("the image %s has no sh that runs; choose one that has", s.spec.Image))
+	}
+	return fmt.Errorf("the sandbox ended unexpectedly with status %d", found.State.ExitCode)
+}
+
+func (s *sandbox) CheckServices(ctx context.Context) error {
+	for i, id := range s.services {
+		found, err := s.backend.engine.ContainerInspect(ctx, id)
+		if err != nil {
+			return s.backend.explain(ctx, "inspect a service", err)
+		}
+		if !found.State.Running {
+			return fault.Permanent(fmt.Errorf("the service %s exited with status %d: %s",
+				s.spec.Services[i].Image, found.State.ExitCode, s.lastOutput(ctx, id)))
+		}
+	}
+	return nil
+}
+
+// lastOutput is for error messages, so it does without what it cannot read.
+func (s *sandbox) lastOutput(ctx context.Context, id string) string {
+	logs, err := s.backend.engine.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"})
+	if err != nil {
+		return "(its output could not be read)"
+	}
+	defer logs.Close()
+	var output strings.Builder
+	_, _ = stdcopy.StdCopy(&output, &output, io.LimitReader(logs, 4<<10))
+	return strings.TrimSpace(output.String())
+}
+
+func (s *sandbox) Close(ctx context.Context) error {
+	if s.release != nil {
+		defer s.release()
+	}
+	members, err := s.backend.list(ctx, labelGroup+"="+s.group)
+	if err != nil {
+		return err
+	}
+	return s.backend.remove(ctx, members)
+}
