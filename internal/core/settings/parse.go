@@ -1,0 +1,122 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/assaybot/assay/internal/core/textfile"
+)
+
+const (
+	// maxDepth is well above any valid file. It also stops an alias that holds itself.
+	maxDepth = 16
+	// maxExpandedBytes keeps aliases from blowing a small file up in memory, queues and prompts.
+	maxExpandedBytes = 4 * MaxFileBytes
+)
+
+var (
+	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	// The parser's own words for these mistakes do not point at them.
+	commonMistakes = []struct {
+		line    *regexp.Regexp
+		message string
+	}{
+		{regexp.MustCompile(`^(<{7} |>{7} )`), "a merge conflict was left in the file"},
+		{regexp.MustCompile(`^[ -]*\t\s*[^\s#]`), "YAML is indented with spaces, not tabs"},
+		{regexp.MustCompile(`^ *\x{a0}`), "this line is indented with no-break spaces; use plain ones"},
+		{regexp.MustCompile(`^\s*(- +)?(\w+: +(\[(.*, *)?)?)?\*(\*/|[./])`), `put a pattern that starts with * in quotes, as in "*.go"`},
+	}
+)
+
+// parse returns nil for a file with nothing in it, and for one that it has reported.
+func (d *decoder) parse(content []byte) *yaml.Node {
+	if len(content) > MaxFileBytes {
+		d.report(0, "", "the file is larger than %d KB", MaxFileBytes>>10)
+		return nil
+	}
+	text, err := textfile.Decode(content)
+	if mistake, ok := errors.AsType[*textfile.Error](err); ok {
+		d.report(mistake.Line, "", "%s", mistake.Message)
+		return nil
+	}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return d.bounded(root)
+		case err != nil:
+			line, message := explain(err, text)
+			d.report(line, "", "%s", message)
+			return nil
+		case len(document.Content) == 0 || unset(document.Content[0]):
+		case root != nil:
+			d.report(document.Line, "", "the file holds several YAML documents; remove the --- between them")
+			return nil
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func explain(err error, text string) (line int, message string) {
+	message = err.Error()
+	if parts := yamlError.FindStringSubmatch(message); parts != nil {
+		line, _ = strconv.Atoi(parts[1]) // With no line it is 0.
+		message = parts[2]
+	}
+	// The parser names the line where the construct began, which is at or before the mistake.
+	for i, content := range strings.Split(text, "\n") {
+		for _, mistake := range commonMistakes {
+			if i+1 >= line && mistake.line.MatchString(content) {
+				return i + 1, mistake.message
+			}
+		}
+	}
+	return line, fmt.Sprintf("this is not valid YAML: %.200s", message)
+}
+
+func (d *decoder) bounded(root *yaml.Node) *yaml.Node {
+	budget := maxExpandedBytes
+	if root == nil || d.fits(root, maxDepth, &budget) {
+		return root
+	}
+	return nil
+}
+
+func (d *decoder) fits(node *yaml.Node, depth int, budget *int) bool {
+	*budget -= 1 + len(node.Value)
+	switch {
+	case depth == 0:
+		d.report(node.Line, "", "the file is nested more than %d levels deep", maxDepth)
+		return false
+	case *budget < 0:
+		d.report(0, "", "the file's aliases expand to more than %d KB", maxExpandedBytes>>10)
+		return false
+	case node.Kind == yaml.AliasNode:
+		return d.fits(node.Alias, depth, budget)
+	}
+	for _, child := range node.Content {
+		if !d.fits(child, depth-1, budget) {
+			return false
+		}
+	}
+	return true
+}
+
+func unset(node *yaml.Node) bool {
+	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+}
+
+func follow(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
