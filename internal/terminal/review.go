@@ -1,0 +1,164 @@
+package terminal
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+var severityStyles = map[string]style{"critical": red, "major": yellow, "minor": blue}
+
+// Review prints the findings, what was not looked at, and last a line that sums them up.
+func (p *Printer) Review(review *pb.Review) error {
+	p.heading("Review")
+	p.walkthrough(review.GetWalkthrough())
+	for _, finding := range review.GetFindings() {
+		p.finding(finding)
+	}
+	p.skippedFiles(review.GetSkippedFiles())
+	p.absentAgents(review.GetAgents())
+	p.notes(review.GetNotes())
+	p.space()
+	p.result(conclusion(review))
+	p.prose("  ", faint, receipt(review))
+	return p.flush()
+}
+
+func (p *Printer) walkthrough(w *pb.Walkthrough) {
+	if w.GetText() != "" {
+		p.space()
+		p.prose("", normal, w.GetText())
+	}
+	if len(w.GetChanges()) > 0 {
+		p.space()
+	}
+	const maxPaths = 3
+	for _, change := range w.GetChanges() {
+		paths := change.GetPaths()
+		names := strings.Join(each(paths[:min(len(paths), maxPaths)], spellOut), ", ")
+		if len(paths) > maxPaths {
+			names += fmt.Sprintf(" and %d more", len(paths)-maxPaths)
+		}
+		p.prose("  ", cyan, names)
+		p.prose("    ", normal, oneLine(change.GetSummary()))
+	}
+}
+
+func (p *Printer) finding(f *pb.Finding) {
+	severity := severityName(f)
+	p.space()
+	p.line(p.place(f.GetPath(), f.GetLine()), "  ", p.paint(severityStyles[severity], severity), "  ", p.paint(faint, oneLine(f.GetAgent())))
+	p.prose("  ", bold, oneLine(f.GetTitle()))
+	p.code("│", normal, f.GetEvidence())
+	p.prose("  ", normal, f.GetBody())
+	if f.GetFailingPath() != "" {
+		p.prose("  ", normal, "How it fails: "+f.GetFailingPath())
+	}
+	suggestion := f.GetSuggestion()
+	if suggestion == nil {
+		return
+	}
+	lines := fmt.Sprintf("line %d", suggestion.GetStartLine())
+	if suggestion.GetEndLine() > suggestion.GetStartLine() {
+		lines = fmt.Sprintf("lines %d-%d", suggestion.GetStartLine(), suggestion.GetEndLine())
+	}
+	if strings.TrimSpace(suggestion.GetText()) == "" {
+		p.line("  ", p.paint(faint, "Suggested: delete "+lines+"."))
+		return
+	}
+	p.line("  ", p.paint(faint, "Suggested for "+lines+":"))
+	p.code("+", added, suggestion.GetText())
+}
+
+func (p *Printer) skippedFiles(files []*pb.SkippedFile) {
+	if len(files) == 0 {
+		return
+	}
+	p.space()
+	p.line(p.paint(bold, "Files not reviewed"))
+	for _, file := range files[:min(len(files), maxListed)] {
+		p.line("  ", spellOut(file.GetPath()), "  ", p.paint(faint, oneLine(file.GetReason())))
+	}
+	p.rest(len(files))
+}
+
+// absentAgents names the specialists that did not finish, those with one cause together.
+func (p *Printer) absentAgents(agents []*pb.AgentStatus) {
+	var reasons []string
+	names := map[string][]string{}
+	for _, agent := range agents {
+		if stateName(agent) == done {
+			continue
+		}
+		reason := stateName(agent) + ": " + oneLine(cause(agent))
+		if !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+		names[reason] = append(names[reason], oneLine(agent.GetName()))
+	}
+	if len(reasons) > 0 {
+		p.space()
+		p.line(p.paint(bold, "Specialists that did not run"))
+	}
+	for _, reason := range reasons {
+		p.prose("  ", normal, "- "+strings.Join(names[reason], ", ")+" "+reason)
+	}
+}
+
+// conclusion says "no findings" only for specialists that really looked.
+func conclusion(review *pb.Review) (s style, mark, text string) {
+	agents := map[string][]string{}
+	for _, agent := range review.GetAgents() {
+		agents[stateName(agent)] = append(agents[stateName(agent)], agent.GetName())
+	}
+	found := tally(review.GetFindings())
+	switch {
+	case len(agents[done]) == 0 && (len(agents[failed]) > 0 || len(agents[skipped]) == 0):
+		return red, "✗", "The review could not run. " + found
+	case len(agents[failed]) > 0:
+		return yellow, "!", "The review is incomplete: " + strings.Join(agents[failed], ", ") + " failed. " + found
+	case len(agents[done]) == 0:
+		return yellow, "!", "Only the rule-based checks ran; no model read this change. " + found
+	case found != "":
+		return yellow, "●", found
+	case len(agents[skipped]) > 0:
+		return green, "✓", "No findings from " + strings.Join(agents[done], ", ") + "."
+	}
+	return green, "✓", "No findings."
+}
+
+func tally(findings []*pb.Finding) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	counts := map[string]int{}
+	for _, finding := range findings {
+		counts[severityName(finding)]++
+	}
+	var parts []string
+	for _, severity := range []string{"critical", "major", "minor"} {
+		if counts[severity] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[severity], severity))
+		}
+	}
+	return count(len(findings), "finding") + ": " + strings.Join(parts, ", ") + "."
+}
+
+func receipt(review *pb.Review) string {
+	var parts []string
+	if slices.Contains(each(review.GetAgents(), stateName), done) {
+		parts = append(parts, count(review.GetFilesReviewed(), "file")+" reviewed")
+	}
+	if dropped := len(review.GetDropped()); dropped > 0 {
+		parts = append(parts, count(dropped, "finding")+" dropped (--json says why)")
+	}
+	if usage := review.GetUsage(); usage.GetInputTokens()+usage.GetOutputTokens() > 0 {
+		parts = append(parts, fmt.Sprintf("%d tokens in, %d out", usage.GetInputTokens(), usage.GetOutputTokens()))
+	}
+	if model := oneLine(review.GetUsage().GetModel()); model != "" {
+		parts = append(parts, model)
+	}
+	return strings.Join(parts, " · ")
+}

@@ -1,0 +1,96 @@
+// Package terminal writes what the one-shot commands print: reports for people, JSON for
+// scripts, and progress. Text from a model or a repository never drives the terminal.
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+)
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// IsTerminal reports whether w is a terminal.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(interface{ Fd() uintptr })
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// columns is w's width, or fallback when it has none.
+func columns(w io.Writer, fallback int) int {
+	if file, ok := w.(interface{ Fd() uintptr }); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+	}
+	return fallback
+}
+
+// unsafeRune reports the characters that drive a terminal or reorder what it shows.
+func unsafeRune(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// safeLines splits untrusted text into lines. Colours are dropped, and other controls spelt out.
+func safeLines(text string) []string {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\t", "    ").Replace(colourCode.ReplaceAllString(text, ""))
+	lines := strings.Split(strings.Trim(text, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = spellOut(strings.TrimRight(line, " "))
+	}
+	return lines
+}
+
+// oneLine is untrusted text that must not start a line of its own.
+func oneLine(text string) string {
+	return strings.Join(strings.Fields(strings.Join(safeLines(text), " ")), " ")
+}
+
+// spellOut keeps everything but the controls, as a path needs.
+func spellOut(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ToValidUTF8(text, string(utf8.RuneError)) {
+		if unsafeRune(r) {
+			fmt.Fprintf(&out, "<U+%04X>", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// wrap breaks a line at spaces. A long word stays whole, so that a path or a link can be clicked.
+func wrap(line string, width int) []string {
+	var lines []string
+	text := strings.TrimLeft(line, " ")
+	current := line[:len(line)-len(text)]
+	hanging := current
+	if strings.HasPrefix(text, "- ") || strings.HasPrefix(text, "* ") {
+		hanging += "  "
+	}
+	for i, word := range strings.Split(text, " ") {
+		switch {
+		case i == 0:
+			current += word
+		case uniseg.StringWidth(current)+1+uniseg.StringWidth(word) > width:
+			lines = append(lines, strings.TrimRight(current, " "))
+			current = hanging + word
+		default:
+			current += " " + word
+		}
+	}
+	return append(lines, current)
+}
+
+func count[N int | int32](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
