@@ -75,7 +75,7 @@ func (b *budget) admit(ctx context.Context, installation int64, kind requestKind
 }
 
 // observe records the quota that a reply reports, if that is news.
-func (b *budget) observe(ctx context.Context, installation int64, known *pb.RequestQuota, header http.Header) {
+func (b *budget) observe(ctx context.Context, installation int64, priority Priority, known *pb.RequestQuota, header http.Header) {
 	seen := parseQuota(header, time.Now())
 	if seen == nil || !isNews(known, seen) {
 		return
@@ -85,7 +85,11 @@ func (b *budget) observe(ctx context.Context, installation int64, known *pb.Requ
 			return
 		}
 		if !record.GetQuota().GetResetsAt().AsTime().After(time.Now()) {
+			// A new window, which this request was the first of.
 			record.BackgroundRequests = 0
+			if priority == PriorityBackground {
+				record.BackgroundRequests = 1
+			}
 		}
 		record.Quota = seen
 	})

@@ -203,7 +203,7 @@ func (e *exchange) transmit(ctx context.Context, original *http.Request) (respon
 func (e *exchange) judge(ctx context.Context, response *http.Response) error {
 	budget := e.client.budget
 	if !e.asApp {
-		budget.observe(ctx, e.access.installation, e.knownQuota, response.Header)
+		budget.observe(ctx, e.access.installation, e.priority, e.knownQuota, response.Header)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		// go-github reads an empty or null reply as an empty list, which would have us post again.
