@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -134,4 +135,16 @@ func TestNothingIsSentWhileTheStoreIsDown(t *testing.T) {
 	requireOutage(t, err)
 	require.ErrorIs(t, err, store.err)
 	require.Empty(t, f.server.Requests())
+}
+
+func TestANewWindowRestoresTheBackgroundShare(t *testing.T) {
+	f := newFixture(t, githubtest.Options{Limits: githubtest.Limits{RequestsPerHour: 100}})
+	config, store := shared(f.tokenConfig(), github.Limits{})
+	store.budgets[0] = &pb.RateBudget{
+		Quota: &pb.RequestQuota{Limit: 100, ResetsAt: timestamppb.New(time.Now().Add(-time.Second))}, BackgroundRequests: 20,
+	}
+	require.Equal(t, 20, spendAll(t, config, github.PriorityBackground, func(api *github.RepoClient) error {
+		_, err := api.PullRequest(t.Context(), 1)
+		return err
+	}))
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -143,4 +144,16 @@ func TestGitTokenOnlyReadsOneRepository(t *testing.T) {
 		requireRefusal(t, err, github.ErrNotFound)
 	}
 	githubtest.CheckTraffic(t, f.server)
+}
+
+func TestAnExpiredTokenIsNeitherKeptNorAccepted(t *testing.T) {
+	f := newFixture(t, githubtest.Options{TokenLifetime: -time.Minute})
+	api := openShop(t, f.appConfig())
+	first, err := api.GitToken(t.Context())
+	require.NoError(t, err)
+	second, err := api.GitToken(t.Context())
+	require.NoError(t, err)
+	require.NotEqual(t, first, second)
+	_, err = api.Info(t.Context())
+	require.ErrorIs(t, err, github.ErrCredentials)
 }
