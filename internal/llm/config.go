@@ -1,0 +1,65 @@
+package llm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	// defaultTimeout leaves room for a thinking model on a large prompt, yet frees a worker from a hung server.
+	defaultTimeout    = 5 * time.Minute
+	defaultRetryDelay = time.Second
+)
+
+// Config chooses a model. Zero values take defaults.
+type Config struct {
+	// Provider is "gemini" or "openai", which stands for any compatible server.
+	Provider string
+	BaseURL  string
+	Model    string
+	APIKey   string
+	// Timeout bounds each HTTP request.
+	Timeout time.Duration
+	// MaxOutputTokens bounds each reply, thinking included.
+	MaxOutputTokens int
+	// RetryDelay comes before the first quick retry, and twice that before the second.
+	RetryDelay time.Duration
+}
+
+func (c Config) withDefaults() (Config, error) {
+	// A value read from a file ends in a line feed.
+	c.APIKey, c.Model, c.BaseURL = strings.TrimSpace(c.APIKey), strings.TrimSpace(c.Model), strings.TrimSpace(c.BaseURL)
+	if strings.ContainsFunc(c.APIKey, unicode.IsControl) {
+		return c, errors.New("the model's API key holds a line break or another control character")
+	}
+	if c.Timeout < 0 || c.MaxOutputTokens < 0 || c.RetryDelay < 0 {
+		return c, errors.New("the model's time-out, output limit and retry delay must not be negative")
+	}
+	c.Timeout, c.RetryDelay = cmp.Or(c.Timeout, defaultTimeout), cmp.Or(c.RetryDelay, defaultRetryDelay)
+	return c, nil
+}
+
+// parseBaseURL never repeats the value, which may be a key pasted in the wrong place.
+func parseBaseURL(text string) (*url.URL, error) {
+	if !strings.Contains(text, "://") {
+		// Only on this machine is plain HTTP a safe guess.
+		if guess, err := url.Parse("http://" + text); err == nil && (guess.Hostname() == "localhost" || net.ParseIP(guess.Hostname()).IsLoopback()) {
+			text = guess.String()
+		}
+	}
+	base, err := url.Parse(text)
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, fmt.Errorf("%s must be a URL that starts with http:// or https://", settingURL)
+	}
+	if base.User != nil {
+		return nil, fmt.Errorf("%s must not hold credentials: use %s", settingURL, settingKey)
+	}
+	base.Path, base.RawPath, base.Fragment = strings.TrimRight(base.Path, "/"), "", ""
+	return base, nil
+}

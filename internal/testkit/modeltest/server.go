@@ -1,0 +1,146 @@
+package modeltest
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/model"
+)
+
+// Call is one request that a Server received.
+type Call struct {
+	// Request is what was asked. Its Schema is nil if none was sent for the server to enforce.
+	model.Request
+	// Provider is "gemini" or "openai".
+	Provider string
+	// URI is the path and query.
+	URI    string
+	Header http.Header
+	Body   []byte
+	// End is zero until the answer is ready.
+	Start, End time.Time
+}
+
+// Prompt is all the text that was sent.
+func (c Call) Prompt() string { return Prompt(c.Request) }
+
+// Response is a script's answer. The zero value is an empty reply.
+type Response struct {
+	// Text is the model's reply or, with an error Status, the provider's message.
+	Text   string
+	Status int
+	// Delay ends early when the caller hangs up or the test ends.
+	Delay  time.Duration
+	Header http.Header
+	// Raw, if set, is the whole body.
+	Raw string
+}
+
+// Script answers calls, several at a time.
+type Script func(Call) Response
+
+// Server is a scripted model on loopback.
+type Server struct {
+	// URL is the base URL for either provider.
+	URL string
+
+	script  Script
+	closing chan struct{}
+	mu      sync.Mutex
+	calls   []Call
+}
+
+// NewServer serves until the test ends.
+func NewServer(t testing.TB, script Script) *Server {
+	s := &Server{script: script, closing: make(chan struct{})}
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = server.URL
+	t.Cleanup(func() {
+		close(s.closing)
+		server.Close()
+	})
+	return s
+}
+
+// Calls returns the calls so far, in the order in which they started.
+func (s *Server) Calls() []Call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.calls)
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	call := Call{URI: r.RequestURI, Header: r.Header, Start: time.Now()}
+	var (
+		parse func([]byte) (model.Request, error)
+		reply func(prompt, text string) any
+	)
+	switch {
+	case strings.HasSuffix(r.URL.Path, ":generateContent") && strings.HasPrefix(r.URL.Path, "/v1beta/models/"):
+		call.Provider, parse, reply = "gemini", parseGemini, geminiReply
+	case strings.HasSuffix(r.URL.Path, "/v1/chat/completions"):
+		call.Provider, parse, reply = "openai", parseOpenAI, openAIReply
+	default:
+		writeError(w, http.StatusNotFound, "no such route")
+		return
+	}
+	var err error
+	if call.Body, err = io.ReadAll(r.Body); err == nil {
+		call.Request, err = parse(call.Body)
+	}
+	if err != nil {
+		writeError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	call.Task = r.Header.Get("X-Assay-Task")
+	response := s.answer(call, r.Context().Done())
+	maps.Copy(w.Header(), response.Header)
+	switch status := cmp.Or(response.Status, http.StatusOK); {
+	case response.Raw != "":
+		w.Header().Set("Content-Type", cmp.Or(w.Header().Get("Content-Type"), "application/json"))
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, response.Raw)
+	case status != http.StatusOK:
+		writeError(w, status, cmp.Or(response.Text, http.StatusText(status)))
+	default:
+		writeJSON(w, status, reply(call.Prompt(), response.Text))
+	}
+}
+
+func (s *Server) answer(call Call, hungUp <-chan struct{}) Response {
+	s.mu.Lock()
+	index := len(s.calls)
+	s.calls = append(s.calls, call)
+	s.mu.Unlock()
+
+	response := s.script(call)
+	select {
+	case <-time.After(response.Delay):
+	case <-hungUp:
+	case <-s.closing:
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls[index].End = time.Now()
+	return response
+}
+
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, object{"error": object{"code": status, "message": message}})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // The caller may have hung up.
+}
