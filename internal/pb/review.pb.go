@@ -139,7 +139,7 @@ type Review struct {
 	// One for each specialist, in a fixed order.
 	Agents       []*AgentStatus `protobuf:"bytes,3,rep,name=agents,proto3" json:"agents,omitempty"`
 	SkippedFiles []*SkippedFile `protobuf:"bytes,4,rep,name=skipped_files,json=skippedFiles,proto3" json:"skipped_files,omitempty"`
-	// Unset when no model wrote one.
+	// When no model wrote one, it has no text and a plain table.
 	Walkthrough *Walkthrough `protobuf:"bytes,5,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
 	Usage       *Usage       `protobuf:"bytes,6,opt,name=usage,proto3" json:"usage,omitempty"`
 	// How many files the specialists were given.
@@ -256,7 +256,13 @@ type Finding struct {
 	// A passing build disproves this finding.
 	ClaimsBuildFailure bool `protobuf:"varint,11,opt,name=claims_build_failure,json=claimsBuildFailure,proto3" json:"claims_build_failure,omitempty"`
 	// False when the finding belongs in the summary: it is over the cap, or GitHub cannot anchor it.
-	Inline        bool `protobuf:"varint,12,opt,name=inline,proto3" json:"inline,omitempty"`
+	Inline bool `protobuf:"varint,12,opt,name=inline,proto3" json:"inline,omitempty"`
+	// The pass that tries to refute findings gave no answer on this one.
+	Unchecked bool `protobuf:"varint,13,opt,name=unchecked,proto3" json:"unchecked,omitempty"`
+	// The secret rule that found it; empty when a model did.
+	Rule string `protobuf:"bytes,14,opt,name=rule,proto3" json:"rule,omitempty"`
+	// The path is not UTF-8, so it is given as git quotes it and the finding is never inline.
+	PathQuoted    bool `protobuf:"varint,15,opt,name=path_quoted,json=pathQuoted,proto3" json:"path_quoted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,12 +381,34 @@ func (x *Finding) GetInline() bool {
 	return false
 }
 
+func (x *Finding) GetUnchecked() bool {
+	if x != nil {
+		return x.Unchecked
+	}
+	return false
+}
+
+func (x *Finding) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Finding) GetPathQuoted() bool {
+	if x != nil {
+		return x.PathQuoted
+	}
+	return false
+}
+
 // Suggestion replaces a range of the head's lines that holds the finding's line.
 type Suggestion struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	StartLine int32                  `protobuf:"varint,1,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
 	EndLine   int32                  `protobuf:"varint,2,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
-	Text      string                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// Lines are separated as in the file, and the last has no ending.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// The range lies in one hunk and the file still parses with the text applied.
 	Committable   bool `protobuf:"varint,4,opt,name=committable,proto3" json:"committable,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -567,6 +595,7 @@ type AgentResult struct {
 	Dropped       []*DroppedFinding      `protobuf:"bytes,3,rep,name=dropped,proto3" json:"dropped,omitempty"`
 	Walkthrough   *Walkthrough           `protobuf:"bytes,4,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
 	Usage         *Usage                 `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
+	Notes         []string               `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -636,7 +665,14 @@ func (x *AgentResult) GetUsage() *Usage {
 	return nil
 }
 
-// SkippedFile is a changed file that no specialist read.
+func (x *AgentResult) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+// SkippedFile is a changed file that the specialists did not read, or read only in part.
 type SkippedFile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -889,7 +925,7 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vwalkthrough\x18\x05 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12%\n" +
 	"\x05usage\x18\x06 \x01(\v2\x0f.assay.v1.UsageR\x05usage\x12%\n" +
 	"\x0efiles_reviewed\x18\a \x01(\x05R\rfilesReviewed\x12\x14\n" +
-	"\x05notes\x18\b \x03(\tR\x05notes\"\xf0\x02\n" +
+	"\x05notes\x18\b \x03(\tR\x05notes\"\xc3\x03\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -905,7 +941,11 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	" \x01(\v2\x14.assay.v1.SuggestionR\n" +
 	"suggestion\x120\n" +
 	"\x14claims_build_failure\x18\v \x01(\bR\x12claimsBuildFailure\x12\x16\n" +
-	"\x06inline\x18\f \x01(\bR\x06inline\"|\n" +
+	"\x06inline\x18\f \x01(\bR\x06inline\x12\x1c\n" +
+	"\tunchecked\x18\r \x01(\bR\tunchecked\x12\x12\n" +
+	"\x04rule\x18\x0e \x01(\tR\x04rule\x12\x1f\n" +
+	"\vpath_quoted\x18\x0f \x01(\bR\n" +
+	"pathQuoted\"|\n" +
 	"\n" +
 	"Suggestion\x12\x1d\n" +
 	"\n" +
@@ -919,13 +959,14 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vAgentStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.assay.v1.AgentStateR\x05state\x12\x14\n" +
-	"\x05cause\x18\x03 \x01(\tR\x05cause\"\xff\x01\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"\x95\x02\n" +
 	"\vAgentResult\x12-\n" +
 	"\x06status\x18\x01 \x01(\v2\x15.assay.v1.AgentStatusR\x06status\x12-\n" +
 	"\bfindings\x18\x02 \x03(\v2\x11.assay.v1.FindingR\bfindings\x122\n" +
 	"\adropped\x18\x03 \x03(\v2\x18.assay.v1.DroppedFindingR\adropped\x127\n" +
 	"\vwalkthrough\x18\x04 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12%\n" +
-	"\x05usage\x18\x05 \x01(\v2\x0f.assay.v1.UsageR\x05usage\"9\n" +
+	"\x05usage\x18\x05 \x01(\v2\x0f.assay.v1.UsageR\x05usage\x12\x14\n" +
+	"\x05notes\x18\x06 \x03(\tR\x05notes\"9\n" +
 	"\vSkippedFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"R\n" +

@@ -21,13 +21,29 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ReviewInput is a change, prepared once for all the specialists.
+// ReviewInput is a change, prepared once for all the specialists. Its secrets
+// are masked, and the steps that follow need nothing else.
 type ReviewInput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Title         string                 `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
-	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Title       string                 `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
+	Description string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// Every changed file, read or not, in the diff's order.
+	Files   []*ReviewFile  `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
+	Batches []*ReviewBatch `protobuf:"bytes,4,rep,name=batches,proto3" json:"batches,omitempty"`
+	// What the secret scan found.
+	RuleFindings []*Finding `protobuf:"bytes,5,rep,name=rule_findings,json=ruleFindings,proto3" json:"rule_findings,omitempty"`
+	// The specialists that the settings turn on.
+	Specialists []string `protobuf:"bytes,6,rep,name=specialists,proto3" json:"specialists,omitempty"`
+	MinSeverity Severity `protobuf:"varint,7,opt,name=min_severity,json=minSeverity,proto3,enum=assay.v1.Severity" json:"min_severity,omitempty"`
+	MaxComments int32    `protobuf:"varint,8,opt,name=max_comments,json=maxComments,proto3" json:"max_comments,omitempty"`
+	// Empty means that of the title and description.
+	Language    string `protobuf:"bytes,9,opt,name=language,proto3" json:"language,omitempty"`
+	BatchTokens int32  `protobuf:"varint,10,opt,name=batch_tokens,json=batchTokens,proto3" json:"batch_tokens,omitempty"`
+	// Hashes of the secrets seen, to mask them in what a model writes.
+	SecretFingerprints []byte   `protobuf:"bytes,11,opt,name=secret_fingerprints,json=secretFingerprints,proto3" json:"secret_fingerprints,omitempty"`
+	Notes              []string `protobuf:"bytes,12,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *ReviewInput) Reset() {
@@ -74,14 +90,588 @@ func (x *ReviewInput) GetDescription() string {
 	return ""
 }
 
+func (x *ReviewInput) GetFiles() []*ReviewFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetBatches() []*ReviewBatch {
+	if x != nil {
+		return x.Batches
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetRuleFindings() []*Finding {
+	if x != nil {
+		return x.RuleFindings
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetSpecialists() []string {
+	if x != nil {
+		return x.Specialists
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetMinSeverity() Severity {
+	if x != nil {
+		return x.MinSeverity
+	}
+	return Severity_SEVERITY_UNSPECIFIED
+}
+
+func (x *ReviewInput) GetMaxComments() int32 {
+	if x != nil {
+		return x.MaxComments
+	}
+	return 0
+}
+
+func (x *ReviewInput) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
+func (x *ReviewInput) GetBatchTokens() int32 {
+	if x != nil {
+		return x.BatchTokens
+	}
+	return 0
+}
+
+func (x *ReviewInput) GetSecretFingerprints() []byte {
+	if x != nil {
+		return x.SecretFingerprints
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+// ReviewFile is one changed file.
+type ReviewFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The path is not UTF-8, so it is given as git quotes it.
+	PathQuoted bool `protobuf:"varint,2,opt,name=path_quoted,json=pathQuoted,proto3" json:"path_quoted,omitempty"`
+	// Set for a renamed file.
+	OldPath string `protobuf:"bytes,3,opt,name=old_path,json=oldPath,proto3" json:"old_path,omitempty"`
+	// One of added, deleted, modified and renamed.
+	Status       string `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
+	AddedLines   int32  `protobuf:"varint,5,opt,name=added_lines,json=addedLines,proto3" json:"added_lines,omitempty"`
+	RemovedLines int32  `protobuf:"varint,6,opt,name=removed_lines,json=removedLines,proto3" json:"removed_lines,omitempty"`
+	// Why some or all of the file goes unread.
+	SkipReason string `protobuf:"bytes,7,opt,name=skip_reason,json=skipReason,proto3" json:"skip_reason,omitempty"`
+	// The part that is read.
+	Hunks []*ReviewHunk `protobuf:"bytes,8,rep,name=hunks,proto3" json:"hunks,omitempty"`
+	// The whole file after the change, to check suggestions against. Empty when it is too large to keep.
+	Head          []byte `protobuf:"bytes,9,opt,name=head,proto3" json:"head,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewFile) Reset() {
+	*x = ReviewFile{}
+	mi := &file_assay_v1_review_input_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewFile) ProtoMessage() {}
+
+func (x *ReviewFile) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_input_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewFile.ProtoReflect.Descriptor instead.
+func (*ReviewFile) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_input_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ReviewFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ReviewFile) GetPathQuoted() bool {
+	if x != nil {
+		return x.PathQuoted
+	}
+	return false
+}
+
+func (x *ReviewFile) GetOldPath() string {
+	if x != nil {
+		return x.OldPath
+	}
+	return ""
+}
+
+func (x *ReviewFile) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *ReviewFile) GetAddedLines() int32 {
+	if x != nil {
+		return x.AddedLines
+	}
+	return 0
+}
+
+func (x *ReviewFile) GetRemovedLines() int32 {
+	if x != nil {
+		return x.RemovedLines
+	}
+	return 0
+}
+
+func (x *ReviewFile) GetSkipReason() string {
+	if x != nil {
+		return x.SkipReason
+	}
+	return ""
+}
+
+func (x *ReviewFile) GetHunks() []*ReviewHunk {
+	if x != nil {
+		return x.Hunks
+	}
+	return nil
+}
+
+func (x *ReviewFile) GetHead() []byte {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+// ReviewHunk is a run of changed lines with the unchanged ones around them.
+type ReviewHunk struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Lines         []*ReviewLine          `protobuf:"bytes,1,rep,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewHunk) Reset() {
+	*x = ReviewHunk{}
+	mi := &file_assay_v1_review_input_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewHunk) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewHunk) ProtoMessage() {}
+
+func (x *ReviewHunk) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_input_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewHunk.ProtoReflect.Descriptor instead.
+func (*ReviewHunk) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_input_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ReviewHunk) GetLines() []*ReviewLine {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+// ReviewLine is one line of a hunk.
+type ReviewLine struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Zero for an added line.
+	Old int32 `protobuf:"varint,1,opt,name=old,proto3" json:"old,omitempty"`
+	// Zero for a removed line.
+	New int32 `protobuf:"varint,2,opt,name=new,proto3" json:"new,omitempty"`
+	// Without its line ending.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// The text is masked, cut or re-encoded, so no suggestion may replace it.
+	Altered bool `protobuf:"varint,4,opt,name=altered,proto3" json:"altered,omitempty"`
+	// The identity of a finding on this line, if it is an added one.
+	FindingId     string `protobuf:"bytes,5,opt,name=finding_id,json=findingId,proto3" json:"finding_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewLine) Reset() {
+	*x = ReviewLine{}
+	mi := &file_assay_v1_review_input_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewLine) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewLine) ProtoMessage() {}
+
+func (x *ReviewLine) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_input_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewLine.ProtoReflect.Descriptor instead.
+func (*ReviewLine) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_input_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ReviewLine) GetOld() int32 {
+	if x != nil {
+		return x.Old
+	}
+	return 0
+}
+
+func (x *ReviewLine) GetNew() int32 {
+	if x != nil {
+		return x.New
+	}
+	return 0
+}
+
+func (x *ReviewLine) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ReviewLine) GetAltered() bool {
+	if x != nil {
+		return x.Altered
+	}
+	return false
+}
+
+func (x *ReviewLine) GetFindingId() string {
+	if x != nil {
+		return x.FindingId
+	}
+	return ""
+}
+
+// ReviewBatch is what one model call reads.
+type ReviewBatch struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Excerpts   []*ReviewExcerpt       `protobuf:"bytes,1,rep,name=excerpts,proto3" json:"excerpts,omitempty"`
+	References []*ReviewReference     `protobuf:"bytes,2,rep,name=references,proto3" json:"references,omitempty"`
+	// The repository's guidance for these files.
+	Instructions  []string `protobuf:"bytes,3,rep,name=instructions,proto3" json:"instructions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewBatch) Reset() {
+	*x = ReviewBatch{}
+	mi := &file_assay_v1_review_input_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewBatch) ProtoMessage() {}
+
+func (x *ReviewBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_input_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewBatch.ProtoReflect.Descriptor instead.
+func (*ReviewBatch) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_input_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ReviewBatch) GetExcerpts() []*ReviewExcerpt {
+	if x != nil {
+		return x.Excerpts
+	}
+	return nil
+}
+
+func (x *ReviewBatch) GetReferences() []*ReviewReference {
+	if x != nil {
+		return x.References
+	}
+	return nil
+}
+
+func (x *ReviewBatch) GetInstructions() []string {
+	if x != nil {
+		return x.Instructions
+	}
+	return nil
+}
+
+// ReviewExcerpt is files[file].hunks[hunk].lines[from:to].
+type ReviewExcerpt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          int32                  `protobuf:"varint,1,opt,name=file,proto3" json:"file,omitempty"`
+	Hunk          int32                  `protobuf:"varint,2,opt,name=hunk,proto3" json:"hunk,omitempty"`
+	From          int32                  `protobuf:"varint,3,opt,name=from,proto3" json:"from,omitempty"`
+	To            int32                  `protobuf:"varint,4,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewExcerpt) Reset() {
+	*x = ReviewExcerpt{}
+	mi := &file_assay_v1_review_input_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewExcerpt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewExcerpt) ProtoMessage() {}
+
+func (x *ReviewExcerpt) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_input_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewExcerpt.ProtoReflect.Descriptor instead.
+func (*ReviewExcerpt) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_input_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ReviewExcerpt) GetFile() int32 {
+	if x != nil {
+		return x.File
+	}
+	return 0
+}
+
+func (x *ReviewExcerpt) GetHunk() int32 {
+	if x != nil {
+		return x.Hunk
+	}
+	return 0
+}
+
+func (x *ReviewExcerpt) GetFrom() int32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *ReviewExcerpt) GetTo() int32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+// ReviewReference is text that helps to judge a change and is not under review.
+type ReviewReference struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	StartLine     int32                  `protobuf:"varint,2,opt,name=start_line,json=startLine,proto3" json:"start_line,omitempty"`
+	EndLine       int32                  `protobuf:"varint,3,opt,name=end_line,json=endLine,proto3" json:"end_line,omitempty"`
+	Why           string                 `protobuf:"bytes,4,opt,name=why,proto3" json:"why,omitempty"`
+	Text          string                 `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewReference) Reset() {
+	*x = ReviewReference{}
+	mi := &file_assay_v1_review_input_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewReference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewReference) ProtoMessage() {}
+
+func (x *ReviewReference) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_input_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewReference.ProtoReflect.Descriptor instead.
+func (*ReviewReference) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_input_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ReviewReference) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ReviewReference) GetStartLine() int32 {
+	if x != nil {
+		return x.StartLine
+	}
+	return 0
+}
+
+func (x *ReviewReference) GetEndLine() int32 {
+	if x != nil {
+		return x.EndLine
+	}
+	return 0
+}
+
+func (x *ReviewReference) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
+func (x *ReviewReference) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 var File_assay_v1_review_input_proto protoreflect.FileDescriptor
 
 const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\n" +
-	"\x1bassay/v1/review_input.proto\x12\bassay.v1\"E\n" +
+	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x15assay/v1/review.proto\"\xdc\x03\n" +
 	"\vReviewInput\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12 \n" +
-	"\vdescription\x18\x02 \x01(\tR\vdescriptionB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
+	"\x05files\x18\x03 \x03(\v2\x14.assay.v1.ReviewFileR\x05files\x12/\n" +
+	"\abatches\x18\x04 \x03(\v2\x15.assay.v1.ReviewBatchR\abatches\x126\n" +
+	"\rrule_findings\x18\x05 \x03(\v2\x11.assay.v1.FindingR\fruleFindings\x12 \n" +
+	"\vspecialists\x18\x06 \x03(\tR\vspecialists\x125\n" +
+	"\fmin_severity\x18\a \x01(\x0e2\x12.assay.v1.SeverityR\vminSeverity\x12!\n" +
+	"\fmax_comments\x18\b \x01(\x05R\vmaxComments\x12\x1a\n" +
+	"\blanguage\x18\t \x01(\tR\blanguage\x12!\n" +
+	"\fbatch_tokens\x18\n" +
+	" \x01(\x05R\vbatchTokens\x12/\n" +
+	"\x13secret_fingerprints\x18\v \x01(\fR\x12secretFingerprints\x12\x14\n" +
+	"\x05notes\x18\f \x03(\tR\x05notes\"\x9b\x02\n" +
+	"\n" +
+	"ReviewFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1f\n" +
+	"\vpath_quoted\x18\x02 \x01(\bR\n" +
+	"pathQuoted\x12\x19\n" +
+	"\bold_path\x18\x03 \x01(\tR\aoldPath\x12\x16\n" +
+	"\x06status\x18\x04 \x01(\tR\x06status\x12\x1f\n" +
+	"\vadded_lines\x18\x05 \x01(\x05R\n" +
+	"addedLines\x12#\n" +
+	"\rremoved_lines\x18\x06 \x01(\x05R\fremovedLines\x12\x1f\n" +
+	"\vskip_reason\x18\a \x01(\tR\n" +
+	"skipReason\x12*\n" +
+	"\x05hunks\x18\b \x03(\v2\x14.assay.v1.ReviewHunkR\x05hunks\x12\x12\n" +
+	"\x04head\x18\t \x01(\fR\x04head\"8\n" +
+	"\n" +
+	"ReviewHunk\x12*\n" +
+	"\x05lines\x18\x01 \x03(\v2\x14.assay.v1.ReviewLineR\x05lines\"}\n" +
+	"\n" +
+	"ReviewLine\x12\x10\n" +
+	"\x03old\x18\x01 \x01(\x05R\x03old\x12\x10\n" +
+	"\x03new\x18\x02 \x01(\x05R\x03new\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
+	"\aaltered\x18\x04 \x01(\bR\aaltered\x12\x1d\n" +
+	"\n" +
+	"finding_id\x18\x05 \x01(\tR\tfindingId\"\xa1\x01\n" +
+	"\vReviewBatch\x123\n" +
+	"\bexcerpts\x18\x01 \x03(\v2\x17.assay.v1.ReviewExcerptR\bexcerpts\x129\n" +
+	"\n" +
+	"references\x18\x02 \x03(\v2\x19.assay.v1.ReviewReferenceR\n" +
+	"references\x12\"\n" +
+	"\finstructions\x18\x03 \x03(\tR\finstructions\"[\n" +
+	"\rReviewExcerpt\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\x05R\x04file\x12\x12\n" +
+	"\x04hunk\x18\x02 \x01(\x05R\x04hunk\x12\x12\n" +
+	"\x04from\x18\x03 \x01(\x05R\x04from\x12\x0e\n" +
+	"\x02to\x18\x04 \x01(\x05R\x02to\"\x85\x01\n" +
+	"\x0fReviewReference\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1d\n" +
+	"\n" +
+	"start_line\x18\x02 \x01(\x05R\tstartLine\x12\x19\n" +
+	"\bend_line\x18\x03 \x01(\x05R\aendLine\x12\x10\n" +
+	"\x03why\x18\x04 \x01(\tR\x03why\x12\x12\n" +
+	"\x04text\x18\x05 \x01(\tR\x04textB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_review_input_proto_rawDescOnce sync.Once
@@ -95,16 +685,32 @@ func file_assay_v1_review_input_proto_rawDescGZIP() []byte {
 	return file_assay_v1_review_input_proto_rawDescData
 }
 
-var file_assay_v1_review_input_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_assay_v1_review_input_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_assay_v1_review_input_proto_goTypes = []any{
-	(*ReviewInput)(nil), // 0: assay.v1.ReviewInput
+	(*ReviewInput)(nil),     // 0: assay.v1.ReviewInput
+	(*ReviewFile)(nil),      // 1: assay.v1.ReviewFile
+	(*ReviewHunk)(nil),      // 2: assay.v1.ReviewHunk
+	(*ReviewLine)(nil),      // 3: assay.v1.ReviewLine
+	(*ReviewBatch)(nil),     // 4: assay.v1.ReviewBatch
+	(*ReviewExcerpt)(nil),   // 5: assay.v1.ReviewExcerpt
+	(*ReviewReference)(nil), // 6: assay.v1.ReviewReference
+	(*Finding)(nil),         // 7: assay.v1.Finding
+	(Severity)(0),           // 8: assay.v1.Severity
 }
 var file_assay_v1_review_input_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	1, // 0: assay.v1.ReviewInput.files:type_name -> assay.v1.ReviewFile
+	4, // 1: assay.v1.ReviewInput.batches:type_name -> assay.v1.ReviewBatch
+	7, // 2: assay.v1.ReviewInput.rule_findings:type_name -> assay.v1.Finding
+	8, // 3: assay.v1.ReviewInput.min_severity:type_name -> assay.v1.Severity
+	2, // 4: assay.v1.ReviewFile.hunks:type_name -> assay.v1.ReviewHunk
+	3, // 5: assay.v1.ReviewHunk.lines:type_name -> assay.v1.ReviewLine
+	5, // 6: assay.v1.ReviewBatch.excerpts:type_name -> assay.v1.ReviewExcerpt
+	6, // 7: assay.v1.ReviewBatch.references:type_name -> assay.v1.ReviewReference
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_review_input_proto_init() }
@@ -112,13 +718,14 @@ func file_assay_v1_review_input_proto_init() {
 	if File_assay_v1_review_input_proto != nil {
 		return
 	}
+	file_assay_v1_review_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_review_input_proto_rawDesc), len(file_assay_v1_review_input_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

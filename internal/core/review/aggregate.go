@@ -1,0 +1,169 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/finding"
+)
+
+var aboutSecret = regexp.MustCompile(`(?i)hard[- ]?coded|secret|credential|\bkey\b|token|password`)
+
+// Aggregate joins the parts that have finished, by name, into a review. A missing
+// part is WAITING. It alters neither argument, and equal arguments give equal reviews.
+func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Review {
+	review := &pb.Review{Usage: &pb.Usage{}, FilesReviewed: int32(filesReviewed(input)), Notes: slices.Clone(input.Notes)}
+	for _, file := range input.Files {
+		if file.SkipReason != "" {
+			review.SkippedFiles = append(review.SkippedFiles, &pb.SkippedFile{Path: file.Path, Reason: file.SkipReason})
+		}
+	}
+	var findings []*pb.Finding
+	for _, found := range input.RuleFindings {
+		findings = append(findings, proto.CloneOf(found))
+	}
+	for _, name := range Specialists {
+		result := proto.CloneOf(results[name])
+		review.Agents = append(review.Agents, statusOf(input, name, result))
+		findings = append(findings, result.GetFindings()...)
+		review.Dropped = append(review.Dropped, result.GetDropped()...)
+		model.AddUsage(review.Usage, result.GetUsage())
+		addNotes(review, result.GetNotes()...)
+	}
+	addWalkthrough(review, input, results[Walkthrough])
+	addFindings(review, input, findings)
+	return review
+}
+
+func filesReviewed(input *pb.ReviewInput) (count int) {
+	for _, file := range input.Files {
+		if len(file.Hunks) > 0 {
+			count++
+		}
+	}
+	return count
+}
+
+func statusOf(input *pb.ReviewInput, name string, result *pb.AgentResult) *pb.AgentStatus {
+	switch {
+	case result != nil:
+		return &pb.AgentStatus{Name: name, State: result.GetStatus().GetState(), Cause: result.GetStatus().GetCause()}
+	case !slices.Contains(input.Specialists, name):
+		return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_SKIPPED, Cause: causeOff}
+	}
+	return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_WAITING, Cause: "it has not finished yet"}
+}
+
+func addNotes(review *pb.Review, notes ...string) {
+	for _, note := range notes {
+		if !slices.Contains(review.Notes, note) {
+			review.Notes = append(review.Notes, note)
+		}
+	}
+}
+
+func addWalkthrough(review *pb.Review, input *pb.ReviewInput, result *pb.AgentResult) {
+	model.AddUsage(review.Usage, result.GetUsage())
+	if review.Walkthrough = proto.CloneOf(result.GetWalkthrough()); review.Walkthrough == nil {
+		review.Walkthrough = &pb.Walkthrough{Changes: plainTable(input.Files)}
+	}
+	if status := result.GetStatus(); result != nil && status.GetState() == pb.AgentState_AGENT_STATE_FAILED {
+		addNotes(review, "The walkthrough could not be written: "+asSentence(cmp.Or(status.GetCause(), "no cause is known")))
+	}
+}
+
+func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
+	var findings []*pb.Finding
+	for _, found := range all {
+		if found.Severity < input.MinSeverity {
+			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropBelow})
+		} else {
+			findings = append(findings, found)
+		}
+	}
+	// A claim that a passing build will withdraw must not take a true finding with it.
+	slices.SortStableFunc(findings, func(a, b *pb.Finding) int {
+		return cmp.Or(falseFirst(a.Rule == "", b.Rule == ""), falseFirst(a.ClaimsBuildFailure, b.ClaimsBuildFailure), byImportance(a, b))
+	})
+	plain := make([]finding.Finding, len(findings))
+	for i, f := range findings {
+		plain[i] = finding.Finding{Path: f.Path, Line: int(f.Line), Source: f.Agent, Title: f.Title}
+	}
+	for _, group := range finding.Duplicates(plain) {
+		lead := findings[group[0]]
+		titles := []string{lead.Title}
+		for _, i := range group[1:] {
+			other := findings[i]
+			if addsSomething(lead, titles, other) {
+				titles = append(titles, other.Title)
+				lead.Body += "\n\n" + asSentence(other.Title) + " " + other.Body
+				if other.Severity > lead.Severity {
+					lead.Severity, lead.FailingPath = other.Severity, other.FailingPath
+				}
+			}
+			reason := fmt.Sprintf("merged into the %s finding on line %d", lead.Agent, lead.Line)
+			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: other, Reason: reason})
+		}
+		review.Findings = append(review.Findings, lead)
+	}
+	slices.SortStableFunc(review.Findings, byImportance)
+	inline := int32(0)
+	for _, found := range review.Findings {
+		if found.Inline = !found.PathQuoted && inline < input.MaxComments; found.Inline {
+			inline++
+		}
+		if found.Unchecked {
+			addNotes(review, fmt.Sprintf("Some %s findings did not get the second pass that tries to refute them, and are more likely to be wrong.", found.Agent))
+		}
+	}
+}
+
+// addsSomething is true of a second serious problem on the lead's line, which one comment must then tell as well.
+func addsSomething(lead *pb.Finding, titles []string, other *pb.Finding) bool {
+	return other.Line == lead.Line && other.Severity >= pb.Severity_SEVERITY_MAJOR && !other.ClaimsBuildFailure &&
+		(!other.Unchecked || lead.Unchecked) && (lead.Rule == "" || !aboutSecret.MatchString(other.Title)) &&
+		!slices.ContainsFunc(titles, func(title string) bool { return finding.Similar(title, other.Title) })
+}
+
+func byImportance(a, b *pb.Finding) int {
+	return cmp.Or(
+		cmp.Compare(b.Severity, a.Severity),
+		falseFirst(a.Unchecked, b.Unchecked),
+		cmp.Compare(slices.Index(Specialists, a.Agent), slices.Index(Specialists, b.Agent)),
+		strings.Compare(a.Path, b.Path),
+		cmp.Compare(a.Line, b.Line),
+	)
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// ApplyVerdict returns a copy of review. If the tests passed, the copy has
+// dropped the findings that say the code does not build. Either may be nil.
+func ApplyVerdict(review *pb.Review, verdict *pb.Verdict) *pb.Review {
+	review = proto.CloneOf(review)
+	if review == nil || verdict.GetOutcome() != pb.Outcome_OUTCOME_PASSED {
+		return review
+	}
+	review.Findings = slices.DeleteFunc(review.Findings, func(found *pb.Finding) bool {
+		if found.ClaimsBuildFailure {
+			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropBuilds})
+		}
+		return found.ClaimsBuildFailure
+	})
+	return review
+}

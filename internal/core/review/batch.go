@@ -1,0 +1,101 @@
+package review
+
+import "github.com/assaybot/assay/internal/pb"
+
+// packer fills batches of at most limit bytes of changed lines.
+type packer struct {
+	batches     []*pb.ReviewBatch
+	limit, free int
+}
+
+// pack puts every line in exactly one batch. It splits a file only when no
+// batch could hold it, and a hunk likewise.
+func pack(files []*pb.ReviewFile, order []int, limit int) []*pb.ReviewBatch {
+	p := packer{limit: limit}
+	for _, i := range order {
+		if len(files[i].Hunks) > 0 {
+			p.addFile(int32(i), files[i])
+		}
+	}
+	return p.batches
+}
+
+func (p *packer) addFile(index int32, file *pb.ReviewFile) {
+	heading := len(fileHeading(file))
+	sizes := make([]int, len(file.Hunks))
+	total := heading
+	for h, hunk := range file.Hunks {
+		sizes[h] = len(hunkGap)
+		for _, line := range hunk.Lines {
+			sizes[h] += lineSize(line)
+		}
+		total += sizes[h]
+	}
+	p.keepWhole(total)
+	owed := heading
+	for h, hunk := range file.Hunks {
+		if p.keepWhole(heading + sizes[h]) {
+			owed = heading
+		}
+		var excerpt *pb.ReviewExcerpt
+		owed += len(hunkGap)
+		for n, line := range hunk.Lines {
+			if owed+lineSize(line) > p.free {
+				p.start()
+				excerpt, owed = nil, heading+len(hunkGap)
+			}
+			if excerpt == nil {
+				excerpt = &pb.ReviewExcerpt{File: index, Hunk: int32(h), From: int32(n)}
+				batch := p.batches[len(p.batches)-1]
+				batch.Excerpts = append(batch.Excerpts, excerpt)
+			}
+			excerpt.To = int32(n + 1)
+			p.free, owed = p.free-owed-lineSize(line), 0
+		}
+	}
+}
+
+// keepWhole starts a batch if that spares something of this size from being split.
+func (p *packer) keepWhole(size int) bool {
+	if size <= p.free || size > p.limit {
+		return false
+	}
+	p.start()
+	return true
+}
+
+func (p *packer) start() {
+	if len(p.batches) == 0 || len(p.batches[len(p.batches)-1].Excerpts) > 0 {
+		p.batches = append(p.batches, &pb.ReviewBatch{})
+	}
+	p.free = p.limit
+}
+
+func lineSize(line *pb.ReviewLine) int { return len(line.Text) + lineOverhead }
+
+func linesOf(input *pb.ReviewInput, excerpt *pb.ReviewExcerpt) []*pb.ReviewLine {
+	return input.Files[excerpt.File].Hunks[excerpt.Hunk].Lines[excerpt.From:excerpt.To]
+}
+
+// byFile groups a batch's excerpts, which pack keeps adjacent for each file.
+func byFile(batch *pb.ReviewBatch) [][]*pb.ReviewExcerpt {
+	var groups [][]*pb.ReviewExcerpt
+	for i, excerpt := range batch.Excerpts {
+		if i == 0 || excerpt.File != batch.Excerpts[i-1].File {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], excerpt)
+	}
+	return groups
+}
+
+func addsLines(input *pb.ReviewInput, batch *pb.ReviewBatch) bool {
+	for _, excerpt := range batch.Excerpts {
+		for _, line := range linesOf(input, excerpt) {
+			if line.Old == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,182 @@
+package review
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/finding"
+)
+
+// Why a finding is dropped.
+const (
+	dropMalformed  = "the model's finding is malformed"
+	dropNotInDiff  = "the file is not in the diff"
+	dropNotShown   = "the file was not among those shown to the model"
+	dropNotAdded   = "the line is not one of the added lines shown to the model"
+	dropNoEvidence = "the quoted evidence is not on that line"
+	dropFormatting = "it is only about formatting"
+	dropBelow      = "it is below the minimum severity"
+	dropBuilds     = "it says that the code does not build, but the tests built and passed"
+)
+
+const (
+	maxBodyBytes = 4000
+	maxPathBytes = 4096
+	// minEvidenceBytes keeps a bracket or a letter, which any line may hold, from passing for a quotation.
+	minEvidenceBytes = 3
+)
+
+var (
+	copiedPrefix = regexp.MustCompile(`^\s*[+-]?\s*\d+\s*\| ?`)
+	// loosePrefix may also be code, so evidence is tried with and without it.
+	loosePrefix = regexp.MustCompile(`^\s*(?:[+-]?\s*L?\d+\s*[|:]?|[+-])`)
+	fence       = regexp.MustCompile("(?s)^\\s*```[\\w+#-]*\r?\n(.*?)\r?\n\\s*```\\s*$")
+
+	severityAliases = map[string]string{
+		"blocker": "critical", "high": "major", "error": "major",
+		"medium": "minor", "warning": "minor", "low": "minor", "info": "minor", "nit": "minor",
+	}
+)
+
+// place is an added line among those of its excerpt.
+type place struct {
+	file    *pb.ReviewFile
+	excerpt *pb.ReviewExcerpt
+	lines   []*pb.ReviewLine
+	at      int
+}
+
+// ground turns a model's claim into a finding, and gives the reason to drop it, if there is one.
+func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string) {
+	var c claim
+	err := json.Unmarshal(raw, &c)
+	name := strings.ToLower(strings.TrimSpace(c.Severity))
+	severity, rated := finding.ParseSeverity(cmp.Or(severityAliases[name], name))
+	evidence := r.known.Mask(c.Evidence)
+	found = &pb.Finding{
+		Agent:       r.agent,
+		Path:        clean(r.known, c.Path, maxPathBytes),
+		Line:        c.Line,
+		Severity:    pb.Severity(severity),
+		Title:       oneLine(clean(r.known, c.Title, maxTitleBytes)),
+		Body:        clean(r.known, c.Body, maxBodyBytes),
+		Evidence:    clip(validUTF8(evidence), maxEvidenceBytes),
+		FailingPath: clean(r.known, c.FailingPath, maxBodyBytes),
+	}
+	switch {
+	case err != nil:
+		return found, dropMalformed + ": a field has the wrong type"
+	case !rated:
+		return found, dropMalformed + ": it has no known severity"
+	case found.Title == "" || found.Body == "" || found.Path == "":
+		return found, dropMalformed + ": it lacks a path, a title or a body"
+	}
+	where, reason := r.locate(c.Path, c.Line)
+	if reason != "" {
+		return found, reason
+	}
+	line := where.lines[where.at]
+	found.Id, found.Path, found.PathQuoted = line.FindingId, where.file.Path, where.file.PathQuoted
+	if !quotes(evidence, where) {
+		return found, dropNoEvidence
+	}
+	found.Evidence = clip(strings.TrimSpace(line.Text), maxEvidenceBytes)
+	found.ClaimsBuildFailure = c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)
+	if found.Severity == pb.Severity_SEVERITY_CRITICAL && !isConcrete(found.FailingPath) {
+		found.Severity, found.FailingPath = pb.Severity_SEVERITY_MAJOR, ""
+	}
+	suggestion, onlySpacing := r.suggest(c, where)
+	found.Suggestion = suggestion
+	switch {
+	case r.agent == style && (onlySpacing || aboutFormatting.MatchString(found.Title)):
+		return found, dropFormatting
+	case found.Severity < r.input.MinSeverity:
+		return found, dropBelow
+	}
+	return found, ""
+}
+
+// locate never moves a finding: one that names the wrong line may be wrong in other ways too.
+func (r *reading) locate(path string, line int32) (place, string) {
+	index := findFile(r.input.Files, path)
+	if index < 0 {
+		return place{}, dropNotInDiff
+	}
+	reason := dropNotShown
+	for _, excerpt := range r.batch.Excerpts {
+		if int(excerpt.File) != index {
+			continue
+		}
+		reason = dropNotAdded
+		lines := linesOf(r.input, excerpt)
+		if at := slices.IndexFunc(lines, func(l *pb.ReviewLine) bool { return l.Old == 0 && l.New == line }); at >= 0 {
+			return place{r.input.Files[index], excerpt, lines, at}, ""
+		}
+	}
+	return place{}, reason
+}
+
+// findFile forgives the usual decorations of a path, but prefers an exact match.
+func findFile(files []*pb.ReviewFile, path string) int {
+	bare := strings.Trim(path, " `")
+	for _, name := range []string{path, `"` + path + `"`, bare, strings.TrimPrefix(bare, "./"), strings.TrimPrefix(bare, "/"), strings.TrimPrefix(bare, "b/")} {
+		named := func(f *pb.ReviewFile) bool {
+			return f.Path == name || strings.HasPrefix(name, `"`) && label(f.Path) == name
+		}
+		if i := slices.IndexFunc(files, named); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// quotes reports whether evidence is code of the excerpt that takes in the accused line.
+func quotes(evidence string, where place) bool {
+	var head, all strings.Builder
+	var start, end int
+	for i, line := range where.lines {
+		code := squeeze(line.Text)
+		if i == where.at {
+			start, end = head.Len(), head.Len()+len(code)
+		}
+		if line.New > 0 {
+			head.WriteString(code)
+		}
+		all.WriteString(code)
+	}
+	accused := head.String()[start:end]
+	if accused == "" {
+		return false
+	}
+	covers := func(quote string) bool {
+		return quote == accused || len(quote) >= minEvidenceBytes &&
+			strings.Contains(head.String()[max(0, start-len(quote)+1):min(head.Len(), end+len(quote)-1)], quote)
+	}
+	absent := func(quote string) bool { return !strings.Contains(all.String(), quote) }
+	bare := strings.Trim(fence.ReplaceAllString(evidence, "$1"), " `")
+	for _, pieces := range [][]string{piecesOf(evidence, nil), piecesOf(bare, copiedPrefix), piecesOf(bare, loosePrefix)} {
+		// A quotation may skip lines, or take in removed ones.
+		onLine := func(piece string) bool { return strings.Contains(accused, piece) && covers(piece) }
+		if covers(strings.Join(pieces, "")) || slices.ContainsFunc(pieces, onLine) && !slices.ContainsFunc(pieces, absent) {
+			return true
+		}
+	}
+	return false
+}
+
+func piecesOf(evidence string, prefix *regexp.Regexp) (pieces []string) {
+	for line := range strings.Lines(evidence) {
+		if prefix != nil {
+			line = prefix.ReplaceAllString(line, "")
+			line = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(line), "..."), "⋮"+ellipsis)
+		}
+		if piece := squeeze(line); piece != "" {
+			pieces = append(pieces, piece)
+		}
+	}
+	return pieces
+}

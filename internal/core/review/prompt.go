@@ -1,0 +1,157 @@
+package review
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	// lineOverhead covers a line's sign, a number of up to seven digits, the bar and the line feed.
+	lineOverhead = 13
+	hunkGap      = "⋮\n"
+)
+
+//go:embed prompts/*.md
+var prompts embed.FS
+
+func prompt(name string) string {
+	text, err := prompts.ReadFile("prompts/" + name + ".md")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+// newRequest puts what differs between tasks last, so that providers can cache the rest.
+func newRequest(task string, schema *model.Schema, sections ...string) model.Request {
+	var text []string
+	for _, section := range sections {
+		if section != "" {
+			text = append(text, strings.TrimRight(section, "\n"))
+		}
+	}
+	return model.Request{Task: task, System: prompt("system"), Schema: schema, Messages: []model.Message{{Text: strings.Join(text, "\n\n")}}}
+}
+
+// wall encloses untrusted text. The text cannot close the block early, as it would have to hold its own hash.
+func wall(name, text string) string {
+	if text == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("<<<%[1]s %[2]x>>>\n%[3]s\n<<<END %[1]s %[2]x>>>\n\n", name, sum[:8], strings.TrimRight(text, "\n"))
+}
+
+// material is the part of a prompt that every task on one batch shares.
+func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
+	var references, change strings.Builder
+	for _, reference := range batch.References {
+		references.WriteString(renderReference(reference))
+	}
+	shown := map[int]bool{}
+	for _, excerpts := range byFile(batch) {
+		file, lines := input.Files[excerpts[0].File], 0
+		change.WriteString(fileHeading(file))
+		for i, excerpt := range excerpts {
+			run := linesOf(input, excerpt)
+			if i > 0 || max(run[0].Old, run[0].New) > 1 {
+				change.WriteString(hunkGap)
+			}
+			for _, line := range run {
+				change.WriteString(renderLine(line))
+			}
+			lines += len(run)
+		}
+		for _, hunk := range file.Hunks {
+			lines -= len(hunk.Lines)
+		}
+		shown[int(excerpts[0].File)] = lines == 0
+	}
+	text := wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
+		wall("OTHER FILES", otherFiles(input, shown)) +
+		wall("REFERENCE", references.String()) +
+		wall("CHANGE", change.String())
+	if len(batch.Instructions) > 0 {
+		text += "## Guidance from the repository's maintainers\n\n" + strings.Join(batch.Instructions, "\n\n") + "\n\n"
+	}
+	return text
+}
+
+func fileHeading(file *pb.ReviewFile) string {
+	return fmt.Sprintf("File: %s (%s)\n", label(file.Path), describeStatus(file))
+}
+
+func describeStatus(file *pb.ReviewFile) string {
+	if file.OldPath != "" {
+		return "renamed from " + label(file.OldPath)
+	}
+	return file.Status
+}
+
+func renderLine(line *pb.ReviewLine) string {
+	sign, number := ' ', line.New
+	if line.Old == 0 {
+		sign = '+'
+	} else if line.New == 0 {
+		sign, number = '-', line.Old
+	}
+	return fmt.Sprintf("%c %d | %s\n", sign, number, line.Text)
+}
+
+// renderReference numbers no line, so that none can be taken for a line under review.
+func renderReference(r *pb.ReviewReference) string {
+	return fmt.Sprintf("From %s, lines %d-%d (%s):\n%s\n\n", label(r.Path), r.StartLine, r.EndLine, r.Why, r.Text)
+}
+
+// otherFiles lists what a batch does not show in full, skipped files first.
+// shown has the batch's files, and is true for those that it holds whole.
+func otherFiles(input *pb.ReviewInput, shown map[int]bool) string {
+	const lastLine = "and %d more\n"
+	var list strings.Builder
+	room, omitted := sharesOf(int(input.BatchTokens)).fileList-2*len(lastLine), 0
+	for _, skipped := range []bool{true, false} {
+		for i, file := range input.Files {
+			whole, partly := shown[i]
+			if skipped != (file.SkipReason != "") || whole && !skipped {
+				continue
+			}
+			if omitted > 0 {
+				omitted++
+				continue
+			}
+			why := file.SkipReason
+			if why == "" && partly {
+				why = "only part is shown here"
+			} else if why == "" {
+				why = "reviewed separately"
+			}
+			line := fmt.Sprintf("%s (%s, +%d -%d): %s\n", label(file.Path), describeStatus(file), file.AddedLines, file.RemovedLines, why)
+			if list.Len()+len(line) > room {
+				omitted++
+				continue
+			}
+			list.WriteString(line)
+		}
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&list, lastLine, omitted)
+	}
+	return list.String()
+}
+
+func languageRule(input *pb.ReviewInput) string {
+	language := input.Language
+	switch {
+	case language != "":
+	case input.Title+input.Description == "":
+		language = "English"
+	default:
+		language = "the language of the pull request's title and description, or in English if that is unclear"
+	}
+	return "Write your sentences in " + language + ". Keep code, paths, field names and severities as they are."
+}

@@ -1,0 +1,205 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/diff"
+	"github.com/assaybot/assay/pkg/syntax"
+)
+
+const (
+	// maxReach keeps a very long function from taking all the room for references.
+	maxReach = 60
+	// plainReach stands in for a definition where there is no grammar.
+	plainReach = 15
+	// openingLines hold a file's imports, without which models report names as undefined.
+	openingLines = 40
+
+	noteContextMissing = "Context from the wider codebase was missing, so problems in code that this change does not touch may have gone unseen."
+)
+
+// lineRange is inclusive, in the head's numbering.
+type lineRange struct{ first, last int }
+
+// outline is a kept file, parsed once for all the batches that it spans.
+type outline struct {
+	file        *pb.ReviewFile
+	lines       []string
+	definitions []syntax.Definition
+	parsed      bool
+}
+
+// addContext gives each batch its guidance and references. Batches with no added line are never reviewed and get none.
+func (p *preparation) addContext(ctx context.Context) error {
+	var current outline
+	for _, batch := range p.input.Batches {
+		if !addsLines(p.input, batch) {
+			continue
+		}
+		p.addInstructions(batch)
+		room := p.shares.references
+		if p.Context != nil {
+			room /= 2
+		}
+		spare := p.shares.references - room
+		var enclosing, openings []*pb.ReviewReference
+		for _, excerpts := range byFile(batch) {
+			if file := p.input.Files[excerpts[0].File]; file != current.file {
+				current = newOutline(file)
+			}
+			around, opening := current.references(p.input, excerpts, p.lineLimit())
+			enclosing, openings = append(enclosing, around...), append(openings, opening...)
+		}
+		room = addReferences(batch, append(enclosing, openings...), room) + spare
+		if p.Context != nil {
+			addReferences(batch, p.related(ctx, batch, room), room)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *preparation) addInstructions(batch *pb.ReviewBatch) {
+	for _, instruction := range p.Settings.Instructions {
+		pattern := cmp.Or(instruction.Path, "**")
+		if slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return matchesPattern(pattern, p.files[e.File].Path) }) {
+			batch.Instructions = append(batch.Instructions, validUTF8(p.known.Mask("For "+pattern+": "+strings.TrimSpace(instruction.Text))))
+		}
+	}
+}
+
+func addReferences(batch *pb.ReviewBatch, references []*pb.ReviewReference, room int) (left int) {
+	for _, reference := range references {
+		if size := len(renderReference(reference)); size <= room {
+			batch.References, room = append(batch.References, reference), room-size
+		}
+	}
+	return room
+}
+
+func (p *preparation) related(ctx context.Context, batch *pb.ReviewBatch, room int) []*pb.ReviewReference {
+	var files []diff.File
+	for _, excerpts := range byFile(batch) {
+		file := p.files[excerpts[0].File]
+		file.Hunks = nil
+		for _, excerpt := range excerpts {
+			var hunk diff.Hunk
+			for _, line := range linesOf(p.input, excerpt) {
+				hunk.Lines = append(hunk.Lines, diff.Line{Old: int(line.Old), New: int(line.New), Text: line.Text})
+			}
+			file.Hunks = append(file.Hunks, hunk)
+		}
+		files = append(files, file)
+	}
+	found, err := p.Context.Related(ctx, p.Change, files, room/bytesPerToken)
+	if err != nil {
+		p.note(noteContextMissing)
+	}
+	references := make([]*pb.ReviewReference, len(found))
+	for i, r := range found {
+		text, _ := p.known.Redact(r.Path, r.Text)
+		references[i] = &pb.ReviewReference{
+			Path: storedPath(r.Path), StartLine: int32(r.StartLine), EndLine: int32(r.EndLine),
+			Why:  oneLine(clean(&p.known, r.Why, maxTitleBytes)),
+			Text: shownLines(strings.Split(strings.TrimSuffix(p.known.Scrub(text), "\n"), "\n"), p.lineLimit()),
+		}
+	}
+	return references
+}
+
+func shownLines(lines []string, limit int) string {
+	shown := make([]string, len(lines))
+	for i, line := range lines {
+		shown[i] = clip(visible(validUTF8(strings.TrimSuffix(line, "\r"))), limit)
+	}
+	return strings.Join(shown, "\n")
+}
+
+func newOutline(file *pb.ReviewFile) outline {
+	o := outline{file: file}
+	if len(file.Head) == 0 {
+		return o
+	}
+	o.lines = strings.Split(strings.TrimSuffix(string(file.Head), "\n"), "\n")
+	if tree, ok := syntax.Parse(file.Path, file.Head); ok {
+		o.definitions, o.parsed = tree.Definitions, true
+	}
+	return o
+}
+
+// references gives the code around a file's excerpts, and the file's opening, unless the excerpts show them already.
+func (o outline) references(input *pb.ReviewInput, excerpts []*pb.ReviewExcerpt, lineLimit int) (around, opening []*pb.ReviewReference) {
+	if len(o.lines) == 0 {
+		return nil, nil
+	}
+	shown := map[int]bool{}
+	var wanted []lineRange
+	for _, excerpt := range excerpts {
+		at := 0
+		for _, line := range linesOf(input, excerpt) {
+			at = max(at, int(line.New))
+			shown[at] = true
+			if at > 0 && (line.Old == 0 || line.New == 0) {
+				wanted = append(wanted, o.enclosing(at))
+			}
+		}
+	}
+	build := func(r lineRange, why string) []*pb.ReviewReference {
+		r.last = min(r.last, len(o.lines))
+		missing := false
+		for line := r.first; line <= r.last; line++ {
+			missing, shown[line] = missing || !shown[line], true
+		}
+		if !missing {
+			return nil
+		}
+		text := shownLines(o.lines[r.first-1:r.last], lineLimit)
+		return []*pb.ReviewReference{{Path: o.file.Path, StartLine: int32(r.first), EndLine: int32(r.last), Why: why, Text: text}}
+	}
+	for _, r := range joinRanges(wanted) {
+		around = append(around, build(r, "the code around the change")...)
+	}
+	if len(o.definitions) > 0 {
+		opening = build(lineRange{1, min(openingLines, o.definitions[0].StartLine-1)}, "the start of the file")
+	}
+	return around, opening
+}
+
+// enclosing is the outermost function that holds a line, or else the innermost definition.
+func (o outline) enclosing(line int) lineRange {
+	if !o.parsed {
+		return lineRange{max(1, line-plainReach), line + plainReach}
+	}
+	found := lineRange{line, line}
+	for _, d := range o.definitions {
+		if d.StartLine > line {
+			break
+		}
+		if line <= d.EndLine {
+			found = lineRange{max(d.StartLine, line-maxReach), min(d.EndLine, line+maxReach)}
+			if d.Kind == syntax.Function || d.Kind == syntax.Method {
+				break
+			}
+		}
+	}
+	return found
+}
+
+func joinRanges(ranges []lineRange) []lineRange {
+	slices.SortFunc(ranges, func(a, b lineRange) int { return a.first - b.first })
+	var joined []lineRange
+	for _, r := range ranges {
+		if n := len(joined) - 1; n >= 0 && r.first <= joined[n].last {
+			joined[n].last = max(joined[n].last, r.last)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}

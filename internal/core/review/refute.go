@@ -1,0 +1,88 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/finding"
+)
+
+var verdictsSchema = listSchema("verdicts",
+	model.Property{Name: "finding", Schema: numberSchema},
+	model.Property{Name: "reason", Schema: textSchema},
+	model.Property{Name: "refuted", Schema: flagSchema},
+	model.Property{Name: "severity", Schema: textSchema, Optional: true},
+	model.Property{Name: "bad_suggestion", Schema: flagSchema, Optional: true},
+)
+
+type verdict struct {
+	Finding       int    `json:"finding"`
+	Reason        string `json:"reason"`
+	Refuted       bool   `json:"refuted"`
+	Severity      string `json:"severity"`
+	BadSuggestion bool   `json:"bad_suggestion"`
+}
+
+// refute asks a fresh reader to disprove the batch's findings. One that gets
+// no verdict, for whatever reason, is kept and marked as unchecked.
+func (r *reading) refute(ctx context.Context) error {
+	candidates := r.result.Findings
+	if len(candidates) == 0 {
+		return nil
+	}
+	request := newRequest("refute", verdictsSchema, r.material, wall("FINDINGS", renderFindings(candidates)), prompt("refute"))
+	reply, usage, err := model.Ask[struct{ Verdicts []verdict }](ctx, r.model, request)
+	model.AddUsage(r.result.Usage, usage)
+	verdicts := map[int]verdict{}
+	for _, v := range reply.Verdicts {
+		// A reply that counts from 0 would have each verdict fall on the wrong finding.
+		if v.Finding == 0 {
+			clear(verdicts)
+			break
+		}
+		verdicts[v.Finding] = v
+	}
+	r.result.Findings = nil
+	for i, found := range candidates {
+		v, answered := verdicts[i+1]
+		if v.Refuted {
+			r.drop(found, "refuted: "+oneLine(clean(r.known, v.Reason, maxCauseBytes)))
+			continue
+		}
+		if severity, ok := finding.ParseSeverity(v.Severity); ok {
+			found.Severity = min(found.Severity, pb.Severity(severity))
+		}
+		if v.BadSuggestion {
+			found.Suggestion = nil
+		}
+		found.Unchecked = !answered
+		r.result.Findings = append(r.result.Findings, found)
+	}
+	if fault.IsPermanent(err) {
+		r.result.Notes = append(r.result.Notes, "The pass that tries to refute findings failed: "+asSentence(causeOf(r.input, err)))
+		return nil
+	}
+	return err
+}
+
+func renderFindings(findings []*pb.Finding) string {
+	var text strings.Builder
+	for i, f := range findings {
+		fmt.Fprintf(&text, "Finding %d, %s, on line %d of %s\nCode: %s\nTitle: %s\n%s\n",
+			i+1, finding.Severity(f.Severity), f.Line, label(f.Path), f.Evidence, f.Title, f.Body)
+		if f.FailingPath != "" {
+			fmt.Fprintf(&text, "Failing path: %s\n", f.FailingPath)
+		}
+		if s := f.Suggestion; s != nil {
+			fmt.Fprintf(&text, "Suggested in place of lines %d-%d:\n%s\n", s.StartLine, s.EndLine, s.Text)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+func asSentence(text string) string { return strings.TrimSuffix(text, ".") + "." }

@@ -1,0 +1,75 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	causeNoModel  = "no model is configured"
+	causeOff      = "turned off in the settings"
+	maxCauseBytes = 500
+)
+
+// RunPart runs one specialist, or the Walkthrough. With a nil model the part is skipped.
+//
+// A failure that no retry can cure gives a FAILED result and no error. Any other
+// is returned unchanged, beside a FAILED result that holds what was found and
+// spent so far, for a caller that will not try again.
+func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part string) (*pb.AgentResult, error) {
+	result := &pb.AgentResult{Status: &pb.AgentStatus{Name: part, State: pb.AgentState_AGENT_STATE_DONE}, Usage: &pb.Usage{}}
+	var err error
+	switch {
+	case part != Walkthrough && !slices.Contains(Specialists, part):
+		err = fault.Permanent(fmt.Errorf("a review has no part named %q", part))
+	case part != Walkthrough && !slices.Contains(input.Specialists, part):
+		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_SKIPPED, causeOff
+	case m == nil:
+		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_SKIPPED, causeNoModel
+	case part == Walkthrough:
+		err = writeWalkthrough(ctx, m, input, result)
+	default:
+		err = runSpecialist(ctx, m, input, result)
+	}
+	if err != nil {
+		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_FAILED, causeOf(input, err)
+	}
+	if fault.IsPermanent(err) {
+		return result, nil
+	}
+	return result, err
+}
+
+func causeOf(input *pb.ReviewInput, err error) string {
+	return oneLine(clean(secret.Recall(input.SecretFingerprints), err.Error(), maxCauseBytes))
+}
+
+// Run runs every part at once, and tries none again. It tells progress, which
+// may be nil, as each part ends, one call at a time.
+func Run(ctx context.Context, m model.Model, input *pb.ReviewInput, progress func(*pb.AgentStatus)) *pb.Review {
+	var (
+		group   sync.WaitGroup
+		mutex   sync.Mutex
+		results = map[string]*pb.AgentResult{}
+	)
+	for _, part := range slices.Concat(Specialists, []string{Walkthrough}) {
+		group.Go(func() {
+			result, _ := RunPart(ctx, m, input, part) // The result holds the error as its cause.
+			mutex.Lock()
+			defer mutex.Unlock()
+			results[part] = result
+			if progress != nil {
+				progress(result.Status)
+			}
+		})
+	}
+	group.Wait()
+	return Aggregate(input, results)
+}

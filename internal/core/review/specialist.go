@@ -1,0 +1,163 @@
+package review
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	// parallelBatches keeps one large change from tripping a provider's rate limit.
+	parallelBatches = 3
+	// maxReplyFindings bounds what a model that repeats itself can put in the stored review.
+	maxReplyFindings = 100
+)
+
+var (
+	textSchema     = &model.Schema{Type: model.String}
+	numberSchema   = &model.Schema{Type: model.Integer}
+	flagSchema     = &model.Schema{Type: model.Boolean}
+	severitySchema = &model.Schema{Type: model.String, Enum: []string{"minor", "major", "critical"}}
+)
+
+// claim is a finding as a model writes it.
+type claim struct {
+	Path               string `json:"path"`
+	Line               int32  `json:"line"`
+	Evidence           string `json:"evidence"`
+	Title              string `json:"title"`
+	Body               string `json:"body"`
+	Severity           string `json:"severity"`
+	FailingPath        string `json:"failing_path"`
+	ClaimsBuildFailure bool   `json:"claims_build_failure"`
+	Suggestion         string `json:"suggestion"`
+	SuggestionStart    int32  `json:"suggestion_start_line"`
+	SuggestionEnd      int32  `json:"suggestion_end_line"`
+}
+
+// findingsSchema has the model quote and explain before it rates. The lax form requires nothing of a finding.
+func findingsSchema(lax bool) *model.Schema {
+	severity := severitySchema
+	if lax {
+		severity = textSchema
+	}
+	return listSchema("findings",
+		model.Property{Name: "path", Schema: textSchema, Optional: lax},
+		model.Property{Name: "line", Schema: numberSchema, Optional: lax},
+		model.Property{Name: "evidence", Schema: textSchema, Optional: lax},
+		model.Property{Name: "title", Schema: textSchema, Optional: lax},
+		model.Property{Name: "body", Schema: textSchema, Optional: lax},
+		model.Property{Name: "severity", Schema: severity, Optional: lax},
+		model.Property{Name: "failing_path", Schema: textSchema, Optional: true},
+		model.Property{Name: "claims_build_failure", Schema: flagSchema, Optional: true},
+		model.Property{Name: "suggestion", Schema: textSchema, Optional: true},
+		model.Property{Name: "suggestion_start_line", Schema: numberSchema, Optional: true},
+		model.Property{Name: "suggestion_end_line", Schema: numberSchema, Optional: true},
+	)
+}
+
+func listSchema(name string, fields ...model.Property) *model.Schema {
+	list := &model.Schema{Type: model.Array, Items: &model.Schema{Type: model.Object, Properties: fields}}
+	return &model.Schema{Type: model.Object, Properties: []model.Property{{Name: name, Schema: list}}}
+}
+
+// reading is one specialist's work on one batch.
+type reading struct {
+	model    model.Model
+	input    *pb.ReviewInput
+	batch    *pb.ReviewBatch
+	agent    string
+	material string
+	known    *secret.Known
+	result   *pb.AgentResult
+}
+
+// runSpecialist fills result, and returns the error that matters most: an
+// outage, then any other that a retry may cure, then a permanent one.
+func runSpecialist(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
+	parts := make([]*pb.AgentResult, len(input.Batches))
+	errs := make([]error, len(input.Batches))
+	var interrupted atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(parallelBatches)
+	for i, batch := range input.Batches {
+		parts[i] = &pb.AgentResult{Usage: &pb.Usage{}}
+		group.Go(func() error {
+			if interrupted.Load() || !addsLines(input, batch) {
+				return nil
+			}
+			r := reading{m, input, batch, result.Status.Name, material(input, batch), secret.Recall(input.SecretFingerprints), parts[i]}
+			if errs[i] = r.run(ctx); errs[i] != nil && !fault.IsPermanent(errs[i]) {
+				interrupted.Store(true)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // The errors are in errs.
+	for _, part := range parts {
+		result.Findings = append(result.Findings, part.Findings...)
+		result.Dropped = append(result.Dropped, part.Dropped...)
+		result.Notes = append(result.Notes, part.Notes...)
+		model.AddUsage(result.Usage, part.Usage)
+	}
+	if len(errs) == 0 {
+		return nil
+	}
+	return slices.MaxFunc(errs, func(a, b error) int { return urgency(a) - urgency(b) })
+}
+
+func urgency(err error) int {
+	_, outage := fault.AsOutage(err)
+	switch {
+	case err == nil:
+		return 0
+	case fault.IsPermanent(err):
+		return 1
+	case !outage:
+		return 2
+	}
+	return 3
+}
+
+func (r *reading) run(ctx context.Context) error {
+	claims, err := r.ask(ctx, false)
+	// Providers leave out fields that are not required, so the first schema requires
+	// them. One finding that lacks a field then spoils the reply, and the lax schema saves the rest.
+	if fault.IsPermanent(err) && r.result.Usage.Calls > 0 {
+		claims, err = r.ask(ctx, true)
+	}
+	if err != nil {
+		return err
+	}
+	if len(claims) > maxReplyFindings {
+		r.drop(&pb.Finding{Agent: r.agent}, plural(len(claims)-maxReplyFindings, "more finding")+" in an overlong reply went unread")
+		claims = claims[:maxReplyFindings]
+	}
+	for _, raw := range claims {
+		if found, reason := r.ground(raw); reason != "" {
+			r.drop(found, reason)
+		} else {
+			r.result.Findings = append(r.result.Findings, found)
+		}
+	}
+	return r.refute(ctx)
+}
+
+func (r *reading) ask(ctx context.Context, lax bool) ([]json.RawMessage, error) {
+	request := newRequest(r.agent, findingsSchema(lax), r.material, prompt("findings"), languageRule(r.input), prompt(r.agent))
+	reply, usage, err := model.Ask[struct{ Findings []json.RawMessage }](ctx, r.model, request)
+	model.AddUsage(r.result.Usage, usage)
+	return reply.Findings, err
+}
+
+func (r *reading) drop(found *pb.Finding, reason string) {
+	r.result.Dropped = append(r.result.Dropped, &pb.DroppedFinding{Finding: found, Reason: reason})
+}

@@ -1,0 +1,99 @@
+package review
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/syntax"
+)
+
+// maxSuggestionBytes is far over any small fix. A longer one is left out, since half a fix is wrong.
+const maxSuggestionBytes = 4000
+
+// suggest builds a claim's suggestion, if it has a usable one, and says whether it changes white space alone.
+func (r *reading) suggest(c claim, where place) (suggestion *pb.Suggestion, onlySpacing bool) {
+	start, end := cmp.Or(c.SuggestionStart, c.Line), cmp.Or(c.SuggestionEnd, c.Line)
+	if strings.TrimSpace(c.Suggestion) == "" || len(c.Suggestion) > maxSuggestionBytes || start < 1 || start > c.Line || end < c.Line {
+		return nil, false
+	}
+	lines := suggestedLines(validUTF8(r.known.Mask(c.Suggestion)), where.file.Path)
+	text := strings.Join(lines, "\n")
+
+	var replaced []string
+	altered := false
+	for _, line := range where.file.Hunks[where.excerpt.Hunk].Lines {
+		if start <= line.New && line.New <= end {
+			replaced, altered = append(replaced, line.Text), altered || line.Altered
+		}
+	}
+	if slices.Equal(replaced, lines) {
+		return nil, false
+	}
+	suggestion = &pb.Suggestion{StartLine: start, EndLine: end, Text: text}
+	inOneHunk := len(replaced) == int(end-start)+1
+	head := strings.Split(string(where.file.Head), "\n")
+	if len(where.file.Head) > 0 && int(end) <= len(head) {
+		// The last line of a file may have no ending to go by.
+		if sample := min(int(start), len(head)-1); sample > 0 && strings.HasSuffix(head[sample-1], "\r") {
+			suggestion.Text = strings.Join(lines, "\r\n")
+		}
+		suggestion.Committable = inOneHunk && !altered && !strings.Contains(text, secret.Placeholder) &&
+			indentation(replaced) == indentation(lines) &&
+			parsesAsWell(where.file.Path, where.file.Head, []byte(strings.Join(slices.Concat(head[:start-1], lines, head[end:]), "\n")))
+	}
+	return suggestion, inOneHunk && squeeze(text) == squeeze(strings.Join(replaced, ""))
+}
+
+// suggestedLines undoes a fence or line numbers that a model put around its code.
+func suggestedLines(text, name string) []string {
+	if !slices.Contains(proseExtensions, strings.ToLower(path.Ext(name))) {
+		text = fence.ReplaceAllString(text, "$1")
+	}
+	lines := strings.Split(strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
+	if !slices.ContainsFunc(lines, func(line string) bool { return !copiedPrefix.MatchString(line) }) {
+		for i, line := range lines {
+			lines[i] = copiedPrefix.ReplaceAllString(line, "")
+		}
+	}
+	return lines
+}
+
+// indentation is that of the first line of code. Models often lose it, and
+// grammars do not notice, even where it carries meaning.
+func indentation(lines []string) string {
+	for _, line := range lines {
+		if code := strings.TrimLeft(line, " \t"); code != "" {
+			return line[:len(line)-len(code)]
+		}
+	}
+	return ""
+}
+
+func parsesAsWell(name string, before, after []byte) bool {
+	was, ok := syntax.Parse(name, before)
+	if !ok {
+		if strings.EqualFold(path.Ext(name), ".json") && json.Valid(before) {
+			return json.Valid(after)
+		}
+		return openBrackets(before) == openBrackets(after)
+	}
+	now, _ := syntax.Parse(name, after)
+	// One error can swallow the next, so a file that has some must keep its brackets too.
+	return now.Errors <= was.Errors && (was.Errors == 0 || openBrackets(before) == openBrackets(after))
+}
+
+func openBrackets(content []byte) (open [3]int) {
+	for _, c := range content {
+		if i := strings.IndexByte("([{", c); i >= 0 {
+			open[i]++
+		} else if i := strings.IndexByte(")]}", c); i >= 0 {
+			open[i]--
+		}
+	}
+	return open
+}

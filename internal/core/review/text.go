@@ -1,0 +1,149 @@
+package review
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/assaybot/assay/internal/core/secret"
+)
+
+const ellipsis = "…"
+
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+// clip cuts valid UTF-8 to limit bytes, and marks the cut.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := max(0, limit-len(ellipsis))
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}
+
+// clean makes outside text fit to store. It masks before it cuts, since no rule finds half a secret.
+func clean(known *secret.Known, text string, limit int) string {
+	return clip(strings.TrimSpace(validUTF8(known.Mask(text))), limit)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// isHidden is true of what a model might take for a line break, or not see at all.
+func isHidden(r rune) bool {
+	return r != '\t' && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// visible spells out hidden characters, so that one line of a file is one line of a prompt.
+func visible(text string) string {
+	if !strings.ContainsFunc(text, isHidden) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if isHidden(r) {
+			fmt.Fprintf(&out, "<U+%04X>", r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+var spelledOut = regexp.MustCompile(`<U\+[0-9A-F]{4}>`)
+
+// squeeze drops what a faithful quotation may still get wrong.
+func squeeze(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || isHidden(r) || r == utf8.RuneError || r == '\uFEFF' {
+			return -1
+		}
+		return r
+	}, spelledOut.ReplaceAllString(text, ""))
+}
+
+// storedPath is the path itself if protobuf can hold it.
+func storedPath(path string) string {
+	if utf8.ValidString(path) {
+		return path
+	}
+	return gitQuote(path)
+}
+
+// label is a stored path as prompts show it.
+func label(path string) string {
+	if strings.ContainsFunc(path, isHidden) || strings.Contains(path, "\t") || path != strings.TrimSpace(path) {
+		return gitQuote(path)
+	}
+	return path
+}
+
+func gitQuote(path string) string {
+	const escaped, letters = "\a\b\t\n\v\f\r\"\\", `abtnvfr"\`
+	out := []byte{'"'}
+	for _, c := range []byte(path) {
+		switch i := strings.IndexByte(escaped, c); {
+		case i >= 0:
+			out = append(out, '\\', letters[i])
+		case c < ' ' || c > '~':
+			out = fmt.Appendf(out, `\%03o`, c)
+		default:
+			out = append(out, c)
+		}
+	}
+	return string(append(out, '"'))
+}
+
+// wordShare is the part of a word that one letter makes in a script without spaces, and otherwise 0.
+func wordShare(r rune) float64 {
+	switch {
+	case r < utf8.RuneSelf:
+		return 0
+	case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+		return 0.5
+	case unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan):
+		return 0.25
+	}
+	return 0
+}
+
+// limitWords cuts text to limit words: after a sentence, if that keeps half of them.
+func limitWords(text string, limit int) string {
+	text = oneLine(text)
+	words, inWord, sentenceEnd := 0.0, false, 0
+	for i, r := range text {
+		switch share := wordShare(r); {
+		case share > 0:
+			words, inWord = words+share, false
+			if i == 0 || text[i-1] == ' ' {
+				words += 1 - share
+			}
+		case r == ' ':
+			inWord = false
+		case !inWord && (i == 0 || text[i-1] == ' ' || r < utf8.RuneSelf):
+			words, inWord = words+1, true
+		}
+		if words > float64(limit) {
+			if sentenceEnd > 0 {
+				return text[:sentenceEnd]
+			}
+			return strings.TrimSpace(text[:i]) + ellipsis
+		}
+		ends := strings.ContainsRune("。！？।", r) || strings.ContainsRune(".!?", r) && strings.HasPrefix(text[i+1:], " ")
+		if ends && 2*words >= float64(limit) {
+			sentenceEnd = i + utf8.RuneLen(r)
+		}
+	}
+	return text
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,148 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	maxWalkthroughWords = 80
+	maxRowWords         = 25
+	// maxProseBytes bounds text whose words are endless.
+	maxProseBytes = 2000
+	// maxRows keeps the table shorter than the list of files that it sums up.
+	maxRows = 20
+	// sampleBytes is the least of a file that says anything about it.
+	sampleBytes = 400
+)
+
+var walkthroughSchema = &model.Schema{Type: model.Object, Properties: []model.Property{
+	{Name: "summary", Schema: textSchema},
+	listSchema("changes",
+		model.Property{Name: "paths", Schema: &model.Schema{Type: model.Array, Items: textSchema}},
+		model.Property{Name: "summary", Schema: textSchema},
+	).Properties[0],
+}}
+
+type walkthroughReply struct {
+	Summary string
+	Changes []struct {
+		Paths   []string
+		Summary string
+	}
+}
+
+func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
+	if len(input.Files) == 0 {
+		return nil
+	}
+	request := newRequest(Walkthrough, walkthroughSchema, material(input, overview(input)), languageRule(input), prompt(Walkthrough))
+	reply, usage, err := model.Ask[walkthroughReply](ctx, m, request)
+	result.Usage = usage
+	if err != nil {
+		return err
+	}
+	known := secret.Recall(input.SecretFingerprints)
+	walkthrough := &pb.Walkthrough{Text: limitWords(clean(known, reply.Summary, maxProseBytes), maxWalkthroughWords)}
+	listed := make([]bool, len(input.Files))
+	for _, row := range reply.Changes[:min(len(reply.Changes), maxRows)] {
+		summary := limitWords(clean(known, row.Summary, maxProseBytes), maxRowWords)
+		if summary == "" {
+			continue
+		}
+		if paths := claimPaths(input.Files, row.Paths, listed); len(paths) > 0 {
+			walkthrough.Changes = append(walkthrough.Changes, &pb.ChangeGroup{Paths: paths, Summary: summary})
+		}
+	}
+	var rest []*pb.ReviewFile
+	for i, file := range input.Files {
+		if !listed[i] {
+			rest = append(rest, file)
+		}
+	}
+	walkthrough.Changes = append(walkthrough.Changes, plainTable(rest)...)
+	result.Walkthrough = walkthrough
+	return nil
+}
+
+// claimPaths resolves a row's files and folders to changed files that no earlier row has.
+func claimPaths(files []*pb.ReviewFile, names []string, listed []bool) (paths []string) {
+	for _, name := range names {
+		exact, folder := findFile(files, name), strings.TrimSuffix(name, "/")+"/"
+		for i, file := range files {
+			if !listed[i] && (i == exact || exact < 0 && strings.HasPrefix(file.Path, folder)) {
+				listed[i], paths = true, append(paths, file.Path)
+			}
+		}
+	}
+	return paths
+}
+
+// overview is the whole change if one batch holds it, and otherwise the start of each file's.
+func overview(input *pb.ReviewInput) *pb.ReviewBatch {
+	if len(input.Batches) == 1 {
+		return input.Batches[0]
+	}
+	batch := &pb.ReviewBatch{}
+	budget := sharesOf(int(input.BatchTokens))
+	room := budget.change + budget.references
+	share := max(sampleBytes, room/max(1, filesReviewed(input)))
+	for i, file := range input.Files {
+		left := min(share, room) - len(fileHeading(file))
+		for h := 0; h < len(file.Hunks) && left > 0; h++ {
+			excerpt := &pb.ReviewExcerpt{File: int32(i), Hunk: int32(h)}
+			left -= len(hunkGap)
+			for _, line := range file.Hunks[h].Lines {
+				if left -= lineSize(line); left < 0 {
+					break
+				}
+				excerpt.To++
+			}
+			if excerpt.To > 0 {
+				batch.Excerpts = append(batch.Excerpts, excerpt)
+			}
+		}
+		if len(file.Hunks) > 0 {
+			room -= min(share, room) - max(0, left)
+		}
+	}
+	return batch
+}
+
+// plainTable groups files by folder and status, with ever shorter folders until the table is short enough.
+func plainTable(files []*pb.ReviewFile) []*pb.ChangeGroup {
+	var rows []*pb.ChangeGroup
+	for _, depth := range []int{maxPathBytes, 3, 2, 1, 0} {
+		if rows = groupByFolder(files, depth); len(rows) <= maxRows {
+			break
+		}
+	}
+	return rows
+}
+
+func groupByFolder(files []*pb.ReviewFile, depth int) []*pb.ChangeGroup {
+	type key struct{ folder, status string }
+	var keys []key
+	paths := map[key][]string{}
+	for _, file := range files {
+		folders := strings.Split(path.Dir(file.Path), "/")
+		k := key{strings.Join(folders[:min(depth, len(folders))], "/"), file.Status}
+		if paths[k] == nil {
+			keys = append(keys, k)
+		}
+		paths[k] = append(paths[k], file.Path)
+	}
+	slices.SortStableFunc(keys, func(a, b key) int { return strings.Compare(a.folder, b.folder) })
+	rows := make([]*pb.ChangeGroup, len(keys))
+	for i, k := range keys {
+		rows[i] = &pb.ChangeGroup{Paths: paths[k], Summary: fmt.Sprintf("%s %s", plural(len(paths[k]), "file"), k.status)}
+	}
+	return rows
+}

@@ -1,0 +1,37 @@
+package review
+
+import (
+	"regexp"
+	"slices"
+)
+
+// These patterns read English. In other languages the prompts, the model's own fields and the refute pass do their work.
+var (
+	aboutFormatting = regexp.MustCompile(`(?i)\b(?:` +
+		`indent(?:ation|ed)|(?:trailing|extra|missing|inconsistent|unnecessary) (?:white ?spaces?|spaces?|commas?|newlines?|semicolons?)|` +
+		`(?:blank|empty|long) lines?|line (?:length|(?:is )?too long|exceeds)|spacing|tabs? (?:and|instead of|vs\.?) spaces|` +
+		`(?:single|double) quotes|quote style|brace (?:style|placement)|import order(?:ing)?|(?:unsorted|sort|sorted) imports|` +
+		`newline at (?:the )?end|(?:code|inconsistent) formatting|gofmt|prettier)\b|^formatting(?: issues?)?$|^white ?space\b`)
+
+	// A failure that depends on a condition ("on Windows") or has an object ("cannot build the URL") is another claim.
+	buildFails = regexp.MustCompile(`(?i)\b(?:` +
+		`(?:not|\w+n['’]t|cannot|no longer|never|fails? to)(?: even)? (?:compile|build|type-?check)(?:\s*(?:$|[,:;(—-])| (?:because|since|as|due|and|or|any ?more|at all|until|unless|without)\b)|` +
+		`(?:compile|compiler|compilation|compile[- ]time|build) (?:error|failure)\b|` +
+		`(?:compilation|the build) (?:will |would )?(?:fail|break)|(?:breaks?|fails?) (?:the build|compilation)\b|syntax ?error\b)`)
+	// Some things are compiled or parsed while a program runs, and some builds are not the one that the tests use.
+	notThisBuild = regexp.MustCompile(`(?i)\b(?:regexp?|regular expression|pattern|template|sql|query|json|eval|run ?time|docker\w*|windows|macos|32-bit|swallow\w*|ignor\w*)\b`)
+	sentenceEnd  = regexp.MustCompile(`[.!?](?:\s+|$)|\n`)
+
+	noAnswer = regexp.MustCompile(`(?i)^\PL*(?:n/?a|none|null|unknown|not applicable|see (?:above|below|(?:the )?body)|tbd)?\PL*$`)
+)
+
+func saysBuildFails(text string) bool {
+	return slices.ContainsFunc(sentenceEnd.Split(text, -1), func(sentence string) bool {
+		return buildFails.MatchString(sentence) && !notThisBuild.MatchString(sentence)
+	})
+}
+
+// isConcrete rules out only the ways of leaving a field blank. The refute pass judges the rest.
+func isConcrete(failingPath string) bool {
+	return !noAnswer.MatchString(failingPath)
+}
