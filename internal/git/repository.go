@@ -86,6 +86,9 @@ func (r *repository) Diff(ctx context.Context, from, to string) ([]diff.File, er
 		files, err = diff.Parse(patch)
 		return err
 	}, "diff-tree", "-r", "--patch", "--find-renames", "--unified=3", "--no-ext-diff", "--no-textconv", from, to, "--")
+	if exitCode(err) > 0 {
+		err = fmt.Errorf("content %w: %w", errMissingObject, err)
+	}
 	if err != nil {
 		return nil, r.noteDamage(err)
 	}
@@ -139,11 +142,12 @@ func (r *repository) require(ctx context.Context, revision string) error {
 	}
 	err := r.walk(func(w *treeWalker) error {
 		_, err := w.tree(ctx, revision)
+		// A commit that is here without its tree is damage instead.
+		if errors.Is(err, errMissingObject) && errors.Is(w.objects.visit(ctx, revision, func(int64, io.Reader) error { return nil }), errMissingObject) {
+			return fmt.Errorf("%w: %s", ErrCommitGone, revision)
+		}
 		return err
 	})
-	if errors.Is(err, errMissingObject) {
-		return fmt.Errorf("%w: %s", ErrCommitGone, revision)
-	}
 	return r.noteDamage(err)
 }
 
