@@ -236,8 +236,11 @@ func TestDamageHeals(t *testing.T) {
 		})(filepath.Join(dir, "1.git"))
 		change, release, err := o.pull(t, cache, o.head)
 		require.NoError(t, err)
-		readAll := func() error {
-			return errors.Join(change.Repository.Archive(t.Context(), o.tip, io.Discard), change.Repository.Archive(t.Context(), o.head, io.Discard))
+		readAll := func() (err error) {
+			for _, commit := range []string{o.fork, o.tip, o.head} {
+				err = errors.Join(err, change.Repository.Archive(t.Context(), commit, io.Discard))
+			}
+			return err
 		}
 		require.Error(t, readAll())
 		release()

@@ -56,12 +56,12 @@ func TestOpenAILearnsWhatAServerRefuses(t *testing.T) {
 
 func TestOpenAIBaseURLAsTyped(t *testing.T) {
 	for typed, want := range map[string]string{
-		"": "/v1/chat/completions", "/": "/v1/chat/completions", "/v1": "/v1/chat/completions", "/v1/ ": "/v1/chat/completions",
+		"": "/v1/chat/completions", "/": "/v1/chat/completions", "/v1": "/v1/chat/completions", "/v1/": "/v1/chat/completions",
 		"/v1/chat/completions": "/v1/chat/completions", "/proxy": "/proxy/v1/chat/completions", "/v1?api-version=2": "/v1/chat/completions?api-version=2",
 	} {
 		server := modeltest.NewServer(t, inTurn(response{Text: valid}))
 		for i, base := range []string{server.URL, strings.TrimPrefix(server.URL, "http://")} {
-			_, err := open(t, configFor("openai", base+typed)).Generate(t.Context(), question)
+			_, err := open(t, configFor("openai", base+typed+" ")).Generate(t.Context(), question)
 			require.NoError(t, err, typed)
 			assert.Equal(t, want, server.Calls()[i].URI)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/assaybot/assay/internal/git"
 )
 
-// Deleted, given as a file's content, removes the file.
+// Deleted removes a file when given as its content.
 const Deleted = "\x00deleted\x00"
 
 // Repo is a checkout in a temporary folder. Its first branch is main.
