@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/assaybot/assay/internal/pb"
@@ -177,15 +178,14 @@ func (o outline) enclosing(line int) lineRange {
 		return lineRange{max(1, line-plainReach), line + plainReach}
 	}
 	found := lineRange{line, line}
-	for _, d := range o.definitions {
-		if d.StartLine > line {
-			break
+	begun := sort.Search(len(o.definitions), func(i int) bool { return o.definitions[i].StartLine > line })
+	innermost := true
+	for _, d := range slices.Backward(o.definitions[:begun]) {
+		if line <= d.EndLine && (innermost || d.Kind == syntax.Function || d.Kind == syntax.Method) {
+			found, innermost = lineRange{max(d.StartLine, line-maxReach), min(d.EndLine, line+maxReach)}, false
 		}
-		if line <= d.EndLine {
-			found = lineRange{max(d.StartLine, line-maxReach), min(d.EndLine, line+maxReach)}
-			if d.Kind == syntax.Function || d.Kind == syntax.Method {
-				break
-			}
+		if d.Depth == 0 {
+			break
 		}
 	}
 	return found

@@ -129,17 +129,20 @@ func (a *allowlist) allowsPath(path string) bool {
 // allows reports whether the value is no secret, and whether only its path excuses it.
 func (a *allowlist) allows(path, text string, match, value span) (harmless, excused bool) {
 	target := text[value.start:value.end]
-	lower := strings.ToLower(target)
 	switch a.RegexTarget {
 	case "match":
 		target = text[match.start:match.end]
 	case "line":
 		target = lineAround(text, match)
 	}
-	harmless = len(a.Regexes) > 0 && a.pattern().MatchString(target) ||
-		slices.ContainsFunc(a.StopWords, func(word string) bool { return strings.Contains(lower, word) })
+	harmless = len(a.Regexes) > 0 && a.pattern().MatchString(target)
 	if a.Condition == "AND" {
 		return harmless && a.allowsPath(path), false
 	}
 	return harmless, a.allowsPath(path)
+}
+
+func (a *allowlist) hasStopWord(value string) bool {
+	value = strings.ToLower(value)
+	return slices.ContainsFunc(a.StopWords, func(word string) bool { return strings.Contains(value, word) })
 }

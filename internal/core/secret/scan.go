@@ -111,7 +111,7 @@ func (r *rule) judge(path, text string, match, value span) (hit, bool) {
 		return h, false
 	}
 	harmless, _ := rules().global.allows("", text, match, value)
-	harmless = harmless || entropy(content) <= r.Entropy
+	harmless = harmless || rules().global.hasStopWord(content) || entropy(content) <= r.Entropy
 	switch r.ID {
 	case githubRule:
 		h.quiet = harmless
@@ -126,7 +126,7 @@ func (r *rule) judge(path, text string, match, value span) (hit, bool) {
 	}
 	for _, a := range r.Allowlists {
 		harmless, excused := a.allows(path, text, match, value)
-		if harmless {
+		if harmless || a.hasStopWord(content) && !looksRandom(content) {
 			return h, false
 		}
 		h.quiet = h.quiet || excused
@@ -139,6 +139,20 @@ var (
 	samplePassword = lazily(`^[a-z_-]+$`, `^[A-Z_-]+$`, `(?i)^(?:my|your|test)?_?(?:pass(?:word)?|secret)\d*$`)
 	sampleHost     = lazily(`^(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[)$`, `(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid)$`)
 )
+
+// looksRandom tells a key that spells a stop word by chance from a name made of
+// words: it changes between digits, capitals and small letters far more often.
+func looksRandom(value string) bool {
+	const shortest = 24
+	changes := 0
+	for i := 1; i < len(value); i++ {
+		// The top three bits of an ASCII letter or digit give its kind.
+		if isAlphanumeric(value[i-1]) && isAlphanumeric(value[i]) && value[i-1]>>5 != value[i]>>5 {
+			changes++
+		}
+	}
+	return len(value) >= shortest && changes*5 >= len(value)*2
+}
 
 // entropy is Shannon's, in bits for each byte.
 func entropy(value string) (bits float64) {

@@ -36,6 +36,7 @@ func TestOneFindingOnTheRightLineAndNoValueLeft(t *testing.T) {
 		{"stripe-access-token", `charge(%s, 5)`, stripe},
 		{"aws-access-token", `aws_access_key_id = %s`, "AKIA" + random(2, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 16)},
 		{"generic-api-key", `AWS_SECRET_ACCESS_KEY = "%s"`, random(3, alphanumerics+"/", 40)},
+		{"generic-api-key", `secret = "%s"`, random(9, alphanumerics, 20) + "aBoUt" + random(10, alphanumerics, 20)},
 		{"github-pat", `token := "%s"`, "ghp_" + random(4, alphanumerics, 36)},
 		{"github-token", `use %s here`, "ghs_" + "12345_ey" + random(5, alphanumerics, 40) + "." + random(6, alphanumerics+"-_", 3000) + "." + random(7, alphanumerics, 340)},
 		{"password-in-url", `DB = "postgres://app:%s@db.internal/app"`, "p@" + random(8, alphanumerics, 12)},
@@ -81,6 +82,7 @@ func TestOrdinaryCodeIsUntouched(t *testing.T) {
 	begin, _, end := keyBlock()
 	for _, text := range []string{
 		`api_key = os.environ["API_KEY"]`,
+		`cache_key = "aboutPageHeaderForVersion2Layout"`,
 		`url = f"postgres://{user}:{password}@{host}/db"`,
 		`dsn := fmt.Sprintf("mysql://%s:%s@db", user, password)`,
 		`https://x-access-token:${TOKEN}@github.com and http://localhost:8080/@me`,
