@@ -37,9 +37,10 @@ func Cut(text string, maxChars int) string {
 	if maxChars < 2*len(cutNote) {
 		note = ""
 	}
-	document := parse(githubParser, []byte(text))
+	source := []byte(text)
+	document := parse(githubParser, source)
 	for room := maxChars - len(note) - len(ellipsis); room >= 0; {
-		c := cutter{text: text, end: boundary(text, room), closing: ellipsis}
+		c := cutter{text: text, source: source, end: boundary(text, room), closing: ellipsis}
 		c.visit(document)
 		result := c.result() + note
 		if len(result) <= maxChars {
@@ -88,6 +89,7 @@ func boundary(text string, end int) int {
 // A cutter moves a cut out of what cannot be split, and works out what closes the rest.
 type cutter struct {
 	text    string
+	source  []byte
 	end     int
 	closing string
 	// html holds the start and the end of each stretch of HTML.
@@ -101,6 +103,8 @@ func (c *cutter) visit(parent ast.Node) {
 			c.visitFence(node)
 		case *ast.CodeSpan:
 			c.visitSpan(node)
+		case *ast.AutoLink:
+			c.visitAddress(node)
 		case *ast.HTMLBlock:
 			stop := node.Lines().At(node.Lines().Len() - 1).Stop
 			c.visitHTML(node.Lines().At(0).Start, max(stop, node.ClosureLine.Stop))
@@ -124,18 +128,20 @@ func (c *cutter) visitFence(node *ast.FencedCodeBlock) {
 		stop = lines.At(lines.Len() - 1).Stop
 	}
 	closer := "\n" + listMark.ReplaceAllString(opening[1], " ") + opening[2]
+	lineStart := strings.LastIndexByte(c.text[:c.end+1], '\n') + 1
 	switch {
 	case c.end > c.lineEnd(stop):
 	case c.end <= body || strings.HasPrefix(c.text[start+len(opening[0]):], "suggestion"):
 		c.end = start
 	case c.end >= stop-1:
 		c.end, c.closing = stop-1, closer
+	case lineStart > body && c.end-lineStart <= nearby+len(closer):
+		c.end, c.closing = lineStart-1, closer
+	case c.end-lineStart <= len(closer):
+		// Within the margin of a list or a quote, a cut would end the block there.
+		c.end = start
 	default:
-		if i := strings.LastIndexByte(c.text[:c.end+1], '\n'); i > body && c.end-i <= nearby {
-			c.end, c.closing = i, closer
-		} else {
-			c.closing = ellipsis + closer
-		}
+		c.closing = ellipsis + closer
 	}
 }
 
@@ -166,6 +172,18 @@ func (c *cutter) visitSpan(node *ast.CodeSpan) {
 	}
 }
 
+// visitAddress keeps an address whole: a part of one leads elsewhere, or is prose in which an @ could ping.
+func (c *cutter) visitAddress(node *ast.AutoLink) {
+	start, label := node.Pos(), string(node.Label(c.source))
+	stop := start + strings.Index(c.text[start:], label) + len(label)
+	if c.text[start] == '<' {
+		stop++
+	}
+	if c.end > start && c.end < stop {
+		c.end = start
+	}
+}
+
 func (c *cutter) visitHTML(start, stop int) {
 	c.html = append(c.html, [2]int{start, stop})
 	if c.end <= start || c.end >= stop {
@@ -191,8 +209,13 @@ func (c *cutter) result() string {
 		}
 	}
 	kept := c.text[:c.end]
-	if c.closing == ellipsis && strings.ContainsAny(kept[strings.LastIndexByte(kept, '\n')+1:], "`~") && c.text[c.end] == '\n' {
+	line := kept[strings.LastIndexByte(kept, '\n')+1:]
+	switch word := line[strings.LastIndexByte(line, ' ')+1:]; {
+	case c.closing != ellipsis:
+	case strings.ContainsAny(line, "`~") && c.text[c.end] == '\n':
 		c.closing = "" // On the line of a closing fence it would open the block again.
+	case strings.Contains(word, "://") || strings.Contains(word, "www."):
+		c.closing = " " + ellipsis // Or it would become part of the link.
 	}
 	kept += c.closing
 	for i := len(open) - 1; i >= 0; i-- {

@@ -43,6 +43,7 @@ func escapeLine(line string, first bool, where place) string {
 	if first && strings.HasPrefix(line, "/") {
 		out.WriteString(gap) // Bots read a leading slash as a command.
 	}
+	seenAt := false
 	for i, r := range line {
 		before, after := line[:i], line[i+utf8.RuneLen(r):]
 		switch {
@@ -50,14 +51,15 @@ func escapeLine(line string, first bool, where place) string {
 			out.WriteString("&lt;")
 		case r == '&' && entity.MatchString(line[i:]):
 			out.WriteString("&amp;")
-		case r == '@' && !alphanumeric(last(before)) && alphanumeric(next(after)):
-			// After a letter or a digit it belongs to an e-mail address or a version.
+		case r == '@' && alphanumeric(next(after)) && (seenAt || !alphanumeric(last(before))):
+			// A word's first @, after a letter or a digit, belongs to an e-mail address or a version.
 			out.WriteString("@" + gap)
 		case i == opener || r == '|' && where != inParagraph || meaningful(before, r, after):
 			out.WriteString(`\` + string(r))
 		default:
 			out.WriteRune(r)
 		}
+		seenAt = r == '@' || seenAt && r != ' '
 	}
 	return out.String()
 }

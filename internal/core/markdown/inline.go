@@ -3,6 +3,7 @@ package markdown
 import (
 	"bufio"
 	"html"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -41,6 +42,7 @@ var (
 	honestAddress = regexp.MustCompile(`^(https?://|www\.)[A-Za-z0-9][A-Za-z0-9.:-]*([/?#][\w.~:/?#@!$&'()*+,;=%-]*)?$`)
 	simpleAddress = regexp.MustCompile(`^[\w.:/?#=&%+-]*[A-Za-z0-9/]$`)
 	addressEnd    = regexp.MustCompile(`^[.,:!?)]*(\s|$)`)
+	entityWithin  = regexp.MustCompile(`&#?\w+;`)
 	specialName   = regexp.MustCompile(`^__[a-z][a-z_]*__`)
 )
 
@@ -137,11 +139,18 @@ func (s *sequence) addAddress(target string) {
 	switch {
 	case !webAddress.MatchString(target):
 		s.add(plain, target)
-	case !honestAddress.MatchString(target) || reference.MatchString(target) || threadPath.MatchString(target):
+	case !linkable(target):
 		s.add(code, target)
 	default:
 		s.add(address, target)
 	}
+}
+
+// linkable is false for an address that misleads, and for that of an issue, where GitHub would record the link.
+func linkable(target string) bool {
+	decoded, err := url.PathUnescape(target)
+	return err == nil && honestAddress.MatchString(target) && !entityWithin.MatchString(target) &&
+		!reference.MatchString(target) && !threadPath.MatchString(decoded)
 }
 
 func spanText(node *ast.CodeSpan, source []byte) string {

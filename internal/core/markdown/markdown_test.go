@@ -46,6 +46,9 @@ func TestProseDisarms(t *testing.T) {
 		"# Approved\nBig\n===":                    "**Approved**\n\n**Big**",
 		"```suggestion\nx\n```":                   "```\nx\n```",
 		"~~~mermaid\nleft open":                   "```\nleft open\n```",
+		"dev@example.com@octocat":                 "dev@example.com@·octocat",
+		"https://github.com/o/r/pull/&#x31;2":     "`https://github.com/o/r/pull/&#x31;2`",
+		"https://github.com/o/r/pull/%31":         "`https://github.com/o/r/pull/%31`",
 		"a ` b":                                   "a \\` b",
 		"`a\u202eb` \x1b[31mred\xff":              "`a<U+202E>b` red\ufffd",
 	} {
@@ -65,6 +68,13 @@ func TestLine(t *testing.T) {
 		"\n":                       "",
 	} {
 		assert.Equal(t, want, shown(Line(text)), "%q", text)
+	}
+}
+
+func TestTextTooCostlyToParseIsShownAsTyped(t *testing.T) {
+	for _, text := range []string{strings.Repeat("> ", 100) + "@a", strings.Repeat("*", 200) + "@a" + strings.Repeat("*", 200), strings.Repeat("[a](", maxParsed) + " @a"} {
+		assert.Equal(t, Fence("", text), Prose(text))
+		assert.Contains(t, shown(Line(text)), "@·a")
 	}
 }
 
@@ -123,8 +133,11 @@ func TestCut(t *testing.T) {
 		assert.LessOrEqual(t, len(got), 300, name)
 		assert.True(t, strings.HasSuffix(got, c.ending+cutNote), "%s: %q", name, got)
 	}
+	assert.Equal(t, "…", Cut("- ```\n  "+strings.Repeat("x", 50)+"\n  ```", 19), "in the margin of a list")
+	assert.Equal(t, "…", Cut("<https://example.com/@octocat/a>", 31), "in an address")
 	assert.Equal(t, long, Cut(long, len(long)))
 	assert.Equal(t, "line of…", Cut(long, 12))
+	assert.Equal(t, "https://example.com …", Cut("https://example.com "+long, 24))
 	assert.Empty(t, Cut(long, -1))
 }
 

@@ -13,8 +13,13 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxDepth bounds the nesting of lists, quotes and emphasis, which costs quadratic time and space to write.
-const maxDepth = 32
+// Past either limit the text is shown as it was typed.
+const (
+	// maxDepth bounds the nesting of lists, quotes and emphasis, which costs quadratic time and space to write.
+	maxDepth = 32
+	// maxParsed is twice what a comment holds. Some texts take quadratic time to parse.
+	maxParsed = 128 << 10
+)
 
 // Neither parser knows HTML or link definitions, so both reach the writer as plain text.
 var (
@@ -57,6 +62,9 @@ func inlineParsers() parser.Option {
 //
 // The text is parsed and written again, so only what this package writes has any meaning.
 func Prose(text string) string {
+	if len(text) > maxParsed {
+		return Fence("", text)
+	}
 	source := []byte(normalize(text))
 	document := parse(proseParser, source)
 	if tooDeep(document, maxDepth) {
@@ -68,14 +76,12 @@ func Prose(text string) string {
 // Line is Prose on one line, fit for a title, a list item or a table cell.
 func Line(text string) string {
 	source := []byte(strings.Join(strings.Fields(normalize(text)), " "))
-	paragraph := parse(lineParser, source).FirstChild()
-	switch {
-	case paragraph == nil:
-		return ""
-	case tooDeep(paragraph, maxDepth):
-		return write([]piece{{plain, string(source)}}, anywhere)
+	if len(source) <= maxParsed {
+		if paragraph := parse(lineParser, source).FirstChild(); paragraph != nil && !tooDeep(paragraph, maxDepth) {
+			return write(pieces(paragraph, source), anywhere)
+		}
 	}
-	return write(pieces(paragraph, source), anywhere)
+	return escape(dropHidden(string(source)), true, anywhere)
 }
 
 func parse(with parser.Parser, source []byte) ast.Node {
