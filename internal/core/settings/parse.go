@@ -18,19 +18,25 @@ const (
 	maxDepth = 16
 	// maxExpandedBytes keeps aliases from blowing a small file up in memory, queues and prompts.
 	maxExpandedBytes = 4 * MaxFileBytes
+	// maxGuesses bounds how often a broken file is parsed again to find the line at fault.
+	maxGuesses = 8
+
+	noBreakSpaces = "this line holds no-break spaces, as text copied from a web page does; use plain ones"
 )
 
 var (
 	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	// The parser's own words for these mistakes do not point at them.
+	// The parser's own words for these mistakes do not point at them. Those that are not certain are fine inside a long text.
 	commonMistakes = []struct {
 		line    *regexp.Regexp
+		certain bool
 		message string
 	}{
-		{regexp.MustCompile(`^(<{7} |>{7} )`), "a merge conflict was left in the file"},
-		{regexp.MustCompile(`^[ -]*\t\s*[^\s#]`), "YAML is indented with spaces, not tabs"},
-		{regexp.MustCompile(`^ *\x{a0}`), "this line is indented with no-break spaces; use plain ones"},
-		{regexp.MustCompile(`^\s*(- +)?(\w+: +(\[(.*, *)?)?)?\*(\*/|[./])`), `put a pattern that starts with * in quotes, as in "*.go"`},
+		{regexp.MustCompile(`^(<{7} |>{7} )`), true, "a merge conflict was left in the file"},
+		{regexp.MustCompile(`^[ -]*\t\s*[^\s#]`), false, "YAML is indented with spaces, not tabs"},
+		{regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`), true, noBreakSpaces},
+		{regexp.MustCompile("^```"), true, "remove the Markdown fence around the settings"},
+		{regexp.MustCompile(`^\s*(- +)?(\w+: +(\[(.*, *)?)?)?\*\w*[*./]`), false, `put a pattern that starts with * in quotes, as in "*.go"`},
 	}
 )
 
@@ -72,10 +78,20 @@ func explain(err error, text string) (line int, message string) {
 		message = parts[2]
 	}
 	// The parser names the line where the construct began, which is at or before the mistake.
-	for i, content := range strings.Split(text, "\n") {
+	// A line that only looks wrong, as inside a script, does not bring the error about.
+	failsWithin := func(length int) bool {
+		again := yaml.Unmarshal([]byte(text[:length]), new(yaml.Node))
+		return again != nil && again.Error() == err.Error()
+	}
+	number, offset, guesses := 0, 0, 0
+	for content := range strings.Lines(text) {
+		number, offset = number+1, offset+len(content)
 		for _, mistake := range commonMistakes {
-			if i+1 >= line && mistake.line.MatchString(content) {
-				return i + 1, mistake.message
+			if number < line-1 || guesses == maxGuesses || !mistake.line.MatchString(content) {
+				continue
+			}
+			if guesses++; mistake.certain || failsWithin(offset) && !failsWithin(offset-len(content)) {
+				return number, mistake.message
 			}
 		}
 	}

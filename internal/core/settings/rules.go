@@ -19,7 +19,10 @@ const (
 	maxPatternBranches = 6
 )
 
-var imageName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$`)
+var (
+	imageName        = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$`)
+	windowsSeparator = regexp.MustCompile(`\\[\w*]`)
+)
 
 // A field is one key, as its struct tags describe it.
 type field struct {
@@ -93,13 +96,11 @@ func checkPattern(pattern string) string {
 	return ""
 }
 
-var windowsSeparator = regexp.MustCompile(`\\[\w*]`)
-
 // unknownKey names the nearest valid key: in this section, or anywhere if the key is only misplaced.
 func unknownKey(name string, known []field) string {
 	name = fmt.Sprintf("%.60s", strings.ToLower(name))
-	if strings.HasPrefix(name, "\u00a0") {
-		return "this line is indented with no-break spaces; use plain ones"
+	if strings.Contains(name, "\u00a0") {
+		return noBreakSpaces
 	}
 	var best string
 	bestDistance := math.MaxInt
