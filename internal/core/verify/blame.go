@@ -1,0 +1,194 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// maxRuns is the most that one sandbox is asked for: the suite, what failed, and the suite again.
+const maxRuns = 3
+
+// failure is a test that failed on the head.
+type failure struct {
+	testCase
+	blame pb.Blame
+}
+
+// check gives the report on one project of the head.
+func (j *job) check(ctx context.Context, p *project) (report, error) {
+	if p.unsupported != "" {
+		return report{}, fault.Permanent(errors.New(p.unsupported))
+	}
+	s, err := j.openSuite(ctx, p)
+	if errors.Is(err, errInstall) {
+		return j.blameInstall(ctx, p, err)
+	}
+	if err != nil {
+		return report{}, err
+	}
+	defer s.discard(ctx)
+	j.progress("Running the tests", p)
+	first, err := s.run(ctx, nil)
+	if err != nil {
+		return report{}, err
+	}
+	r := j.reportOn(p, first)
+	if len(r.failures) == 0 || first.limit != "" {
+		return r, nil
+	}
+	if err := s.CheckServices(ctx); fault.IsPermanent(err) {
+		j.notef("While the tests ran, %s.", err)
+	}
+
+	// The failure is a fact by now, so trouble from here on costs only the blame.
+	inquiry, cancel := beforeDeadline(ctx)
+	defer cancel()
+	j.progress("Running what failed again", p)
+	alone, err := rerun(inquiry, s, r.failures)
+	s.discard(ctx)
+	if err == nil {
+		err = j.compareWithBase(inquiry, p, r.failures, alone)
+	}
+	if err != nil {
+		j.notef("Not every failure of %s could be traced: %s.", p.name(), err)
+	}
+	return r, ctx.Err()
+}
+
+// beforeDeadline ends early enough that a verdict can still be given.
+func beforeDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		return context.WithDeadline(ctx, deadline.Add(-min(time.Minute, time.Until(deadline)/10)))
+	}
+	return context.WithCancel(ctx)
+}
+
+// rerun marks the flaky failures, and reports whether the rest fail without their
+// neighbours too. A test that passes only when it runs alone is not flaky: the
+// change may have made another test spoil it.
+func rerun(ctx context.Context, s *suite, failures []failure) (alone bool, err error) {
+	only := unblamed(failures)
+	again, err := s.run(ctx, only)
+	if err != nil || again.limit != "" {
+		return false, err
+	}
+	alone = !slices.ContainsFunc(only, again.cleared())
+	if !alone && s.project.test != nil && s.project.test(only) != s.project.test(nil) {
+		if again, err = s.run(ctx, nil); err != nil || again.limit != "" {
+			return false, err
+		}
+	}
+	cleared := again.cleared()
+	for i := range failures {
+		if cleared(failures[i].testCase) {
+			failures[i].blame = pb.Blame_BLAME_FLAKY
+		}
+	}
+	return alone, nil
+}
+
+// cleared tells whether this run shows an earlier failure to be gone.
+func (r *run) cleared() func(testCase) bool {
+	statuses, allPassed := r.statuses(), r.passed()
+	return func(c testCase) bool {
+		status, ran := statuses[c.name]
+		return ran && status == passed && !c.whole || c.whole && allPassed
+	}
+}
+
+func unblamed(failures []failure) []testCase {
+	var cases []testCase
+	for _, f := range failures {
+		if f.blame == pb.Blame_BLAME_UNKNOWN {
+			cases = append(cases, f.testCase)
+		}
+	}
+	return cases
+}
+
+// onBase finds a project on the merge base. It is nil if the change adds the project.
+func (j *job) onBase(ctx context.Context, p *project) (*project, error) {
+	t, err := readTree(ctx, j.Change.Repository, j.Change.Base)
+	if err != nil {
+		return nil, err
+	}
+	return j.counterpart(t, p)
+}
+
+func (j *job) compareWithBase(ctx context.Context, p *project, failures []failure, alone bool) error {
+	only := unblamed(failures)
+	if j.Change.Base == "" || len(only) == 0 {
+		return nil
+	}
+	if !alone {
+		only = nil
+	}
+	before, err := j.runOnBase(ctx, p, only)
+	if err != nil {
+		return err
+	}
+	if before.limit != "" {
+		return errors.New("on the merge base the tests " + before.limit)
+	}
+	statuses := before.statuses()
+	// What is missing from a run that broke off may be there all the same.
+	complete := before.passed() || before.known && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
+		return c.whole && !slices.ContainsFunc(failures, func(f failure) bool { return f.name == c.name })
+	})
+	for i, f := range failures {
+		switch status, ran := statuses[f.name]; {
+		case f.blame != pb.Blame_BLAME_UNKNOWN:
+		case ran && status == failed:
+			failures[i].blame = pb.Blame_BLAME_PREEXISTING
+		case ran || complete:
+			failures[i].blame = pb.Blame_BLAME_NEW
+		}
+	}
+	return nil
+}
+
+func (j *job) runOnBase(ctx context.Context, p *project, only []testCase) (*run, error) {
+	base, err := j.onBase(ctx, p)
+	if err != nil || base == nil {
+		return &run{known: true}, err
+	}
+	s, err := j.openSuite(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	defer s.discard(ctx)
+	j.progress("Running what failed on the merge base", p)
+	return s.run(ctx, only)
+}
+
+// blameInstall calls a failed install the change's failure if the merge base
+// installs. Otherwise the likelier cause is a step that detection missed.
+func (j *job) blameInstall(ctx context.Context, p *project, cause error) (report, error) {
+	if j.Change.Base == "" {
+		return report{}, cause
+	}
+	base, err := j.onBase(ctx, p)
+	if err != nil {
+		return report{}, err
+	}
+	if base == nil || j.cacheKey(base) == j.cacheKey(p) {
+		return report{}, cause
+	}
+	installed, err := j.dependencies(ctx, base)
+	if fault.IsPermanent(err) {
+		return report{}, cause
+	}
+	if err != nil {
+		return report{}, err
+	}
+	if installed != nil {
+		_ = installed.Close()
+	}
+	broken := testCase{name: installCase, whole: true, message: "The dependencies install on the merge base, and not with this change."}
+	return report{outcome: pb.Outcome_OUTCOME_FAILED, log: logOf(cause), failures: []failure{{broken, pb.Blame_BLAME_NEW}}}, nil
+}

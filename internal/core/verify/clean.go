@@ -1,0 +1,140 @@
+package verify
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// These keep a verdict small enough to store and to post.
+const (
+	logLines     = 50
+	messageLines = 20
+	maxLineRunes = 1000
+	// maskedBytes is how much text is masked: far more than is shown, so that a key is seen whole.
+	maskedBytes = 128 << 10
+)
+
+// secrets are the exact values that the install phase was given, longest first.
+type secrets []string
+
+// Variables that go with credentials and are not secret themselves. Their values may be in any dependency.
+var publicVariable = regexp.MustCompile(`(?i)(USER|USERNAME|_ID)$|^GO(PRIVATE|NOPROXY|NOSUMDB)$|^GIT_CONFIG_COUNT$`)
+
+func secretsOf(credentials, installEnv map[string]string) secrets {
+	var all secrets
+	for name, value := range credentials {
+		if !publicVariable.MatchString(name) {
+			all = append(append(all, value, strings.TrimPrefix(value, "Bearer ")), passwordsIn(value)...)
+		}
+	}
+	for _, value := range installEnv {
+		all = append(all, passwordsIn(value)...)
+	}
+	// Masking anything shorter would only garble the log.
+	all = slices.DeleteFunc(all, func(value string) bool { return len(value) < 4 })
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(all)
+}
+
+var urlPattern = regexp.MustCompile(`[a-z][a-z0-9]*://[^\s,|]+`)
+
+func urlsIn(value string) []*url.URL {
+	var urls []*url.URL
+	for _, text := range urlPattern.FindAllString(value, -1) {
+		if parsed, err := url.Parse(text); err == nil {
+			urls = append(urls, parsed)
+		}
+	}
+	return urls
+}
+
+// passwordsIn lists the forms in which tools repeat the password of a URL.
+func passwordsIn(value string) []string {
+	var forms []string
+	for _, u := range urlsIn(value) {
+		if u.User == nil {
+			continue
+		}
+		password, _ := u.User.Password()
+		token := cmp.Or(password, u.User.Username())
+		basic := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
+		forms = append(forms, token, url.QueryEscape(token), u.User.String()+"@", basic)
+	}
+	return forms
+}
+
+var terminalEscape = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
+
+// plain is text as a terminal would leave it, with nothing that could drive another terminal.
+func plain(text string) string {
+	rows := strings.Split(terminalEscape.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""), "\n")
+	for i, row := range rows {
+		row = strings.TrimRight(row, "\r")
+		rows[i] = strings.Map(func(r rune) rune {
+			if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+				return -1
+			}
+			return r
+		}, row[strings.LastIndexByte(row, '\r')+1:])
+	}
+	return strings.Join(rows, "\n")
+}
+
+func (s secrets) replace(text string) string {
+	for _, value := range s {
+		text = strings.ReplaceAll(text, value, secret.Placeholder)
+	}
+	return text
+}
+
+// clean masks before it shortens a line, since half a secret matches nothing.
+func (s secrets) clean(text string) []string {
+	rows := strings.Split(strings.TrimRight(secret.Mask(s.replace(plain(text))), "\n"), "\n")
+	for i, row := range rows {
+		if runes := []rune(row); len(runes) > maxLineRunes {
+			rows[i] = string(runes[:maxLineRunes]) + "…"
+		}
+	}
+	return rows
+}
+
+func (s secrets) cleanLog(log string) string {
+	log = s.replace(log)
+	if start := len(log) - maskedBytes; start > 0 {
+		log = log[start:]
+		if _, rest, _ := strings.Cut(log, "\n"); strings.TrimSpace(rest) != "" {
+			log = rest
+		}
+	}
+	rows := s.clean(log)
+	return strings.Join(rows[max(0, len(rows)-logLines):], "\n")
+}
+
+func (s secrets) cleanMessage(message string) string {
+	rows := s.clean(strings.TrimSpace(message[:min(len(message), maskedBytes/8)]))
+	text := []rune(strings.Join(rows[:min(len(rows), messageLines)], "\n"))
+	return string(text[:min(len(text), 2*maxLineRunes)])
+}
+
+func (s secrets) cleanLine(line string) string {
+	return strings.ReplaceAll(s.cleanMessage(line), "\n", " ")
+}
+
+// cleanVerdict is the one gate for all of a verdict's text.
+func (s secrets) cleanVerdict(v *pb.Verdict) {
+	v.Detail, v.LogTail = s.cleanLine(v.GetDetail()), s.cleanLog(v.GetLogTail())
+	for i, note := range v.GetNotes() {
+		v.Notes[i] = s.cleanLine(note)
+	}
+	for _, f := range v.GetFailures() {
+		f.Name, f.Path, f.Message = s.cleanLine(f.GetName()), s.cleanLine(f.GetPath()), s.cleanMessage(f.GetMessage())
+	}
+}

@@ -1,0 +1,217 @@
+package verify
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v3"
+)
+
+const nodeTools = depsDir + "/node"
+
+func node() ecosystem {
+	return ecosystem{
+		name: "node", markers: []string{"package.json"}, tool: "npm", plan: planNode,
+		inputs: []string{
+			"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "pnpm-lock.yaml", "pnpm-workspace.yaml",
+			".pnpmfile.cjs", "yarn.lock", ".yarnrc", ".yarnrc.yml", "*.patch", "*.tgz",
+		},
+		env: "export PATH=" + nodeTools + "/bin:$PATH YARN_GLOBAL_FOLDER=" + depsDir + "/yarn YARN_ENABLE_TELEMETRY=0 " +
+			"npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false npm_config_manage_package_manager_versions=false",
+		// Native modules build against the image's own headers.
+		offlineEnv: "export npm_config_offline=true npm_config_nodedir=/usr/local",
+	}
+}
+
+type packageJSON struct {
+	Scripts        map[string]string
+	Engines        struct{ Node string }
+	PackageManager string
+	Workspaces     json.RawMessage
+}
+
+func readPackageJSON(t *tree, dir string) (manifest packageJSON, members []string) {
+	// npm explains a malformed file better.
+	_ = json.Unmarshal([]byte(t.read(dir, "package.json")), &manifest)
+	var table struct{ Packages []string }
+	_ = json.Unmarshal(manifest.Workspaces, &table.Packages)
+	_ = json.Unmarshal(manifest.Workspaces, &table)
+	_ = yaml.Unmarshal([]byte(t.read(dir, "pnpm-workspace.yaml")), &table)
+	return manifest, table.Packages
+}
+
+// nodeManager is the commands of one package manager. No script runs online; rebuild runs them offline.
+type nodeManager struct{ name, fetch, install, rebuild, inMembers string }
+
+var managerVersion = regexp.MustCompile(`^(pnpm|yarn)@(\d+\.\d+\.\d+)`)
+
+func nodeManagerOf(t *tree, dir string, manifest packageJSON) nodeManager {
+	var name, version string
+	if match := managerVersion.FindStringSubmatch(manifest.PackageManager); match != nil {
+		name, version = match[1], match[2]
+	}
+	ifLocked := func(lock, flag string) string { return map[bool]string{true: flag}[t.has(dir, lock)] }
+	switch {
+	case name == "pnpm" || name == "" && t.has(dir, "pnpm-lock.yaml"):
+		byLock := map[bool]string{true: "8", false: "10"}[strings.HasPrefix(t.read(dir, "pnpm-lock.yaml"), "lockfileVersion: '6")]
+		return nodeManager{"pnpm", "pnpm@" + cmp.Or(version, byLock), "pnpm install --ignore-scripts", "pnpm rebuild -r", "pnpm -r --no-bail --if-present run"}
+	case name == "yarn" && !strings.HasPrefix(version, "1.") || strings.Contains(t.read(dir, "yarn.lock"), "\n__metadata:"):
+		return nodeManager{
+			"yarn", "@yarnpkg/cli-dist@" + cmp.Or(version, "4"),
+			"yarn install --mode=skip-build" + cmp.Or(ifLocked("yarn.lock", " --immutable"), " --no-immutable"),
+			"yarn rebuild", "yarn workspaces foreach --all --topological run",
+		}
+	case name == "yarn" || t.has(dir, "yarn.lock") && !t.has(dir, "package-lock.json"):
+		return nodeManager{"yarn", "yarn@" + cmp.Or(version, "1"), "yarn install --ignore-scripts" + ifLocked("yarn.lock", " --frozen-lockfile"), "npm rebuild", npmInMembers}
+	}
+	verb := cmp.Or(ifLocked("package-lock.json", "ci"), ifLocked("npm-shrinkwrap.json", "ci"), "install")
+	return nodeManager{"npm", "", "npm " + verb + " --ignore-scripts", "npm rebuild", npmInMembers}
+}
+
+const npmInMembers = "npm run --workspaces --if-present"
+
+func planNode(t *tree, dir string) *project {
+	if inNodeWorkspace(t, dir) {
+		return nil
+	}
+	manifest, members := readPackageJSON(t, dir)
+	manager := nodeManagerOf(t, dir, manifest)
+	p := &project{
+		image: "node:" + nodeVersion(t, dir, manifest), needs: pathsNamedIn(t, dir, "package.json"),
+		install: manager.install, carry: carryNewFiles, reports: "*/" + nodeReport,
+		// A dependency's script that wants the network fails here; the tests show whether that matters.
+		build: manager.rebuild + " || true",
+	}
+	p.copied = append(localPackages(t, dir), p.needs...)
+	if manager.fetch != "" {
+		p.prepare = "npm install --global --ignore-scripts --prefix " + nodeTools + " " + manager.fetch
+	}
+	command := func(script string) (run, text string) {
+		if text = manifest.Scripts[script]; text != "" && !strings.Contains(text, "no test specified") {
+			return manager.name + " run " + script, text
+		}
+		for _, member := range markedDirs(t, []string{"package.json"}) {
+			if inner, _ := readPackageJSON(t, member); isMember(member, dir, members) && inner.Scripts[script] != "" {
+				run, text = manager.inMembers+" "+script, lines(text, inner.Scripts[script])
+			}
+		}
+		return run, text
+	}
+	build, _ := command("build")
+	p.build = lines(p.build, build)
+	switch test, text := command("test"); {
+	case test != "":
+		p.test = always(withNodeReport(test, text, manager.name == "npm" || strings.HasPrefix(test, "npm")))
+	case t.holds(dir, "*.test.*[jt]s", "*.spec.*[jt]s", "*.test.[jt]sx"):
+		p.unsupported = `package.json has no "test" script; add one, or set tests.test in ` + settingsFile
+	case build == "" && !t.holds(dir, "*.*js", "*.*ts", "*.[jt]sx"):
+		return nil // It only lists tools.
+	}
+	return p
+}
+
+func isMember(dir, root string, patterns []string) bool {
+	return dir != root && within(dir, root) && slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := doublestar.Match(path.Clean(pattern), relative(dir, root))
+		return ok
+	})
+}
+
+// inNodeWorkspace is also true of a package.json that only sets the module type of a folder.
+func inNodeWorkspace(t *tree, dir string) bool {
+	own, _ := readPackageJSON(t, dir)
+	return slices.ContainsFunc(ancestors(dir), func(above string) bool {
+		_, members := readPackageJSON(t, above)
+		return isMember(dir, above, members) || t.has(above, "package.json") && len(own.Scripts) == 0
+	})
+}
+
+var fileDependency = regexp.MustCompile(`"file:([^"]+)"`)
+
+// localPackages lists the folders that pnpm and Yarn copy into node_modules.
+func localPackages(t *tree, dir string) []string {
+	var dirs []string
+	for _, file := range t.under(dir) {
+		if named(file, "package.json") {
+			for _, match := range fileDependency.FindAllStringSubmatch(t.read(file), -1) {
+				dirs = append(dirs, path.Join(path.Dir(file), match[1]))
+			}
+		}
+	}
+	return dirs
+}
+
+var nodeMajor = regexp.MustCompile(`^\s*(>=?|[v^~=]?)\s*(\d\d)\b`)
+
+func nodeVersion(t *tree, dir string, manifest packageJSON) string {
+	const usual = 22
+	var declared []string
+	for _, place := range append([]string{dir}, ancestors(dir)...) {
+		declared = append(declared, t.read(place, ".nvmrc"), t.read(place, ".node-version"))
+	}
+	// Of "^18 || ^20 || >=22", the last is the newest.
+	declared = append(declared, manifest.Engines.Node[strings.LastIndex(manifest.Engines.Node, "|")+1:])
+	for _, text := range declared {
+		if match := nodeMajor.FindStringSubmatch(text); match != nil {
+			major, _ := strconv.Atoi(match[2])
+			if strings.HasPrefix(match[1], ">") && !strings.Contains(text, "<") {
+				major = max(major, usual)
+			}
+			return strconv.Itoa(major)
+		}
+	}
+	return strconv.Itoa(usual)
+}
+
+// nodeReport is relative, so that each member of a workspace writes its own.
+const nodeReport = ".assay-report"
+
+var (
+	nodeRunner    = regexp.MustCompile(`\b(?:node|tsx)\b[^&|;\n]* --test(\s|$)`)
+	lastRunner    = regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\.js)?(?:\s[^&|;]*)?$`)
+	runnerOptions = map[string]string{
+		"jest":   "--passWithNoTests --json --outputFile=" + nodeReport,
+		"vitest": "--passWithNoTests --reporter=default --reporter=json --outputFile.json=" + nodeReport,
+		"mocha":  "--reporter " + mochaReporter,
+	}
+)
+
+const mochaReporter = "/tmp/assay-reporter.cjs"
+
+// Mocha takes one reporter, so this one is two.
+const mochaReporterSource = `const { Spec, XUnit } = require.main.require(require.resolve('mocha', { paths: [process.cwd(), ...require.main.paths] })).reporters;
+module.exports = function (runner, options) {
+  new Spec(runner, options);
+  const output = { output: '` + nodeReport + `' };
+  const report = new XUnit(runner, { ...options, reporterOption: output, reporterOptions: output });
+  this.done = (failures, end) => report.done(failures, end);
+};`
+
+// withNodeReport asks a runner that it knows for a report. With any other, the exit status is all there is.
+func withNodeReport(command, scripts string, needsDashes bool) string {
+	if nodeRunner.MatchString(scripts) && !strings.Contains(scripts, "--test-reporter") {
+		options := "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=" + nodeReport
+		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null; then export NODE_OPTIONS=`+quote(options)+"; fi", command)
+	}
+	var runners []string
+	for script := range strings.Lines(scripts) {
+		match := lastRunner.FindStringSubmatch(strings.TrimSpace(script))
+		if match == nil || match[1] == "mocha" && regexp.MustCompile(`\s(-R|--reporter)\b`).MatchString(match[0]) {
+			return command
+		}
+		runners = append(runners, match[1])
+	}
+	if len(slices.Compact(runners)) != 1 {
+		return command
+	}
+	if needsDashes {
+		command += " --"
+	}
+	return lines(writeFile(mochaReporter, mochaReporterSource), command+" "+runnerOptions[runners[0]])
+}

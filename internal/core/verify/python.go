@@ -1,0 +1,129 @@
+package verify
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	venv       = depsDir + "/venv"
+	pipInstall = "python -m pip install --no-input --no-cache-dir --disable-pip-version-check --progress-bar off"
+	// Only the older format says in which file and line a test is.
+	pytestReport       = "--junitxml=" + reportsDir + "/pytest.xml -o junit_family=xunit1"
+	pytestFoundNothing = 5
+)
+
+var (
+	pythonMarkers = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"}
+	pytestFiles   = []string{"test_*.py", "*_test.py"}
+)
+
+func python() ecosystem {
+	return ecosystem{
+		name: "python", markers: pythonMarkers, inputs: []string{"*.whl", "*.tar.gz"}, tool: "python3", plan: planPython,
+		env: "export VIRTUAL_ENV=" + venv + " PATH=" + venv + "/bin:$PATH PYTHONUNBUFFERED=1",
+		// The sandbox has no git history to take a version from.
+		offlineEnv: "export SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 PDM_BUILD_SCM_VERSION=0.0.0 POETRY_DYNAMIC_VERSIONING_BYPASS=0.0.0 UV_OFFLINE=1\n" +
+			`if [ -d src ] && [ ! -f src/__init__.py ]; then export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"; fi`,
+	}
+}
+
+// planPython reads the project's dependencies from its files and installs only
+// those online. Its own build hooks run later, offline.
+func planPython(t *tree, dir string) *project {
+	if !isPythonProject(t, dir) {
+		return nil
+	}
+	needs := readPythonNeeds(t, dir)
+	p := &project{
+		image:   "python:" + pythonVersion(t, dir) + "-slim",
+		needs:   append(pathsNamedIn(t, dir, "pyproject.toml", "*requirements*.txt"), needs.local...),
+		prepare: "python3 -m venv " + venv, install: needs.installScript(), emptyStatus: pytestFoundNothing,
+	}
+	for _, local := range needs.packages {
+		p.build = lines(p.build, pipInstall+" --quiet --no-index --no-deps --no-build-isolation -e "+quote(path.Join(sourceDir, local)))
+	}
+	pytest := "python -m pytest --continue-on-collection-errors --maxfail=0 --rootdir=. " + pytestReport
+	for _, nested := range markedDirs(t, pythonMarkers) {
+		if nested != dir && within(nested, dir) && !isIncidental(nested, "python") && isPythonProject(t, nested) {
+			pytest += " --ignore=" + quote(relative(nested, dir))
+		}
+	}
+	if !t.holds(dir, pytestFiles...) {
+		pytest = lines(`python -m compileall -q -x '/(\.|node_modules/)' .`, pytest)
+		if t.holds(dir, "test.py", "tests.py") {
+			pytest += " -o 'python_files=test.py tests.py'"
+		}
+	}
+	p.test = func(only []testCase) string {
+		if names := selectors(only); names != nil {
+			return pytest + " -k " + quote(strings.Join(names, " or "))
+		}
+		return pytest
+	}
+	return p
+}
+
+// isPythonProject passes over a folder of requirements for tools, or for one part of a project above it.
+func isPythonProject(t *tree, dir string) bool {
+	if dir == "." || t.has(dir, "pyproject.toml") || t.has(dir, "setup.py") && !t.has(dir, "__init__.py") {
+		return t.holds(dir, "*.py")
+	}
+	inOther := slices.ContainsFunc(ancestors(dir), func(above string) bool {
+		return slices.ContainsFunc(pythonMarkers, func(marker string) bool { return t.has(above, marker) })
+	})
+	return t.holds(dir, pytestFiles...) || !inOther && t.holds(dir, "*.py")
+}
+
+// loosePython makes the root a project when Python files have no manifest at all:
+// for their tests, or to compile them if there is nothing else.
+func loosePython(t *tree, detected []*project) []*project {
+	own := slices.DeleteFunc(slices.Clone(detected), func(p *project) bool { return p.incidental })
+	alone := len(own) == 0 && len(unsupportedProjects(t, nil)) == 0
+	pythons := slices.DeleteFunc(own, func(p *project) bool { return p.ecosystem.name != "python" })
+	loose := func(file string) bool {
+		sample := isIncidental(path.Dir(file), "go")
+		return !sample && !covers(pythons, file) && (named(file, pytestFiles...) || named(file, "tests.py") || alone && named(file, "*.py"))
+	}
+	if !slices.ContainsFunc(t.paths, loose) {
+		return nil
+	}
+	p := planPython(t, ".")
+	p.ecosystem, p.tree, p.dir = python(), t, "."
+	return []*project{p}
+}
+
+var (
+	pythonPin   = regexp.MustCompile(`^(?:python-)?3\.(\d+)`)
+	pythonRange = regexp.MustCompile(`(?m)^\s*(?:requires-python|python_requires|python)\s*=\s*(.*)`)
+	pythonBound = regexp.MustCompile(`([<>=~^!]*)\s*3\.(\d+)(\.\d+)?`)
+)
+
+// pythonVersion takes a pinned version, or else the one nearest the default that the project allows.
+func pythonVersion(t *tree, dir string) string {
+	for _, place := range append([]string{dir}, ancestors(dir)...) {
+		if pin := pythonPin.FindStringSubmatch(t.read(place, ".python-version")); pin != nil {
+			return "3." + pin[1]
+		}
+	}
+	minor := 12
+	declared := pythonRange.FindString(lines(t.read(dir, "pyproject.toml"), t.read(dir, "setup.cfg"), t.read(dir, "setup.py")))
+	for _, bound := range pythonBound.FindAllStringSubmatch(declared, -1) {
+		n, _ := strconv.Atoi(bound[2])
+		switch operator, hasPatch := bound[1], bound[3] != "" && bound[3] != ".0"; {
+		case operator == "<" && !hasPatch:
+			minor = min(minor, n-1)
+		case operator == "<", operator == "<=":
+			minor = min(minor, n)
+		case operator == "", operator == "==", operator == "~", operator == "~=" && bound[3] != "":
+			minor = n
+		case operator != "!=":
+			minor = max(minor, n)
+		}
+	}
+	return fmt.Sprintf("3.%d", minor)
+}

@@ -1,0 +1,212 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// maxFailures keeps a verdict small enough to store. The detail still counts them all.
+const maxFailures = 100
+
+// report is the verdict on one project.
+type report struct {
+	project *project
+	outcome pb.Outcome
+	// cause is why the tests could not run, or the limit that ended them.
+	cause           string
+	log             string
+	passed, skipped int
+	failures        []failure
+}
+
+// loggedError carries the output that explains it.
+type loggedError struct {
+	error
+	log string
+}
+
+func (e loggedError) Unwrap() error { return e.error }
+
+func logOf(err error) string {
+	var logged loggedError
+	errors.As(err, &logged)
+	return logged.log
+}
+
+func (j *job) couldNotRun(err error) (*pb.Verdict, error) {
+	verdict := &pb.Verdict{Detail: sentence("the tests could not run: " + err.Error()), LogTail: logOf(err), Notes: j.notes}
+	if fault.IsPermanent(err) {
+		return verdict, nil
+	}
+	return verdict, err
+}
+
+func (j *job) reportOn(p *project, first *run) report {
+	r := report{outcome: pb.Outcome_OUTCOME_FAILED, log: first.output, cause: first.limit}
+	for _, c := range first.cases {
+		switch c.status {
+		case passed:
+			r.passed++
+		case skipped:
+			r.skipped++
+		}
+	}
+	for _, c := range first.failures() {
+		r.failures = append(r.failures, failure{testCase: c})
+	}
+	switch {
+	case first.timedOut:
+		r.outcome, r.cause = pb.Outcome_OUTCOME_TIMED_OUT, fmt.Sprintf("%s of %s", first.limit, j.limits.Timeout)
+	case first.passed() && first.known && len(first.cases) == 0:
+		r.outcome = pb.Outcome_OUTCOME_NO_TESTS
+	case first.passed():
+		r.outcome = pb.Outcome_OUTCOME_PASSED
+	}
+	if first.unread != "" {
+		j.notef("The results of %s could not be read, because %s; the outcome rests on the exit status.", p.name(), first.unread)
+	}
+	return r
+}
+
+// excused reports whether the settings forgive every failure of a project. A
+// build or a file that already failed is never forgiven: its tests did not run.
+func (j *job) excused(r report) bool {
+	return len(r.failures) > 0 && r.cause == "" && !slices.ContainsFunc(r.failures, func(f failure) bool {
+		flaky := f.blame == pb.Blame_BLAME_FLAKY && slices.Contains(j.Settings.Excuse, "flaky")
+		old := f.blame == pb.Blame_BLAME_PREEXISTING && slices.Contains(j.Settings.Excuse, "preexisting") && !f.whole
+		return !flaky && !old
+	})
+}
+
+// Worst first.
+var (
+	outcomeOrder = []pb.Outcome{
+		pb.Outcome_OUTCOME_FAILED, pb.Outcome_OUTCOME_TIMED_OUT, pb.Outcome_OUTCOME_ERROR,
+		pb.Outcome_OUTCOME_PASSED, pb.Outcome_OUTCOME_NO_TESTS,
+	}
+	blameOrder = []pb.Blame{pb.Blame_BLAME_NEW, pb.Blame_BLAME_UNKNOWN, pb.Blame_BLAME_FLAKY, pb.Blame_BLAME_PREEXISTING}
+)
+
+// rank puts first the project that a reader should see first.
+func (r report) rank() int {
+	blame := len(blameOrder)
+	for _, f := range r.failures {
+		blame = min(blame, slices.Index(blameOrder, f.blame))
+	}
+	return 10*slices.Index(outcomeOrder, r.outcome) + blame
+}
+
+func (j *job) summarise(reports []report) *pb.Verdict {
+	if len(reports) == 0 {
+		return &pb.Verdict{Outcome: pb.Outcome_OUTCOME_NO_TESTS, Detail: "No tests were found.", Notes: j.notes}
+	}
+	var total report
+	for i, r := range reports {
+		if j.excused(r) {
+			reports[i].outcome = pb.Outcome_OUTCOME_PASSED
+			j.notef("The settings excuse %s of %s.", count(len(r.failures), "failure"), r.project.name())
+		}
+		total.passed, total.skipped = total.passed+r.passed, total.skipped+r.skipped
+		total.failures = append(total.failures, r.failures...)
+	}
+	slices.SortStableFunc(reports, func(a, b report) int { return a.rank() - b.rank() })
+	worst := reports[0]
+	total.outcome = worst.outcome
+	verdict := &pb.Verdict{Outcome: worst.outcome, Detail: sentence(total.counts()), LogTail: worst.log, Failures: failuresOf(reports)}
+	if worst.cause != "" {
+		verdict.Detail = worst.explanation(len(reports) > 1 || worst.project.unsupported != "")
+	}
+	var ran []string
+	for i, r := range reports {
+		if r.outcome != pb.Outcome_OUTCOME_ERROR {
+			ran = append(ran, r.project.name())
+		}
+		if i > 0 && r.cause != "" {
+			j.notes = append(j.notes, r.explanation(true))
+		}
+	}
+	if len(ran) > 0 && (len(reports) > 1 || worst.project.dir != ".") {
+		j.notef("Ran %s.", listOf(ran))
+	}
+	if len(total.failures) > maxFailures {
+		j.notef("Only %d of the %d failures are listed.", maxFailures, len(total.failures))
+	}
+	verdict.Notes = j.notes
+	return verdict
+}
+
+func (r report) explanation(naming bool) string {
+	subject := "the tests"
+	if naming && r.project.ecosystem.name != "unknown" {
+		subject += " of " + r.project.name()
+	}
+	if r.outcome == pb.Outcome_OUTCOME_ERROR {
+		return sentence(subject + " could not run: " + r.cause)
+	}
+	return sentence(subject + " " + r.cause)
+}
+
+// counts leads with what the change broke.
+func (r report) counts() string {
+	blamed := map[pb.Blame]int{}
+	for _, f := range r.failures {
+		blamed[f.blame]++
+	}
+	var parts []string
+	add := func(n int, noun, rest string) {
+		if n > 0 {
+			parts = append(parts, count(n, noun)+rest)
+		}
+	}
+	add(blamed[pb.Blame_BLAME_NEW], "new failure", "")
+	add(blamed[pb.Blame_BLAME_UNKNOWN], "failure", "")
+	add(blamed[pb.Blame_BLAME_FLAKY], "flaky failure", "")
+	add(blamed[pb.Blame_BLAME_PREEXISTING], "pre-existing failure", "")
+	add(r.passed, "test", " passed")
+	add(r.skipped, "test", " skipped")
+	if r.outcome == pb.Outcome_OUTCOME_NO_TESTS {
+		return "no tests were found"
+	}
+	return cmp.Or(strings.Join(parts, ", "), "the test command succeeded")
+}
+
+func failuresOf(reports []report) []*pb.TestFailure {
+	var failures []*pb.TestFailure
+	for _, blame := range blameOrder {
+		for _, r := range reports {
+			for _, f := range r.failures {
+				if f.blame == blame && len(failures) < maxFailures {
+					file, line := r.project.locate(f.testCase)
+					failures = append(failures, &pb.TestFailure{Name: f.name, Blame: blame, Path: file, Line: int32(line), Message: f.message})
+				}
+			}
+		}
+	}
+	return failures
+}
+
+func sentence(text string) string {
+	return strings.ToUpper(text[:1]) + strings.TrimRight(text[1:], ".\n ") + "."
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// listOf keeps a note to one readable sentence.
+func listOf(names []string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
