@@ -104,7 +104,7 @@ func TestSuggestions(t *testing.T) {
 		files{"a.go": strings.NewReplacer("n > 0", "n > 9", "last = 1", "last = 0").Replace(goFile)},
 		files{
 			"a.go": goFile, "crlf.py": "a = 1\r\nbad = 2\r\nlast = 3", "b.zig": "fn f() {\n  bad();\n}\n", "c.json": "{\n\"a\": 1,\n\"b\": 2\n}\n",
-			"key.py": "x = 1\nt = \"" + token + "\"\n", "latin.py": "bad = 'caf\xe9'\n",
+			"calc.py": calcAfter, "key.py": "x = 1\nt = \"" + token + "\"\n", "latin.py": "bad = 'caf\xe9'\n",
 		}))
 	ranged := func(start, end int, text string) []any {
 		return []any{"suggestion_start_line", start, "suggestion_end_line", end, "suggestion", text}
@@ -125,6 +125,10 @@ func TestSuggestions(t *testing.T) {
 		"no change":        {at("a.go", 4, "n > 0", "suggestion", "\tif n > 0 {"), "", false},
 		"CRLF":             {at("crlf.py", 2, "bad", "suggestion", "b = 2\nc = 2"), "b = 2\r\nc = 2", true},
 		"CRLF, last line":  {at("crlf.py", 3, "last", "suggestion", "b = 2\nc = 2"), "b = 2\r\nc = 2", true},
+		"a Python guard":   {division("suggestion", "    if not count:\n        return 0\n    return (1 +\n      2)"), "    if not count:\n        return 0\n    return (1 +\n      2)", true},
+		"empty block":      {division("suggestion", "    if not count:\n    return 0"), "    if not count:\n    return 0", false},
+		"stray indent":     {division("suggestion", "    x = 1\n        return x"), "    x = 1\n        return x", false},
+		"stray dedent":     {division("suggestion", "    if count:\n        x = 1\n      return x"), "    if count:\n        x = 1\n      return x", false},
 		"no grammar":       {at("b.zig", 2, "bad", "suggestion", "  good();"), "  good();", true},
 		"unbalanced":       {at("b.zig", 2, "bad", ranged(2, 3, "  good();")...), "  good();", false},
 		"broken JSON":      {at("c.json", 2, `"a": 1`, "suggestion", `"a": 2`), `"a": 2`, false},

@@ -82,6 +82,9 @@ func parsesAsWell(name string, before, after []byte) bool {
 		}
 		return openBrackets(before) == openBrackets(after)
 	}
+	if was.Language == "python" && indentationErrors(string(after)) > indentationErrors(string(before)) {
+		return false
+	}
 	now, _ := syntax.Parse(name, after)
 	// One error can swallow the next, so a file that has some must keep its brackets too.
 	return now.Errors <= was.Errors && (was.Errors == 0 || openBrackets(before) == openBrackets(after))
