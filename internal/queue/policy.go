@@ -1,0 +1,82 @@
+package queue
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	maxFailures = 6
+	// A message that keeps killing its worker must not do so for ever. This is
+	// above maxFailures because an unlucky message also loses workers to deployments.
+	maxLostWorkers = 12
+	// A request that the other side always answers with 500 looks like an outage without end.
+	maxOutage = 24 * time.Hour
+)
+
+// result is how a delivery ended, as logs and metrics name it.
+type result string
+
+const (
+	done    result = "done"
+	retried result = "retried"
+	paused  result = "paused"
+	waiting result = "waiting"
+	dead    result = "dead"
+)
+
+// policy turns a handler's error into what the queue does next.
+type policy struct {
+	ackWait      time.Duration
+	firstBackOff time.Duration
+	maxBackOff   time.Duration
+}
+
+func newPolicy(scale float64) policy {
+	scaled := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale) }
+	return policy{
+		// Below two seconds a busy machine misses heartbeats.
+		ackWait:      max(scaled(30*time.Second), 2*time.Second),
+		firstBackOff: scaled(time.Second),
+		maxBackOff:   scaled(time.Minute),
+	}
+}
+
+// decide adds the error to attempts. The age is the time since the message was published.
+func (p policy) decide(err error, attempts *pb.Attempts, age time.Duration) (result, time.Duration) {
+	if err == nil {
+		return done, 0
+	}
+	if delay, ok := fault.AsWait(err); ok {
+		attempts.Waits++
+		return waiting, delay
+	}
+	if retryAfter, ok := fault.AsOutage(err); ok && age < maxOutage {
+		attempts.Outages++
+		return paused, max(retryAfter, p.backOff(attempts.GetOutages()))
+	}
+	attempts.Failures++
+	if fault.IsPermanent(err) || attempts.GetFailures() >= maxFailures {
+		return dead, 0
+	}
+	return retried, p.backOff(attempts.GetFailures())
+}
+
+// backOff doubles, with jitter so that paused jobs do not all return at once.
+func (p policy) backOff(tries uint32) time.Duration {
+	delay := min(p.firstBackOff<<min(tries-1, 16), p.maxBackOff)
+	return delay - rand.N(delay/4+1)
+}
+
+// checkLostWorkers counts the earlier deliveries that no worker accounted for.
+func checkLostWorkers(attempts *pb.Attempts, deliveries uint64) error {
+	accounted := uint64(attempts.GetFailures()) + uint64(attempts.GetOutages()) + uint64(attempts.GetWaits())
+	if deliveries > accounted+maxLostWorkers {
+		return fault.Permanent(fmt.Errorf("%d workers stopped while they held this job", maxLostWorkers))
+	}
+	return nil
+}

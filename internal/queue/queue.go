@@ -1,0 +1,151 @@
+// Package queue carries messages between roles on NATS JetStream, and holds the
+// one worker loop that retries, pauses and gives up on them.
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/telemetry"
+)
+
+const (
+	eventStream    = "ASSAY_EVENTS"
+	jobStream      = "ASSAY_JOBS"
+	deadStream     = "ASSAY_DEAD"
+	attemptsBucket = "assay_attempts"
+
+	// Past this backlog ingress answers 503, which leaves room for running jobs to finish.
+	maxEventBytes = 128 << 20
+	// Well inside the ten seconds that GitHub waits for a webhook's answer.
+	storeTimeout        = 5 * time.Second
+	duplicateWindow     = 10 * time.Minute
+	deadLetterRetention = 30 * 24 * time.Hour
+	// Longer than any message is retried.
+	attemptsRetention = 3 * 24 * time.Hour
+)
+
+// Options configure a Queue.
+type Options struct {
+	Replicas int
+	// Owner is true for the dispatcher, whose options replace those of existing
+	// streams and which creates every consumer. Others create only what they lack.
+	Owner bool
+	// TimeScale multiplies every back-off and time-out of the worker loop.
+	TimeScale float64
+	// DrainTimeout is how long running jobs may go on after the order to stop.
+	DrainTimeout time.Duration
+	Log          *zap.Logger
+	Metrics      *telemetry.Metrics
+}
+
+// Queue is a handle on the streams. It is safe for concurrent use.
+type Queue struct {
+	js       jetstream.JetStream
+	attempts jetstream.KeyValue
+	options  Options
+	policy   policy
+}
+
+// Open creates the streams that are missing.
+func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Queue, error) {
+	q := &Queue{js: js, options: options, policy: newPolicy(options.TimeScale)}
+	for _, stream := range q.streams() {
+		if err := q.ensureStream(ctx, stream); err != nil {
+			return nil, fmt.Errorf("create the stream %s: %w", stream.Name, err)
+		}
+	}
+	var err error
+	if q.attempts, err = q.ensureAttempts(ctx); err != nil {
+		return nil, fmt.Errorf("create the bucket %s: %w", attemptsBucket, err)
+	}
+	if options.Owner {
+		// An autoscaler reads a consumer's lag before any of its workers exists.
+		for _, route := range routes() {
+			if _, err := q.consumer(ctx, route); err != nil {
+				return nil, fmt.Errorf("create the consumer %s: %w", route.name, err)
+			}
+		}
+	}
+	return q, nil
+}
+
+func (q *Queue) streams() []jetstream.StreamConfig {
+	work := func(name, subject string, maxBytes int64) jetstream.StreamConfig {
+		return jetstream.StreamConfig{
+			Name: name, Subjects: []string{subject}, Replicas: q.options.Replicas,
+			Retention: jetstream.WorkQueuePolicy, Duplicates: duplicateWindow,
+			// The default would drop the oldest unfinished work at the limit.
+			Discard: jetstream.DiscardNew, MaxBytes: maxBytes,
+		}
+	}
+	return []jetstream.StreamConfig{
+		work(eventStream, Events.subject(), maxEventBytes),
+		work(jobStream, "assay.jobs.>", -1),
+		{Name: deadStream, Subjects: []string{"assay.dead.>"}, Replicas: q.options.Replicas, MaxAge: deadLetterRetention},
+	}
+}
+
+func (q *Queue) ensureStream(ctx context.Context, config jetstream.StreamConfig) error {
+	_, err := q.js.CreateStream(ctx, config)
+	if !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return err
+	}
+	if !q.options.Owner {
+		return nil
+	}
+	_, err = q.js.UpdateStream(ctx, config)
+	return err
+}
+
+func (q *Queue) ensureAttempts(ctx context.Context) (jetstream.KeyValue, error) {
+	config := jetstream.KeyValueConfig{Bucket: attemptsBucket, TTL: attemptsRetention, Replicas: q.options.Replicas}
+	bucket, err := q.js.CreateKeyValue(ctx, config)
+	switch {
+	case !errors.Is(err, jetstream.ErrBucketExists):
+		return bucket, err
+	case q.options.Owner:
+		return q.js.UpdateKeyValue(ctx, config)
+	default:
+		return q.js.KeyValue(ctx, attemptsBucket)
+	}
+}
+
+func (q *Queue) consumer(ctx context.Context, route route) (jetstream.Consumer, error) {
+	if !q.options.Owner {
+		consumer, err := q.js.Consumer(ctx, route.stream, route.name)
+		if !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return consumer, err
+		}
+	}
+	return q.js.CreateOrUpdateConsumer(ctx, route.stream, jetstream.ConsumerConfig{
+		Durable: route.name, FilterSubject: route.subject(),
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.policy.ackWait,
+		// Paused messages count as pending, and must not stop the others.
+		MaxAckPending: -1, MaxWaiting: 4096,
+	})
+}
+
+func (q *Queue) store(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if _, err := q.js.Publish(ctx, subject, data, options...); err != nil {
+		return fault.Outage(fmt.Errorf("store a message on %s: %w", subject, err), 0)
+	}
+	return nil
+}
+
+// Ready reports whether the queue could store an event now.
+func (q *Queue) Ready(ctx context.Context) error {
+	if !q.js.Conn().IsConnected() {
+		return errors.New("not connected to NATS")
+	}
+	_, err := q.js.Stream(ctx, eventStream)
+	return err
+}

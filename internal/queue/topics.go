@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Topic is one subject, with one durable consumer of the same name, that carries messages of type M.
+type Topic[M proto.Message] struct{ route }
+
+type route struct {
+	stream string
+	name   string
+}
+
+// The topics. Operators scale on their consumers' names, so those never change.
+var (
+	Events    = Topic[*pb.Event]{route{eventStream, "events"}}
+	Watch     = job("watch")
+	Prepare   = job("review-prepare")
+	Aggregate = job("review-aggregate")
+	Verify    = job("verify")
+	Report    = job("report")
+)
+
+// ReviewPart is the topic of one specialist, or of the walkthrough.
+func ReviewPart(name string) Topic[*pb.Job] { return job("review-" + name) }
+
+func job(name string) Topic[*pb.Job] { return Topic[*pb.Job]{route{jobStream, name}} }
+
+func routes() []route {
+	all := []route{Events.route, Watch.route, Prepare.route, Aggregate.route, Verify.route, Report.route}
+	for _, part := range []string{"logic", "security", "style", "tests", "walkthrough"} {
+		all = append(all, ReviewPart(part).route)
+	}
+	return all
+}
+
+func (r route) subject() string {
+	if r.stream == eventStream {
+		return "assay.events"
+	}
+	return "assay.jobs." + r.name
+}
+
+// Publish returns once JetStream has stored the message.
+func (t Topic[M]) Publish(ctx context.Context, q *Queue, message M) error {
+	return t.publish(ctx, q, message)
+}
+
+// PublishOnce is Publish, but a repeat of the same id soon after is dropped.
+// That only saves work: handlers must still be safe to run twice.
+func (t Topic[M]) PublishOnce(ctx context.Context, q *Queue, id string, message M) error {
+	return t.publish(ctx, q, message, jetstream.WithMsgID(t.name+":"+id))
+}
+
+func (t Topic[M]) publish(ctx context.Context, q *Queue, message M, options ...jetstream.PublishOpt) error {
+	data, err := proto.Marshal(message)
+	if err != nil {
+		return fmt.Errorf("encode a message for %s: %w", t.name, err)
+	}
+	return q.store(ctx, t.subject(), data, options...)
+}
+
+// JobID identifies a job for PublishOnce.
+func JobID(job *pb.Job) string {
+	return fmt.Sprintf("%d.%d.%d", job.GetRepositoryId(), job.GetNumber(), job.GetGeneration())
+}

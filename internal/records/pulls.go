@@ -1,0 +1,88 @@
+package records
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+var errSuperseded = errors.New("a newer generation replaced this job")
+
+func threadKey(repositoryID int64, number int32) string {
+	return fmt.Sprintf("%d.%d", repositoryID, number)
+}
+
+// Pull reads a pull request's record, which is empty if there is none.
+func (s *Store) Pull(ctx context.Context, repositoryID int64, number int32) (*pb.Pull, Revision, error) {
+	pull := &pb.Pull{}
+	read, err := s.pulls.get(ctx, threadKey(repositoryID, number), pull)
+	return pull, read, err
+}
+
+// SavePull gives ErrConflict unless the record still has the revision that was read.
+func (s *Store) SavePull(ctx context.Context, pull *pb.Pull, read Revision) (Revision, error) {
+	return s.pulls.swap(ctx, threadKey(pull.GetRepository().GetId(), pull.GetNumber()), pull, read)
+}
+
+// Settings decodes the repository settings that the dispatcher stored with a pull request.
+func Settings(pull *pb.Pull) (settings.Repository, error) {
+	resolved := settings.Defaults()
+	if err := json.Unmarshal(pull.GetSettings(), &resolved); err != nil {
+		return resolved, fault.Permanent(fmt.Errorf("decode the stored settings: %w", err))
+	}
+	return resolved, nil
+}
+
+// StageJob is the job of one of a pull request's stages. It is also the key of the stage's results.
+func StageJob(pull *pb.Pull, stage *pb.Stage) *pb.Job {
+	return &pb.Job{RepositoryId: pull.GetRepository().GetId(), Number: pull.GetNumber(), Generation: stage.GetGeneration()}
+}
+
+// WhileCurrent runs work for as long as the job's generation is the one that
+// stage picks from the pull request. Work that has been superseded, before or
+// while it runs, is cancelled and counts as done.
+func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, work func(context.Context, *pb.Pull) error) error {
+	current := func(pull *pb.Pull) bool { return pull.GetOpen() && stage(pull).GetGeneration() == job.GetGeneration() }
+	pull, _, err := s.Pull(ctx, job.GetRepositoryId(), job.GetNumber())
+	if err != nil || !current(pull) {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for ticker := time.Tick(s.pollEvery); ; {
+			select {
+			case <-ticker:
+			case <-ctx.Done():
+				return
+			}
+			if pull, _, err := s.Pull(ctx, job.GetRepositoryId(), job.GetNumber()); err == nil && !current(pull) {
+				cancel(errSuperseded)
+			}
+		}
+	}()
+	err = work(ctx, pull)
+	if errors.Is(context.Cause(ctx), errSuperseded) {
+		return nil
+	}
+	return err
+}
+
+// Posted reads what the reporter has written on a pull request.
+func (s *Store) Posted(ctx context.Context, repositoryID int64, number int32) (*pb.Posted, Revision, error) {
+	posted := &pb.Posted{}
+	read, err := s.posted.get(ctx, threadKey(repositoryID, number), posted)
+	return posted, read, err
+}
+
+// SavePosted gives ErrConflict unless the record still has the revision that
+// was read, so a reporter that lost its lease cannot store an intent.
+func (s *Store) SavePosted(ctx context.Context, repositoryID int64, number int32, posted *pb.Posted, read Revision) (Revision, error) {
+	return s.posted.swap(ctx, threadKey(repositoryID, number), posted, read)
+}

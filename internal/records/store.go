@@ -1,0 +1,107 @@
+// Package records keeps Assay's state in JetStream. It alone knows each
+// bucket's keys, version, size limit and retention.
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// Under the 1 MB that a NATS server accepts by default.
+	maxValueBytes = 900 << 10
+	// Longer than any job is retried. What was posted outlives the results.
+	resultRetention = 14 * 24 * time.Hour
+	budgetRetention = 2 * time.Hour
+	objectBucket    = "assay_objects_v1"
+)
+
+// Options configure a Store.
+type Options struct {
+	Replicas int
+	// Owner is true for the dispatcher, whose options replace those of existing buckets.
+	Owner bool
+	// TimeScale multiplies the length of leases and the time between looks for a newer generation.
+	TimeScale float64
+}
+
+// Store reads and writes records. It is safe for concurrent use, and its
+// trouble with NATS is a fault.Outage.
+type Store struct {
+	pulls, posted, results, budgets, leases bucket
+
+	objects   jetstream.ObjectStore
+	leaseTime time.Duration
+	pollEvery time.Duration
+}
+
+// Open creates the buckets that are missing.
+func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store, error) {
+	scaled := func(d time.Duration) time.Duration { return time.Duration(float64(d) * options.TimeScale) }
+	s := &Store{
+		// Below two seconds a busy machine misses renewals.
+		leaseTime: max(scaled(20*time.Second), 2*time.Second),
+		pollEvery: max(scaled(2*time.Second), 50*time.Millisecond),
+	}
+	for _, b := range []struct {
+		into      *bucket
+		name      string
+		retention time.Duration
+	}{
+		{&s.pulls, "assay_pulls_v1", 0},
+		{&s.posted, "assay_posted_v1", 0},
+		{&s.results, "assay_results_v1", resultRetention},
+		{&s.budgets, "assay_budgets_v1", budgetRetention},
+		{&s.leases, "assay_leases_v1", s.leaseTime},
+	} {
+		kv, err := openBucket(ctx, js, b.name, b.retention, options)
+		if err != nil {
+			return nil, fmt.Errorf("create the bucket %s: %w", b.name, err)
+		}
+		*b.into = bucket{kv}
+	}
+	var err error
+	if s.objects, err = openObjects(ctx, js, options); err != nil {
+		return nil, fmt.Errorf("create the bucket %s: %w", objectBucket, err)
+	}
+	return s, nil
+}
+
+// openBucket spells out the stream under a bucket, because the client's own
+// way lets a replica that is behind answer reads.
+func openBucket(ctx context.Context, js jetstream.JetStream, name string, retention time.Duration, options Options) (jetstream.KeyValue, error) {
+	config := jetstream.StreamConfig{
+		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"}, Replicas: options.Replicas,
+		MaxMsgsPerSubject: 1, MaxAge: retention, Discard: jetstream.DiscardNew,
+		AllowRollup: true, DenyDelete: true, AllowDirect: false,
+	}
+	_, err := js.CreateStream(ctx, config)
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		err = nil
+		if options.Owner {
+			_, err = js.UpdateStream(ctx, config)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return js.KeyValue(ctx, name)
+}
+
+func openObjects(ctx context.Context, js jetstream.JetStream, options Options) (jetstream.ObjectStore, error) {
+	// An object outlives the record that names it.
+	config := jetstream.ObjectStoreConfig{Bucket: objectBucket, TTL: resultRetention + time.Hour, Replicas: options.Replicas}
+	objects, err := js.CreateObjectStore(ctx, config)
+	switch {
+	case !errors.Is(err, jetstream.ErrBucketExists):
+		return objects, err
+	case options.Owner:
+		return js.UpdateObjectStore(ctx, config)
+	default:
+		return js.ObjectStore(ctx, objectBucket)
+	}
+}

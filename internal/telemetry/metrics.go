@@ -1,0 +1,56 @@
+package telemetry
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics counts what one process does.
+type Metrics struct {
+	registry   *prometheus.Registry
+	webhooks   *prometheus.CounterVec
+	jobs       *prometheus.CounterVec
+	jobSeconds *prometheus.HistogramVec
+}
+
+// NewMetrics starts every count at zero.
+func NewMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	return &Metrics{
+		registry: registry,
+		webhooks: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "assay_webhooks_total", Help: "Webhook deliveries, by the status of the answer.",
+		}, []string{"status"}),
+		jobs: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "assay_jobs_total", Help: "Deliveries of queued messages, by topic and by how they ended.",
+		}, []string{"topic", "result"}),
+		jobSeconds: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "assay_job_duration_seconds", Help: "Time that a worker spent on one delivery.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 3, 12),
+		}, []string{"topic"}),
+	}
+}
+
+// Handler serves the metrics to Prometheus.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// WebhookAnswered counts one delivery.
+func (m *Metrics) WebhookAnswered(status int) {
+	m.webhooks.WithLabelValues(strconv.Itoa(status)).Inc()
+}
+
+// JobEnded counts one delivery of a queued message.
+func (m *Metrics) JobEnded(topic, result string, took time.Duration) {
+	m.jobs.WithLabelValues(topic, result).Inc()
+	m.jobSeconds.WithLabelValues(topic).Observe(took.Seconds())
+}
