@@ -225,7 +225,11 @@ type Stage struct {
 	// Why it does not run; empty when it does.
 	HeldBecause string `protobuf:"bytes,3,opt,name=held_because,json=heldBecause,proto3" json:"held_because,omitempty"`
 	// Part of every cache key, so that a rerun repeats the work.
-	Reruns        uint32 `protobuf:"varint,4,opt,name=reruns,proto3" json:"reruns,omitempty"`
+	Reruns uint32 `protobuf:"varint,4,opt,name=reruns,proto3" json:"reruns,omitempty"`
+	// A digest of all that the stage's result depends on.
+	Inputs string `protobuf:"bytes,5,opt,name=inputs,proto3" json:"inputs,omitempty"`
+	// Its job is on the queue.
+	Dispatched    bool `protobuf:"varint,6,opt,name=dispatched,proto3" json:"dispatched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -288,6 +292,20 @@ func (x *Stage) GetReruns() uint32 {
 	return 0
 }
 
+func (x *Stage) GetInputs() string {
+	if x != nil {
+		return x.Inputs
+	}
+	return ""
+}
+
+func (x *Stage) GetDispatched() bool {
+	if x != nil {
+		return x.Dispatched
+	}
+	return false
+}
+
 var File_assay_v1_pull_proto protoreflect.FileDescriptor
 
 const file_assay_v1_pull_proto_rawDesc = "" +
@@ -319,7 +337,7 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"\rauthor_is_bot\x18\x10 \x01(\bR\vauthorIsBot\x12\x12\n" +
 	"\x04fork\x18\x11 \x01(\bR\x04fork\x12\x1a\n" +
 	"\bsettings\x18\x12 \x01(\fR\bsettings\x12+\n" +
-	"\x11settings_problems\x18\x13 \x03(\tR\x10settingsProblems\"\x9d\x01\n" +
+	"\x11settings_problems\x18\x13 \x03(\tR\x10settingsProblems\"\xd5\x01\n" +
 	"\x05Stage\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
@@ -327,7 +345,11 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12!\n" +
 	"\fheld_because\x18\x03 \x01(\tR\vheldBecause\x12\x16\n" +
-	"\x06reruns\x18\x04 \x01(\rR\x06rerunsB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\x06reruns\x18\x04 \x01(\rR\x06reruns\x12\x16\n" +
+	"\x06inputs\x18\x05 \x01(\tR\x06inputs\x12\x1e\n" +
+	"\n" +
+	"dispatched\x18\x06 \x01(\bR\n" +
+	"dispatchedB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_pull_proto_rawDescOnce sync.Once

@@ -14,8 +14,8 @@ import (
 const (
 	// Under the 1 MB that a NATS server accepts by default.
 	maxValueBytes = 900 << 10
-	// Longer than any job is retried. What was posted outlives the results.
-	resultRetention = 14 * 24 * time.Hour
+	// ResultRetention is longer than any job is retried. What was posted outlives the results.
+	ResultRetention = 14 * 24 * time.Hour
 	budgetRetention = 2 * time.Hour
 	objectBucket    = "assay_objects_v1"
 )
@@ -54,7 +54,7 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 	}{
 		{&s.pulls, "assay_pulls_v1", 0},
 		{&s.posted, "assay_posted_v1", 0},
-		{&s.results, "assay_results_v1", resultRetention},
+		{&s.results, "assay_results_v1", ResultRetention},
 		{&s.budgets, "assay_budgets_v1", budgetRetention},
 		{&s.leases, "assay_leases_v1", s.leaseTime},
 	} {
@@ -94,7 +94,7 @@ func openBucket(ctx context.Context, js jetstream.JetStream, name string, retent
 
 func openObjects(ctx context.Context, js jetstream.JetStream, options Options) (jetstream.ObjectStore, error) {
 	// An object outlives the record that names it.
-	config := jetstream.ObjectStoreConfig{Bucket: objectBucket, TTL: resultRetention + time.Hour, Replicas: options.Replicas}
+	config := jetstream.ObjectStoreConfig{Bucket: objectBucket, TTL: ResultRetention + time.Hour, Replicas: options.Replicas}
 	objects, err := js.CreateObjectStore(ctx, config)
 	switch {
 	case !errors.Is(err, jetstream.ErrBucketExists):

@@ -1,0 +1,47 @@
+// Package dispatcher turns events into jobs. It alone decides what is current.
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Dispatcher is the role and what it needs.
+type Dispatcher struct {
+	Queue   *queue.Queue
+	Records *records.Store
+	GitHub  *github.Client
+	Log     *zap.Logger
+
+	// Defaults lie under every repository's own settings.
+	Defaults settings.Repository
+	// SweepEvery is the time between looks at a run that has not ended.
+	SweepEvery time.Duration
+	// VerdictDeadline is how long a check may stay pending, time in the queue included.
+	VerdictDeadline time.Duration
+}
+
+// Workers are the role's consumers.
+func (d *Dispatcher) Workers() []queue.Worker {
+	return []queue.Worker{
+		queue.Events.Worker(queue.Handler[*pb.Event]{Slots: 16, TimeLimit: 2 * time.Minute, Handle: d.dispatch}),
+		queue.Watch.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: time.Minute, Handle: d.watch}),
+	}
+}
+
+func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
+	if event.GetName() == "pull_request" {
+		return d.onPullRequest(ctx, event)
+	}
+	// A newer ingress may run beside this release during an upgrade.
+	d.Log.Debug("passed over an event", zap.String("event", event.GetName()))
+	return nil
+}

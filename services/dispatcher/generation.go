@@ -1,0 +1,40 @@
+package dispatcher
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// advance makes the next record from the stored one and what GitHub shows now.
+// A stage starts again only when its own inputs changed, so that marking a
+// draft ready, say, does not disturb the running tests.
+func advance(stored, observed *pb.Pull, now time.Time) *pb.Pull {
+	next := proto.CloneOf(observed)
+	next.Generation, next.Dispatched = stored.GetGeneration(), stored.GetDispatched()
+	for _, stage := range []struct{ stored, next *pb.Stage }{
+		{stored.GetReview(), next.GetReview()},
+		{stored.GetTests(), next.GetTests()},
+	} {
+		if stage.stored.GetInputs() == stage.next.GetInputs() {
+			proto.Merge(stage.next, stage.stored)
+			continue
+		}
+		next.Generation, next.Dispatched = stored.GetGeneration()+1, false
+		stage.next.Generation, stage.next.StartedAt = next.GetGeneration(), timestamppb.New(now)
+	}
+	return next
+}
+
+// newStage digests what a stage depends on. The base branch's tip is left out:
+// it moves with every merge, and the diff from the merge base stays the same.
+func newStage(pull *pb.Pull, heldBecause string, reruns uint32) *pb.Stage {
+	inputs, _ := json.Marshal([]any{pull.GetOpen(), pull.GetHeadSha(), pull.GetBaseRef(), heldBecause, reruns})
+	return &pb.Stage{HeldBecause: heldBecause, Reruns: reruns, Inputs: fmt.Sprintf("%x", sha256.Sum256(inputs))}
+}

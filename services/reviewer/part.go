@@ -1,0 +1,78 @@
+package reviewer
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// part is one specialist, or the walkthrough's writer.
+type part struct {
+	*Reviewer
+	name string
+}
+
+func ended(record *pb.PartRecord) bool {
+	return record != nil && record.GetResult().GetStatus().GetState() != pb.AgentState_AGENT_STATE_WAITING
+}
+
+func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
+	stored := p.Records.ReviewPart(job, p.name)
+	record, read, err := stored.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if ended(record) {
+		return queue.Aggregate.Publish(ctx, p.Queue, job)
+	}
+	if record == nil {
+		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_WAITING, ""), StartedAt: timestamppb.Now()}
+		if read, err = stored.Swap(ctx, record, 0); err != nil {
+			return err
+		}
+	}
+	input, err := p.loadInput(ctx, job)
+	if err != nil {
+		return err
+	}
+	result, err := review.RunPart(ctx, p.modelFor(pull), input, p.name)
+	if _, outage := fault.AsOutage(err); outage && record.GetResult().GetStatus().GetCause() == "" {
+		// Noted once, so that the summary can say what the review is waiting for.
+		record.Result = p.result(pb.AgentState_AGENT_STATE_WAITING, secret.MaskError(err))
+		return errors.Join(err, p.store(ctx, job, record, read))
+	} else if err != nil {
+		return err
+	}
+	record.Result = result
+	return p.store(ctx, job, record, read)
+}
+
+func (p part) fail(ctx context.Context, job *pb.Job, cause error) error {
+	record, read, err := p.Records.ReviewPart(job, p.name).Load(ctx)
+	if err != nil {
+		return err
+	}
+	if !ended(record) {
+		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_FAILED, secret.MaskError(cause))}
+	}
+	return p.store(ctx, job, record, read)
+}
+
+func (p part) store(ctx context.Context, job *pb.Job, record *pb.PartRecord, read records.Revision) error {
+	if _, err := p.Records.ReviewPart(job, p.name).Swap(ctx, record, read); err != nil {
+		return err
+	}
+	return queue.Aggregate.Publish(ctx, p.Queue, job)
+}
+
+func (p part) result(state pb.AgentState, cause string) *pb.AgentResult {
+	return &pb.AgentResult{Status: &pb.AgentStatus{Name: p.name, State: state, Cause: cause}}
+}

@@ -1,0 +1,86 @@
+package reviewer
+
+import (
+	"context"
+	"errors"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// prepare stores the input once, and fans out.
+func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
+	stored := r.Records.ReviewInput(job)
+	prepared, err := stored.Exists(ctx)
+	if err != nil {
+		return err
+	}
+	if !prepared {
+		input, err := r.readChange(ctx, pull)
+		if _, outage := fault.AsOutage(err); outage {
+			return errors.Join(err, r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_WAITING, err))
+		} else if err != nil {
+			return err
+		}
+		if _, err := stored.Swap(ctx, input, 0); err != nil {
+			return err
+		}
+	}
+	for _, name := range parts() {
+		if err := queue.ReviewPart(name).PublishOnce(ctx, r.Queue, queue.JobID(job), job); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reviewer) readChange(ctx context.Context, pull *pb.Pull) (*pb.ReviewInput, error) {
+	resolved, err := records.Settings(pull)
+	if err != nil {
+		return nil, err
+	}
+	change, release, err := r.Source.OpenPull(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return review.Prepare(ctx, review.Request{
+		Change: change, Title: pull.GetTitle(), Description: pull.GetDescription(), Settings: resolved.Review, Budget: r.Budget,
+	})
+}
+
+func (r *Reviewer) failWhole(ctx context.Context, job *pb.Job, cause error) error {
+	return r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_FAILED, cause)
+}
+
+// reportUnread makes the summary say why no specialist has read the change.
+func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.AgentState, cause error) error {
+	stored := r.Records.Review(job)
+	previous, read, err := stored.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if !previous.GetReady() {
+		failed := state == pb.AgentState_AGENT_STATE_FAILED
+		record := &pb.ReviewRecord{Review: &pb.Review{}, Ready: failed, Complete: failed}
+		for _, name := range review.Specialists() {
+			record.Review.Agents = append(record.Review.Agents, &pb.AgentStatus{Name: name, State: state, Cause: secret.MaskError(cause)})
+		}
+		if _, err := stored.Swap(ctx, record, read); err != nil {
+			return err
+		}
+	}
+	return queue.Report.Publish(ctx, r.Queue, job)
+}
+
+func (r *Reviewer) loadInput(ctx context.Context, job *pb.Job) (*pb.ReviewInput, error) {
+	input, _, err := r.Records.ReviewInput(job).Load(ctx)
+	if err == nil && input == nil {
+		err = fault.Permanent(errors.New("the prepared change has expired"))
+	}
+	return input, err
+}

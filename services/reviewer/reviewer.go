@@ -1,0 +1,61 @@
+// Package reviewer prepares a pull request's change, has the specialists read
+// it side by side, and joins what they found.
+package reviewer
+
+import (
+	"context"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Reviewer is the role and what it needs.
+type Reviewer struct {
+	Queue   *queue.Queue
+	Records *records.Store
+	Source  source.PullOpener
+	// Model is nil when none is set. The rule-based checks still run.
+	Model model.Model
+	// ModelName is part of the cache's keys, so that another model is asked afresh.
+	ModelName string
+	Budget    review.Budget
+
+	// Slots is how many pull requests each specialist reads at a time.
+	Slots int
+	// Deadline is how long a review waits for a specialist that has started.
+	Deadline time.Duration
+}
+
+// Workers are the role's consumers.
+func (r *Reviewer) Workers() []queue.Worker {
+	workers := []queue.Worker{
+		queue.Prepare.Worker(queue.Handler[*pb.Job]{
+			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.whileCurrent(r.prepare), GiveUp: r.failWhole,
+		}),
+		queue.Aggregate.Worker(queue.Handler[*pb.Job]{
+			Slots: r.Slots, TimeLimit: 2 * time.Minute, Handle: r.whileCurrent(r.aggregate), GiveUp: r.failWhole,
+		}),
+	}
+	for _, name := range parts() {
+		p := part{r, name}
+		workers = append(workers, queue.ReviewPart(name).Worker(queue.Handler[*pb.Job]{
+			Slots: r.Slots, TimeLimit: 30 * time.Minute, Handle: r.whileCurrent(p.run), GiveUp: p.fail,
+		}))
+	}
+	return workers
+}
+
+func parts() []string { return append(review.Specialists(), review.Walkthrough) }
+
+func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
+	return func(ctx context.Context, job *pb.Job) error {
+		return r.Records.WhileCurrent(ctx, job, (*pb.Pull).GetReview, func(ctx context.Context, pull *pb.Pull) error {
+			return step(ctx, job, pull)
+		})
+	}
+}

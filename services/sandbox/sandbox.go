@@ -1,0 +1,129 @@
+// Package sandbox runs a pull request's tests and stores the verdict.
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+type verifier interface {
+	Verify(ctx context.Context, request verify.Request) (*pb.Verdict, error)
+}
+
+// Sandbox is the role and what it needs.
+type Sandbox struct {
+	Queue    *queue.Queue
+	Records  *records.Store
+	Source   source.PullOpener
+	Verifier verifier
+	// Profile sums up the operator's images and limits. It is part of the cache's keys.
+	Profile string
+
+	// Slots is how many pull requests are tested at a time.
+	Slots int
+	// TimeLimit ends a job whose own limits failed to.
+	TimeLimit time.Duration
+}
+
+// Workers are the role's consumers.
+func (s *Sandbox) Workers() []queue.Worker {
+	return []queue.Worker{queue.Verify.Worker(queue.Handler[*pb.Job]{
+		Slots: s.Slots, TimeLimit: s.TimeLimit, GiveUp: s.giveUp,
+		Handle: func(ctx context.Context, job *pb.Job) error {
+			return s.Records.WhileCurrent(ctx, job, (*pb.Pull).GetTests, func(ctx context.Context, pull *pb.Pull) error {
+				return s.handle(ctx, job, pull)
+			})
+		},
+	})}
+}
+
+func (s *Sandbox) handle(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
+	previous, _, err := s.Records.Verdict(job).Load(ctx)
+	if err != nil {
+		return err
+	}
+	if previous != nil && !previous.GetProvisional() {
+		return queue.Report.Publish(ctx, s.Queue, job)
+	}
+	verdict, err := s.verify(ctx, pull)
+	if err == nil {
+		return s.store(ctx, job, &pb.VerdictRecord{Verdict: verdict})
+	}
+	if _, outage := fault.AsOutage(err); outage && verdict != nil && previous == nil {
+		// With no engine the check would stay pending and say nothing.
+		return errors.Join(err, s.store(ctx, job, &pb.VerdictRecord{Verdict: verdict, Provisional: true}))
+	}
+	if verdict != nil {
+		return explainedError{err, verdict}
+	}
+	return err
+}
+
+// explainedError carries the log of a failed try to giveUp.
+type explainedError struct {
+	error
+	verdict *pb.Verdict
+}
+
+func (e explainedError) Unwrap() error { return e.error }
+
+func (s *Sandbox) giveUp(ctx context.Context, job *pb.Job, cause error) error {
+	explained := explainedError{verdict: &pb.Verdict{Detail: secret.MaskError(cause)}}
+	errors.As(cause, &explained)
+	return s.store(ctx, job, &pb.VerdictRecord{Verdict: explained.verdict})
+}
+
+// store never replaces a final verdict: two workers may have run the same job.
+func (s *Sandbox) store(ctx context.Context, job *pb.Job, record *pb.VerdictRecord) error {
+	stored := s.Records.Verdict(job)
+	previous, read, err := stored.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if previous == nil || previous.GetProvisional() {
+		if _, err := stored.Swap(ctx, record, read); err != nil {
+			return err
+		}
+	}
+	return queue.Report.Publish(ctx, s.Queue, job)
+}
+
+func (s *Sandbox) verify(ctx context.Context, pull *pb.Pull) (*pb.Verdict, error) {
+	resolved, err := records.Settings(pull)
+	if err != nil {
+		return nil, err
+	}
+	change, release, err := s.Source.OpenPull(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	id := pull.GetRepository().GetId()
+	inputs, err := json.Marshal([]any{s.Profile, change.Base, change.Head, resolved.Tests, pull.GetFork(), pull.GetTests().GetReruns()})
+	if err != nil {
+		return nil, err
+	}
+	cache := s.Records.CachedVerdict(id, inputs)
+	if cached, _, err := cache.Load(ctx); err != nil || cached != nil {
+		return cached, err
+	}
+	verdict, err := s.Verifier.Verify(ctx, verify.Request{
+		Change: change, RepositoryKey: strconv.FormatInt(id, 10), Settings: resolved.Tests, Fork: pull.GetFork(),
+	})
+	if outcome := verdict.GetOutcome(); err == nil && outcome != pb.Outcome_OUTCOME_ERROR && outcome != pb.Outcome_OUTCOME_TIMED_OUT {
+		_ = cache.Save(ctx, verdict) // Only a later job would miss it.
+	}
+	return verdict, err
+}
