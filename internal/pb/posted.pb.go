@@ -253,14 +253,16 @@ func (x *PostedSummary) GetUnsureUntil() *timestamppb.Timestamp {
 
 // PostedReview is the newest review.
 type PostedReview struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set once the generation needs no review any more.
 	Generation  uint64                 `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
 	HeadSha     string                 `protobuf:"bytes,2,opt,name=head_sha,json=headSha,proto3" json:"head_sha,omitempty"`
 	UnsureUntil *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=unsure_until,json=unsureUntil,proto3" json:"unsure_until,omitempty"`
 	// What the review holds, until it is known to be posted.
-	UnsureFindings []*PostedFinding `protobuf:"bytes,4,rep,name=unsure_findings,json=unsureFindings,proto3" json:"unsure_findings,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	UnsureFindings   []*PostedFinding `protobuf:"bytes,4,rep,name=unsure_findings,json=unsureFindings,proto3" json:"unsure_findings,omitempty"`
+	UnsureGeneration uint64           `protobuf:"varint,5,opt,name=unsure_generation,json=unsureGeneration,proto3" json:"unsure_generation,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *PostedReview) Reset() {
@@ -319,6 +321,13 @@ func (x *PostedReview) GetUnsureFindings() []*PostedFinding {
 		return x.UnsureFindings
 	}
 	return nil
+}
+
+func (x *PostedReview) GetUnsureGeneration() uint64 {
+	if x != nil {
+		return x.UnsureGeneration
+	}
+	return 0
 }
 
 // PostedFinding is one inline comment.
@@ -413,14 +422,15 @@ const file_assay_v1_posted_proto_rawDesc = "" +
 	"\rPostedSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12=\n" +
-	"\funsure_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\"\xca\x01\n" +
+	"\funsure_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\"\xf7\x01\n" +
 	"\fPostedReview\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
 	"generation\x12\x19\n" +
 	"\bhead_sha\x18\x02 \x01(\tR\aheadSha\x12=\n" +
 	"\funsure_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\x12@\n" +
-	"\x0funsure_findings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\x0eunsureFindings\"\x8a\x01\n" +
+	"\x0funsure_findings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\x0eunsureFindings\x12+\n" +
+	"\x11unsure_generation\x18\x05 \x01(\x04R\x10unsureGeneration\"\x8a\x01\n" +
 	"\rPostedFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bhead_sha\x18\x02 \x01(\tR\aheadSha\x120\n" +

@@ -109,8 +109,9 @@ func (*Stored_Object) isStored_Location() {}
 type PartRecord struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Result *AgentResult           `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
-	// When a worker first took the job. The fan-in deadline counts from here.
+	// When a worker first took the job, so that time in the queue does not count.
 	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -155,6 +156,13 @@ func (x *PartRecord) GetResult() *AgentResult {
 func (x *PartRecord) GetStartedAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.StartedAt
+	}
+	return nil
+}
+
+func (x *PartRecord) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
 	}
 	return nil
 }
@@ -338,12 +346,13 @@ const file_assay_v1_result_proto_rawDesc = "" +
 	"\x05value\x18\x01 \x01(\fH\x00R\x05value\x12\x18\n" +
 	"\x06object\x18\x02 \x01(\tH\x00R\x06objectB\n" +
 	"\n" +
-	"\blocation\"v\n" +
+	"\blocation\"\xad\x01\n" +
 	"\n" +
 	"PartRecord\x12-\n" +
 	"\x06result\x18\x01 \x01(\v2\x15.assay.v1.AgentResultR\x06result\x129\n" +
 	"\n" +
-	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\"j\n" +
+	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
+	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"j\n" +
 	"\fReviewRecord\x12(\n" +
 	"\x06review\x18\x01 \x01(\v2\x10.assay.v1.ReviewR\x06review\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12\x1a\n" +
@@ -382,13 +391,14 @@ var file_assay_v1_result_proto_goTypes = []any{
 var file_assay_v1_result_proto_depIdxs = []int32{
 	5, // 0: assay.v1.PartRecord.result:type_name -> assay.v1.AgentResult
 	6, // 1: assay.v1.PartRecord.started_at:type_name -> google.protobuf.Timestamp
-	7, // 2: assay.v1.ReviewRecord.review:type_name -> assay.v1.Review
-	8, // 3: assay.v1.VerdictRecord.verdict:type_name -> assay.v1.Verdict
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 2: assay.v1.PartRecord.ended_at:type_name -> google.protobuf.Timestamp
+	7, // 3: assay.v1.ReviewRecord.review:type_name -> assay.v1.Review
+	8, // 4: assay.v1.VerdictRecord.verdict:type_name -> assay.v1.Verdict
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_result_proto_init() }

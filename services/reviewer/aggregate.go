@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
@@ -58,21 +59,28 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error
 
 type progress struct {
 	complete bool
-	// Every part has ended or is overdue. One that is still in the queue is neither.
+	// Every part has ended, or the rest have kept a specialist's findings waiting past the deadline.
 	ready bool
 	// Every part has ended or met an outage, which the summary should say without delay.
 	stalled bool
 }
 
+// progressOf starts the deadline when there is something to post. After an
+// outage, all the specialists thus get their chance to be in the one review.
 func progressOf(records map[string]*pb.PartRecord, deadline time.Duration, now time.Time) progress {
-	state := progress{complete: true, ready: true, stalled: true}
-	for _, record := range records {
+	overdue := func(since *timestamppb.Timestamp) bool { return since != nil && now.Sub(since.AsTime()) >= deadline }
+	state := progress{complete: true, stalled: true}
+	findingsWait, restOverdue := false, true
+	for name, record := range records {
 		if ended(record) {
+			done := record.GetResult().GetStatus().GetState() == pb.AgentState_AGENT_STATE_DONE
+			findingsWait = findingsWait || done && name != review.Walkthrough && overdue(record.GetEndedAt())
 			continue
 		}
 		state.complete = false
-		state.ready = state.ready && record != nil && now.Sub(record.GetStartedAt().AsTime()) >= deadline
 		state.stalled = state.stalled && record.GetResult().GetStatus().GetCause() != ""
+		restOverdue = restOverdue && overdue(record.GetStartedAt())
 	}
+	state.ready = state.complete || findingsWait && restOverdue
 	return state
 }

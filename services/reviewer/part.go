@@ -51,7 +51,7 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	} else if err != nil {
 		return err
 	}
-	record.Result = result
+	record.Result, record.EndedAt = result, timestamppb.Now()
 	return p.store(ctx, job, record, read)
 }
 

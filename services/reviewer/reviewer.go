@@ -27,7 +27,7 @@ type Reviewer struct {
 
 	// Slots is how many pull requests each specialist reads at a time.
 	Slots int
-	// Deadline is how long a review waits for a specialist that has started.
+	// Deadline is how long findings wait for a specialist that has started and not ended.
 	Deadline time.Duration
 }
 

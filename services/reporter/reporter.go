@@ -1,0 +1,90 @@
+// Package reporter is the only role that writes to GitHub. It compares what a
+// pull request should show with what has been posted, and writes the difference.
+package reporter
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Reporter is the role and what it needs.
+type Reporter struct {
+	Records *records.Store
+	GitHub  *github.Client
+	Log     *zap.Logger
+
+	// NeutralErrors concludes a check whose tests could not run as neutral, which does not block a merge.
+	NeutralErrors bool
+}
+
+// Workers are the role's consumers.
+func (r *Reporter) Workers() []queue.Worker {
+	return []queue.Worker{queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.report})}
+}
+
+// report goes by the current records, whichever generation asked.
+func (r *Reporter) report(ctx context.Context, job *pb.Job) error {
+	return r.Records.WithThreadLease(ctx, job.GetRepositoryId(), job.GetNumber(), func(ctx context.Context) error {
+		t, err := r.load(ctx, job)
+		if err != nil || t == nil {
+			return err
+		}
+		if !t.pull.GetOpen() {
+			return t.reconcileCheck(ctx)
+		}
+		// One refused write must not keep the others back.
+		checkErr := t.reconcileCheck(ctx)
+		if err := t.adopt(ctx); err != nil {
+			return mostHopeful(checkErr, err)
+		}
+		return mostHopeful(checkErr, t.reconcileReview(ctx), t.withdrawDisproved(ctx), t.reconcileSummary(ctx))
+	})
+}
+
+// mostHopeful prefers an error that leads to another try.
+func mostHopeful(errs ...error) (worst error) {
+	for _, err := range errs {
+		if err != nil && (worst == nil || fault.IsPermanent(worst)) {
+			worst = err
+		}
+	}
+	return worst
+}
+
+func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
+	pull, read, err := r.Records.Pull(ctx, job.GetRepositoryId(), job.GetNumber())
+	if err != nil || read == 0 {
+		return nil, err
+	}
+	priority := github.PriorityPerson
+	if pull.GetAuthorIsBot() {
+		priority = github.PriorityBot
+	}
+	repo := github.RepoOf(pull.GetRepository())
+	t := &thread{
+		Reporter: r, pull: pull, number: int(pull.GetNumber()),
+		checks: r.GitHub.Repo(repo, github.PriorityVerdict), comments: r.GitHub.Repo(repo, priority),
+	}
+	if t.posted, t.revision, err = r.Records.Posted(ctx, job.GetRepositoryId(), job.GetNumber()); err != nil {
+		return nil, err
+	}
+	if t.verdict, _, err = r.Records.Verdict(records.StageJob(pull, pull.GetTests())).Load(ctx); err != nil {
+		return nil, err
+	}
+	if t.review, _, err = r.Records.Review(records.StageJob(pull, pull.GetReview())).Load(ctx); err != nil {
+		return nil, err
+	}
+	if t.review != nil && t.verdict != nil {
+		t.review.Review = review.ApplyVerdict(t.review.GetReview(), t.verdict.GetVerdict())
+	}
+	return t, nil
+}

@@ -1,0 +1,146 @@
+package reporter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// The record of a long-lived pull request must stay under its size limit.
+const maxRememberedFindings = 2000
+
+// reconcileReview posts at most one review for each generation. Findings that
+// come too late for it, or that GitHub refuses, appear in the summary.
+func (t *thread) reconcileReview(ctx context.Context) error {
+	if err := t.settleReview(ctx); err != nil {
+		return err
+	}
+	generation := t.pull.GetReview().GetGeneration()
+	if !t.review.GetReady() || t.posted.GetReview().GetGeneration() == generation {
+		return nil
+	}
+	posted := &pb.PostedReview{HeadSha: t.pull.GetHeadSha(), UnsureGeneration: generation}
+	var comments []github.NewReviewComment
+	for _, finding := range t.review.GetReview().GetFindings() {
+		if finding.GetInline() && t.postedFinding(finding.GetId()) == nil {
+			comments = append(comments, inlineComment(finding))
+			posted.UnsureFindings = append(posted.UnsureFindings, &pb.PostedFinding{
+				Id: finding.GetId(), HeadSha: t.pull.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
+			})
+		}
+	}
+	if len(comments) == 0 {
+		return nil
+	}
+	if err := t.stillCurrent(ctx); err != nil {
+		return err
+	}
+	t.posted.Review = posted
+	body := markdown.Marker(reviewMarker, reviewID(posted)) + "\n" + reviewBody(t.pull.GetHeadSha(), len(comments))
+	return t.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
+		_, err := t.comments.CreateReview(ctx, t.number, github.NewReview{CommitID: posted.GetHeadSha(), Body: body, Comments: comments})
+		switch {
+		case err == nil:
+			t.confirmReview()
+		case errors.Is(err, github.ErrRejected):
+			// GitHub does not say which comment it could not place.
+			t.Log.Warn("GitHub refused a review; its findings go into the summary", zap.Error(err))
+			posted.Generation, posted.UnsureFindings = generation, nil
+			return nil
+		}
+		return err
+	})
+}
+
+func reviewID(posted *pb.PostedReview) string {
+	return fmt.Sprintf("%s.%d", posted.GetHeadSha(), posted.GetUnsureGeneration())
+}
+
+func (t *thread) settleReview(ctx context.Context) error {
+	posted := t.posted.GetReview()
+	if posted == nil {
+		return nil
+	}
+	return t.settle(ctx, &posted.UnsureUntil, func(ctx context.Context) (bool, error) {
+		reviews, err := t.comments.Reviews(ctx, t.number)
+		if err != nil {
+			return false, err
+		}
+		for _, review := range reviews {
+			if id, own, err := t.ownMarker(ctx, review.Author, review.Body, reviewMarker); err != nil {
+				return false, err
+			} else if own && id == reviewID(posted) {
+				t.confirmReview()
+				return true, nil
+			}
+		}
+		return false, nil
+	})
+}
+
+func (t *thread) confirmReview() {
+	posted := t.posted.GetReview()
+	all := slices.Concat(t.posted.GetFindings(), posted.GetUnsureFindings())
+	t.posted.Findings = all[max(0, len(all)-maxRememberedFindings):]
+	posted.Generation, posted.UnsureFindings = posted.GetUnsureGeneration(), nil
+}
+
+func (t *thread) postedFinding(id string) *pb.PostedFinding {
+	for _, finding := range t.posted.GetFindings() {
+		if finding.GetId() == id {
+			return finding
+		}
+	}
+	return nil
+}
+
+// withdrawDisproved takes back what the model said would not build, once that commit has passed.
+func (t *thread) withdrawDisproved(ctx context.Context) error {
+	if t.verdict.GetVerdict().GetOutcome() != pb.Outcome_OUTCOME_PASSED {
+		return nil
+	}
+	disproved := slices.DeleteFunc(slices.Clone(t.posted.GetFindings()), func(finding *pb.PostedFinding) bool {
+		return !finding.GetClaimsBuildFailure() || finding.GetWithdrawn() || finding.GetHeadSha() != t.pull.GetHeadSha()
+	})
+	if len(disproved) == 0 {
+		return nil
+	}
+	own, err := t.ownFindingComments(ctx)
+	if err != nil {
+		return err
+	}
+	for _, finding := range disproved {
+		if comment, ok := own[finding.GetId()]; ok {
+			body := markdown.Marker(withdrawnMarker, finding.GetId()) + "\n" + withdrawal(t.pull.GetHeadSha())
+			if err := ignoreNotFound(t.comments.EditReviewComment(ctx, comment.ID, body)); err != nil {
+				return err
+			}
+		}
+		finding.Withdrawn = true
+	}
+	return t.save(ctx)
+}
+
+// ownFindingComments maps the ids of findings that still stand to their comments.
+func (t *thread) ownFindingComments(ctx context.Context) (map[string]github.ReviewComment, error) {
+	comments, err := t.comments.ReviewComments(ctx, t.number)
+	if err != nil {
+		return nil, err
+	}
+	byID := map[string]github.ReviewComment{}
+	for _, comment := range comments {
+		if id, own, err := t.ownMarker(ctx, comment.Author, comment.Body, findingMarker); err != nil {
+			return nil, err
+		} else if own && comment.InReplyTo == 0 {
+			byID[id] = comment
+		}
+	}
+	return byID, nil
+}

@@ -1,0 +1,62 @@
+package reporter
+
+import (
+	"fmt"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	maxExplanationBytes = 20000
+	maxSuggestionBytes  = 20000
+)
+
+var severityNames = map[pb.Severity]string{
+	pb.Severity_SEVERITY_CRITICAL: "Critical", pb.Severity_SEVERITY_MAJOR: "Major", pb.Severity_SEVERITY_MINOR: "Minor",
+}
+
+func inlineComment(finding *pb.Finding) github.NewReviewComment {
+	comment := github.NewReviewComment{Path: finding.GetPath(), Line: int(finding.GetLine())}
+	fix := plainFix(finding.GetSuggestion())
+	if suggestion := finding.GetSuggestion(); suggestion.GetCommittable() {
+		if block, ok := markdown.Suggestion(suggestion.GetText()); ok && len(block) <= maxSuggestionBytes {
+			// GitHub replaces exactly the lines that the comment is on.
+			fix, comment.StartLine, comment.Line = block, int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
+		}
+	}
+	comment.Body = markdown.Marker(findingMarker, finding.GetId()) + "\n" + blocks(headline(finding), explanation(finding, maxExplanationBytes), fix)
+	return comment
+}
+
+func headline(finding *pb.Finding) string {
+	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], finding.GetAgent(), line(finding.GetTitle(), 300))
+}
+
+func explanation(finding *pb.Finding, maxBytes int) string {
+	text := markdown.Prose(finding.GetBody())
+	if path := finding.GetFailingPath(); path != "" {
+		text = blocks(text, "**How it fails:** "+line(path, 1500))
+	}
+	return markdown.Cut(text, maxBytes)
+}
+
+func plainFix(suggestion *pb.Suggestion) string {
+	if suggestion.GetText() == "" {
+		return ""
+	}
+	lines := fmt.Sprintf("lines %d to %d", suggestion.GetStartLine(), suggestion.GetEndLine())
+	if suggestion.GetStartLine() == suggestion.GetEndLine() {
+		lines = fmt.Sprintf("line %d", suggestion.GetStartLine())
+	}
+	return blocks("A possible fix for "+lines+", to apply by hand:", markdown.Cut(markdown.Fence("", suggestion.GetText()), maxSuggestionBytes))
+}
+
+func reviewBody(sha string, comments int) string {
+	return fmt.Sprintf("Assay has %s on %s. Findings are advice; only the tests decide the check.", count(comments, "finding"), shortSHA(sha))
+}
+
+func withdrawal(sha string) string {
+	return fmt.Sprintf("**Withdrawn.** This comment said that the code would not build, but %s built and passed its tests.", shortSHA(sha))
+}

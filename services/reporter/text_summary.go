@@ -1,0 +1,141 @@
+package reporter
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Each section has its own share of the body, so that a long one cannot push out the others.
+const (
+	maxFindingsBytes = 16000
+	maxChangesBytes  = 6000
+	maxSkippedBytes  = 8000
+	maxPathsInRow    = 4
+)
+
+func (t *thread) summary() string {
+	review := t.review.GetReview()
+	return markdown.Cut(blocks(
+		"### Assay on "+shortSHA(t.pull.GetHeadSha()),
+		t.verdictText(),
+		folded("The end of the log", t.logText()),
+		line(review.GetWalkthrough().GetText(), 1000),
+		changesTable(review.GetWalkthrough().GetChanges()),
+		t.reviewStatus(),
+		t.findingsText(),
+		notesText(review.GetNotes()),
+		folded(count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
+		settingsText(t.pull.GetSettingsProblems()),
+		"<sub>Automated. The model advises, executed tests decide, a person merges.</sub>",
+	), maxBodyBytes)
+}
+
+func changesTable(groups []*pb.ChangeGroup) string {
+	if len(groups) == 0 {
+		return ""
+	}
+	rows := []string{"| Files | Change |\n|---|---|"}
+	for _, group := range groups {
+		var paths []string
+		for _, path := range group.GetPaths()[:min(len(group.GetPaths()), maxPathsInRow)] {
+			paths = append(paths, markdown.CodeCell(shorten(path, 200)))
+		}
+		cell := strings.Join(paths, ", ")
+		if more := len(group.GetPaths()) - len(paths); more > 0 {
+			cell += fmt.Sprintf(" and %d more", more)
+		}
+		rows = append(rows, "| "+cell+" | "+line(group.GetSummary(), 300)+" |")
+	}
+	return fitting(rows, "\n", maxChangesBytes)
+}
+
+// reviewStatus says "no findings" only for what a specialist really read.
+func (t *thread) reviewStatus() string {
+	if held := t.pull.GetReview().GetHeldBecause(); held != "" {
+		return "**No review:** " + line(held, 300)
+	}
+	if t.review == nil {
+		return "**The review is running.**"
+	}
+	review := t.review.GetReview()
+	states := map[pb.AgentState]int{}
+	for _, agent := range review.GetAgents() {
+		states[agent.GetState()]++
+	}
+	done, failed, waiting := states[pb.AgentState_AGENT_STATE_DONE], states[pb.AgentState_AGENT_STATE_FAILED], states[pb.AgentState_AGENT_STATE_WAITING]
+	findings := len(review.GetFindings())
+	var lead string
+	switch {
+	case done == 0 && failed > 0:
+		lead = "⚠️ **The review could not run.**"
+	case done == 0 && waiting > 0:
+		lead = "⚠️ **The review could not run yet.** Assay keeps trying, and will update this."
+	case done == 0:
+		lead = "**Only the rule-based checks ran.**"
+	case failed+waiting > 0:
+		lead = "⚠️ **The review is incomplete.**"
+	case review.GetFilesReviewed() == 0 && findings == 0:
+		lead = "**Nothing to review:** no changed lines of source."
+	case findings == 0:
+		lead = fmt.Sprintf("**No findings** in %s.", count(int(review.GetFilesReviewed()), "file"))
+	}
+	return blocks(lead, absentText(review.GetAgents()))
+}
+
+// absentText names the specialists that are not done, those with one cause on one line.
+func absentText(agents []*pb.AgentStatus) string {
+	verbs := map[pb.AgentState]string{
+		pb.AgentState_AGENT_STATE_FAILED: "failed", pb.AgentState_AGENT_STATE_SKIPPED: "skipped", pb.AgentState_AGENT_STATE_WAITING: "not finished",
+	}
+	names := map[string][]string{}
+	for _, agent := range agents {
+		if what, absent := verbs[agent.GetState()]; absent {
+			if agent.GetCause() != "" {
+				what += ": " + line(agent.GetCause(), 400)
+			}
+			names[what] = append(names[what], agent.GetName())
+		}
+	}
+	var items []string
+	for _, what := range slices.Sorted(maps.Keys(names)) {
+		items = append(items, "- "+strings.Join(names[what], ", ")+" "+what)
+	}
+	return strings.Join(items, "\n")
+}
+
+// findingsText lists every finding, and explains those that have no comment of their own.
+func (t *thread) findingsText() string {
+	findings := t.review.GetReview().GetFindings()
+	if len(findings) == 0 {
+		return ""
+	}
+	var items []string
+	for _, finding := range findings {
+		item := "- " + headline(finding) + " at " + t.place(finding.GetPath(), finding.GetLine())
+		if t.postedFinding(finding.GetId()) == nil {
+			item += "\n\n  " + line(finding.GetBody(), 700)
+		}
+		items = append(items, item)
+	}
+	return blocks("**"+count(len(findings), "finding")+"**", fitting(items, "\n", maxFindingsBytes))
+}
+
+func skippedText(files []*pb.SkippedFile) string {
+	var items []string
+	for _, file := range files {
+		items = append(items, "- "+markdown.Code(shorten(file.GetPath(), 200))+": "+line(file.GetReason(), 100))
+	}
+	return fitting(items, "\n", maxSkippedBytes)
+}
+
+func settingsText(problems []string) string {
+	if len(problems) == 0 {
+		return ""
+	}
+	return blocks("⚠️ **The settings file has mistakes, so the defaults were used.**", notesText(problems))
+}

@@ -1,0 +1,125 @@
+package reporter
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	maxLogBytes      = 12000
+	maxFailuresBytes = 6000
+	maxNotesBytes    = 2500
+)
+
+// The table of outcomes. Only these two lines of it are green, and only a verdict selects one.
+var outcomes = map[pb.Outcome]struct{ conclusion, state, icon, title string }{
+	pb.Outcome_OUTCOME_PASSED:    {"success", "success", "✅", "Tests passed"},
+	pb.Outcome_OUTCOME_NO_TESTS:  {"neutral", "success", "⚪", "No tests were found"},
+	pb.Outcome_OUTCOME_FAILED:    {"failure", "failure", "❌", "Tests failed"},
+	pb.Outcome_OUTCOME_TIMED_OUT: {"failure", "failure", "❌", "Tests timed out"},
+	pb.Outcome_OUTCOME_ERROR:     {"action_required", "error", "⚠️", "Tests could not run"},
+}
+
+// In the order of the list of failures: what this pull request broke comes first.
+var blames = []struct {
+	blame pb.Blame
+	text  string
+}{
+	{pb.Blame_BLAME_NEW, "**broken by this pull request**"},
+	{pb.Blame_BLAME_UNKNOWN, "failed"},
+	{pb.Blame_BLAME_FLAKY, "flaky: it passed when run again"},
+	{pb.Blame_BLAME_PREEXISTING, "fails without this pull request too"},
+}
+
+// outcome takes a value from a newer release for an error.
+func (t *thread) outcome() pb.Outcome {
+	outcome := t.verdict.GetVerdict().GetOutcome()
+	if _, known := outcomes[outcome]; !known {
+		return pb.Outcome_OUTCOME_ERROR
+	}
+	return outcome
+}
+
+func (t *thread) wantedCheck() checkState {
+	if held := t.pull.GetTests().GetHeldBecause(); held != "" {
+		return checkState{Conclusion: "action_required", State: "error", Title: shorten(held, 200), Summary: held}
+	}
+	if t.verdict == nil {
+		return checkState{State: "pending", Title: "Running the tests", Summary: "The tests run in a sandbox with no network and no secrets."}
+	}
+	row := outcomes[t.outcome()]
+	check := checkState{Conclusion: row.conclusion, State: row.state, Title: row.title, Summary: t.verdictText(), Text: t.logText()}
+	if detail := t.verdict.GetVerdict().GetDetail(); detail != "" && t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
+		check.Title = shorten(row.title+": "+detail, 200)
+	}
+	if t.NeutralErrors && t.outcome() == pb.Outcome_OUTCOME_ERROR {
+		check.Conclusion = "neutral"
+	}
+	return check
+}
+
+func (t *thread) verdictText() string {
+	if held := t.pull.GetTests().GetHeldBecause(); held != "" {
+		return "⏸️ " + held
+	}
+	if t.verdict == nil {
+		return "⏳ **The tests are running.**"
+	}
+	verdict, row := t.verdict.GetVerdict(), outcomes[t.outcome()]
+	lead := row.icon + " **" + row.title + ".** " + line(verdict.GetDetail(), 600)
+	if t.verdict.GetProvisional() {
+		lead += " Assay keeps trying, and will update this."
+	}
+	return blocks(lead, t.failuresText(), notesText(verdict.GetNotes()))
+}
+
+func (t *thread) failuresText() string {
+	rank := func(failure *pb.TestFailure) int {
+		for i, row := range blames {
+			if row.blame == failure.GetBlame() {
+				return i
+			}
+		}
+		return 1
+	}
+	failures := slices.SortedStableFunc(slices.Values(t.verdict.GetVerdict().GetFailures()), func(a, b *pb.TestFailure) int {
+		return cmp.Compare(rank(a), rank(b))
+	})
+	var items []string
+	for _, failure := range failures {
+		item := "- " + markdown.Code(shorten(failure.GetName(), 200))
+		if failure.GetPath() != "" {
+			item += " at " + t.place(failure.GetPath(), failure.GetLine())
+		}
+		item += ", " + blames[rank(failure)].text
+		if message := failure.GetMessage(); message != "" {
+			item += ": " + markdown.Code(shorten(message, 200))
+		}
+		items = append(items, item)
+	}
+	return fitting(items, "\n", maxFailuresBytes)
+}
+
+func (t *thread) logText() string {
+	log := t.verdict.GetVerdict().GetLogTail()
+	if log == "" || outcomes[t.outcome()].state == "success" {
+		return ""
+	}
+	// A log of nothing but backticks makes its fence as long as itself, twice over.
+	for limit := maxLogBytes; ; limit /= 2 {
+		if fenced := markdown.Fence("text", markdown.CutStart(log, limit)); len(fenced) <= maxLogBytes+100 {
+			return fenced
+		}
+	}
+}
+
+func notesText(notes []string) string {
+	var items []string
+	for _, note := range notes {
+		items = append(items, "- "+line(note, 500))
+	}
+	return fitting(items, "\n", maxNotesBytes)
+}
