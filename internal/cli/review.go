@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/terminal"
+)
+
+type reviewFlags struct {
+	targetFlags
+	noVerify, asJSON bool
+}
+
+func newReview() *cobra.Command {
+	var flags reviewFlags
+	command := &cobra.Command{
+		Use:   "review [DIR | OWNER/REPO#N]",
+		Short: "Review a checkout or a pull request, and run its tests; posts nothing",
+		Long: "Review a checkout or a pull request, and run its tests in the sandbox. Nothing is posted.\n" +
+			"Exit status: 0 done (findings are advice), 1 tests failed or timed out, 2 bad usage or settings, 3 could not finish.",
+		Example: "  assay review\n  assay review --base main --head my-branch --no-verify\n  assay review acme/shop#12 --json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    action(func(command *cobra.Command, args []string) error { return runReview(command, args, flags) }),
+	}
+	flags.add(command)
+	command.Flags().BoolVar(&flags.noVerify, "no-verify", false, "Do not run the tests.")
+	command.Flags().BoolVar(&flags.asJSON, "json", false, "Print the result as JSON.")
+	config.AddFlags(command.Flags(), "data_dir", "llm.")
+	return command
+}
+
+func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
+	ctx := command.Context()
+	w, err := wire(command)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	model, _, err := w.model(ctx)
+	if err != nil {
+		return err
+	}
+	var tester *tester
+	if !flags.noVerify {
+		if tester, err = w.newTester(); err != nil {
+			return err
+		}
+	}
+	target, err := w.openTarget(ctx, args, flags.targetFlags)
+	if err != nil {
+		return err
+	}
+	if target.change.Base == "" {
+		return usagef("this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base")
+	}
+	input, err := review.Prepare(ctx, review.Request{
+		Change: target.change, Title: target.title, Description: target.description,
+		Settings: target.settings.Review, Budget: w.reviewBudget(),
+	})
+	if err != nil {
+		return err
+	}
+
+	progress := terminal.NewProgress(os.Stderr)
+	var verdict *pb.Verdict
+	var testing sync.WaitGroup
+	if tester != nil {
+		testing.Go(func() { verdict = tester.run(ctx, target, progress) })
+	}
+	result := review.Run(ctx, model, input, func(status *pb.AgentStatus) { progress.Step(status.GetName(), stateNames[status.GetState()]) })
+	testing.Wait()
+	progress.Close()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	result = review.ApplyVerdict(result, verdict)
+	if err := printReview(result, verdict, flags.asJSON); err != nil {
+		return err
+	}
+	return reviewStatus(result, verdict)
+}
+
+var stateNames = map[pb.AgentState]string{
+	pb.AgentState_AGENT_STATE_WAITING: "reading", pb.AgentState_AGENT_STATE_DONE: "done",
+	pb.AgentState_AGENT_STATE_SKIPPED: "skipped", pb.AgentState_AGENT_STATE_FAILED: "failed",
+}
+
+func printReview(result *pb.Review, verdict *pb.Verdict, asJSON bool) error {
+	if asJSON {
+		return terminal.ReviewJSON(os.Stdout, result, verdict)
+	}
+	printer := newPrinter()
+	printer.Review(result)
+	if verdict != nil {
+		printer.Verdict(verdict)
+	}
+	return nil
+}
+
+func newPrinter() *terminal.Printer {
+	colour := terminal.IsTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return terminal.NewPrinter(os.Stdout, colour)
+}
+
+func reviewStatus(result *pb.Review, verdict *pb.Verdict) error {
+	if verdict != nil && verdict.GetOutcome() != pb.Outcome_OUTCOME_NO_TESTS {
+		if err := verdictStatus(verdict); err != nil {
+			return err
+		}
+	}
+	unfinished := slices.ContainsFunc(result.GetAgents(), func(agent *pb.AgentStatus) bool {
+		return agent.GetState() != pb.AgentState_AGENT_STATE_DONE && agent.GetState() != pb.AgentState_AGENT_STATE_SKIPPED
+	})
+	if unfinished {
+		return exitError{status: exitUnfinished}
+	}
+	return nil
+}

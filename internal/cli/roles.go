@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/services/dispatcher"
+	"github.com/assaybot/assay/services/ingress"
+	"github.com/assaybot/assay/services/reporter"
+	"github.com/assaybot/assay/services/reviewer"
+	"github.com/assaybot/assay/services/sandbox"
+)
+
+type role struct {
+	name  string
+	needs []*need
+	add   func(*process, context.Context) error
+}
+
+// need is a group of settings that is checked once, however many roles share it.
+type need struct {
+	check func(*process, context.Context) error
+}
+
+var (
+	webhookSecret = &need{func(p *process, _ context.Context) error {
+		if p.config.GitHub.WebhookSecret == "" {
+			return errors.New("GITHUB_WEBHOOK_SECRET is not set; without it anyone could send events")
+		}
+		return nil
+	}}
+	credentials = &need{func(p *process, _ context.Context) error {
+		if c := p.config.GitHub; c.Token == "" && c.AppID == 0 && c.AppKey == "" {
+			return errors.New("GITHUB_TOKEN is not set, nor are ASSAY_GITHUB_APP_ID and ASSAY_GITHUB_APP_KEY_FILE")
+		}
+		_, err := p.newGitHub()
+		return err
+	}}
+	modelSettings = &need{func(p *process, ctx context.Context) error {
+		_, _, err := p.model(ctx)
+		return err
+	}}
+	sandboxSettings = &need{func(p *process, _ context.Context) error {
+		_, err := p.verifyOptions()
+		return err
+	}}
+)
+
+func roles() []role {
+	return []role{
+		{"ingress", []*need{webhookSecret}, (*process).addIngress},
+		{"dispatcher", []*need{credentials}, (*process).addDispatcher},
+		{"reviewer", []*need{credentials, modelSettings}, (*process).addReviewer},
+		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
+		{"reporter", []*need{credentials}, (*process).addReporter},
+	}
+}
+
+func roleNames() (names []string) {
+	for _, role := range roles() {
+		names = append(names, role.name)
+	}
+	return names
+}
+
+func (p *process) addIngress(context.Context) error {
+	webhook, err := ingress.New([]string{string(p.config.GitHub.WebhookSecret)}, p.queue, p.log, p.metrics)
+	if err != nil {
+		return usage(err)
+	}
+	p.routes.Handle("POST /webhook", webhook)
+	return nil
+}
+
+func (p *process) addDispatcher(context.Context) error {
+	client, err := p.github()
+	if err != nil {
+		return err
+	}
+	role := &dispatcher.Dispatcher{
+		Queue: p.queue, Records: p.records, GitHub: client, Log: p.log,
+		Defaults: p.defaults(), SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
+	}
+	p.workers = append(p.workers, role.Workers()...)
+	return nil
+}
+
+func (p *process) addReviewer(ctx context.Context) error {
+	role := &reviewer.Reviewer{
+		Queue: p.queue, Records: p.records, Budget: p.reviewBudget(),
+		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline,
+	}
+	var err error
+	if role.Source, err = p.remoteSource(); err != nil {
+		return err
+	}
+	if role.Model, role.ModelName, err = p.model(ctx); err != nil {
+		return err
+	}
+	if role.Model == nil {
+		p.log.Warn("no model is set, so only the rule-based checks will review; set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL")
+	}
+	p.workers = append(p.workers, role.Workers()...)
+	return nil
+}
+
+func (p *process) addSandbox(context.Context) error {
+	source, err := p.remoteSource()
+	if err != nil {
+		return err
+	}
+	backend, err := p.sandboxBackend()
+	if err != nil {
+		return err
+	}
+	options, err := p.verifyOptions()
+	if err != nil {
+		return err
+	}
+	profile, err := json.Marshal([]any{version(), options.Limits, options.Images, options.InstallEnv})
+	if err != nil {
+		return err
+	}
+	role := &sandbox.Sandbox{
+		Queue: p.queue, Records: p.records, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
+		// Room for several projects, each run again and on the merge base.
+		Slots: p.config.Sandbox.Slots, TimeLimit: 8 * (options.Limits.Timeout + options.Limits.InstallTimeout),
+	}
+	p.workers = append(p.workers, role.Workers()...)
+	p.chores = append(p.chores, func(ctx context.Context) { p.reap(ctx, backend) })
+	return nil
+}
+
+// reap removes what killed workers left behind.
+func (p *process) reap(ctx context.Context, backend sandboxBackend) {
+	failing := false
+	for ticker := time.Tick(max(p.scaled(time.Minute), time.Second)); ; {
+		err := backend.Reap(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			p.log.Warn("the sandbox is not available, so tests cannot run", zap.Error(err))
+		}
+		failing = err != nil
+		select {
+		case <-ticker:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (p *process) addReporter(context.Context) error {
+	client, err := p.github()
+	if err != nil {
+		return err
+	}
+	role := &reporter.Reporter{Records: p.records, GitHub: client, Log: p.log, NeutralErrors: p.config.Check.NeutralErrors}
+	p.workers = append(p.workers, role.Workers()...)
+	return nil
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/git"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// OWNER/REPO#N, or the address of a pull request's page.
+var pullName = regexp.MustCompile(`^(?:https?://[^/]+/)?([\w.-]+)/([\w.-]+)(?:#|/pull/)(\d{1,9})(?:[/?#].*)?$`)
+
+// target is the change that a one-shot command works on.
+type target struct {
+	change             source.Change
+	title, description string
+	settings           settings.Repository
+	// cacheKey scopes the cache of dependencies.
+	cacheKey string
+	fork     bool
+}
+
+// targetFlags choose the target.
+type targetFlags struct{ base, head string }
+
+func (f *targetFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&f.base, "base", "", "The `ref` to compare with, from its merge base. Unset means the default branch.")
+	command.Flags().StringVar(&f.head, "head", "", "The `ref` to look at. Unset means the working tree.")
+}
+
+func (w *wiring) openTarget(ctx context.Context, args []string, flags targetFlags) (t target, err error) {
+	name := "."
+	if len(args) > 0 {
+		name = args[0]
+	}
+	_, statErr := os.Stat(name)
+	if match := pullName.FindStringSubmatch(name); match != nil && statErr != nil {
+		if flags != (targetFlags{}) {
+			return t, usagef("--base and --head are for a checkout; a pull request has its own")
+		}
+		number, _ := strconv.Atoi(match[3])
+		t, err = w.openPull(ctx, github.Repo{Owner: match[1], Name: match[2]}, number)
+	} else if statErr != nil {
+		return t, usagef("%s is neither a folder nor a pull request such as OWNER/REPO#12", name)
+	} else {
+		t, err = w.openCheckout(ctx, name, flags)
+	}
+	if err != nil {
+		return t, err
+	}
+	t.settings, err = w.repositorySettings(ctx, t.change)
+	return t, err
+}
+
+func (w *wiring) openCheckout(ctx context.Context, dir string, flags targetFlags) (target, error) {
+	local, err := git.OpenLocal(ctx, dir)
+	if err != nil {
+		return target{}, err
+	}
+	w.onClose(func() { _ = local.Close() })
+	change, err := local.Change(ctx, flags.base, flags.head)
+	return target{change: change, cacheKey: fmt.Sprintf("local-%x", sha256.Sum256([]byte(local.Root())))}, err
+}
+
+func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (target, error) {
+	remote, err := w.remoteSource()
+	if err != nil {
+		return target{}, err
+	}
+	pull, err := remote.github.Repo(repo, github.PriorityPerson).PullRequest(ctx, number)
+	switch {
+	case errors.Is(err, github.ErrNotFound):
+		return target{}, usagef("GitHub shows no pull request %s/%s#%d; a private repository needs GITHUB_TOKEN", repo.Owner, repo.Name, number)
+	case errors.Is(err, github.ErrCredentials):
+		return target{}, usage(err)
+	case err != nil:
+		return target{}, err
+	}
+	change, release, err := remote.OpenPull(ctx, &pb.Pull{
+		Repository: &pb.Repository{Id: pull.Repo.ID, Owner: pull.Repo.Owner, Name: pull.Repo.Name},
+		Number:     int32(number), CloneUrl: pull.Repo.CloneURL, BaseRef: pull.BaseRef, BaseSha: pull.BaseSHA, HeadSha: pull.HeadSHA,
+	})
+	if err != nil {
+		return target{}, err
+	}
+	w.onClose(release)
+	return target{change: change, title: pull.Title, description: pull.Body, cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork}, nil
+}
+
+// repositorySettings go on without a file that has mistakes, as the server does.
+func (w *wiring) repositorySettings(ctx context.Context, change source.Change) (settings.Repository, error) {
+	if change.Target == "" {
+		return w.defaults(), nil
+	}
+	layer, found, err := settings.Load(ctx, change.Repository, change.Target)
+	if err != nil || !found {
+		return w.defaults(), err
+	}
+	resolved, problems := settings.Resolve(w.defaults(), layer)
+	for _, problem := range problems {
+		fmt.Fprintf(os.Stderr, "assay: using the default settings: %s\n", problem)
+	}
+	return resolved, nil
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/git"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/llm"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/telemetry"
+	"github.com/assaybot/assay/internal/terminal"
+)
+
+// wiring builds adapters from the settings, each when it is first needed, so
+// that a command asks only for the settings that it uses.
+type wiring struct {
+	config *config.Config
+	log    *zap.Logger
+	// budgets is nil for the one-shot commands, which share no limits.
+	budgets github.BudgetStore
+	closers []func()
+
+	github   func() (*github.Client, error)
+	gitCache func() (*git.Cache, error)
+}
+
+func wire(command *cobra.Command) (*wiring, error) {
+	loaded, err := config.Load(command.Flags())
+	if err != nil {
+		return nil, usage(err)
+	}
+	asJSON := loaded.Log.Format == "json" || loaded.Log.Format == "" && !terminal.IsTerminal(os.Stderr)
+	log, err := telemetry.NewLogger(os.Stderr, loaded.Log.Level, asJSON)
+	if err != nil {
+		return nil, usage(err)
+	}
+	w := &wiring{config: loaded, log: log}
+	w.github = sync.OnceValues(w.newGitHub)
+	w.gitCache = sync.OnceValues(func() (*git.Cache, error) {
+		cache, err := git.NewCache(filepath.Join(loaded.DataDir, "git"), int64(loaded.GitCacheMB)<<20)
+		if err != nil {
+			return nil, usagef("ASSAY_DATA_DIR: %w", err)
+		}
+		return cache, nil
+	})
+	return w, nil
+}
+
+func (w *wiring) onClose(closer func()) { w.closers = append(w.closers, closer) }
+
+func (w *wiring) close() {
+	for _, closer := range slices.Backward(w.closers) {
+		closer()
+	}
+}
+
+func (w *wiring) scaled(d time.Duration) time.Duration {
+	return time.Duration(float64(d) * w.config.TimeScale)
+}
+
+func (w *wiring) newGitHub() (*github.Client, error) {
+	c := w.config.GitHub
+	if (c.AppID == 0) != (c.AppKey == "") {
+		return nil, usagef("an App needs both ASSAY_GITHUB_APP_ID and ASSAY_GITHUB_APP_KEY_FILE")
+	}
+	client, err := github.New(github.Config{
+		APIURL: c.APIURL, Token: string(c.Token), AppID: int64(c.AppID), AppKey: []byte(c.AppKey),
+		Timeout: c.Timeout, Budgets: w.budgets,
+		Limits: github.Limits{
+			WriteInterval: c.WriteInterval, CreationsPerMinute: c.CreationsPerMinute, CreationsPerHour: c.CreationsPerHour,
+			TimeScale: w.config.TimeScale,
+		},
+	})
+	if err != nil {
+		return nil, usage(err)
+	}
+	return client, nil
+}
+
+// model returns nil when no model is set.
+func (w *wiring) model(ctx context.Context) (_ model.Model, name string, err error) {
+	c := w.config.LLM
+	key := c.APIKey
+	switch {
+	case c.Provider != "":
+	case c.BaseURL != "":
+		c.Provider = "openai"
+	case c.GeminiAPIKey != "":
+		c.Provider = "gemini"
+	case c.Model != "" || key != "":
+		return nil, "", usagef("ASSAY_LLM_PROVIDER: set it to gemini or openai")
+	default:
+		return nil, "", nil
+	}
+	if c.Provider == "gemini" {
+		key = cmp.Or(key, c.GeminiAPIKey)
+	}
+	client, err := llm.New(ctx, llm.Config{
+		Provider: c.Provider, BaseURL: c.BaseURL, Model: c.Model, APIKey: string(key),
+		Timeout: c.Timeout, MaxOutputTokens: c.MaxOutputTokens, RetryDelay: w.scaled(time.Second),
+	})
+	if err != nil {
+		return nil, "", usage(err)
+	}
+	w.onClose(func() { _ = client.Close() })
+	return client, fmt.Sprintf("%s %s %s", c.Provider, c.BaseURL, c.Model), nil
+}
+
+func (w *wiring) reviewBudget() review.Budget {
+	return review.Budget{BatchTokens: w.config.Review.BatchTokens, TotalTokens: w.config.Review.TotalTokens}
+}
+
+// defaults are the settings of a repository that has chosen nothing.
+func (w *wiring) defaults() settings.Repository {
+	defaults := settings.Defaults()
+	defaults.Review.MaxComments = w.config.Review.MaxComments
+	defaults.Review.SkipMarkers = w.config.Review.SkipMarkers
+	return defaults
+}
+
+// remoteSource fetches from GitHub through the cache.
+type remoteSource struct {
+	github *github.Client
+	cache  *git.Cache
+}
+
+func (w *wiring) remoteSource() (remoteSource, error) {
+	client, err := w.github()
+	if err != nil {
+		return remoteSource{}, err
+	}
+	cache, err := w.gitCache()
+	return remoteSource{client, cache}, err
+}
+
+func (s remoteSource) remote(repository *pb.Repository, cloneURL string) git.Remote {
+	return git.Remote{
+		ID: repository.GetId(), URL: cloneURL,
+		Token: s.github.Repo(github.RepoOf(repository), github.PriorityVerdict).GitToken,
+	}
+}
+
+func (s remoteSource) OpenPull(ctx context.Context, pull *pb.Pull) (source.Change, func(), error) {
+	remote := s.remote(pull.GetRepository(), pull.GetCloneUrl())
+	return s.cache.Pull(ctx, remote, int(pull.GetNumber()), pull.GetBaseRef(), pull.GetBaseSha(), pull.GetHeadSha())
+}

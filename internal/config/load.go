@@ -1,0 +1,169 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+
+	"github.com/assaybot/assay/internal/core/textfile"
+)
+
+// AddFlags adds --config, and a flag for each setting that is no secret and whose key starts with one of the prefixes.
+func AddFlags(flags *pflag.FlagSet, prefixes ...string) {
+	flags.String("config", "", "A YAML `file` of settings (ASSAY_CONFIG).")
+	for _, s := range settingsOf(&Config{}) {
+		wanted := slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s.key, prefix) })
+		if !wanted || s.isSecret() {
+			continue
+		}
+		flags.String(s.flag(), s.tag.Get("default"), s.tag.Get("doc"))
+		if _, isBool := s.value.Interface().(bool); isBool {
+			flags.Lookup(s.flag()).NoOptDefVal = "true"
+		}
+	}
+}
+
+// LoadDotEnv puts a file's variables into the environment, unless they are set already. The file may be missing.
+func LoadDotEnv(path string) error {
+	content, err := os.ReadFile(path)
+	// A Python environment is often a folder of this name.
+	if info, statErr := os.Stat(path); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && info.IsDir() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	variables, err := textfile.ParseEnv(content)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for name, value := range variables {
+		if os.Getenv(name) == "" {
+			if err := os.Setenv(name, value); err != nil {
+				return fmt.Errorf("%s: %s: %w", path, name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Load reads the settings. Its error names every one that is wrong.
+func Load(flags *pflag.FlagSet) (*Config, error) {
+	config := &Config{}
+	all := settingsOf(config)
+	layers := viper.New()
+	file, _ := flags.GetString("config")
+	if file = cmp.Or(file, os.Getenv("ASSAY_CONFIG")); file != "" {
+		if err := readFile(layers, file, all); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	var problems []error
+	for _, s := range all {
+		if err := load(layers, flags, s); err != nil {
+			problems = append(problems, fmt.Errorf("%s (%s): %w", s.variable(), s.key, err))
+		}
+	}
+	if config.DataDir == "" {
+		var err error
+		config.DataDir, err = defaultDataDir()
+		problems = append(problems, err)
+	}
+	return config, errors.Join(problems...)
+}
+
+func readFile(layers *viper.Viper, path string, all []setting) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return errors.Unwrap(err) // The caller names the file.
+	}
+	text, err := textfile.Decode(content)
+	if err != nil {
+		return err
+	}
+	layers.SetConfigType("yaml")
+	if err := layers.ReadConfig(strings.NewReader(text)); err != nil {
+		return err
+	}
+	var problems []error
+	for _, key := range slices.Sorted(slices.Values(layers.AllKeys())) {
+		known := slices.ContainsFunc(all, func(s setting) bool {
+			// What lies under a setting is refused by the setting itself, and a group may be empty.
+			return key == s.key || s.isSecret() && key == s.key+"_file" ||
+				strings.HasPrefix(key, s.key+".") || strings.HasPrefix(s.key, key+".") && layers.Get(key) == nil
+		})
+		if !known {
+			problems = append(problems, fmt.Errorf("there is no setting %s", key))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func load(layers *viper.Viper, flags *pflag.FlagSet, s setting) error {
+	layers.MustBindEnv(s.key, s.variable())
+	if flag := flags.Lookup(s.flag()); flag != nil && flag.Changed {
+		if err := layers.BindPFlag(s.key, flag); err != nil {
+			return err
+		}
+	}
+	raw := layers.Get(s.key)
+	if s.isSecret() {
+		var err error
+		if raw, err = secretOrFile(layers, s); err != nil {
+			return err
+		}
+	}
+	if raw == nil || raw == "" {
+		if raw = s.tag.Get("default"); raw == "" {
+			return nil
+		}
+	}
+	return s.set(raw)
+}
+
+// secretOrFile takes whichever of the two the higher layer sets.
+func secretOrFile(layers *viper.Viper, s setting) (any, error) {
+	layers.MustBindEnv(s.key+"_file", s.variable()+"_FILE")
+	value, path := layers.Get(s.key), layers.GetString(s.key+"_file")
+	valueInEnv, pathInEnv := os.Getenv(s.variable()) != "", os.Getenv(s.variable()+"_FILE") != ""
+	if path == "" || valueInEnv && !pathInEnv {
+		if _, isText := value.(string); value != nil && !isText {
+			// YAML would turn 0123 or 1e5 into another number.
+			return nil, errors.New("put the secret in quotes")
+		}
+		return value, nil
+	}
+	if value != nil && valueInEnv == pathInEnv {
+		return nil, fmt.Errorf("set this or %s_FILE, not both", s.variable())
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s_FILE: %w", s.variable(), err)
+	}
+	text, err := textfile.Decode(content)
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = errors.New("the file is empty")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s_FILE: %s: %w", s.variable(), path, err)
+	}
+	return text, nil
+}
+
+func defaultDataDir() (string, error) {
+	if dir := os.Getenv("XDG_DATA_HOME"); dir != "" {
+		return filepath.Join(dir, "assay"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("ASSAY_DATA_DIR (data_dir): set it, because %w", err)
+	}
+	return filepath.Join(home, ".local", "share", "assay"), nil
+}

@@ -1,0 +1,34 @@
+package config
+
+import "time"
+
+// Sandbox says where and within which limits tests run.
+type Sandbox struct {
+	Slots          int           `key:"slots"           default:"2" doc:"How many pull requests one process tests at a time."`
+	Timeout        time.Duration `key:"timeout"         default:"15m" doc:"The time limit of one project's tests."`
+	InstallTimeout time.Duration `key:"install_timeout" default:"10m" doc:"The time limit of installing one project's dependencies."`
+	MemoryMB       int           `key:"memory_mb"       default:"4096" min:"64" doc:"The memory limit."`
+	CPUs           float64       `key:"cpus"            default:"2" doc:"The limit on processor cores."`
+	Processes      int           `key:"processes"       default:"1024" min:"16" doc:"The limit on processes and threads."`
+	DiskMB         int           `key:"disk_mb"         default:"3072" min:"16" doc:"The limit on files that the tests write."`
+	OutputMB       int           `key:"output_mb"       default:"256" doc:"How much a step may print before it is stopped."`
+	CacheMB        int           `key:"cache_mb"        default:"10240" doc:"The size of the cache of dependencies."`
+
+	CAFile       string            `key:"ca_file"       doc:"PEM certificates that the install phase trusts besides the image's own."`
+	InstallEnv   map[string]string `key:"install_env"   doc:"Variables for the install phase, such as a proxy or a mirror. Forks see them too."`
+	InstallAllow []string          `key:"install_allow" doc:"Private hosts, addresses and ranges that the install phase may reach."`
+	DNS          []string          `key:"dns"           doc:"Name servers for the install phase. Unset means the engine's."`
+	Scope        string            `key:"scope"         doc:"Keeps apart installations that share an engine or a namespace."`
+
+	Image Images `key:"image"`
+}
+
+// Images replace the default images.
+type Images struct {
+	Python string `key:"python" doc:"The image for Python projects. Unset means the official one for the declared version."`
+	Go     string `key:"go"     doc:"The same for Go."`
+	Node   string `key:"node"   doc:"The same for Node."`
+	Rust   string `key:"rust"   doc:"The same for Rust."`
+	Java   string `key:"java"   doc:"The same for Java."`
+	Guard  string `key:"guard"  doc:"An image with BusyBox, which fences in the install phase's network. Unset means busybox:stable."`
+}
