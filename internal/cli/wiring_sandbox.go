@@ -19,7 +19,7 @@ type sandboxBackend interface {
 
 func (w *wiring) sandboxBackend() (sandboxBackend, error) {
 	c := w.config.Sandbox
-	backend, err := docker.New(docker.Config{GuardImage: c.Image.Guard, DNS: c.DNS, Scope: c.Scope})
+	backend, err := docker.New(docker.Config{GuardImage: c.GuardImage, DNS: c.DNS, Scope: c.Scope})
 	if err != nil {
 		return nil, usage(err)
 	}

@@ -18,6 +18,7 @@ type Sandbox struct {
 	InstallEnv   map[string]string `key:"install_env"   doc:"Variables for the install phase, such as a proxy or a mirror. Forks see them too."`
 	InstallAllow []string          `key:"install_allow" doc:"Private hosts, addresses and ranges that the install phase may reach."`
 	DNS          []string          `key:"dns"           doc:"Name servers for the install phase. Unset means the engine's."`
+	GuardImage   string            `key:"guard_image"  doc:"An image with BusyBox, which fences in the install phase's network. Unset means busybox:stable."`
 	Scope        string            `key:"scope"         doc:"Keeps apart installations that share an engine or a namespace."`
 
 	Image Images `key:"image"`
@@ -30,5 +31,4 @@ type Images struct {
 	Node   string `key:"node"   doc:"The same for Node."`
 	Rust   string `key:"rust"   doc:"The same for Rust."`
 	Java   string `key:"java"   doc:"The same for Java."`
-	Guard  string `key:"guard"  doc:"An image with BusyBox, which fences in the install phase's network. Unset means busybox:stable."`
 }

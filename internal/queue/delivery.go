@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -121,9 +120,9 @@ func (d *delivery) settle(ctx context.Context, cause error) result {
 	case done, waiting:
 		d.log.Debug("job "+string(outcome), zap.Error(cause))
 	case dead:
-		d.log.Error("gave up on a job", zap.String("cause", explain(cause)))
+		d.log.Error("gave up on a job", zap.String("cause", secret.MaskError(cause)))
 	default:
-		d.log.Warn("job "+string(outcome), zap.Duration("delay", delay), zap.String("cause", explain(cause)))
+		d.log.Warn("job "+string(outcome), zap.Duration("delay", delay), zap.String("cause", secret.MaskError(cause)))
 	}
 	return outcome
 }
@@ -136,7 +135,7 @@ func (d *delivery) bury(ctx context.Context, cause error) error {
 		d.log.Error("cannot record that the job failed", zap.Error(err))
 	}
 	letter, err := proto.Marshal(&pb.DeadLetter{
-		Topic: d.worker.name, Payload: d.message.Data(), Cause: explain(cause), FailedAt: timestamppb.Now(),
+		Topic: d.worker.name, Payload: d.message.Data(), Cause: secret.MaskError(cause), FailedAt: timestamppb.Now(),
 	})
 	if err != nil {
 		return err
@@ -172,8 +171,6 @@ func (d *delivery) saveAttempts(ctx context.Context) error {
 	_, err = d.queue.attempts.Put(ctx, d.key(), data)
 	return err
 }
-
-func explain(err error) string { return secret.Mask(strings.ToValidUTF8(err.Error(), "?")) }
 
 // describe names a message in logs.
 func describe(message proto.Message) string {
