@@ -74,6 +74,11 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	if tester != nil {
 		testing.Go(func() { verdict = tester.run(ctx, target, progress) })
 	}
+	if model != nil {
+		for _, name := range review.Specialists {
+			progress.Step(name, "reading")
+		}
+	}
 	result := review.Run(ctx, model, input, func(status *pb.AgentStatus) { progress.Step(status.GetName(), stateNames[status.GetState()]) })
 	testing.Wait()
 	progress.Close()
@@ -88,7 +93,7 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 }
 
 var stateNames = map[pb.AgentState]string{
-	pb.AgentState_AGENT_STATE_WAITING: "reading", pb.AgentState_AGENT_STATE_DONE: "done",
+	pb.AgentState_AGENT_STATE_DONE:    "done",
 	pb.AgentState_AGENT_STATE_SKIPPED: "skipped", pb.AgentState_AGENT_STATE_FAILED: "failed",
 }
 

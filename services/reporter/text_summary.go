@@ -57,7 +57,7 @@ func changesTable(groups []*pb.ChangeGroup) string {
 // reviewStatus says "no findings" only for what a specialist really read.
 func (t *thread) reviewStatus() string {
 	if held := t.pull.GetReview().GetHeldBecause(); held != "" {
-		return "**No review:** " + line(held, 300)
+		return "**No review:** " + line(held, 300) + "."
 	}
 	if t.review == nil {
 		return "**The review is running.**"

@@ -67,7 +67,7 @@ func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.Agent
 	if !previous.GetReady() {
 		failed := state == pb.AgentState_AGENT_STATE_FAILED
 		record := &pb.ReviewRecord{Review: &pb.Review{}, Ready: failed, Complete: failed}
-		for _, name := range review.Specialists() {
+		for _, name := range review.Specialists {
 			record.Review.Agents = append(record.Review.Agents, &pb.AgentStatus{Name: name, State: state, Cause: secret.MaskError(cause)})
 		}
 		if _, err := stored.Swap(ctx, record, read); err != nil {

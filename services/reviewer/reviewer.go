@@ -4,6 +4,7 @@ package reviewer
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/assaybot/assay/internal/core/model"
@@ -50,7 +51,7 @@ func (r *Reviewer) Workers() []queue.Worker {
 	return workers
 }
 
-func parts() []string { return append(review.Specialists(), review.Walkthrough) }
+func parts() []string { return append(slices.Clone(review.Specialists), review.Walkthrough) }
 
 func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {
