@@ -1,0 +1,195 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/natstest"
+	"github.com/assaybot/assay/internal/testkit/sandboxtest"
+)
+
+// Stack is one installation of Assay with a GitHub double of its own. It
+// starts with a token, no model and no Docker engine.
+type Stack struct {
+	GitHub *githubtest.Server
+	// Env holds the settings of the processes that are started next.
+	Env map[string]string
+
+	t       testing.TB
+	app     bool
+	webhook string
+	js      jetstream.JetStream
+}
+
+// New starts the double, and no part of Assay yet.
+func New(t testing.TB) *Stack {
+	t.Helper()
+	s := &Stack{t: t, GitHub: githubtest.Start(t)}
+	s.Env = map[string]string{
+		"PATH": os.Getenv("PATH"), "HOME": t.TempDir(), "GORACE": "atexit_sleep_ms=0",
+		"ASSAY_DATA_DIR": t.TempDir(), "ASSAY_LISTEN": "127.0.0.1:0",
+		"ASSAY_GITHUB_API_URL": s.GitHub.URL, "GITHUB_TOKEN": s.GitHub.Token, "GITHUB_WEBHOOK_SECRET": s.GitHub.WebhookSecret,
+		"ASSAY_TIME_SCALE": "0.02", "ASSAY_GITHUB_WRITE_INTERVAL": "0s", "ASSAY_DRAIN_TIMEOUT": "0s",
+		"DOCKER_HOST": "unix://" + filepath.Join(t.TempDir(), "none"),
+	}
+	return s
+}
+
+// AsApp signs in as the double's App.
+func (s *Stack) AsApp() *Stack {
+	key := filepath.Join(s.t.TempDir(), "app.pem")
+	require.NoError(s.t, os.WriteFile(key, githubtest.AppKey(), 0o600))
+	delete(s.Env, "GITHUB_TOKEN")
+	s.Env["ASSAY_GITHUB_APP_ID"], s.Env["ASSAY_GITHUB_APP_KEY_FILE"], s.app = fmt.Sprint(githubtest.AppID), key, true
+	return s
+}
+
+// UseModel starts a scripted model.
+func (s *Stack) UseModel(script modeltest.Script) *modeltest.Server {
+	server := modeltest.NewServer(s.t, script)
+	s.Env["ASSAY_LLM_PROVIDER"], s.Env["ASSAY_LLM_BASE_URL"], s.Env["ASSAY_LLM_MODEL"] = "openai", server.URL, modeltest.Name
+	return server
+}
+
+// UseDocker gives the sandbox the real engine, or skips the test. The test fails if a container is left.
+func (s *Stack) UseDocker() *sandboxtest.Engine {
+	engine := sandboxtest.Docker(s.t)
+	sandboxtest.Image(s.t, "python")
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "ASSAY_SANDBOX_") || strings.HasPrefix(name, "DOCKER_") {
+			s.Env[name] = value
+		}
+	}
+	s.Env["ASSAY_SANDBOX_SCOPE"] = engine.Config.Scope
+	return engine
+}
+
+// UseNATS starts a server outside Assay's processes.
+func (s *Stack) UseNATS() *natstest.Server {
+	server := natstest.Start(s.t)
+	s.Env["ASSAY_NATS_URL"], s.js = server.URL, server.Connect()
+	return server
+}
+
+func (s *Stack) environment() (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
+	return env
+}
+
+// Start runs `assay up` or `assay serve` until the test ends. If the test fails, its log is shown.
+func (s *Stack) Start(args ...string) *Process {
+	s.t.Helper()
+	binary := Binary(s.t)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
+	defer cancel()
+	process, err := Launch(ctx, binary, s.t.TempDir(), s.environment(), args...)
+	require.NoError(s.t, err)
+	if args[0] == "up" || slices.Contains(args, "ingress") {
+		s.webhook = process.URL + "/webhook"
+	}
+	s.t.Cleanup(func() {
+		assert.NoError(s.t, process.Stop())
+		assert.False(s.t, strings.Contains(process.Log(), "DATA RACE"), "a data race")
+		if s.t.Failed() {
+			s.t.Logf("assay %s:\n%s", strings.Join(args, " "), process.Log())
+		}
+	})
+	return process
+}
+
+// Send delivers a signed webhook, from the App or from an organisation's hook as the stack signs in.
+func (s *Stack) Send(event githubtest.Event) {
+	s.t.Helper()
+	if !s.app && event.Payload["installation"] != nil {
+		guid := event.GUID
+		event = event.FromOrganization()
+		event.GUID = guid
+	}
+	status, err := s.GitHub.Deliver(s.t.Context(), s.webhook, event)
+	require.NoError(s.t, err)
+	require.Equal(s.t, 2, status/100, "the webhook got %d", status)
+}
+
+// Await waits for a condition on the double.
+func (s *Stack) Await(what string, condition func() bool) {
+	s.t.Helper()
+	s.GitHub.Await(s.t, what, condition)
+}
+
+// Drain waits until no event and no job is left, but for those of the named topics. It needs UseNATS.
+func (s *Stack) Drain(except ...string) {
+	s.t.Helper()
+	var left map[string]uint64
+	// Events first: a message's successors are stored before it goes.
+	drained := assert.Eventually(s.t, func() bool {
+		for _, name := range []string{"ASSAY_EVENTS", "ASSAY_JOBS"} {
+			var err error
+			left, err = s.backlog(name)
+			for _, topic := range except {
+				delete(left, "assay.jobs."+topic)
+			}
+			if err != nil || len(left) > 0 {
+				return false
+			}
+		}
+		return true
+	}, 3*time.Minute, 25*time.Millisecond)
+	if !drained {
+		s.t.Fatalf("still queued: %v", left)
+	}
+}
+
+// DeadLetters counts them by subject. It needs UseNATS.
+func (s *Stack) DeadLetters() map[string]uint64 {
+	letters, err := s.backlog("ASSAY_DEAD")
+	require.NoError(s.t, err)
+	return letters
+}
+
+func (s *Stack) backlog(name string) (map[string]uint64, error) {
+	stream, err := s.js.Stream(s.t.Context(), name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := stream.Info(s.t.Context(), jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return nil, err
+	}
+	return info.State.Subjects, nil
+}
+
+// Result is how a one-shot command ended.
+type Result struct {
+	Status         int
+	Stdout, Stderr string
+}
+
+// Run runs a one-shot command in dir.
+func (s *Stack) Run(dir string, args ...string) Result {
+	s.t.Helper()
+	var stdout, stderr bytes.Buffer
+	command := exec.CommandContext(s.t.Context(), Binary(s.t), args...)
+	command.Dir, command.Env, command.Stdout, command.Stderr = dir, s.environment(), &stdout, &stderr
+	if err := command.Run(); !errors.As(err, new(*exec.ExitError)) {
+		require.NoError(s.t, err)
+	}
+	return Result{command.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
