@@ -1,8 +1,8 @@
 package system
 
 import (
+	"crypto/rand"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -84,7 +84,7 @@ func TestUpWithNoModelAndNoDockerSaysSo(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)
 	s.Start("up")
-	key := "sk_live_" + strings.Repeat("4eC39HqLyjWDarjtT1zdp7dc", 1)
+	key := "sk_live_" + rand.Text()
 	pull := openPull(s, githubtest.Files{"pay.py": "import os\nSTRIPE_KEY = \"" + key + "\"\n"})
 	s.Send(pull.Event("opened"))
 	s.Await("the review", summaryHas(pull, "Only the rule-based checks ran"))

@@ -102,11 +102,10 @@ func printReview(result *pb.Review, verdict *pb.Verdict, asJSON bool) error {
 		return terminal.ReviewJSON(os.Stdout, result, verdict)
 	}
 	printer := newPrinter()
-	printer.Review(result)
-	if verdict != nil {
-		printer.Verdict(verdict)
+	if err := printer.Review(result); err != nil || verdict == nil {
+		return err
 	}
-	return nil
+	return printer.Verdict(verdict)
 }
 
 func newPrinter() *terminal.Printer {

@@ -52,9 +52,12 @@ func runVerify(command *cobra.Command, args []string, flags targetFlags, asJSON 
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if !asJSON {
-		newPrinter().Verdict(verdict)
-	} else if err := terminal.VerdictJSON(os.Stdout, verdict); err != nil {
+	if asJSON {
+		err = terminal.VerdictJSON(os.Stdout, verdict)
+	} else {
+		err = newPrinter().Verdict(verdict)
+	}
+	if err != nil {
 		return err
 	}
 	return verdictStatus(verdict)
@@ -86,7 +89,11 @@ func (t *tester) run(ctx context.Context, target target, progress *terminal.Prog
 	if verdict == nil {
 		verdict = &pb.Verdict{Detail: secret.MaskError(err)}
 	}
-	progress.Step("sandbox", "done")
+	if verdictStatus(verdict) == nil || verdict.GetOutcome() == pb.Outcome_OUTCOME_NO_TESTS {
+		progress.Step("sandbox", "done")
+	} else {
+		progress.Step("sandbox", "failed")
+	}
 	// No worker may be running to clear up after a command that was killed.
 	reaping, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
