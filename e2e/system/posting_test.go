@@ -126,7 +126,9 @@ func TestAFreshInstallationAdoptsWhatIsPosted(t *testing.T) {
 func TestHousekeepingDoesNotWakeAnOldPullRequest(t *testing.T) {
 	s := newStack(t)
 	startWithoutSandbox(s)
-	s.Send(openPull(s, addsAverage).Event("edited"))
+	pull := openPull(s, addsAverage)
+	pull.Update(func(settings *githubtest.PullSettings) { settings.Title = "A better title" })
+	s.Send(pull.Event("edited"))
 	s.Drain()
 	assert.Empty(t, s.GitHub.Requests())
 }

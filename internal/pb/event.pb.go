@@ -102,15 +102,37 @@ type Event struct {
 	Action     string                 `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
 	ReceivedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=received_at,json=receivedAt,proto3" json:"received_at,omitempty"`
 	Repository *Repository            `protobuf:"bytes,5,opt,name=repository,proto3" json:"repository,omitempty"`
-	// The pull request's or the issue's.
+	// The pull request's, the issue's or the discussion's.
 	Number  int32  `protobuf:"varint,6,opt,name=number,proto3" json:"number,omitempty"`
 	HeadSha string `protobuf:"bytes,7,opt,name=head_sha,json=headSha,proto3" json:"head_sha,omitempty"`
 	// When GitHub last changed the subject, by the payload.
 	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	// An edit gave the pull request another base branch.
-	BaseChanged   bool `protobuf:"varint,9,opt,name=base_changed,json=baseChanged,proto3" json:"base_changed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BaseChanged bool   `protobuf:"varint,9,opt,name=base_changed,json=baseChanged,proto3" json:"base_changed,omitempty"`
+	Sender      string `protobuf:"bytes,10,opt,name=sender,proto3" json:"sender,omitempty"`
+	SenderIsBot bool   `protobuf:"varint,11,opt,name=sender_is_bot,json=senderIsBot,proto3" json:"sender_is_bot,omitempty"`
+	// An issue_comment is in a pull request's conversation.
+	OnPullRequest bool `protobuf:"varint,12,opt,name=on_pull_request,json=onPullRequest,proto3" json:"on_pull_request,omitempty"`
+	// The comment that the event is about; for a review thread, its first.
+	CommentId int64 `protobuf:"varint,13,opt,name=comment_id,json=commentId,proto3" json:"comment_id,omitempty"`
+	// The first comment of the thread that the comment answers.
+	InReplyTo int64 `protobuf:"varint,14,opt,name=in_reply_to,json=inReplyTo,proto3" json:"in_reply_to,omitempty"`
+	// The comment's text has "/assay" or "@" somewhere, so it is worth a request to read it.
+	MayAddressAssay bool `protobuf:"varint,15,opt,name=may_address_assay,json=mayAddressAssay,proto3" json:"may_address_assay,omitempty"`
+	// A push's or a merge group's, in full.
+	Ref string `protobuf:"bytes,16,opt,name=ref,proto3" json:"ref,omitempty"`
+	// What a merge group is to be merged into.
+	BaseSha string `protobuf:"bytes,17,opt,name=base_sha,json=baseSha,proto3" json:"base_sha,omitempty"`
+	BaseRef string `protobuf:"bytes,18,opt,name=base_ref,json=baseRef,proto3" json:"base_ref,omitempty"`
+	// A push went to the default branch.
+	OnDefaultBranch bool `protobuf:"varint,19,opt,name=on_default_branch,json=onDefaultBranch,proto3" json:"on_default_branch,omitempty"`
+	// The name of the check run that the event is about.
+	CheckName string `protobuf:"bytes,20,opt,name=check_name,json=checkName,proto3" json:"check_name,omitempty"`
+	// Those that an installation gained or lost, or began or ended with.
+	Repositories   []*Repository `protobuf:"bytes,21,rep,name=repositories,proto3" json:"repositories,omitempty"`
+	InstallationId int64         `protobuf:"varint,22,opt,name=installation_id,json=installationId,proto3" json:"installation_id,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Event) Reset() {
@@ -206,6 +228,97 @@ func (x *Event) GetBaseChanged() bool {
 	return false
 }
 
+func (x *Event) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
+func (x *Event) GetSenderIsBot() bool {
+	if x != nil {
+		return x.SenderIsBot
+	}
+	return false
+}
+
+func (x *Event) GetOnPullRequest() bool {
+	if x != nil {
+		return x.OnPullRequest
+	}
+	return false
+}
+
+func (x *Event) GetCommentId() int64 {
+	if x != nil {
+		return x.CommentId
+	}
+	return 0
+}
+
+func (x *Event) GetInReplyTo() int64 {
+	if x != nil {
+		return x.InReplyTo
+	}
+	return 0
+}
+
+func (x *Event) GetMayAddressAssay() bool {
+	if x != nil {
+		return x.MayAddressAssay
+	}
+	return false
+}
+
+func (x *Event) GetRef() string {
+	if x != nil {
+		return x.Ref
+	}
+	return ""
+}
+
+func (x *Event) GetBaseSha() string {
+	if x != nil {
+		return x.BaseSha
+	}
+	return ""
+}
+
+func (x *Event) GetBaseRef() string {
+	if x != nil {
+		return x.BaseRef
+	}
+	return ""
+}
+
+func (x *Event) GetOnDefaultBranch() bool {
+	if x != nil {
+		return x.OnDefaultBranch
+	}
+	return false
+}
+
+func (x *Event) GetCheckName() string {
+	if x != nil {
+		return x.CheckName
+	}
+	return ""
+}
+
+func (x *Event) GetRepositories() []*Repository {
+	if x != nil {
+		return x.Repositories
+	}
+	return nil
+}
+
+func (x *Event) GetInstallationId() int64 {
+	if x != nil {
+		return x.InstallationId
+	}
+	return 0
+}
+
 var File_assay_v1_event_proto protoreflect.FileDescriptor
 
 const file_assay_v1_event_proto_rawDesc = "" +
@@ -216,7 +329,7 @@ const file_assay_v1_event_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
-	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\xd8\x02\n" +
+	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\x9d\x06\n" +
 	"\x05Event\x12\x1f\n" +
 	"\vdelivery_id\x18\x01 \x01(\tR\n" +
 	"deliveryId\x12\x12\n" +
@@ -231,7 +344,23 @@ const file_assay_v1_event_proto_rawDesc = "" +
 	"\bhead_sha\x18\a \x01(\tR\aheadSha\x129\n" +
 	"\n" +
 	"updated_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12!\n" +
-	"\fbase_changed\x18\t \x01(\bR\vbaseChangedB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\fbase_changed\x18\t \x01(\bR\vbaseChanged\x12\x16\n" +
+	"\x06sender\x18\n" +
+	" \x01(\tR\x06sender\x12\"\n" +
+	"\rsender_is_bot\x18\v \x01(\bR\vsenderIsBot\x12&\n" +
+	"\x0fon_pull_request\x18\f \x01(\bR\ronPullRequest\x12\x1d\n" +
+	"\n" +
+	"comment_id\x18\r \x01(\x03R\tcommentId\x12\x1e\n" +
+	"\vin_reply_to\x18\x0e \x01(\x03R\tinReplyTo\x12*\n" +
+	"\x11may_address_assay\x18\x0f \x01(\bR\x0fmayAddressAssay\x12\x10\n" +
+	"\x03ref\x18\x10 \x01(\tR\x03ref\x12\x19\n" +
+	"\bbase_sha\x18\x11 \x01(\tR\abaseSha\x12\x19\n" +
+	"\bbase_ref\x18\x12 \x01(\tR\abaseRef\x12*\n" +
+	"\x11on_default_branch\x18\x13 \x01(\bR\x0fonDefaultBranch\x12\x1d\n" +
+	"\n" +
+	"check_name\x18\x14 \x01(\tR\tcheckName\x128\n" +
+	"\frepositories\x18\x15 \x03(\v2\x14.assay.v1.RepositoryR\frepositories\x12'\n" +
+	"\x0finstallation_id\x18\x16 \x01(\x03R\x0einstallationIdB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_event_proto_rawDescOnce sync.Once
@@ -255,11 +384,12 @@ var file_assay_v1_event_proto_depIdxs = []int32{
 	2, // 0: assay.v1.Event.received_at:type_name -> google.protobuf.Timestamp
 	0, // 1: assay.v1.Event.repository:type_name -> assay.v1.Repository
 	2, // 2: assay.v1.Event.updated_at:type_name -> google.protobuf.Timestamp
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	0, // 3: assay.v1.Event.repositories:type_name -> assay.v1.Repository
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_event_proto_init() }

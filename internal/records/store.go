@@ -32,7 +32,7 @@ type Options struct {
 // Store reads and writes records. It is safe for concurrent use, and its
 // trouble with NATS is a fault.Outage.
 type Store struct {
-	pulls, posted, results, budgets, leases bucket
+	pulls, posted, repositories, results, budgets, leases bucket
 
 	objects   jetstream.ObjectStore
 	leaseTime time.Duration
@@ -54,6 +54,7 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 	}{
 		{&s.pulls, "assay_pulls_v1", 0},
 		{&s.posted, "assay_posted_v1", 0},
+		{&s.repositories, "assay_repositories_v1", 0},
 		{&s.results, "assay_results_v1", ResultRetention},
 		{&s.budgets, "assay_budgets_v1", budgetRetention},
 		{&s.leases, "assay_leases_v1", s.leaseTime},

@@ -37,11 +37,13 @@ func (d *Dispatcher) Workers() []queue.Worker {
 	}
 }
 
+// dispatch passes over events that it does not know: a newer ingress may run beside it during an upgrade.
 func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
-	if event.GetName() == "pull_request" {
+	switch event.GetName() {
+	case "pull_request":
 		return d.onPullRequest(ctx, event)
+	case "push":
+		return d.forgetOrganisationSettings(ctx, event)
 	}
-	// A newer ingress may run beside this release during an upgrade.
-	d.Log.Debug("passed over an event", zap.String("event", event.GetName()))
 	return nil
 }

@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/assaybot/assay/internal/core/review"
-	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/records"
 )
 
 // observe describes a pull request as GitHub shows it, without generations.
-func (d *Dispatcher) observe(ctx context.Context, client *github.RepoClient, repository *pb.Repository, current github.PullRequest, stored *pb.Pull) (*pb.Pull, error) {
+func (d *Dispatcher) observe(ctx context.Context, repository *pb.Repository, current github.PullRequest, stored *pb.Pull) (*pb.Pull, error) {
 	pull := &pb.Pull{
 		Repository: &pb.Repository{
 			Id:    repository.GetId(),
@@ -33,11 +29,13 @@ func (d *Dispatcher) observe(ctx context.Context, client *github.RepoClient, rep
 	if current.Repo.ID != 0 && current.Repo.ID != repository.GetId() {
 		return nil, fmt.Errorf("%s/%s is now another repository: %w", repository.GetOwner(), repository.GetName(), github.ErrNotFound)
 	}
-	if err := d.resolveSettings(ctx, client, pull); err != nil {
+	// From the base branch, so that a pull request cannot change the rules for itself.
+	resolved, problems, err := d.resolveSettings(ctx, pull.GetRepository(), current.BaseRef, current.BaseSHA)
+	if err != nil {
 		return nil, err
 	}
-	resolved, err := records.Settings(pull)
-	if err != nil {
+	pull.SettingsProblems = problems
+	if pull.Settings, err = json.Marshal(resolved); err != nil {
 		return nil, err
 	}
 	skip := review.SkipReason(resolved.Review, review.Pull{
@@ -46,31 +44,4 @@ func (d *Dispatcher) observe(ctx context.Context, client *github.RepoClient, rep
 	pull.Review = newStage(pull, skip, stored.GetReview().GetReruns())
 	pull.Tests = newStage(pull, "", stored.GetTests().GetReruns())
 	return pull, nil
-}
-
-// resolveSettings reads the base branch, so a pull request cannot change the rules for itself.
-func (d *Dispatcher) resolveSettings(ctx context.Context, client *github.RepoClient, pull *pb.Pull) error {
-	var layers []settings.Layer
-	for _, name := range settings.FileNames {
-		content, err := client.File(ctx, pull.GetBaseSha(), name, settings.MaxFileBytes)
-		if errors.Is(err, github.ErrNotFound) {
-			continue
-		}
-		switch {
-		case errors.Is(err, source.ErrTooLarge):
-			pull.SettingsProblems = append(pull.SettingsProblems, fmt.Sprintf("%s: the file is over %d bytes", name, settings.MaxFileBytes))
-		case err != nil:
-			return fmt.Errorf("read %s: %w", name, err)
-		default:
-			layers = append(layers, settings.Layer{Name: name, Content: content})
-		}
-		break
-	}
-	resolved, problems := settings.Resolve(d.Defaults, layers...)
-	for _, problem := range problems {
-		pull.SettingsProblems = append(pull.SettingsProblems, problem.String())
-	}
-	var err error
-	pull.Settings, err = json.Marshal(resolved)
-	return err
 }

@@ -36,7 +36,7 @@ func (d *Dispatcher) onPullRequest(ctx context.Context, event *pb.Event) error {
 	} else if err != nil {
 		return fmt.Errorf("read %s/%s#%d: %w", repository.GetOwner(), repository.GetName(), event.GetNumber(), err)
 	}
-	observed, err := d.observe(ctx, client, repository, current, stored)
+	observed, err := d.observe(ctx, repository, current, stored)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,11 @@ func inlineComment(finding *pb.Finding) github.NewReviewComment {
 }
 
 func headline(finding *pb.Finding) string {
-	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], finding.GetAgent(), line(finding.GetTitle(), 300))
+	source := finding.GetAgent()
+	if finding.GetUnchecked() {
+		source += ", not double-checked"
+	}
+	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], source, line(finding.GetTitle(), 300))
 }
 
 func explanation(finding *pb.Finding, maxBytes int) string {

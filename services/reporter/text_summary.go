@@ -116,7 +116,11 @@ func (t *thread) findingsText() string {
 	}
 	var items []string
 	for _, finding := range findings {
-		item := "- " + headline(finding) + " at " + t.place(finding.GetPath(), finding.GetLine())
+		place := t.place(finding.GetPath(), finding.GetLine())
+		if finding.GetPathQuoted() {
+			place = markdown.Code(fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
+		}
+		item := "- " + headline(finding) + " at " + place
 		if t.postedFinding(finding.GetId()) == nil {
 			item += "\n\n  " + line(finding.GetBody(), 700)
 		}
@@ -137,5 +141,5 @@ func settingsText(problems []string) string {
 	if len(problems) == 0 {
 		return ""
 	}
-	return blocks("⚠️ **The settings file has mistakes, so the defaults were used.**", notesText(problems))
+	return blocks("⚠️ **Settings**", notesText(problems))
 }

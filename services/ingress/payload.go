@@ -1,0 +1,156 @@
+package ingress
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// payload holds only the fields that an event keeps, so that GitHub may add or change the others.
+type payload struct {
+	Action       string
+	Installation struct{ ID int64 }
+	Sender       struct{ Login, Type string }
+	Repository   repository
+	Changes      struct{ Base *struct{} }
+
+	Number      int32
+	PullRequest struct {
+		Number    int32
+		UpdatedAt string `json:"updated_at"`
+		Head      struct{ SHA string }
+	} `json:"pull_request"`
+	Issue struct {
+		Number      int32
+		PullRequest *struct{} `json:"pull_request"`
+	}
+	Discussion struct{ Number int32 }
+	Comment    comment
+	Thread     struct{ Comments []comment }
+
+	Ref, After string
+	CheckRun   struct {
+		Name       string
+		HeadSHA    string `json:"head_sha"`
+		ExternalID string `json:"external_id"`
+	} `json:"check_run"`
+	MergeGroup struct {
+		HeadSHA string `json:"head_sha"`
+		HeadRef string `json:"head_ref"`
+		BaseSHA string `json:"base_sha"`
+		BaseRef string `json:"base_ref"`
+	} `json:"merge_group"`
+
+	Repositories        []repository
+	RepositoriesAdded   []repository `json:"repositories_added"`
+	RepositoriesRemoved []repository `json:"repositories_removed"`
+}
+
+type repository struct {
+	ID            int64
+	Name          string
+	FullName      string `json:"full_name"`
+	DefaultBranch string `json:"default_branch"`
+	Owner         struct{ Login string }
+}
+
+type comment struct {
+	ID          int64
+	Body        string
+	InReplyToID int64 `json:"in_reply_to_id"`
+	ParentID    int64 `json:"parent_id"`
+}
+
+// kinds are the events that some role acts on. Each slim fills in the event, or reports false to ignore it.
+var kinds = map[string]struct {
+	actions []string
+	slim    func(*payload, *pb.Event) (bool, error)
+}{
+	"pull_request":                {strings.Fields("opened synchronize reopened ready_for_review converted_to_draft closed edited labeled unlabeled"), slimThread},
+	"pull_request_review_comment": {strings.Fields("created"), slimThread},
+	"pull_request_review_thread":  {strings.Fields("resolved unresolved"), slimThread},
+	"issues":                      {strings.Fields("opened edited closed reopened deleted transferred"), slimThread},
+	"issue_comment":               {strings.Fields("created edited deleted"), slimThread},
+	"discussion":                  {strings.Fields("created edited answered unanswered deleted transferred"), slimThread},
+	"discussion_comment":          {strings.Fields("created edited deleted"), slimThread},
+	"push":                        {[]string{""}, slimPush},
+	"repository":                  {strings.Fields("created edited renamed transferred deleted archived unarchived privatized publicized"), requireRepository},
+	"installation":                {strings.Fields("created deleted suspend unsuspend"), slimInstallation},
+	"installation_repositories":   {strings.Fields("added removed"), slimInstallation},
+	"check_run":                   {strings.Fields("rerequested"), slimCheckRun},
+	"merge_group":                 {strings.Fields("checks_requested destroyed"), slimMergeGroup},
+}
+
+func (r repository) slim(installation int64) *pb.Repository {
+	owner, name, found := strings.Cut(r.FullName, "/")
+	if !found {
+		owner, name = r.Owner.Login, r.Name
+	}
+	return &pb.Repository{Id: r.ID, Owner: owner, Name: name, InstallationId: installation}
+}
+
+func requireRepository(_ *payload, event *pb.Event) (bool, error) {
+	if r := event.GetRepository(); r.GetId() <= 0 || r.GetOwner() == "" || r.GetName() == "" {
+		return false, fmt.Errorf("a %s payload needs the repository's id and name", event.GetName())
+	}
+	return true, nil
+}
+
+func slimThread(p *payload, event *pb.Event) (bool, error) {
+	if event.Number = max(p.Number, p.PullRequest.Number, p.Issue.Number, p.Discussion.Number); event.GetNumber() <= 0 {
+		return false, fmt.Errorf("a %s payload needs a number", event.GetName())
+	}
+	event.HeadSha = p.PullRequest.Head.SHA
+	event.BaseChanged = p.Changes.Base != nil
+	event.OnPullRequest = p.Issue.PullRequest != nil
+	if updated, err := time.Parse(time.RFC3339, p.PullRequest.UpdatedAt); err == nil {
+		event.UpdatedAt = timestamppb.New(updated)
+	}
+	c := p.Comment
+	if len(p.Thread.Comments) > 0 {
+		c = p.Thread.Comments[0]
+	}
+	event.CommentId, event.InReplyTo = c.ID, max(c.InReplyToID, c.ParentID)
+	event.MayAddressAssay = strings.Contains(c.Body, "@") || strings.Contains(strings.ToLower(c.Body), "/assay")
+	return requireRepository(p, event)
+}
+
+func slimPush(p *payload, event *pb.Event) (bool, error) {
+	event.Ref, event.HeadSha = p.Ref, p.After
+	event.OnDefaultBranch = p.Ref == "refs/heads/"+p.Repository.DefaultBranch
+	return requireRepository(p, event)
+}
+
+func slimInstallation(p *payload, event *pb.Event) (bool, error) {
+	listed := map[string][]repository{"added": p.RepositoriesAdded, "removed": p.RepositoriesRemoved}[p.Action]
+	// The event must fit in one message. A repository beyond these is known from its first event.
+	const most = 5000
+	for _, r := range append(listed, p.Repositories...) {
+		if len(event.GetRepositories()) < most {
+			event.Repositories = append(event.Repositories, r.slim(p.Installation.ID))
+		}
+	}
+	return true, nil
+}
+
+// slimCheckRun takes the number from the id that the reporter gave, because GitHub names no pull request for a fork.
+func slimCheckRun(p *payload, event *pb.Event) (bool, error) {
+	digits, _, _ := strings.Cut(p.CheckRun.ExternalID, ".")
+	number, err := strconv.ParseInt(digits, 10, 32)
+	event.Number, event.HeadSha, event.CheckName = int32(number), p.CheckRun.HeadSHA, p.CheckRun.Name
+	if ours := err == nil; !ours {
+		return false, nil
+	}
+	return requireRepository(p, event)
+}
+
+func slimMergeGroup(p *payload, event *pb.Event) (bool, error) {
+	group := p.MergeGroup
+	event.HeadSha, event.Ref, event.BaseSha, event.BaseRef = group.HeadSHA, group.HeadRef, group.BaseSHA, group.BaseRef
+	return requireRepository(p, event)
+}
