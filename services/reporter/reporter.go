@@ -74,6 +74,7 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 		Reporter: r, pull: pull, number: int(pull.GetNumber()),
 		checks: r.GitHub.Repo(repo, github.PriorityVerdict), comments: r.GitHub.Repo(repo, priority),
 	}
+	t.poster = poster{r.GitHub, t.save}
 	if t.posted, t.revision, err = r.Records.Posted(ctx, job.GetRepositoryId(), job.GetNumber()); err != nil {
 		return nil, err
 	}
