@@ -51,7 +51,7 @@ func readPythonManifest(t *tree, dir string) pythonManifest {
 		isPackage: file.Build != nil || strings.Contains(t.read(dir, "setup.py"), "setup("),
 	}
 	if file.Build != nil && len(file.Build.Requires) > 0 {
-		m.forBuild = append(file.Build.Requires, "editables", "wheel") // Back ends ask for these only once they run.
+		m.forBuild = slices.Concat(file.Build.Requires, []string{"editables", "wheel"}) // Back ends ask for these only once they run.
 	}
 	m.add("", file.Project.Dependencies...)
 	m.add("dev", file.Tool.UV.Dev...)

@@ -149,7 +149,7 @@ func (s *suite) readReports(ctx context.Context, r *run) error {
 		cases, err := parseReport(content)
 		if r.cases = append(r.cases, cases...); err != nil || len(r.cases) > maxCases {
 			r.cases, r.known, r.unread = nil, false, "they are malformed or list too many tests"
-			return nil //nolint:nilerr // The exit status stands without them.
+			return nil // The exit status stands without them.
 		}
 		r.known = true
 	}

@@ -81,7 +81,7 @@ func anyProgram(t *tree) string {
 	}
 	for _, file := range t.paths {
 		dir := path.Dir(file)
-		if named(dir, "test", "tests", "spec") && !named(file, "*.md", "*.txt", ".*") || named(file, sources...) && !isIncidental(dir, "") {
+		if named(dir, "test", "tests", "spec") && !named(file, "*.md", "*.txt", "*.py", ".*") || named(file, sources...) && !isIncidental(dir, "") {
 			return file
 		}
 	}

@@ -1,0 +1,108 @@
+package verify_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/sandboxtest"
+)
+
+func TestOnlyTheBaseBranchWritesTheCache(t *testing.T) {
+	rig := shellRig(t, "cat made; echo tampered >made")
+	rig.Request.Settings.Install = "cp file made"
+	repo := gittest.New(t)
+	base := repo.Commit(files{"file": "base"})
+	head := repo.Commit(files{"file": "head"})
+	run := func(revision, want string) (installed bool) {
+		request := rig.Request
+		request.Change = repo.Change(base, revision)
+		request.Progress = func(step string) { installed = installed || step == "Installing dependencies: tests.test" }
+		verdict, err := verify.New(rig.Backend, rig.Options).Verify(t.Context(), request)
+		require.NoError(t, err)
+		assert.Equal(t, want, verdict.GetLogTail())
+		return installed
+	}
+	assert.True(t, run(head, "head"))
+	left, err := os.ReadDir(rig.Options.CacheDir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+
+	assert.True(t, run(base, "base"))
+	assert.False(t, run(base, "base"), "the cache is used, and the tests' writes are not in it")
+	rig.Request.RepositoryKey = "another"
+	assert.True(t, run(base, "base"))
+
+	rig.Request.Credentials = map[string]string{"TOKEN": "only-for-members"}
+	assert.True(t, run(base, "base"))
+	for _, file := range must(filepath.Glob(filepath.Join(rig.Options.CacheDir, "*"))) {
+		assert.NotContains(t, string(must(os.ReadFile(file))), "only-for-members")
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestAChangeThatBreaksTheInstall(t *testing.T) {
+	rig := shellRig(t, "true")
+	rig.Request.Settings.Install = "test ! -f broken"
+	verdict := rig.Expect(t, failed, plainFile, files{"broken": "yes"})
+	assert.Equal(t, map[string]pb.Blame{"install": pb.Blame_BLAME_NEW}, sandboxtest.Blames(verdict))
+	assert.Contains(t, rig.Expect(t, couldNot, files{"broken": "yes"}, readme).GetDetail(), "tests.install")
+}
+
+func TestARegistryOutageIsTriedAgain(t *testing.T) {
+	rig := shellRig(t, "true")
+	listener := rig.Engine.Listen(t)
+	go func() {
+		for {
+			connection, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			_ = connection.Close()
+		}
+	}()
+	rig.Options.InstallEnv = map[string]string{"PIP_INDEX_URL": "http://" + listener.Addr().String(), "PIP_TRUSTED_HOST": listener.Addr().String()}
+	rig.Request.Settings.Install = "python -m pip download --retries 1 pytest"
+	verdict, err := rig.Try(t, plainFile, readme)
+	require.Error(t, err, verdict.GetLogTail())
+	_, outage := fault.AsOutage(err)
+	assert.False(t, outage || fault.IsPermanent(err))
+	assert.Equal(t, couldNot, verdict.GetOutcome())
+	assert.Contains(t, verdict.GetDetail(), "registry")
+}
+
+func TestBuildHooksRunOnlyOffline(t *testing.T) {
+	t.Parallel()
+	rig := sandboxtest.NewRig(t, "python")
+	rig.Expect(t, passed, files{
+		"requirements.txt": "-e .[test]\n",
+		"setup.py": `import os
+from setuptools import setup
+assert "eth0" not in os.listdir("/sys/class/net"), "the hook ran online"
+setup(name="shapes", version="1.2", packages=["shapes"], package_dir={"": "src"},
+      install_requires=["six"], extras_require={"test": ["idna"]})
+`,
+		"src/shapes/__init__.py": "import six\n",
+		"tests/test_shapes.py": `import idna, shapes
+from importlib.metadata import version
+
+def test_installed():
+    assert version("shapes") == "1.2"
+`,
+	}, readme)
+	assert.True(t, slices.Contains(rig.Steps, "Installing dependencies: python"))
+}

@@ -1,0 +1,89 @@
+package docker
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+func TestFindsTheEngineAsTheDockerCommandDoes(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"desktop", "other"} {
+		meta := filepath.Join(dir, "contexts", "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
+		require.NoError(t, os.MkdirAll(meta, 0o700))
+		content := `{"Name":"` + name + `","Endpoints":{"docker":{"Host":"unix:///` + name + `.sock"}}}`
+		require.NoError(t, os.WriteFile(filepath.Join(meta, "meta.json"), []byte(content), 0o600))
+	}
+	t.Setenv("DOCKER_CONFIG", dir)
+	t.Setenv("DOCKER_HOST", "")
+	t.Setenv("DOCKER_CONTEXT", "")
+	host := func(config Config) string {
+		backend, err := New(config)
+		if err != nil {
+			return err.Error()
+		}
+		defer backend.Close()
+		return backend.engine.DaemonHost()
+	}
+
+	assert.Equal(t, "unix:///var/run/docker.sock", host(Config{}))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.json"), []byte(`{"currentContext":"desktop"}`), 0o600))
+	assert.Equal(t, "unix:///desktop.sock", host(Config{}))
+	t.Setenv("DOCKER_CONTEXT", "other")
+	assert.Equal(t, "unix:///other.sock", host(Config{}))
+	t.Setenv("DOCKER_CONTEXT", "gone")
+	assert.Contains(t, host(Config{}), `context "gone"`)
+	t.Setenv("DOCKER_HOST", "unix:///variable.sock")
+	assert.Equal(t, "unix:///variable.sock", host(Config{}))
+	assert.Equal(t, "unix:///given.sock", host(Config{Host: "unix:///given.sock"}))
+	assert.Contains(t, host(Config{Host: "ssh://builder"}), "forward its socket")
+}
+
+// No registry can be counted on, so this engine is a stand-in that has no image and answers a pull as told.
+func TestPullFailures(t *testing.T) {
+	for name, c := range map[string]struct {
+		status    int
+		body      string
+		permanent bool
+	}{
+		"no such image":  {http.StatusNotFound, `{"message":"the cause"}`, true},
+		"registry down":  {http.StatusInternalServerError, `{"message":"the cause"}`, false},
+		"fails half-way": {http.StatusOK, `{"status":"Pulling"}` + "\n" + `{"error":"the cause"}`, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Content-Type", "application/json")
+				switch {
+				case strings.HasSuffix(r.URL.Path, "/images/create"):
+					w.WriteHeader(c.status)
+					fmt.Fprint(w, c.body)
+				case strings.Contains(r.URL.Path, "/images/"):
+					http.Error(w, `{"message":"No such image"}`, http.StatusNotFound)
+				}
+			}))
+			defer engine.Close()
+			backend, err := New(Config{Host: "tcp://" + engine.Listener.Addr().String()})
+			require.NoError(t, err)
+			defer backend.Close()
+
+			_, err = backend.ensureImage(t.Context(), "python:3.12-slim")
+			assert.ErrorContains(t, err, "python:3.12-slim is not on the Docker engine and could not be pulled")
+			assert.ErrorContains(t, err, "the cause")
+			assert.Equal(t, c.permanent, fault.IsPermanent(err))
+		})
+	}
+}
+
+func TestResolve(t *testing.T) {
+	assert.Equal(t, []string{"10.1.0.0/16", "10.2.3.4"}, resolve(t.Context(), []string{"10.1.2.3/16", "10.2.3.4", "127.0.0.1", "fd00::/8"}))
+}
