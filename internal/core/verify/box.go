@@ -105,7 +105,8 @@ const readCounters = `kill -9 -1; cd /sys/fs/cgroup
 for file in memory.events memory/memory.oom_control pids.events pids/pids.events; do
 	while read -r line; do echo "${file##*/} $line"; done <$file
 done
-df -Pk ` + WorkDir + ` /tmp`
+df -Pk ` + WorkDir + ` /tmp
+echo complete`
 
 var (
 	killedForMemory = regexp.MustCompile(`(?m)^memory\.\w+ oom_kill [1-9]`)
@@ -115,17 +116,24 @@ var (
 
 // exhausted names the limit that explains a failed step, if one does.
 func (b *box) exhausted(ctx context.Context) (string, error) {
-	counters := &tail{keep: 16 << 10}
-	if _, err := b.chore(ctx, readCounters, counters); err != nil {
-		return "", err
+	// When files fill the memory, the reading is killed too, and soon the whole sandbox.
+	var text string
+	for try := 0; try < 3 && !strings.HasSuffix(text, "complete\n"); try++ {
+		counters := &tail{keep: 16 << 10}
+		if _, err := b.chore(ctx, readCounters, counters); err != nil {
+			return "", err
+		}
+		text = counters.String()
 	}
-	switch text := counters.String(); {
+	switch {
 	case killedForMemory.MatchString(text):
 		return b.limitOf(ErrOutOfMemory), nil
 	case diskFull.MatchString(text):
 		return b.limitOf(ErrOutOfDisk), nil
 	case refusedProcess.MatchString(text):
 		return fmt.Sprintf("reached the limit of %d processes and threads", b.limits.Processes), nil
+	case !strings.HasSuffix(text, "complete\n"):
+		return fmt.Sprintf("ran out of memory or processes (the limits are %d MB and %d)", b.limits.MemoryMB, b.limits.Processes), nil
 	}
 	return "", nil
 }

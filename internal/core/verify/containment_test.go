@@ -29,9 +29,7 @@ func TestTheNetworkIsCutEvenToWhatTheInstallReached(t *testing.T) {
 	rig := shellRig(t, "")
 	listener := rig.Engine.Listen(t)
 	rig.Request.Settings.Install, rig.Request.Settings.Test = connectTo(listener), "true"
-	_, err := rig.Try(t, plainFile, readme)
-	assert.NoError(t, err)
-	assert.NotContains(t, rig.Steps, "Running the tests: tests.test", "by default the install cannot reach this machine")
+	assert.Contains(t, rig.Expect(t, couldNot, plainFile, readme).GetLogTail(), "Permission denied", "by default the install cannot reach this machine")
 
 	rig.Options.InstallAllow = []string{listener.Addr().(*net.TCPAddr).IP.String()}
 	rig.Request.Settings.Test = connectTo(listener)

@@ -152,7 +152,8 @@ func (r *goResults) endTest(e goEvent) {
 }
 
 func (r *goResults) endPackage(e goEvent) {
-	brokeOff := len(r.running[e.Package]) > 1
+	builderFor(r.running[e.Package], "")
+	brokeOff := len(r.running[e.Package]) > 1 // A test began and never ended.
 	output := r.unfinished(e.Package)
 	r.log.WriteString(output)
 	if e.Action == "fail" && (brokeOff || !r.failing[e.Package]) {

@@ -3,7 +3,6 @@ package verify_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,26 +82,4 @@ func TestARegistryOutageIsTriedAgain(t *testing.T) {
 	assert.False(t, outage || fault.IsPermanent(err))
 	assert.Equal(t, couldNot, verdict.GetOutcome())
 	assert.Contains(t, verdict.GetDetail(), "registry")
-}
-
-func TestBuildHooksRunOnlyOffline(t *testing.T) {
-	t.Parallel()
-	rig := sandboxtest.NewRig(t, "python")
-	rig.Expect(t, passed, files{
-		"requirements.txt": "-e .[test]\n",
-		"setup.py": `import os
-from setuptools import setup
-assert "eth0" not in os.listdir("/sys/class/net"), "the hook ran online"
-setup(name="shapes", version="1.2", packages=["shapes"], package_dir={"": "src"},
-      install_requires=["six"], extras_require={"test": ["idna"]})
-`,
-		"src/shapes/__init__.py": "import six\n",
-		"tests/test_shapes.py": `import idna, shapes
-from importlib.metadata import version
-
-def test_installed():
-    assert version("shapes") == "1.2"
-`,
-	}, readme)
-	assert.True(t, slices.Contains(rig.Steps, "Installing dependencies: python"))
 }

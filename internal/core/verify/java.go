@@ -48,8 +48,9 @@ var javaVersion = regexp.MustCompile(`<(?:maven\.compiler\.(?:release|source|tar
 
 func planJava(t *tree, dir string) *project {
 	if slices.ContainsFunc(ancestors(dir), func(above string) bool {
-		pom := t.read(above, "pom.xml")
-		return strings.Contains(pom, relative(dir, above)+"</module>") || pom != "" && within(relative(dir, above), "src")
+		below := relative(dir, above)
+		isModule := regexp.MustCompile(`<module>\s*(\./)?` + regexp.QuoteMeta(strings.ToValidUTF8(below, "")) + `(/|/pom\.xml)?\s*</module>`)
+		return t.has(above, "pom.xml") && (within(below, "src") || isModule.MatchString(t.read(above, "pom.xml")))
 	}) {
 		return nil
 	}

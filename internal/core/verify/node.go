@@ -88,7 +88,7 @@ func planNode(t *tree, dir string) *project {
 		// A dependency's script that wants the network fails here; the tests show whether that matters.
 		build: manager.rebuild + " || true",
 	}
-	p.copied = append(localPackages(t, dir), p.needs...)
+	p.copied = slices.Concat(localPackages(t, dir), p.needs, []string{path.Join(dir, ".yarn")})
 	if manager.fetch != "" {
 		p.prepare = "npm install --global --ignore-scripts --prefix " + nodeTools + " " + manager.fetch
 	}
@@ -202,7 +202,7 @@ func withNodeReport(command, scripts string, needsDashes bool) string {
 	var runners []string
 	for script := range strings.Lines(scripts) {
 		match := lastRunner.FindStringSubmatch(strings.TrimSpace(script))
-		if match == nil || match[1] == "mocha" && regexp.MustCompile(`\s(-R|--reporter)\b`).MatchString(match[0]) {
+		if match == nil {
 			return command
 		}
 		runners = append(runners, match[1])

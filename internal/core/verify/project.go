@@ -122,17 +122,6 @@ func detect(t *tree) []*project {
 	return found
 }
 
-func markedDirs(t *tree, markers []string) []string {
-	var dirs []string
-	for _, file := range t.paths {
-		if named(file, markers...) {
-			dirs = append(dirs, path.Dir(file))
-		}
-	}
-	slices.Sort(dirs)
-	return slices.Compact(dirs)
-}
-
 // isIncidental tells the folders that hold other people's projects, or samples, and not the repository's own.
 func isIncidental(dir, ecosystem string) bool {
 	return dir != "." && slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool {

@@ -114,6 +114,9 @@ func (s *suite) run(ctx context.Context, only []testCase) (*run, error) {
 		}
 	case end.limit == "":
 		err = s.readReports(ctx, r)
+		if r.limit = s.limitOf(err); r.limit != "" {
+			err = nil
+		}
 	}
 	if r.known && len(r.cases) == 0 && r.status == p.emptyStatus {
 		r.status = 0

@@ -10,11 +10,15 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/source"
 )
 
-// maxManifestBytes keeps a huge manifest or lock file out of the worker's memory.
-const maxManifestBytes = 8 << 20
+// These keep huge manifests and lock files, or countless ones, out of the worker's memory.
+const (
+	maxManifestBytes     = 8 << 20
+	maxAllManifestsBytes = 128 << 20
+)
 
 // tree is one revision as detection sees it. The root folder is ".".
 type tree struct {
@@ -22,9 +26,11 @@ type tree struct {
 	files    map[string]source.File
 	dirs     map[string]bool
 	// paths is sorted.
-	paths []string
-	load  func(path string) ([]byte, error)
-	texts map[string]string
+	paths  []string
+	load   func(path string) ([]byte, error)
+	texts  map[string]string
+	loaded int
+	marked map[string][]string
 	// err is the first failure to read, which makes whatever was detected worthless.
 	err error
 }
@@ -35,7 +41,8 @@ func readTree(ctx context.Context, repository source.Repository, revision string
 		return nil, fmt.Errorf("list the files: %w", err)
 	}
 	t := &tree{
-		revision: revision, files: map[string]source.File{}, dirs: map[string]bool{".": true}, texts: map[string]string{},
+		revision: revision, files: map[string]source.File{}, dirs: map[string]bool{".": true},
+		texts: map[string]string{}, marked: map[string][]string{},
 		load: func(name string) ([]byte, error) { return repository.ReadFile(ctx, revision, name, maxManifestBytes) },
 	}
 	for _, file := range files {
@@ -72,6 +79,9 @@ func (t *tree) text(name string) string {
 	if err != nil && !errors.Is(err, source.ErrTooLarge) {
 		t.err = fmt.Errorf("read %q: %w", name, err)
 	}
+	if t.loaded += len(content); t.loaded > maxAllManifestsBytes {
+		t.err = fault.Permanent(fmt.Errorf("the repository has over %d MB of manifests and lock files", maxAllManifestsBytes>>20))
+	}
 	t.texts[name] = string(content)
 	return t.texts[name]
 }
@@ -94,6 +104,22 @@ func (t *tree) under(dir string) []string {
 // holds reports whether a folder has, at any depth, a file whose name matches one of the patterns.
 func (t *tree) holds(dir string, patterns ...string) bool {
 	return slices.ContainsFunc(t.under(dir), func(file string) bool { return named(file, patterns...) })
+}
+
+// markedDirs lists the folders that directly hold a file with one of the names.
+func markedDirs(t *tree, markers []string) []string {
+	key := strings.Join(markers, "/")
+	if _, ok := t.marked[key]; !ok {
+		var dirs []string
+		for _, file := range t.paths {
+			if named(file, markers...) {
+				dirs = append(dirs, path.Dir(file))
+			}
+		}
+		slices.Sort(dirs)
+		t.marked[key] = slices.Compact(dirs)
+	}
+	return t.marked[key]
 }
 
 func named(file string, patterns ...string) bool {
