@@ -1,0 +1,51 @@
+package corpus
+
+import (
+	"context"
+	"math"
+)
+
+// Purpose tells a model that treats the two differently which side of a search a text is on.
+type Purpose int
+
+// The purposes of a text.
+const (
+	ForPassage Purpose = iota
+	ForQuery
+)
+
+// Embedder turns text into vectors. It is safe for concurrent use.
+type Embedder interface {
+	// Name identifies the model. Only vectors from embedders of one name can be compared.
+	Name() string
+	// Embed returns one vector of unit length for each text, in order. An embedder that leaves
+	// search to keywords returns empty vectors.
+	Embed(ctx context.Context, purpose Purpose, texts []string) ([][]float32, error)
+}
+
+// Normalise scales a vector to unit length in place, and returns it.
+func Normalise(vector []float32) []float32 {
+	if length := float32(math.Sqrt(float64(Dot(vector, vector)))); length > 0 {
+		for i := range vector {
+			vector[i] /= length
+		}
+	}
+	return vector
+}
+
+// Dot is the cosine of two unit vectors of one length.
+func Dot(a, b []float32) float32 {
+	// Separate sums let the processor overlap the additions.
+	var s0, s1, s2, s3 float32
+	for len(a) >= 8 && len(b) >= 8 {
+		s0 += a[0]*b[0] + a[4]*b[4]
+		s1 += a[1]*b[1] + a[5]*b[5]
+		s2 += a[2]*b[2] + a[6]*b[6]
+		s3 += a[3]*b[3] + a[7]*b[7]
+		a, b = a[8:], b[8:]
+	}
+	for i := range a {
+		s0 += a[i] * b[i]
+	}
+	return s0 + s1 + s2 + s3
+}

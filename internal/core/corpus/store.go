@@ -1,0 +1,96 @@
+package corpus
+
+import (
+	"context"
+	"errors"
+	"math"
+)
+
+// ErrNotIndexed means that a repository is not in the index, or is there for another embedder.
+var ErrNotIndexed = errors.New("not indexed")
+
+// Store holds the index. It is opened for one embedder, and neither takes nor searches another's
+// vectors. It is safe for concurrent use, but one repository should have one writer at a time.
+// A write is visible to every process once it returns.
+type Store interface {
+	// Repositories lists what is indexed, by id, whatever the embedder.
+	Repositories(ctx context.Context) ([]Repository, error)
+	// Repository gives ErrNotIndexed for an id that was never saved.
+	Repository(ctx context.Context, id int64) (Repository, error)
+	SaveRepository(ctx context.Context, repository Repository) error
+	// RemoveRepository deletes all that any embedder stored for id. An unknown id is no error.
+	RemoveRepository(ctx context.Context, id int64) error
+
+	// Versions maps the names of one origin's documents to their versions.
+	Versions(ctx context.Context, id int64, origin Origin) (map[string]string, error)
+	// Put replaces documents, whose keys must differ. It gives ErrNotIndexed unless the repository
+	// is saved with this store's embedder. After a failure, a document that is partly written
+	// reports neither its old version nor its new one.
+	Put(ctx context.Context, id int64, documents []Document) error
+	// Delete ignores keys that are not there.
+	Delete(ctx context.Context, id int64, keys []Key) error
+	// Vectors returns those that the repository already has for passages with these hashes.
+	Vectors(ctx context.Context, id int64, hashes []string) (map[string][]float32, error)
+
+	// Search returns, in no order, the documents that are among the best Limit by any one of
+	// Match's scores. Each comes with all of its scores.
+	Search(ctx context.Context, query Query) ([]Match, error)
+	// Load leaves out the addresses that are not there.
+	Load(ctx context.Context, addresses []Address) (map[Address]Excerpt, error)
+}
+
+// Query asks a store for candidates.
+type Query struct {
+	// Repositories are the only ones searched. With none, nothing is found.
+	Repositories []int64
+	Kind         Kind
+	// Before, when positive, keeps only the documents with a lower Number.
+	Before int
+	// Vector may be empty.
+	Vector []float32
+	// Fields are matched against whole documents, and Passage against each passage.
+	Fields  [FieldCount]Weights
+	Passage Weights
+	Limit   int
+}
+
+// Match is a document with its scores. Keyword scores are BM25, and 0 where no term matches.
+type Match struct {
+	Repository int64
+	Key        Key
+	Fields     [FieldCount]float32
+	// Passages has an entry for each of the document's passages, in order.
+	Passages []PassageScores
+}
+
+// PassageScores say how well one passage matches.
+type PassageScores struct {
+	// Similarity is the cosine with the query's vector, or 0 without one.
+	Similarity float32
+	Keywords   float32
+}
+
+// Address locates a passage.
+type Address struct {
+	Repository int64
+	Key        Key
+	Passage    int
+}
+
+// Excerpt is a passage with the details of its document.
+type Excerpt struct {
+	Details
+	Content
+}
+
+// Saturation is BM25's weight for a term that occurs count times in a text, which is
+// relativeLength times as long as the average. The constants are the customary ones.
+func Saturation(count, relativeLength float32) float32 {
+	const k1, b = 1.2, 0.75
+	return count * (k1 + 1) / (count + k1*(1-b+b*relativeLength))
+}
+
+// Rarity is BM25's weight for a term that occurs in some of all the texts.
+func Rarity(some, all int) float32 {
+	return float32(math.Log(1 + (float64(all-some)+0.5)/(float64(some)+0.5)))
+}

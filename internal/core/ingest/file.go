@@ -1,0 +1,59 @@
+package ingest
+
+import (
+	"path"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/pkg/chunk"
+)
+
+func (b *batch) file(file source.File, revision string, content []byte) corpus.Document {
+	document := corpus.Document{Key: corpus.FileKey(file.Path), Kind: corpus.Code, Version: file.Blob}
+	document.Commit = revision
+	if chunk.IsDocument(file.Path) {
+		document.Kind = corpus.Docs
+	}
+	if !unwantedContent(file.Path, content) {
+		place := strings.TrimSuffix(file.Path, path.Ext(file.Path))
+		b.fill(&document, file.Path, place, clean(file.Path, string(content)))
+	}
+	return document
+}
+
+// fill gives a document the passages and keywords of a text, cut in the way that suits a file's name.
+func (b *batch) fill(document *corpus.Document, name, place, text string) {
+	words := func(text string) string { return text }
+	if document.Kind == corpus.Docs {
+		words = corpus.Prose
+	}
+	defines, uses := corpus.Terms{}, corpus.Terms{}
+	for _, c := range chunk.Split(name, []byte(text)) {
+		content := corpus.Content{StartLine: c.StartLine, EndLine: c.EndLine, Section: c.Title, Text: c.Text}
+		document.Passages = append(document.Passages, b.passage(content, words(c.Text), place))
+		for _, name := range c.Defines {
+			defines[corpus.Symbol(name)] = 1
+		}
+		for _, name := range c.Uses {
+			uses[corpus.Symbol(name)]++
+		}
+		if document.Kind == corpus.Docs && document.Title == "" {
+			document.Title, _, _ = strings.Cut(c.Title, " > ")
+		}
+	}
+	document.Fields = [corpus.FieldCount]corpus.Terms{
+		corpus.TextField:    b.analyser.Terms(place, words(text)),
+		corpus.TitleField:   b.analyser.Terms(place, document.Title),
+		corpus.DefinesField: defines,
+		corpus.UsesField:    uses,
+	}
+}
+
+// clean makes text fit to store and to send to an embedder, with every line where it was.
+func clean(path, text string) string {
+	var known secret.Known
+	masked, _ := known.Redact(path, strings.TrimPrefix(text, "\uFEFF"))
+	return strings.ToValidUTF8(known.Scrub(masked), "\uFFFD")
+}

@@ -1,0 +1,181 @@
+package retrieve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/pkg/diff"
+	"github.com/assaybot/assay/pkg/syntax"
+)
+
+const (
+	// maxFilesPerSymbol bounds the files that are read for a name that is used everywhere.
+	maxFilesPerSymbol = 12
+	// maxLines keeps one long function from taking the room of several.
+	maxLines = 40
+	// maxNamesakes is how many definitions of one name can be shown before they mislead more than they help.
+	maxNamesakes = 2
+	// minSimilarity is the cosine below which code shares no more than its language.
+	minSimilarity   = 0.6
+	maxSimilarFiles = 3
+)
+
+// users finds where a changed symbol is used, once a file, in code and in tests.
+func (g *gatherer) users(ctx context.Context, s symbol) (code, tests []review.Reference) {
+	weights := corpus.Weights{}
+	for _, hint := range s.hints {
+		weights[corpus.Symbol(hint)] = 1
+	}
+	// Far above the hints, which only order the files that have the name.
+	weights[corpus.Symbol(s.name)] = 100
+	for _, file := range g.candidates(ctx, s, corpus.UsesField, weights) {
+		use, ok := g.firstUse(file, s)
+		if !ok {
+			continue
+		}
+		first, last := use.Line-maxLines/4, use.Line+maxLines/4
+		if around := file.around(use.Line); len(around) > 0 {
+			inner := around[len(around)-1]
+			if first, last = max(first, inner.StartLine), min(last, inner.EndLine); inner.EndLine-inner.StartLine < maxLines {
+				first, last = inner.StartLine, inner.EndLine
+			}
+		}
+		what := fmt.Sprintf("uses the name %s, which this change touches in %s", s.name, s.path)
+		if testPath.MatchString(file.path) {
+			tests = append(tests, file.reference(first, last, "A test that "+what))
+		} else {
+			code = append(code, file.reference(first, last, "Code that "+what))
+		}
+	}
+	return code, tests
+}
+
+// firstUse prefers a call, then a mention inside a definition, to one such as an import.
+func (g *gatherer) firstUse(file *sourceFile, s symbol) (syntax.Reference, bool) {
+	var mention syntax.Reference
+	for _, use := range file.References {
+		switch {
+		case use.Name != s.name || g.shown(file.path, use.Line):
+		case use.Call:
+			return use, true
+		case mention.Line == 0 && len(file.around(use.Line)) > 0 && (!s.callable || !file.defines(s.name)):
+			mention = use
+		}
+	}
+	return mention, mention.Line > 0
+}
+
+// definitions finds what a called name refers to, as far as a name and nearness can tell.
+func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference {
+	var byDistance [3][]review.Reference
+	for _, file := range g.candidates(ctx, s, corpus.DefinesField, corpus.Weights{corpus.Symbol(s.name): 1}) {
+		distance := 2
+		switch {
+		case file.path == s.path:
+			distance = 0
+		case testPath.MatchString(file.path) && !testPath.MatchString(s.path):
+			continue
+		case path.Dir(file.path) == path.Dir(s.path):
+			distance = 1
+		}
+		for _, d := range file.Definitions {
+			if d.Name == s.name {
+				why := fmt.Sprintf("A definition of %s, a name that this change calls", s.name)
+				byDistance[distance] = append(byDistance[distance], file.reference(d.StartLine, min(d.EndLine, d.StartLine+maxLines-1), why))
+			}
+		}
+	}
+	for _, found := range byDistance {
+		if len(found) > maxNamesakes {
+			break
+		} else if len(found) > 0 {
+			return slices.DeleteFunc(found, func(r review.Reference) bool { return g.shown(r.Path, r.StartLine) && g.shown(r.Path, r.EndLine) })
+		}
+	}
+	return nil
+}
+
+// candidates are the head's files that may hold a symbol: those that the index points to, then the batch's own.
+func (g *gatherer) candidates(ctx context.Context, s symbol, field corpus.Field, weights corpus.Weights) []*sourceFile {
+	var paths []string
+	g.ask(ctx, func(ctx context.Context) error {
+		// Tests often outnumber callers, so there are spares to choose both from.
+		query := corpus.Query{Repositories: []int64{g.repository}, Kind: corpus.Code, Limit: 4 * maxFilesPerSymbol}
+		query.Fields[field] = weights
+		matches, err := g.retriever.store.Search(ctx, query)
+		slices.SortFunc(matches, func(a, b corpus.Match) int {
+			return cmp.Or(cmp.Compare(b.Fields[field], a.Fields[field]), strings.Compare(a.Key.Name, b.Key.Name))
+		})
+		taken := map[bool]int{}
+		for _, match := range matches {
+			if isTest := testPath.MatchString(match.Key.Name); taken[isTest] < maxFilesPerSymbol/2 {
+				paths = append(paths, match.Key.Name)
+				taken[isTest]++
+			}
+		}
+		return err
+	})
+	paths = slices.DeleteFunc(paths, g.inBatch)
+	for _, file := range g.files {
+		paths = append(paths, file.Path)
+	}
+	var files []*sourceFile
+	for _, path := range paths {
+		if file := g.file(ctx, g.change.Head, path); canCall(file.Language, s.language) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// similar finds code like that which the change adds, and which it may repeat or should follow.
+func (g *gatherer) similar(ctx context.Context) []review.Reference {
+	var texts []string
+	for _, file := range g.files {
+		var added strings.Builder
+		for _, line := range changedLines(file) {
+			if line.Old == 0 {
+				added.WriteString(line.Text + "\n")
+			}
+		}
+		texts = append(texts, added.String())
+	}
+	slices.SortStableFunc(texts, func(a, b string) int { return len(b) - len(a) })
+	var lists [][]review.Reference
+	for _, text := range texts[:min(len(texts), maxSimilarFiles)] {
+		var hits []Hit
+		g.ask(ctx, func(ctx context.Context) (err error) {
+			hits, err = g.retriever.Search(ctx, Query{Repositories: []int64{g.repository}, Kinds: []corpus.Kind{corpus.Code}, Text: text})
+			return err
+		})
+		var list []review.Reference
+		for _, hit := range hits {
+			// With no embedder there is no similarity, and the order alone decides.
+			if len(list) == 2 || g.inBatch(hit.Path) || hit.Similarity != 0 && hit.Similarity < minSimilarity {
+				continue
+			}
+			file := g.file(ctx, g.change.Head, hit.Path)
+			if before, _, still := strings.Cut(file.content, hit.Text); still && hit.Text != "" {
+				first := strings.Count(before, "\n") + 1
+				list = append(list, file.reference(first, first+strings.Count(hit.Text, "\n"), "Existing code that resembles what this change adds"))
+			}
+		}
+		lists = append(lists, list)
+	}
+	return inTurn(lists)
+}
+
+func (g *gatherer) inBatch(path string) bool {
+	return slices.ContainsFunc(g.files, func(file diff.File) bool { return file.Path == path })
+}
+
+// shown reports whether a line of the head is in the batch's hunks.
+func (g *gatherer) shown(path string, line int) bool {
+	return slices.ContainsFunc(g.files, func(file diff.File) bool { return file.Path == path && file.InOneHunk(line, line) })
+}

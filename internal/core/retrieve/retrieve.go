@@ -1,0 +1,193 @@
+// Package retrieve searches the index, for people, for answers and for reviews.
+package retrieve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/secret"
+)
+
+const (
+	defaultLimit = 10
+	// MaxLimit bounds the text that one search loads.
+	MaxLimit = 1000
+	// minCandidates lets a document that is fair by every score beat one that is best by just one.
+	minCandidates = 100
+	// maxQueryBytes keeps a pasted log from making a search slow.
+	maxQueryBytes = 64 << 10
+	// embeddedBytes is the opening of a query, as long as a passage, that its vector is made from.
+	embeddedBytes = 1400
+)
+
+// Retriever reads the index. It is safe for concurrent use.
+type Retriever struct {
+	store    corpus.Store
+	embedder corpus.Embedder
+}
+
+// New needs a store that was opened for this embedder.
+func New(store corpus.Store, embedder corpus.Embedder) *Retriever { return &Retriever{store, embedder} }
+
+// Query is a search.
+type Query struct {
+	// Repositories are the ids of all that the audience may see. Nothing else is searched.
+	Repositories []int64
+	// Kinds limits the search. Empty means all three.
+	Kinds []corpus.Kind
+	// Text is a few words, a question, or a whole issue with its title on the first line.
+	Text string
+	// Before, when positive, leaves out the issues with this number or a higher one.
+	Before int
+	// Except leaves out the issue with this number in the first of Repositories.
+	Except int
+	// Limit is the most hits to return. Zero means 10.
+	Limit int
+}
+
+// Hit is a passage that was found. A file may give up to three, and an issue gives one.
+type Hit struct {
+	Repository     int64
+	RepositoryName string
+	Kind           corpus.Kind
+	// Path is set for a file, Number for an issue or a discussion, and Note for a note.
+	Path, Note string
+	corpus.Details
+	corpus.Content
+	// Score orders the hits of one search, and means nothing outside it.
+	Score float64
+	// Similarity is the cosine between the query and this passage, or the best passage of an issue.
+	// It depends on those two texts and the embedder alone, so a threshold on it carries over
+	// between repositories. It is 0 with no embedder.
+	Similarity float64
+}
+
+// Search returns the best hits first. It passes over the named repositories that are not indexed,
+// and gives corpus.ErrNotIndexed if none is.
+func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
+	repositories, err := r.served(ctx, query.Repositories)
+	if err != nil || strings.TrimSpace(query.Text) == "" {
+		return nil, err
+	}
+	limit := min(cmp.Or(max(query.Limit, 0), defaultLimit), MaxLimit)
+	text := strings.TrimSpace(secret.Mask(corpus.Clip(query.Text, maxQueryBytes)))
+	vectors, err := r.embedder.Embed(ctx, corpus.ForQuery, []string{corpus.Clip(corpus.Prose(text), embeddedBytes)})
+	if err != nil {
+		return nil, err
+	}
+	wanted := understand(text)
+	var candidates []candidate
+	for _, kind := range []corpus.Kind{corpus.Code, corpus.Docs, corpus.Issues} {
+		if len(query.Kinds) > 0 && !slices.Contains(query.Kinds, kind) {
+			continue
+		}
+		ask := wanted.query(kind)
+		ask.Vector, ask.Before, ask.Limit = vectors[0], query.Before, max(limit+1, minCandidates)
+		for id := range repositories {
+			ask.Repositories = append(ask.Repositories, id)
+		}
+		matches, err := r.store.Search(ctx, ask)
+		if err != nil {
+			return nil, fmt.Errorf("search the index: %w", err)
+		}
+		for _, match := range matches {
+			if match.Repository != query.Repositories[0] || match.Key != corpus.IssueKey(query.Except) {
+				candidates = append(candidates, candidate{kind, match})
+			}
+		}
+	}
+	ranked := wanted.rank(candidates)
+	return r.load(ctx, repositories, ranked[:min(limit, len(ranked))])
+}
+
+// served gives the records of those repositories that can be searched.
+func (r *Retriever) served(ctx context.Context, ids []int64) (map[int64]corpus.Repository, error) {
+	repositories := map[int64]corpus.Repository{}
+	why := corpus.ErrNotIndexed
+	for _, id := range ids {
+		switch repository, err := r.store.Repository(ctx, id); {
+		case errors.Is(err, corpus.ErrNotIndexed):
+		case err != nil:
+			return nil, fmt.Errorf("read the index: %w", err)
+		case repository.ServedBy(r.embedder):
+			repositories[id] = repository
+		case repository.Embedder != r.embedder.Name():
+			why = fmt.Errorf("%w for the embedder %s, only for %s", corpus.ErrNotIndexed, r.embedder.Name(), repository.Embedder)
+		}
+	}
+	if len(repositories) == 0 {
+		return nil, why
+	}
+	return repositories, nil
+}
+
+func (r *Retriever) load(ctx context.Context, repositories map[int64]corpus.Repository, ranked []ranking) ([]Hit, error) {
+	addresses := make([]corpus.Address, len(ranked))
+	for i, item := range ranked {
+		addresses[i] = item.address
+	}
+	excerpts, err := r.store.Load(ctx, addresses)
+	if err != nil {
+		return nil, fmt.Errorf("read the index: %w", err)
+	}
+	var hits []Hit
+	unmoved := map[int64]bool{}
+	for _, item := range ranked {
+		excerpt, ok := excerpts[item.address]
+		repository, named := repositories[item.address.Repository]
+		if !ok || !named {
+			continue
+		}
+		hit := Hit{
+			Repository: repository.ID, RepositoryName: repository.Name, Kind: item.kind,
+			Details: excerpt.Details, Content: excerpt.Content, Score: item.score, Similarity: item.similarity,
+		}
+		switch key := item.address.Key; key.Origin {
+		case corpus.FromNote:
+			hit.Note = key.Name
+		case corpus.FromFile:
+			hit.Path = key.Name
+			if _, checked := unmoved[repository.ID]; !checked {
+				unmoved[repository.ID] = r.stillAt(ctx, repository)
+			}
+			// The commit that first brought the file may since have been force-pushed away.
+			if unmoved[repository.ID] {
+				hit.Commit = repository.Revision
+			}
+		}
+		hits = append(hits, hit)
+	}
+	return hits, nil
+}
+
+// stillAt reports whether every file has been that of the record's Revision since it was read.
+func (r *Retriever) stillAt(ctx context.Context, before corpus.Repository) bool {
+	now, err := r.store.Repository(ctx, before.ID)
+	return err == nil && before.Pending == "" && now.Pending == "" && now.Revision == before.Revision
+}
+
+// Lookup finds a repository by its name, for a command that the index's owner runs. What the
+// commands indexed comes before what the server did. Nothing that acts for GitHub's users may
+// call it: they name repositories by GitHub's ids.
+func (r *Retriever) Lookup(ctx context.Context, name string) (corpus.Repository, error) {
+	found, err := r.store.Repository(ctx, corpus.LocalID(name))
+	if !errors.Is(err, corpus.ErrNotIndexed) {
+		return found, err
+	}
+	all, err := r.store.Repositories(ctx)
+	if err != nil {
+		return found, err
+	}
+	// A name that was given up and taken again is on two records until the rename is seen.
+	for _, repository := range slices.Backward(all) {
+		if strings.EqualFold(repository.Name, name) {
+			return repository, nil
+		}
+	}
+	return found, corpus.ErrNotIndexed
+}

@@ -1,0 +1,119 @@
+package retrieve
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/pkg/diff"
+	"github.com/assaybot/assay/pkg/syntax"
+)
+
+// maxSymbols bounds the look-ups for one batch, each for changed and for called names. A prompt has no room for more.
+const maxSymbols = 20
+
+// symbol is a name that a change defines differently, or calls.
+type symbol struct {
+	name, path, language string
+	// callable is false for a type or a value, any mention of which is a use.
+	callable bool
+	// hints are names that its users are likely to mention too: its type, its file and its folder.
+	hints []string
+}
+
+// symbols finds the definitions that the hunks touch, on either side so as to see those that were
+// removed or renamed, and the names that the added lines call.
+func (g *gatherer) symbols(ctx context.Context) (changed, called []symbol) {
+	var added []symbol
+	for _, file := range g.files {
+		head, base := g.file(ctx, g.change.Head, file.Path), g.file(ctx, g.change.Base, file.OldPath)
+		addedLines := map[int]bool{}
+		for _, line := range changedLines(file) {
+			side, number := head, line.New
+			if number == 0 {
+				side, number = base, line.Old
+			}
+			addedLines[line.New] = true
+			switch s, ok := side.symbolAt(number); {
+			case ok && (side == base || base.defines(s.name)):
+				changed = appendNew(changed, s)
+			case ok:
+				added = appendNew(added, s)
+			}
+		}
+		for _, reference := range head.References {
+			if reference.Call && addedLines[reference.Line] {
+				called = appendNew(called, symbol{name: reference.Name, path: head.path, language: head.Language})
+			}
+		}
+	}
+	// What existed before has users that can break, so it comes first.
+	for _, s := range added {
+		changed = appendNew(changed, s)
+	}
+	return changed, called
+}
+
+func changedLines(file diff.File) []diff.Line {
+	var lines []diff.Line
+	for _, hunk := range file.Hunks {
+		for _, line := range hunk.Lines {
+			if (line.Old == 0 || line.New == 0) && strings.TrimSpace(line.Text) != "" {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+func appendNew(symbols []symbol, s symbol) []symbol {
+	if len(symbols) == maxSymbols || slices.ContainsFunc(symbols, func(other symbol) bool { return other.name == s.name && other.path == s.path }) {
+		return symbols
+	}
+	return append(symbols, s)
+}
+
+func (f *sourceFile) defines(name string) bool {
+	return slices.ContainsFunc(f.Definitions, func(d syntax.Definition) bool { return d.Name == name })
+}
+
+// symbolAt is the definition through which other files reach a line.
+func (f *sourceFile) symbolAt(line int) (symbol, bool) {
+	around := f.around(line)
+	// Nobody outside calls a nested function.
+	if i := slices.IndexFunc(around, isCallable); i >= 0 {
+		around = around[:i+1]
+	}
+	// A constructor is called by its type's name.
+	if last := len(around) - 1; last > 0 && slices.Contains([]string{"__init__", "constructor", "initialize", "__construct"}, around[last].Name) {
+		around = around[:last]
+	}
+	if len(around) == 0 {
+		return symbol{}, false
+	}
+	own := around[len(around)-1]
+	s := symbol{name: own.Name, path: f.path, language: f.Language, callable: isCallable(own)}
+	s.hints = []string{strings.TrimSuffix(path.Base(f.path), path.Ext(f.path)), path.Base(path.Dir(f.path))}
+	for _, outer := range around[:len(around)-1] {
+		s.hints = append(s.hints, outer.Name)
+	}
+	return s, true
+}
+
+func isCallable(d syntax.Definition) bool {
+	return d.Kind == syntax.Function || d.Kind == syntax.Method
+}
+
+var languageFamilies = map[string]string{"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
+
+// canCall reports whether code in one language commonly uses names from the other.
+func canCall(a, b string) bool {
+	family := func(language string) string {
+		if family, ok := languageFamilies[language]; ok {
+			return family
+		}
+		return language
+	}
+	return family(a) == family(b)
+}

@@ -1,0 +1,133 @@
+package embedder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+const (
+	modelFile      = "model.onnx"
+	vocabularyFile = "vocab.txt"
+)
+
+// assets finds the local embedder's files, in the user's folder or else in the cache.
+type assets struct {
+	folder, cache string
+	progress      io.Writer
+	sources       sources
+}
+
+type assetPaths struct{ model, vocabulary, library string }
+
+// modelName tells a different model in the user's folder from the usual one, so that their vectors never mix.
+func (a assets) modelName() (string, error) {
+	if a.folder == "" {
+		return defaultModelName, nil
+	}
+	paths := a.paths()
+	if _, err := os.Stat(paths.vocabulary); err != nil {
+		return "", fmt.Errorf("the model's folder must hold %s: %w", vocabularyFile, err)
+	}
+	sum, err := fileSHA256(paths.model)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("the model's folder must hold %s: %w", modelFile, err)
+	case sum == a.sources.model.sha256:
+		return defaultModelName, nil
+	}
+	return "local-" + sum[:12], nil
+}
+
+func (a assets) paths() assetPaths {
+	paths := assetPaths{
+		model:      filepath.Join(a.cache, defaultModelName, modelFile),
+		vocabulary: filepath.Join(a.cache, defaultModelName, vocabularyFile),
+		library:    filepath.Join(a.cache, "onnxruntime-"+runtime.GOARCH, a.sources.library),
+	}
+	if a.folder == "" {
+		return paths
+	}
+	paths.model, paths.vocabulary = filepath.Join(a.folder, modelFile), filepath.Join(a.folder, vocabularyFile)
+	if nested := filepath.Join(a.folder, "onnx", modelFile); !exists(paths.model) && exists(nested) {
+		paths.model = nested // as in a copy of the model's repository
+	}
+	entries, _ := os.ReadDir(a.folder) // modelName has reported an unreadable folder
+	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "libonnxruntime.") }); i >= 0 {
+		paths.library = filepath.Join(a.folder, entries[i].Name())
+	}
+	return paths
+}
+
+// ensure fetches what is missing. A file gets its name only once its checksum is right.
+func (a assets) ensure(ctx context.Context) (assetPaths, error) {
+	paths := a.paths()
+	if exists(paths.model) && exists(paths.vocabulary) && exists(paths.library) {
+		return paths, nil
+	}
+	const remedy = "put the files in a folder and name it in ASSAY_EMBEDDING_DIR, or set ASSAY_EMBEDDER=none"
+	switch {
+	case a.cache == "":
+		return paths, fault.Permanent(errors.New("there is no cache folder to download the model into; " + remedy))
+	case a.sources.library == "" && !exists(paths.library):
+		return paths, fault.Permanent(fmt.Errorf("ONNX Runtime is not published for %s/%s; %s", runtime.GOOS, runtime.GOARCH, remedy))
+	}
+	if err := a.fetchMissing(ctx, paths); err != nil {
+		return paths, fault.Outage(fmt.Errorf("%w; %s", err, remedy), time.Minute)
+	}
+	return paths, nil
+}
+
+func (a assets) fetchMissing(ctx context.Context, paths assetPaths) error {
+	if err := os.MkdirAll(a.cache, 0o755); err != nil {
+		return err
+	}
+	// The lock spares other processes the same download, and lets this one clear up after a killed one.
+	lock := flock.New(filepath.Join(a.cache, "download.lock"))
+	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	scratch := filepath.Join(a.cache, "partial")
+	if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o755)); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	fetcher := fetcher{a.sources, scratch, a.progress}
+	for _, asset := range []struct {
+		path  string
+		fetch func() (string, error)
+	}{
+		{paths.vocabulary, func() (string, error) { return fetcher.get(ctx, a.sources.vocabulary) }},
+		{paths.model, func() (string, error) { return fetcher.get(ctx, a.sources.model) }},
+		{paths.library, func() (string, error) { return fetcher.library(ctx) }},
+	} {
+		if exists(asset.path) {
+			continue
+		}
+		fetched, err := asset.fetch()
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(asset.path), 0o755), os.Rename(fetched, asset.path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}

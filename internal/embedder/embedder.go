@@ -1,0 +1,52 @@
+// Package embedder turns text into vectors: in this process, through Gemini or an
+// OpenAI-compatible server, or not at all.
+package embedder
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+)
+
+// Config chooses an embedder.
+type Config struct {
+	// Provider is "local", "gemini", "openai" or "none".
+	Provider string
+
+	// Folder holds the local model, and perhaps the runtime. What it does not supply is fetched into CacheDir.
+	Folder, CacheDir string
+	// Progress shows downloads. It may be nil.
+	Progress io.Writer
+
+	// BaseURL, Model and APIKey are for the remote providers. The first two have defaults.
+	BaseURL, Model, APIKey string
+}
+
+// New neither downloads nor loads anything; the first call of Embed does.
+func New(config Config) (corpus.Embedder, error) {
+	if config.Progress == nil {
+		config.Progress = io.Discard
+	}
+	switch config.Provider {
+	case "local":
+		return newLocal(config)
+	case "gemini":
+		return newGemini(config)
+	case "openai":
+		return newOpenAI(config)
+	case "none":
+		return none{}, nil
+	}
+	return nil, fmt.Errorf("unknown embedder %q: use local, gemini, openai or none", config.Provider)
+}
+
+// none leaves search to keywords.
+type none struct{}
+
+func (none) Name() string { return "none" }
+
+func (none) Embed(_ context.Context, _ corpus.Purpose, texts []string) ([][]float32, error) {
+	return make([][]float32, len(texts)), nil
+}

@@ -1,0 +1,173 @@
+package embedder
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+)
+
+const (
+	// maxDownload keeps a wrong server from filling the disk before the checksum can refuse it.
+	maxDownload = 256 << 20
+	// maxSilence gives up on a host whose packets a firewall drops, so that the next source is tried.
+	maxSilence = time.Minute
+)
+
+// fetcher brings files into a scratch folder. Its methods return the path of a checked file.
+type fetcher struct {
+	sources  sources
+	scratch  string
+	progress io.Writer
+}
+
+func (f fetcher) get(ctx context.Context, from download) (string, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(maxSilence, func() { cancel(errors.New("the server went silent")) })
+	defer silence.Stop()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, from.url, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("download %s: %s", from.url, response.Status)
+	}
+	name := path.Base(from.url)
+	bar := progressbar.NewOptions64(response.ContentLength,
+		progressbar.OptionSetWriter(f.progress), progressbar.OptionSetDescription("Downloading "+name),
+		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(250*time.Millisecond), progressbar.OptionClearOnFinish())
+	defer bar.Close()
+	file, err := f.save(name, io.TeeReader(response.Body, io.MultiWriter(bar, watchdog{silence})))
+	if err != nil {
+		return "", fmt.Errorf("download %s: %w", from.url, err)
+	}
+	return file, verify(file, from.sha256)
+}
+
+// watchdog puts off its timer whenever bytes arrive.
+type watchdog struct{ *time.Timer }
+
+func (w watchdog) Write(p []byte) (int, error) {
+	w.Reset(maxSilence)
+	return len(p), nil
+}
+
+// library tries the makers' release, then their wheel: a company that blocks the one often mirrors the other.
+func (f fetcher) library(ctx context.Context) (string, error) {
+	file, releaseErr := f.libraryFromRelease(ctx)
+	if releaseErr == nil {
+		return file, nil
+	}
+	file, wheelErr := f.libraryFromWheel(ctx)
+	if wheelErr != nil {
+		return "", fmt.Errorf("get ONNX Runtime from its release: %w; and with pip: %w", releaseErr, wheelErr)
+	}
+	return file, nil
+}
+
+func (f fetcher) libraryFromRelease(ctx context.Context) (string, error) {
+	name, err := f.get(ctx, f.sources.release)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return "", err
+	}
+	for archive := tar.NewReader(unzipped); ; {
+		entry, err := archive.Next()
+		if err != nil {
+			return "", fmt.Errorf("find %s in the release: %w", f.sources.library, err)
+		}
+		// The macOS release has debugging symbols under the same name, outside lib.
+		if entry.Typeflag == tar.TypeReg && strings.HasSuffix(entry.Name, "/lib/"+f.sources.library) {
+			return f.save(f.sources.library, archive)
+		}
+	}
+}
+
+func (f fetcher) libraryFromWheel(ctx context.Context) (string, error) {
+	fmt.Fprintf(f.progress, "Downloading ONNX Runtime %s with pip\n", runtimeVersion)
+	pip := exec.CommandContext(ctx, "python3", "-m", "pip", "download", "--quiet", "--no-input", "--no-deps",
+		"--only-binary=:all:", "--implementation=cp", "--python-version=3.12", "--platform="+f.sources.wheelPlatform,
+		"--dest=wheel", "onnxruntime=="+runtimeVersion)
+	// Python imports from its working directory, which must never be someone's checkout.
+	pip.Dir = f.scratch
+	if output, err := pip.CombinedOutput(); err != nil {
+		output = bytes.TrimSpace(output)
+		return "", fmt.Errorf("%w: %s", err, output[bytes.LastIndexByte(output, '\n')+1:])
+	}
+	wheels, err := os.ReadDir(filepath.Join(f.scratch, "wheel"))
+	if err != nil || len(wheels) != 1 {
+		return "", errors.New("pip left no wheel")
+	}
+	wheel := filepath.Join(f.scratch, "wheel", wheels[0].Name())
+	if err := verify(wheel, f.sources.wheelSHA256); err != nil {
+		return "", err
+	}
+	archive, err := zip.OpenReader(wheel)
+	if err != nil {
+		return "", err
+	}
+	defer archive.Close()
+	library, err := archive.Open("onnxruntime/capi/" + f.sources.library)
+	if err != nil {
+		return "", err
+	}
+	defer library.Close()
+	return f.save(f.sources.library, library)
+}
+
+func (f fetcher) save(name string, content io.Reader) (string, error) {
+	file, err := os.Create(filepath.Join(f.scratch, name))
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(file, io.LimitReader(content, maxDownload))
+	return file.Name(), errors.Join(err, file.Sync(), file.Close())
+}
+
+func verify(file, want string) error {
+	got, err := fileSHA256(file)
+	if err == nil && got != want {
+		return fmt.Errorf("%s has the checksum %s, not %s", filepath.Base(file), got, want)
+	}
+	return err
+}
+
+func fileSHA256(name string) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}

@@ -1,0 +1,86 @@
+package index
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+)
+
+// Versions implements corpus.Store.
+func (s *Store) Versions(ctx context.Context, id int64, origin corpus.Origin) (map[string]string, error) {
+	versions := map[string]string{}
+	var name, version string
+	err := each(ctx, s.db, `SELECT name, version FROM documents WHERE repository = ? AND origin = ?`,
+		[]any{id, origin}, []any{&name, &version}, func() error {
+			versions[name] = version
+			return nil
+		})
+	return versions, err
+}
+
+// Vectors implements corpus.Store.
+func (s *Store) Vectors(ctx context.Context, id int64, hashes []string) (map[string][]float32, error) {
+	vectors := map[string][]float32{}
+	err := s.snapshot(ctx, []int64{id}, func(tx *sql.Tx, packs []*pack) error {
+		return s.packs.read(packs, func(words [][]uint32) error {
+			var hash string
+			var packID int64
+			var position, ordinal int
+			return each(ctx, tx, `SELECT hash, pack, position, ordinal FROM passages JOIN documents ON documents.id = document
+				WHERE passages.repository = ? AND hash IN (SELECT value FROM json_each(?)) GROUP BY hash`,
+				[]any{id, jsonList(hashes)}, []any{&hash, &packID, &position, &ordinal}, func() error {
+					if i := slices.IndexFunc(packs, func(p *pack) bool { return p.id == packID }); i >= 0 {
+						vectors[hash] = slices.Clone(record(words[i][position:]).vector(ordinal, packs[i].dimensions))
+					}
+					return nil
+				})
+		})
+	})
+	return vectors, err
+}
+
+// Load implements corpus.Store.
+func (s *Store) Load(ctx context.Context, addresses []corpus.Address) (map[corpus.Address]corpus.Excerpt, error) {
+	excerpts := map[corpus.Address]corpus.Excerpt{}
+	for _, address := range addresses {
+		var details, content []byte
+		err := s.db.QueryRowContext(ctx, `SELECT details, content FROM documents JOIN passages ON documents.id = document
+			WHERE documents.repository = ? AND origin = ? AND name = ? AND ordinal = ?`,
+			address.Repository, address.Key.Origin, []byte(address.Key.Name), address.Passage).Scan(&details, &content)
+		if errors.Is(err, sql.ErrNoRows) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var excerpt corpus.Excerpt
+		if err := errors.Join(json.Unmarshal(details, &excerpt.Details), json.Unmarshal(content, &excerpt.Content)); err != nil {
+			return nil, err
+		}
+		excerpts[address] = excerpt
+	}
+	return excerpts, nil
+}
+
+// snapshot calls read on a consistent view of some repositories, without waiting for writers.
+// It starts again if one of them deletes a pack before read has mapped it.
+func (s *Store) snapshot(ctx context.Context, repositories []int64, read func(*sql.Tx, []*pack) error) (err error) {
+	const attempts = 10
+	for range attempts {
+		err = s.transact(ctx, &sql.TxOptions{ReadOnly: true}, func(tx *sql.Tx) error {
+			packs, err := s.readPacks(ctx, tx, repositories)
+			if err != nil {
+				return err
+			}
+			return read(tx, packs)
+		})
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return s.packs.damaged(err)
+}

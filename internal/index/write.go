@@ -1,0 +1,184 @@
+package index
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+// Put implements corpus.Store. It stores all of the documents or none.
+func (s *Store) Put(ctx context.Context, id int64, documents []corpus.Document) error {
+	return s.change(ctx, id, func(w *writer) error {
+		repository, err := readRepository(ctx, w.tx, id)
+		if err != nil {
+			return err
+		}
+		if repository.Embedder != s.embedder {
+			return corpus.ErrNotIndexed
+		}
+		for _, document := range documents {
+			if err := w.remove(ctx, document.Key); err != nil {
+				return err
+			}
+			if err := w.add(ctx, document); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Delete implements corpus.Store.
+func (s *Store) Delete(ctx context.Context, id int64, keys []corpus.Key) error {
+	return s.change(ctx, id, func(w *writer) error {
+		for _, key := range keys {
+			if err := w.remove(ctx, key); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// writer changes one repository within one transaction.
+type writer struct {
+	*Store
+	tx         *sql.Tx
+	repository int64
+	held       []*pack
+	appended   map[*pack][]uint32
+	// dropped is set once a pack's row is gone, so that its file goes too.
+	dropped bool
+}
+
+func (s *Store) change(ctx context.Context, id int64, work func(*writer) error) error {
+	w := &writer{Store: s, repository: id, appended: map[*pack][]uint32{}}
+	err := s.transact(ctx, nil, func(tx *sql.Tx) (err error) {
+		w.tx = tx
+		if w.held, err = s.readPacks(ctx, tx, []int64{id}); err != nil {
+			return err
+		}
+		if err := work(w); err != nil {
+			return err
+		}
+		return w.finish(ctx)
+	})
+	if err != nil || !w.dropped {
+		return err
+	}
+	return s.sweep(ctx)
+}
+
+func (w *writer) remove(ctx context.Context, key corpus.Key) error {
+	var id int64
+	var slot, size int
+	err := w.tx.QueryRowContext(ctx, `DELETE FROM documents WHERE repository = ? AND origin = ? AND name = ? RETURNING pack, slot, size`,
+		w.repository, key.Origin, []byte(key.Name)).Scan(&id, &slot, &size)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if i := slices.IndexFunc(w.held, func(p *pack) bool { return p.id == id }); i >= 0 {
+		w.held[i].kill(slot, size)
+	}
+	return err
+}
+
+func (w *writer) add(ctx context.Context, document corpus.Document) error {
+	p := &pack{}
+	var slot, position, size int
+	if len(document.Passages) > 0 {
+		var err error
+		if p, err = w.packFor(ctx, document); err != nil {
+			return err
+		}
+		before := len(w.appended[p])
+		w.appended[p] = appendRecord(w.appended[p], document)
+		slot, position, size = p.slots, p.size+before, len(w.appended[p])-before
+		p.slots++
+	}
+	details, err := json.Marshal(document.Details)
+	if err != nil {
+		return err
+	}
+	var id int64
+	err = w.tx.QueryRowContext(ctx, `INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, w.repository,
+		document.Key.Origin, []byte(document.Key.Name), document.Version, p.id, slot, position, size, details).Scan(&id)
+	if err != nil {
+		return err
+	}
+	for ordinal, passage := range document.Passages {
+		content, err := json.Marshal(passage.Content)
+		if err != nil {
+			return err
+		}
+		_, err = w.tx.ExecContext(ctx, `INSERT INTO passages VALUES (?, ?, ?, ?, ?)`, id, ordinal, w.repository, passage.Hash, content)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) packFor(ctx context.Context, document corpus.Document) (*pack, error) {
+	i := slices.IndexFunc(w.held, func(p *pack) bool { return p.kind == string(document.Kind) })
+	if i < 0 {
+		p, err := w.newPack(ctx, string(document.Kind), len(document.Passages[0].Vector))
+		if err != nil {
+			return nil, err
+		}
+		i, w.held = len(w.held), append(w.held, p)
+	}
+	for _, passage := range document.Passages {
+		if err := w.checkDimensions(w.held[i], passage.Vector); err != nil {
+			return nil, err
+		}
+	}
+	return w.held[i], nil
+}
+
+func (s *Store) checkDimensions(p *pack, vector []float32) error {
+	if len(vector) == p.dimensions {
+		return nil
+	}
+	return fault.Permanent(fmt.Errorf("the embedder %s gave %d dimensions, and the index has %d under that name: name the new model, so that the index is rebuilt",
+		s.embedder, len(vector), p.dimensions))
+}
+
+func (w *writer) newPack(ctx context.Context, kind string, dimensions int) (*pack, error) {
+	p := &pack{repository: w.repository, kind: kind, dimensions: dimensions}
+	err := w.tx.QueryRowContext(ctx, `INSERT INTO packs (repository, kind, embedder, dimensions) VALUES (?, ?, ?, ?) RETURNING id`,
+		w.repository, kind, w.embedder, dimensions).Scan(&p.id)
+	return p, err
+}
+
+// finish makes the packs durable before the rows that point into them.
+func (w *writer) finish(ctx context.Context) error {
+	for _, p := range w.held {
+		if words := w.appended[p]; len(words) > 0 {
+			if err := w.packs.write(p, words); err != nil {
+				return err
+			}
+		}
+		// Rewriting only once half is dead keeps the cost of a write constant on average.
+		save := w.savePack
+		if 2*p.deadSize > p.size {
+			save = w.compact
+		}
+		if err := save(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) savePack(ctx context.Context, p *pack) error {
+	_, err := w.tx.ExecContext(ctx, `UPDATE packs SET size = ?, slots = ?, dead_size = ?, dead = ? WHERE id = ?`,
+		p.size, p.slots, p.deadSize, p.dead, p.id)
+	return err
+}

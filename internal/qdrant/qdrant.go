@@ -1,0 +1,113 @@
+// Package qdrant is the store for several processes on several machines.
+//
+// It has three collections: the repositories' records, the documents with the keywords of their
+// fields, and for each embedder the passages with their vectors and keywords.
+package qdrant
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/qdrant/go-client/qdrant"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+const (
+	restPort = 6333
+	grpcPort = 6334
+	// maxReply raises gRPC's default of 4 MB, which a batch of wide vectors exceeds.
+	maxReply = 128 << 20
+	// callTimeout keeps a hung server from holding a worker for good.
+	callTimeout = 2 * time.Minute
+)
+
+// Config says where the store is.
+type Config struct {
+	// URL is the gRPC address, such as http://localhost:6334. No port, or the REST port 6333, means 6334.
+	URL    string
+	APIKey string
+	// Prefix starts every collection's name, and keeps apart installations that share a server. The default is "assay".
+	Prefix   string
+	Embedder string
+}
+
+// Store is a corpus.Store in Qdrant.
+type Store struct {
+	client                            *qdrant.Client
+	embedder                          string
+	repositories, documents, passages string
+	// anyPassages starts the name of every embedder's collection.
+	anyPassages string
+	// ready holds the names of the collections that this process has set up.
+	ready sync.Map
+}
+
+// Open does not connect, so a server that is down fails only the calls that need it.
+func Open(config Config) (*Store, error) {
+	address, err := url.Parse(config.URL)
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New("want Qdrant's address in the form http://host:6334")
+	}
+	port, _ := strconv.Atoi(address.Port()) // the URL's parser has checked it
+	if port == 0 || port == restPort {
+		port = grpcPort
+	}
+	client, err := qdrant.NewClient(&qdrant.Config{
+		Host: address.Hostname(), Port: port, APIKey: config.APIKey, UseTLS: address.Scheme == "https",
+		SkipCompatibilityCheck: true, PoolSize: 1,
+		GrpcOptions: []grpc.DialOption{
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)), grpc.WithChainUnaryInterceptor(classify),
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	prefix := cmp.Or(config.Prefix, "assay")
+	model := sha256.Sum256([]byte(config.Embedder))
+	return &Store{
+		client: client, embedder: config.Embedder, repositories: prefix + "_repositories", documents: prefix + "_documents",
+		anyPassages: prefix + "_passages_", passages: fmt.Sprintf("%s_passages_%x", prefix, model[:modelBytes]),
+	}, nil
+}
+
+// modelBytes of the hash of an embedder's name end the name of its collection.
+const modelBytes = 6
+
+// Close ends the connection.
+func (s *Store) Close() error { return s.client.Close() }
+
+// classify bounds every call, and tells the worker loop what its error means.
+func classify(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	bounded, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	err := invoke(bounded, method, request, reply, conn, options...)
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	switch status.Code(err) {
+	case codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted:
+		return fault.Outage(fmt.Errorf("qdrant at %s: %w", conn.Target(), err), 0)
+	case codes.Unauthenticated, codes.PermissionDenied, codes.InvalidArgument:
+		return fault.Permanent(fmt.Errorf("qdrant at %s: %w", conn.Target(), err))
+	}
+	return err
+}
+
+// unlessMissing treats a collection that nothing has been written to as an empty one.
+func unlessMissing(err error) error {
+	if status.Code(err) == codes.NotFound {
+		return nil
+	}
+	return err
+}
