@@ -93,6 +93,8 @@ func newRoot() *cobra.Command {
 		newServe(),
 		newReview(),
 		newVerify(),
+		newIndex(),
+		newSearch(),
 		newConfig(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -62,7 +62,7 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	}
 	input, err := review.Prepare(ctx, review.Request{
 		Change: target.change, Title: target.title, Description: target.description,
-		Settings: target.settings.Review, Budget: w.reviewBudget(),
+		Settings: target.settings.Review, Budget: w.reviewBudget(), Context: w.reviewContext(ctx, args),
 	})
 	if err != nil {
 		return err

@@ -27,6 +27,11 @@ type Config struct {
 	Review  Review  `key:"review"`
 	Check   Check   `key:"check"`
 	Sandbox Sandbox `key:"sandbox"`
+
+	Embedder  string    `key:"embedder" default:"local" oneof:"local gemini openai none" doc:"What turns text into vectors. With none, search uses keywords alone. A change rebuilds the index."`
+	Embedding Embedding `key:"embedding"`
+	Qdrant    Qdrant    `key:"qdrant"`
+	Index     Index     `key:"index"`
 }
 
 // Log configures the logs, which go to standard error.

@@ -1,0 +1,21 @@
+package config
+
+// Embedding details the embedder.
+type Embedding struct {
+	Dir     string `key:"dir"      doc:"A folder with the local embedder's model.onnx and vocab.txt, and perhaps ONNX Runtime's library. Unset means download them into the user's cache folder."`
+	BaseURL string `key:"base_url" url:"http https" doc:"The address of an OpenAI-compatible embedder, or of a proxy for Gemini's."`
+	Model   string `key:"model"    doc:"The remote embedder's model. Unset means gemini-embedding-2 or text-embedding-3-small."`
+	APIKey  Secret `key:"api_key"  doc:"The remote embedder's key. For Gemini, unset means GEMINI_API_KEY."`
+}
+
+// Qdrant says where the shared index is.
+type Qdrant struct {
+	URL    string `key:"url"     url:"http https" doc:"Qdrant's gRPC address, such as http://localhost:6334. Unset means embedded, for assay up and the one-shot commands."`
+	APIKey Secret `key:"api_key" doc:"Qdrant's key."`
+	Prefix string `key:"prefix"  default:"assay" doc:"Starts the collections' names, and keeps apart installations that share a server."`
+}
+
+// Index shapes what is indexed.
+type Index struct {
+	MaxFileKB int `key:"max_file_kb" default:"100" max:"2048" doc:"Larger files are left out of the index."`
+}
