@@ -43,7 +43,7 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 		return err
 	}
 	defer w.close()
-	model, _, err := w.model(ctx)
+	models, err := w.models(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,6 +68,7 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 		return err
 	}
 
+	model, _ := models.For(target.repository, target.number)
 	progress := terminal.NewProgress(os.Stderr)
 	var verdict *pb.Verdict
 	var testing sync.WaitGroup

@@ -42,7 +42,7 @@ var (
 		return err
 	}}
 	modelSettings = &need{func(p *process, ctx context.Context) error {
-		_, _, err := p.model(ctx)
+		_, err := p.models(ctx)
 		return err
 	}}
 	sandboxSettings = &need{func(p *process, _ context.Context) error {
@@ -99,10 +99,10 @@ func (p *process) addReviewer(ctx context.Context) error {
 	if role.Source, err = p.remoteSource(); err != nil {
 		return err
 	}
-	if role.Model, role.ModelName, err = p.model(ctx); err != nil {
+	if role.Models, err = p.models(ctx); err != nil {
 		return err
 	}
-	if role.Model == nil {
+	if m, _ := role.Models.For(nil, 0); m == nil {
 		p.log.Warn("no model is set, so only the rule-based checks will review; set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL")
 	}
 	p.workers = append(p.workers, role.Workers()...)

@@ -26,6 +26,9 @@ type target struct {
 	change             source.Change
 	title, description string
 	settings           settings.Repository
+	// repository has no id for a checkout, and no name either when the checkout has no origin.
+	repository *pb.Repository
+	number     int32
 	// cacheKey scopes the cache of dependencies.
 	cacheKey string
 	fork     bool
@@ -70,7 +73,11 @@ func (w *wiring) openCheckout(ctx context.Context, dir string, flags targetFlags
 	}
 	w.onClose(func() { _ = local.Close() })
 	change, err := local.Change(ctx, flags.base, flags.head)
-	return target{change: change, cacheKey: fmt.Sprintf("local-%x", sha256.Sum256([]byte(local.Root())))}, err
+	owner, name, _ := local.Origin(ctx)
+	return target{
+		change: change, repository: &pb.Repository{Owner: owner, Name: name},
+		cacheKey: fmt.Sprintf("local-%x", sha256.Sum256([]byte(local.Root()))),
+	}, err
 }
 
 func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (target, error) {
@@ -87,15 +94,19 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 	case err != nil:
 		return target{}, err
 	}
+	repository := &pb.Repository{Id: pull.Repo.ID, Owner: pull.Repo.Owner, Name: pull.Repo.Name}
 	change, release, err := remote.OpenPull(ctx, &pb.Pull{
-		Repository: &pb.Repository{Id: pull.Repo.ID, Owner: pull.Repo.Owner, Name: pull.Repo.Name},
+		Repository: repository,
 		Number:     int32(number), CloneUrl: pull.Repo.CloneURL, BaseRef: pull.BaseRef, BaseSha: pull.BaseSHA, HeadSha: pull.HeadSHA,
 	})
 	if err != nil {
 		return target{}, err
 	}
 	w.onClose(release)
-	return target{change: change, title: pull.Title, description: pull.Body, cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork}, nil
+	return target{
+		change: change, title: pull.Title, description: pull.Body, repository: repository, number: int32(number),
+		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork,
+	}, nil
 }
 
 // repositorySettings go on without a file that has mistakes, as the server does.

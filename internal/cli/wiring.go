@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,13 +12,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/config"
-	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/github"
-	"github.com/assaybot/assay/internal/llm"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/telemetry"
 	"github.com/assaybot/assay/internal/terminal"
@@ -90,35 +86,6 @@ func (w *wiring) newGitHub() (*github.Client, error) {
 		return nil, usage(err)
 	}
 	return client, nil
-}
-
-// model returns nil when no model is set.
-func (w *wiring) model(ctx context.Context) (_ model.Model, name string, err error) {
-	c := w.config.LLM
-	key := c.APIKey
-	switch {
-	case c.Provider != "":
-	case c.BaseURL != "":
-		c.Provider = "openai"
-	case c.GeminiAPIKey != "":
-		c.Provider = "gemini"
-	case c.Model != "" || key != "":
-		return nil, "", usagef("ASSAY_LLM_PROVIDER: set it to gemini or openai")
-	default:
-		return nil, "", nil
-	}
-	if c.Provider == "gemini" {
-		key = cmp.Or(key, c.GeminiAPIKey)
-	}
-	client, err := llm.New(ctx, llm.Config{
-		Provider: c.Provider, BaseURL: c.BaseURL, Model: c.Model, APIKey: string(key),
-		Timeout: c.Timeout, MaxOutputTokens: c.MaxOutputTokens, RetryDelay: w.scaled(time.Second),
-	})
-	if err != nil {
-		return nil, "", usage(err)
-	}
-	w.onClose(func() { _ = client.Close() })
-	return client, fmt.Sprintf("%s %s %s", c.Provider, c.BaseURL, c.Model), nil
 }
 
 func (w *wiring) reviewBudget() review.Budget {

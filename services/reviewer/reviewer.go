@@ -20,11 +20,9 @@ type Reviewer struct {
 	Queue   *queue.Queue
 	Records *records.Store
 	Source  source.PullOpener
-	// Model is nil when none is set. The rule-based checks still run.
-	Model model.Model
-	// ModelName is part of the cache's keys, so that another model is asked afresh.
-	ModelName string
-	Budget    review.Budget
+	// Where Models gives none, the rule-based checks still run.
+	Models model.Chooser
+	Budget review.Budget
 
 	// Slots is how many pull requests each specialist reads at a time.
 	Slots int
