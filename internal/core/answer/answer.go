@@ -1,0 +1,227 @@
+// Package answer replies to questions about a repository. A model advises, with read-only tools;
+// what it writes is checked against what those tools returned before anyone sees it.
+package answer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Agent answers requests. It holds no state, so it is safe for concurrent use.
+type Agent struct {
+	// Model may be nil. The result then holds only what the first search found.
+	Model  model.Model
+	Limits Limits
+}
+
+// Limits end the use of tools; the model then has one more call, to answer with what it has.
+// Zero values take the defaults.
+type Limits struct {
+	// Steps is the most model calls before the last, which stops a model that goes round in circles.
+	Steps int
+	// Tokens bounds the cost of all calls together.
+	Tokens int
+	// ContextTokens bounds one prompt, which some servers would cut without a word.
+	ContextTokens int
+	// Time keeps a slow model from holding up the asker and the worker. Twice this ends the last call too.
+	Time time.Duration
+}
+
+func (l Limits) orDefaults() Limits {
+	return Limits{cmp.Or(l.Steps, 6), cmp.Or(l.Tokens, 100_000), cmp.Or(l.ContextTokens, 24_000), cmp.Or(l.Time, 3*time.Minute)}
+}
+
+// Role is a speaker's part in a thread.
+type Role string
+
+// The roles.
+const (
+	User       Role = "user"
+	Maintainer Role = "maintainer"
+	Assistant  Role = "assistant"
+)
+
+// Turn is one message of a thread.
+type Turn struct {
+	Author string
+	// Role is User when empty.
+	Role Role
+	Text string
+}
+
+// Request is a thread whose last turn wants an answer.
+type Request struct {
+	Title  string
+	Thread []Turn
+	// Instructions are the maintainers' own words, such as a persona. They are trusted.
+	Instructions string
+	// Language is the one to write in. Empty means the asker's.
+	Language string
+	// Context is more material, such as a diff. It is not trusted, and cannot be cited.
+	Context string
+	Tools   Tools
+	// Labels are those that the model may choose from.
+	Labels []string
+	// Flags are questions for the model to decide, yes or no, along with its answer.
+	Flags []Flag
+	// OnStep, if set, is called before each use of a tool.
+	OnStep func(Step)
+}
+
+// Flag is a boolean field of the model's last reply. Its name must not be one of the agent's own.
+type Flag struct{ Name, Description string }
+
+// Step is one use of a tool.
+type Step struct {
+	Tool string
+	// Input is the query, the path or the number. It is untrusted text.
+	Input string
+}
+
+// Outcome says what kind of text a result has.
+type Outcome string
+
+// The outcomes.
+const (
+	// Answered cites at least one source.
+	Answered Outcome = "answered"
+	// Unsupported cites none, and is marked as general advice.
+	Unsupported Outcome = "unsupported"
+	// NeedsDetail asks for what is missing.
+	NeedsDetail Outcome = "needs_detail"
+	// Declined and NoModel have no text.
+	Declined Outcome = "declined"
+	NoModel  Outcome = "no_model"
+)
+
+// Result is a checked answer.
+type Result struct {
+	Outcome Outcome
+	// Text cites Sources as [1], [2] and so on. It is not safe to post or to render.
+	Text string
+	// Markdown is the same with links and a list of the sources, safe to post.
+	Markdown string
+	Sources  []Source
+	// Found is what the search in the asker's own words returned.
+	Found []Source
+	// Removed lists what the model referred to but no tool returned. It is untrusted text.
+	Removed []string
+	Labels  []string
+	// Flags holds those that the model decided.
+	Flags map[string]bool
+	// Usage is never nil, and counts beside an error too.
+	Usage *pb.Usage
+}
+
+// run is one request while it is being answered.
+type run struct {
+	Request
+	model    model.Model
+	limits   Limits
+	started  time.Time
+	evidence evidence
+	messages []model.Message
+	usage    *pb.Usage
+	// spent also counts the calls of a provider that reports no usage.
+	spent int
+	used  map[call]bool
+	trees map[int64]*tree
+}
+
+// Answer searches in the asker's own words, and then lets the model use tools until it answers.
+// An error keeps the class of its cause, so an outage of the model or of a tool can be waited out.
+func (a Agent) Answer(ctx context.Context, request Request) (Result, error) {
+	r := &run{
+		Request: request, model: a.Model, limits: a.Limits.orDefaults(), started: time.Now(),
+		usage: &pb.Usage{}, used: map[call]bool{}, trees: map[int64]*tree{},
+	}
+	defer r.release()
+	if len(r.Thread) == 0 || len(r.Tools.Repositories) == 0 {
+		return Result{Usage: r.usage}, fault.Permanent(errors.New("an answer needs a question and a repository"))
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*r.limits.Time)
+	defer cancel()
+	first := call{Action: searchKnowledge, Query: r.ownWords()}
+	shown, err := r.use(ctx, first)
+	result := Result{Outcome: NoModel}
+	found := slices.Clone(r.evidence.sources)
+	if err == nil && r.model != nil {
+		r.messages = []model.Message{{Text: r.opening(shown)}}
+		result, err = r.converse(ctx)
+	}
+	result.Found, result.Usage = found, r.usage
+	return result, err
+}
+
+// ownWords adds the title, because a follow-up alone seldom names its subject.
+func (r *run) ownWords() string {
+	return strings.TrimSpace(r.Title + "\n" + r.Thread[len(r.Thread)-1].Text)
+}
+
+func (r *run) converse(ctx context.Context) (Result, error) {
+	// draft is an answer that was sent back once for its faults. What remains of it beats nothing.
+	var draft *Result
+	for step := 0; ; step++ {
+		last := r.exhausted(step)
+		reply, err := r.ask(ctx, last)
+		if draft != nil && fault.IsPermanent(err) {
+			return *draft, nil
+		} else if err != nil {
+			return Result{}, err
+		}
+		var next string
+		if reply.isTool() {
+			if next, err = r.use(ctx, reply.call); err != nil {
+				return Result{}, err
+			}
+		} else {
+			result := r.conclude(ctx, reply)
+			if next = complaint(reply, result); next == "" || last || draft != nil {
+				return result, nil
+			}
+			draft = &result
+		}
+		r.messages = append(r.messages, model.Message{FromModel: true, Text: string(reply.raw)}, model.Message{Text: next})
+	}
+}
+
+func (r *run) exhausted(step int) bool {
+	size := r.promptTokens()
+	return step >= r.limits.Steps || time.Since(r.started) > r.limits.Time ||
+		r.spent+2*size > r.limits.Tokens || size+r.resultBytes()/bytesPerToken > r.limits.ContextTokens
+}
+
+func (r *run) ask(ctx context.Context, last bool) (reply, error) {
+	messages := slices.Clone(r.messages)
+	if last {
+		messages[len(messages)-1].Text += "\n\nYou can use no more tools. Reply now with what you have."
+	}
+	generated, err := r.model.Generate(ctx, model.Request{Task: "answer", System: systemPrompt, Messages: messages, Schema: r.schema(last)})
+	model.AddUsage(r.usage, generated.Usage)
+	r.spent += cmp.Or(int(generated.Usage.GetInputTokens()+generated.Usage.GetOutputTokens()), r.promptTokens())
+	if err != nil {
+		return reply{}, fmt.Errorf("ask the model: %w", err)
+	}
+	return decodeReply(generated.JSON, r.Flags)
+}
+
+// complaint tells the model what is wrong with an answer, if anything is.
+func complaint(reply reply, result Result) string {
+	switch {
+	case len(result.Removed) > 0:
+		return wall("UNCHECKED", strings.Join(result.Removed, "\n")) +
+			"No tool returned the above, so every sentence with one of them would be removed. Look them up, or reply again without them."
+	case result.Outcome == Unsupported && strings.TrimSpace(reply.Answer) != "":
+		return "Your answer cites no source. Cite those that support it, as [S1]. If none does, search again, ask for detail or decline."
+	}
+	return ""
+}

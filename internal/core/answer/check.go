@@ -1,0 +1,300 @@
+package answer
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/secret"
+)
+
+const (
+	// With its links and its list of sources, a longer text would not fit in a comment.
+	maxAnswerBytes = 8 << 10
+	maxCitations   = 40
+	maxLabels      = 3
+	adviceNote     = "General advice, not from this project's sources:"
+)
+
+var (
+	codeSpan     = regexp.MustCompile("``.+?``|`[^`]+`")
+	codeOrLink   = regexp.MustCompile(codeSpan.String() + `|!?\[([^\[\]]*)\]\(\s*<?([^\s()<>]*[./#:][^\s()<>]*)>?(?:\s+"[^"]*")?\s*\)`)
+	codeOrNumber = regexp.MustCompile(codeSpan.String() + `|(^|[\s.\]])\[\^?(\d{1,2})\]`)
+	knownBug     = regexp.MustCompile(`(?i)\bknown\s+(?:bug|issue|problem|regression|limitation)`)
+	denial       = regexp.MustCompile(`(?i)(?:\b(?:no|not|whether|if)\b|n't)[^.,;]*\bknown\s`)
+)
+
+// checker rewrites the model's text so that it refers only to what is real.
+type checker struct {
+	*run
+	// nonce starts the word that stands for a citation while the text is made safe.
+	nonce     string
+	citations []citation
+	sources   []Source
+	removed   []string
+}
+
+type citation struct {
+	source int
+	// wording is what the model called the source. It is empty for a bare id.
+	wording string
+}
+
+func (r *run) conclude(ctx context.Context, reply reply) Result {
+	result := Result{Outcome: Declined, Flags: reply.flags}
+	for _, label := range r.Labels {
+		chosen := slices.ContainsFunc(reply.Labels, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), label) })
+		if chosen && len(result.Labels) < maxLabels {
+			result.Labels = append(result.Labels, label)
+		}
+	}
+	if reply.Action == decline {
+		return result
+	}
+	c := &checker{run: r, nonce: "X" + rand.Text()}
+	text := c.check(ctx, reply.Answer)
+	if text != "" && len(c.sources) == 0 && len(c.removed) == 0 {
+		// After a removal there is no telling whether the listed sources were for the rest.
+		text += c.citeListed(ctx, reply.Sources)
+	}
+	supported := len(c.sources) > 0
+	advice := c.check(ctx, reply.Advice)
+	result.Removed = c.removed
+	switch {
+	case text != "" && reply.Action == askForDetail:
+		result.Outcome = NeedsDetail
+	case text != "" && supported:
+		result.Outcome = Answered
+	case text+advice != "":
+		result.Outcome, text, advice = Unsupported, "", paragraphs(text, advice)
+	default:
+		return result
+	}
+	result.Sources = c.sources
+	result.Text, result.Markdown = c.plain(text), c.markdown(text)
+	if advice != "" {
+		result.Text = paragraphs(result.Text, adviceNote, c.plain(advice))
+		result.Markdown = paragraphs(result.Markdown, "_"+adviceNote+"_", c.markdown(advice))
+	}
+	result.Markdown = paragraphs(result.Markdown, c.list())
+	return result
+}
+
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+// check drops each sentence and each block of code that refers to something invented, since its claim rests on that.
+func (c *checker) check(ctx context.Context, text string) string {
+	var out strings.Builder
+	for _, block := range splitBlocks(corpus.Clip(secret.Mask(text), maxAnswerBytes)) {
+		var kept string
+		if block.code && c.verify(ctx, block.text) {
+			kept = block.text
+		} else if !block.code {
+			for _, sentence := range splitSentences(block.text) {
+				if sentence = c.unlink(ctx, sentence); c.verify(ctx, sentence) {
+					kept += c.link(ctx, sentence)
+				}
+			}
+		}
+		if kept != "" || block.text == "" {
+			out.WriteString(block.prefix + strings.TrimRight(kept, " \n") + "\n")
+		}
+	}
+	checked := strings.TrimSpace(out.String())
+	if !strings.ContainsFunc(c.expand(checked, func(citation) string { return "" }), isAlphanumeric) {
+		return ""
+	}
+	return checked
+}
+
+// unlink takes apart the model's own links, and reads a bare [1] as the id that it stands for.
+func (c *checker) unlink(ctx context.Context, sentence string) string {
+	sentence = codeOrLink.ReplaceAllStringFunc(sentence, func(match string) string {
+		parts := codeOrLink.FindStringSubmatch(match)
+		label, target := parts[1], parts[2]
+		if target == "" {
+			return match
+		}
+		if sourceIDs.MatchString("[" + label + "]") {
+			return "[" + label + "]"
+		}
+		if cited := c.named(ctx, target); len(cited) > 0 {
+			if i := slices.IndexFunc(c.evidence.sources, cited[0].sameAs); i >= 0 {
+				return fmt.Sprintf("%s [S%d]", label, i+1)
+			}
+			return label + " (" + target + ")"
+		}
+		c.remove(target)
+		return label
+	})
+	for range 2 { // A match takes the bracket that the next one starts with.
+		sentence = codeOrNumber.ReplaceAllStringFunc(sentence, func(match string) string {
+			if parts := codeOrNumber.FindStringSubmatch(match); parts[2] != "" {
+				return parts[1] + "[S" + parts[2] + "]"
+			}
+			return match
+		})
+	}
+	return sentence
+}
+
+// named gives the sources that a text names, if it is one reference and no more.
+func (c *checker) named(ctx context.Context, text string) []Source {
+	if refs := references(text); len(refs) == 1 && refs[0].text == text {
+		cited, _ := c.resolve(ctx, refs[0], nil)
+		return cited
+	}
+	return nil
+}
+
+func (c *checker) verify(ctx context.Context, text string) bool {
+	flat := flatten(text)
+	refs := references(flat)
+	var beside []string
+	ok, cites := true, false
+	for _, ref := range refs {
+		cited, _ := c.resolve(ctx, ref, nil)
+		cites = cites || len(cited) > 0
+		if ref.kind == toPath {
+			beside = append(beside, ref.name)
+		}
+		for _, s := range cited {
+			if s.Path != "" && !slices.ContainsFunc(refs, func(ref reference) bool { return ref.kind == toPath }) {
+				beside = append(beside, s.Path)
+			}
+		}
+	}
+	for _, ref := range refs {
+		if _, exists := c.resolve(ctx, ref, beside); !exists {
+			ok = false
+			c.remove(ref.text)
+		}
+	}
+	if claim := knownBug.FindString(flat); claim != "" && !cites && !denial.MatchString(flat) {
+		ok = false
+		c.remove(claim)
+	}
+	return ok
+}
+
+func (c *checker) remove(text string) {
+	if text = brief(strings.TrimSpace(text)); !slices.Contains(c.removed, text) {
+		c.removed = append(c.removed, text)
+	}
+}
+
+// link marks the citations in a sentence that has been verified.
+func (c *checker) link(ctx context.Context, sentence string) string {
+	var out strings.Builder
+	from := 0
+	for _, at := range codeSpan.FindAllStringIndex(sentence, -1) {
+		out.WriteString(c.linkProse(ctx, sentence[from:at[0]]))
+		span := sentence[at[0]:at[1]]
+		if cited := c.named(ctx, strings.Trim(span, "`")); len(cited) == 1 {
+			span = c.cite(cited[0], span)
+		}
+		out.WriteString(span)
+		from = at[1]
+	}
+	return out.String() + c.linkProse(ctx, sentence[from:])
+}
+
+func (c *checker) linkProse(ctx context.Context, text string) string {
+	var out strings.Builder
+	from := 0
+	for _, ref := range references(text) {
+		cited, _ := c.resolve(ctx, ref, nil)
+		out.WriteString(text[from:ref.start])
+		switch from = ref.end; {
+		case ref.kind == toID:
+			for _, s := range cited {
+				out.WriteString(" " + c.cite(s, ""))
+			}
+		case len(cited) > 0:
+			out.WriteString(c.cite(cited[0], ref.text))
+		case ref.kind == toAddress:
+			out.WriteString("`" + ref.text + "`") // The project's files hold it, but no tool opened it.
+		default:
+			out.WriteString(ref.text)
+		}
+	}
+	return out.String() + text[from:]
+}
+
+// citeListed cites the sources that the model listed but did not mark in its text.
+func (c *checker) citeListed(ctx context.Context, listed []string) string {
+	var marks []string
+	for _, name := range listed {
+		if id := strings.Trim(name, "[]Ss "); id != "" && digits.FindString(id) == id {
+			name = "[S" + id + "]"
+		}
+		for _, s := range c.named(ctx, name) {
+			if !slices.ContainsFunc(c.sources, s.sameAs) {
+				marks = append(marks, c.cite(s, ""))
+			}
+		}
+	}
+	if len(marks) == 0 {
+		return ""
+	}
+	return "\n\n" + strings.Join(marks, " ")
+}
+
+func (c *checker) cite(s Source, wording string) string {
+	if len(c.citations) >= maxCitations {
+		return ""
+	}
+	i := slices.IndexFunc(c.sources, s.sameAs)
+	if i < 0 {
+		i, c.sources = len(c.sources), append(c.sources, s)
+	}
+	c.citations = append(c.citations, citation{i, wording})
+	return c.mark(len(c.citations) - 1)
+}
+
+func (c *checker) mark(i int) string { return fmt.Sprintf("%s%dX", c.nonce, i) }
+
+func (c *checker) expand(text string, write func(citation) string) string {
+	for i, citation := range c.citations {
+		text = strings.Replace(text, c.mark(i), write(citation), 1)
+	}
+	return text
+}
+
+func (c *checker) plain(text string) string {
+	return c.expand(text, func(cited citation) string {
+		return strings.TrimSpace(fmt.Sprintf("%s [%d]", cited.wording, cited.source+1))
+	})
+}
+
+// markdown writes the links last, so that they are the only ones.
+func (c *checker) markdown(text string) string {
+	safe := markdown.Prose(text)
+	for _, before := range []string{"!", "`", "]"} { // A link after one of these would be an image, code or another link.
+		safe = strings.ReplaceAll(safe, before+c.nonce, before+" "+c.nonce)
+	}
+	return c.expand(safe, func(cited citation) string {
+		if cited.wording != "" {
+			return c.sources[cited.source].Link()
+		}
+		return c.sources[cited.source].linked(fmt.Sprintf(`\[%d\]`, cited.source+1))
+	})
+}
+
+func (c *checker) list() string {
+	if len(c.sources) == 0 {
+		return ""
+	}
+	list := "**Sources**\n"
+	for i, s := range c.sources {
+		list += fmt.Sprintf("\n%d. %s", i+1, s.Listed())
+	}
+	return list
+}

@@ -1,0 +1,62 @@
+package answer
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+)
+
+// evidence is all that the model was shown. It never holds what the model wrote.
+type evidence struct {
+	// sources are in the order of their ids, from 1.
+	sources []Source
+	// returned is the text of every source, trusted that of the project's own, and said that of the thread.
+	returned, trusted, said record
+}
+
+// add returns the source as the model should see it.
+func (e *evidence) add(s Source) string {
+	i := slices.IndexFunc(e.sources, s.sameAs)
+	if i < 0 {
+		i, e.sources = len(e.sources), append(e.sources, s)
+	}
+	shown := s.show(i + 1)
+	e.returned.add(shown)
+	if s.Kind != corpus.Issues && s.Kind != KindWeb {
+		e.trusted.add(shown)
+	}
+	return wall("SOURCE", shown)
+}
+
+// record is text to look things up in.
+type record []string
+
+func (r *record) add(text string) { *r = append(*r, text, flatten(text)) }
+
+// has reports whether the phrase occurs whole, and not as a part of a longer word.
+func (r record) has(phrase string) bool {
+	first, _ := utf8.DecodeRuneInString(phrase)
+	for _, text := range r {
+		for from := 0; ; from++ {
+			at := strings.Index(text[from:], phrase)
+			if at < 0 || phrase == "" {
+				break
+			}
+			from += at
+			before, _ := utf8.DecodeLastRuneInString(text[:from])
+			after, _ := utf8.DecodeRuneInString(text[from+len(phrase):])
+			if (!inWord(before) || !inWord(first)) && !inWord(after) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// inWord is false for the scripts that put no space around a Latin word.
+func inWord(r rune) bool {
+	return unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic)
+}

@@ -1,0 +1,126 @@
+package answer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/retrieve"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+)
+
+const (
+	// A file is masked whole before any line of it is shown, which takes time.
+	maxFileBytes = 1 << 20
+	// A minified line would fill the result.
+	maxLineBytes = 500
+	maxLines     = 200
+)
+
+// GitHub renders these, so a link to their lines must ask for the plain text.
+var renderedExtensions = strings.Fields(".md .markdown .mdx .rst .adoc .asciidoc .org .textile .rdoc")
+
+// tree is a repository that has been opened.
+type tree struct {
+	source.Repository
+	commit  string
+	files   []source.File
+	release func()
+	err     error
+}
+
+func (r *run) open(ctx context.Context, repository Repository) (*tree, error) {
+	if repository.Open == nil {
+		return nil, fs.ErrNotExist
+	}
+	t, opened := r.trees[repository.ID]
+	if !opened {
+		t = &tree{}
+		if t.Repository, t.commit, t.release, t.err = repository.Open(ctx); t.err != nil {
+			t.release = nil
+		} else {
+			t.files, t.err = t.Files(ctx, t.commit)
+		}
+		r.trees[repository.ID] = t
+	}
+	return t, t.err
+}
+
+func (r *run) release() {
+	for _, t := range r.trees {
+		if t.release != nil {
+			t.release()
+		}
+	}
+}
+
+// exists reports whether a file or a folder of the thread's repository has this path, or one that ends so.
+func (r *run) exists(ctx context.Context, name string) bool {
+	t, err := r.open(ctx, r.Tools.Repositories[0])
+	return err == nil && slices.ContainsFunc(t.files, func(file source.File) bool {
+		return strings.Contains("/"+file.Path+"/", "/"+strings.Trim(name, "/")+"/")
+	})
+}
+
+func (r *run) readFile(ctx context.Context, c call) ([]Source, error) {
+	repository, err := r.repository(c.Repository)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.open(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	name := path.Clean("/" + c.Path)[1:]
+	if !slices.ContainsFunc(t.files, func(file source.File) bool { return file.Path == name }) {
+		return nil, r.list(t, name)
+	}
+	content, err := t.ReadFile(ctx, t.commit, name, maxFileBytes)
+	if errors.Is(err, source.ErrTooLarge) || bytes.IndexByte(content, 0) >= 0 {
+		return nil, notice("That file is too large to read, or is not text.")
+	} else if err != nil {
+		return nil, err
+	}
+	masked, _ := new(secret.Known).Redact(name, string(content))
+	lines := strings.Split(strings.TrimSuffix(secret.Mask(masked), "\n"), "\n")
+	first := max(c.StartLine, 1)
+	if first > len(lines) {
+		return nil, notice(fmt.Sprintf("That file has %d lines.", len(lines)))
+	}
+	last := min(len(lines), first+maxLines-1)
+	if c.EndLine >= first {
+		last = min(last, c.EndLine)
+	}
+	hit := retrieve.Hit{Repository: repository.ID, Kind: corpus.Code, Path: name, Details: corpus.Details{Commit: t.commit}}
+	if slices.Contains(renderedExtensions, strings.ToLower(path.Ext(name))) {
+		hit.Kind = corpus.Docs
+	}
+	var text strings.Builder
+	for number := first; number <= last && text.Len() < r.resultBytes(); number++ {
+		fmt.Fprintf(&text, "%d | %s\n", number, corpus.Clip(strings.TrimRight(lines[number-1], "\r"), maxLineBytes))
+		hit.EndLine = number
+	}
+	hit.StartLine, hit.Section, hit.Text = first, fmt.Sprintf("of %d in all", len(lines)), text.String()
+	return []Source{r.Tools.source(hit)}, nil
+}
+
+// list tells the model what a folder holds.
+func (r *run) list(t *tree, folder string) error {
+	var entries []string
+	for _, file := range t.files {
+		if rest, inside := strings.CutPrefix("/"+file.Path, strings.TrimSuffix("/"+folder, "/")+"/"); inside {
+			entries = append(entries, strings.SplitAfter(rest, "/")[0])
+		}
+	}
+	if len(entries) == 0 {
+		return notice("There is no such file.")
+	}
+	return notice(wall("FOLDER", shorten(strings.Join(slices.Compact(entries), "\n"), r.resultBytes())))
+}

@@ -1,0 +1,112 @@
+package answer
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/secret"
+)
+
+const (
+	// Code and most scripts take more tokens than English does.
+	bytesPerToken = 3
+	// maxResultBytes keeps one tool's result from crowding out the others.
+	maxResultBytes = 14 << 10
+)
+
+//go:embed system.md
+var systemPrompt string
+
+// wall encloses untrusted text. The text cannot close the block early, as it would have to hold its own hash.
+func wall(name, text string) string {
+	if text = strings.TrimRight(text, "\n"); text == "" {
+		return ""
+	}
+	id := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("<<<%s %x>>>\n%s\n<<<END %[1]s %[2]x>>>\n\n", name, id[:6], text)
+}
+
+// shorten masks secrets first, since half of one would not be recognised. It keeps both ends: a log's cause is at its end.
+func shorten(text string, maxBytes int) string {
+	text = secret.Mask(strings.ToValidUTF8(text, "\uFFFD"))
+	if len(text) <= maxBytes {
+		return text
+	}
+	return corpus.Clip(text, maxBytes*2/3) + "\n[…]\n" + strings.ToValidUTF8(text[len(text)-maxBytes/3:], "")
+}
+
+// shareBytes is the room in a prompt for the thread, for the context, and for the first search.
+func (r *run) shareBytes() int  { return r.limits.ContextTokens * bytesPerToken / 4 }
+func (r *run) resultBytes() int { return min(r.shareBytes(), maxResultBytes) }
+
+func (r *run) promptTokens() int {
+	size := len(systemPrompt)
+	for _, message := range r.messages {
+		size += len(message.Text)
+	}
+	return size / bytesPerToken
+}
+
+// opening is the first message. What is the same for every thread of a repository comes first, for providers to cache.
+func (r *run) opening(found string) string {
+	var out strings.Builder
+	home := r.Tools.Repositories[0]
+	fmt.Fprintf(&out, "The project is %s.\n\n## Tools\n\n", home.Name)
+	for _, tool := range r.offered() {
+		fmt.Fprintf(&out, "- `%s`: %s\n", tool.name, tool.usage)
+	}
+	if others := r.Tools.names()[1:]; len(others) > 0 {
+		fmt.Fprintf(&out, "\nSearches also cover %s. To read from one of those, set `repository`.\n", strings.Join(others, ", "))
+	}
+	if instructions := shorten(r.Instructions, r.shareBytes()); instructions != "" {
+		r.evidence.trusted.add(instructions)
+		fmt.Fprintf(&out, "\n## Guidance from the maintainers\n\n%s\n", instructions)
+	}
+	out.WriteString("\n## Material\n\n" + wall("LABELS", shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)))
+	said := wall("CONTEXT", shorten(r.Context, r.shareBytes())) + wall("TITLE", shorten(r.Title, 1<<10)) + r.thread()
+	r.evidence.said.add(said)
+	out.WriteString(said + "A search in the asker's own words gave:\n\n" + found)
+	fmt.Fprintf(&out, "\n\nReply to the last MESSAGE. Write in %s.", cmp.Or(r.Language, "its language"))
+	return out.String()
+}
+
+// thread shortens the longest messages until all fit, and only then leaves out the middle of the thread.
+func (r *run) thread() string {
+	const leastBytes, wallBytes = 400, 100
+	turns, gap := r.Thread, ""
+	if most := max(r.shareBytes()/(leastBytes+wallBytes), 2); len(turns) > most {
+		gap = fmt.Sprintf("(%d messages are left out here.)\n\n", len(turns)-most)
+		turns = slices.Concat(turns[:1], turns[len(turns)-most+1:])
+	}
+	sizes := make([]int, len(turns))
+	for i, turn := range turns {
+		sizes[i] = len(turn.Text)
+	}
+	each := max(fairShare(sizes, r.shareBytes()-wallBytes*len(turns)), leastBytes)
+	var out strings.Builder
+	for i, turn := range turns {
+		from := strings.TrimSpace(fmt.Sprintf("From the %s %s", cmp.Or(turn.Role, User), turn.Author))
+		out.WriteString(wall("MESSAGE", from+":\n"+shorten(turn.Text, each)))
+		if i == 0 {
+			out.WriteString(gap)
+		}
+	}
+	return out.String()
+}
+
+// fairShare is the largest cap on each size that lets all of them fit in room.
+func fairShare(sizes []int, room int) int {
+	slices.Sort(sizes)
+	for i, size := range sizes {
+		if share := room / (len(sizes) - i); size > share {
+			return share
+		}
+		room -= size
+	}
+	return sizes[len(sizes)-1] + room
+}

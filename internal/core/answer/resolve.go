@@ -1,0 +1,78 @@
+package answer
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var loopback = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1)(?::\d+)?/?$`)
+
+// resolve gives the sources that a reference cites. One that cites none may still be real, such as a
+// file that the asker named. Beside are the files that the same sentence cites or names.
+func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cited []Source, exists bool) {
+	e := &r.evidence
+	seen := e.returned.has(ref.text) || e.said.has(ref.text)
+	switch ref.kind {
+	case toID:
+		ids := digits.FindAllString(ref.text, -1)
+		for _, id := range ids {
+			if n := number(id); n >= 1 && n <= len(e.sources) {
+				cited = append(cited, e.sources[n-1])
+			}
+		}
+		return cited, len(cited) > 0
+	case toAddress:
+		cited = e.first(func(s Source) bool { return strings.TrimRight(s.URL, "/") == strings.TrimRight(ref.text, "/") })
+		// An address from the thread or from an issue is a stranger's, and the bot must not vouch for it.
+		return cited, cited != nil || e.trusted.has(ref.text) || loopback.MatchString(ref.text)
+	case toIssue:
+		cited = e.first(func(s Source) bool {
+			return s.Number > 0 && s.Number == ref.first && (ref.name == "" && !s.Foreign || strings.EqualFold(ref.name, s.RepositoryName))
+		})
+		own := ref.name == "" && ref.first > 0 && ref.first == r.Tools.Number
+		return cited, cited != nil || own || e.returned.has(fmt.Sprintf("%s#%d", ref.name, ref.first))
+	case toPath:
+		return r.resolvePath(ctx, ref, seen)
+	case toLines:
+		covered := e.first(func(s Source) bool {
+			return s.covers(ref) && (len(beside) == 0 || slices.ContainsFunc(beside, s.hasPath))
+		})
+		return nil, covered != nil || e.said.has(ref.text)
+	}
+	return nil, seen || e.first(func(s Source) bool { return strings.HasPrefix(s.Commit, ref.text) }) != nil
+}
+
+func (r *run) resolvePath(ctx context.Context, ref reference, seen bool) (cited []Source, exists bool) {
+	e := &r.evidence
+	for _, name := range []string{ref.name, strings.TrimLeft(ref.name, "_/")} {
+		cited = e.first(func(s Source) bool { return s.hasPath(name) && (ref.first == 0 || s.covers(ref)) })
+		switch {
+		case cited == nil:
+		case ref.first == 0:
+			return cited, true
+		default:
+			narrowed := cited[0].Hit
+			narrowed.StartLine, narrowed.EndLine = ref.first, ref.last
+			return []Source{r.Tools.source(narrowed)}, true
+		}
+	}
+	return nil, seen || ref.first == 0 && r.exists(ctx, ref.name)
+}
+
+func (e *evidence) first(match func(Source) bool) []Source {
+	if i := slices.IndexFunc(e.sources, match); i >= 0 {
+		return []Source{e.sources[i]}
+	}
+	return nil
+}
+
+func (s Source) hasPath(name string) bool {
+	return s.Path != "" && strings.HasSuffix("/"+s.Path, "/"+name)
+}
+
+func (s Source) covers(ref reference) bool {
+	return s.Path != "" && s.StartLine <= ref.first && ref.last <= s.EndLine
+}

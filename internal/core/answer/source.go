@@ -1,0 +1,148 @@
+package answer
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/retrieve"
+)
+
+// The kinds of source that are not in the index.
+const (
+	KindWeb   corpus.Kind = "web"
+	KindFacts corpus.Kind = "facts"
+)
+
+// Source is something that a tool returned. Its URL is empty when it has no address;
+// for a file it is pinned to a commit. One that was read rather than found has no score.
+type Source struct {
+	retrieve.Hit
+	// Foreign is set for a source in another repository than the thread's.
+	Foreign bool
+}
+
+// source gives a hit its address.
+func (t Tools) source(hit retrieve.Hit) Source {
+	s := Source{Hit: hit}
+	i := slices.IndexFunc(t.Repositories, func(r Repository) bool { return r.ID == hit.Repository })
+	if i < 0 {
+		return s
+	}
+	repository := t.Repositories[i]
+	s.Foreign, s.RepositoryName = i > 0, repository.Name
+	switch {
+	case repository.URL == "":
+	case hit.Path != "" && hit.Commit != "":
+		segments := strings.Split(hit.Path, "/")
+		for i, segment := range segments {
+			segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
+		}
+		s.URL = fmt.Sprintf("%s/blob/%s/%s", repository.URL, hit.Commit, strings.Join(segments, "/"))
+		if hit.Kind == corpus.Docs {
+			s.URL += "?plain=1" // A rendered page has no lines to go to.
+		}
+		s.URL += "#L" + s.lines("-L")
+	case hit.Discussion:
+		s.URL = fmt.Sprintf("%s/discussions/%d", repository.URL, hit.Number)
+	case hit.Number > 0:
+		s.URL = fmt.Sprintf("%s/issues/%d", repository.URL, hit.Number)
+	}
+	return s
+}
+
+func (s Source) lines(separator string) string {
+	if s.EndLine > s.StartLine {
+		return fmt.Sprint(s.StartLine, separator, s.EndLine)
+	}
+	return fmt.Sprint(s.StartLine)
+}
+
+// Label names the source in a few words of untrusted text.
+func (s Source) Label() string {
+	switch {
+	case s.Path != "" && s.Foreign:
+		return s.RepositoryName + ": " + s.Path + ":" + s.lines("-")
+	case s.Path != "":
+		return s.Path + ":" + s.lines("-")
+	case s.Number > 0 && s.Foreign:
+		return fmt.Sprintf("%s#%d", s.RepositoryName, s.Number)
+	case s.Number > 0:
+		return fmt.Sprintf("#%d", s.Number)
+	case s.Kind == KindWeb:
+		return s.URL
+	}
+	return cmp.Or(s.Title, s.URL, "a maintainer's note")
+}
+
+// Link is the label as safe Markdown, linked to the source if that has an address.
+func (s Source) Link() string {
+	if s.Number > 0 && !s.Foreign && s.address() != "" {
+		return s.linked(s.Label())
+	}
+	return s.linked(markdown.Code(brief(s.Label())))
+}
+
+func (s Source) linked(label string) string {
+	if s.address() == "" {
+		return label
+	}
+	return "[" + label + "](" + s.address() + ")"
+}
+
+var endsAddress = strings.NewReplacer(
+	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "`", "%60", `"`, "%22", `\`, "%5C", "|", "%7C", "[", "%5B", "]", "%5D",
+)
+
+// address is the URL as it can stand in a link, or empty if it is not a plain web address.
+func (s Source) address() string {
+	parsed, err := url.Parse(s.URL)
+	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+		return ""
+	}
+	return endsAddress.Replace(parsed.String())
+}
+
+// Listed is the source as one line of safe Markdown, with an issue's title and state.
+func (s Source) Listed() string {
+	if s.Number == 0 {
+		return s.Link()
+	}
+	// A stranger wrote the title, and an address in it must not become the bot's link.
+	line := s.Link() + " " + markdown.Line(brief(webAddress.ReplaceAllString(flatten(s.Title), "…")))
+	if s.State != "" {
+		line += " (" + markdown.Line(brief(s.State)) + ")"
+	}
+	return line
+}
+
+func brief(text string) string {
+	const most = 200
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > most {
+		return corpus.Clip(text, most) + "…"
+	}
+	return text
+}
+
+func (s Source) sameAs(other Source) bool {
+	return s.Repository == other.Repository && s.Commit == other.Commit && s.Note == other.Note && s.Label() == other.Label()
+}
+
+// show is the source as the model sees it.
+func (s Source) show(id int) string {
+	heading := fmt.Sprintf("[S%d] %s", id, s.Label())
+	for _, detail := range []string{cmp.Or(s.Section, s.Title), s.State} {
+		if detail != "" && detail != s.Label() {
+			heading += " | " + detail
+		}
+	}
+	text := strings.ToValidUTF8(heading, "\uFFFD") + "\n" + s.Text
+	if s.Resolution != "" && !strings.Contains(s.Text, s.Resolution) {
+		text += "\nHow it ended: " + shorten(s.Resolution, 1<<10)
+	}
+	return text
+}

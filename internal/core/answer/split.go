@@ -1,0 +1,59 @@
+package answer
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	fenceLine = regexp.MustCompile("^[ >]*(?:[-*+] +|\\d+[.)] +)?(`{3,}|~{3,})([^`]*)$")
+	// blockStart is what comes before the words of a list item, a quote or a heading.
+	blockStart = regexp.MustCompile(`^\s*(?:(?:[-*+]|\d+[.)]|#+)\s+|>\s*)*`)
+	// The first two choices are passed over. Citations after a full stop belong to the sentence before it.
+	sentenceEnd = regexp.MustCompile(codeSpan.String() + `|(?i:\b(?:e\.g|i\.e|no|nr|vs|cf)\. )|` +
+		`([.!?][)"*_]*(?:\s*\[\^?[Ss]?\d[\dSs, ]*\])*(?:\s+|$)|[。！？](?:\s*\[[Ss]?\d+\])*)`)
+)
+
+// block is a fenced block of code, a paragraph, a list item, a table's row, or an empty line.
+type block struct {
+	prefix, text string
+	code         bool
+}
+
+func splitBlocks(text string) []block {
+	var blocks []block
+	fence, open := "", false
+	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		marks, prefix := fenceLine.FindStringSubmatch(line), blockStart.FindString(line)
+		row := strings.HasPrefix(line[len(prefix):], "|")
+		switch {
+		case fence != "":
+			blocks[len(blocks)-1].text += "\n" + line
+			if marks != nil && strings.HasPrefix(marks[1], fence) && strings.TrimSpace(marks[2]) == "" {
+				fence = ""
+			}
+		case marks != nil:
+			blocks, fence, open = append(blocks, block{text: line, code: true}), marks[1], false
+		case open && !row && strings.TrimSpace(prefix) == "" && prefix != line:
+			blocks[len(blocks)-1].text += "\n" + line
+		default:
+			blocks, open = append(blocks, block{prefix: prefix, text: line[len(prefix):]}), !row && prefix != line
+		}
+	}
+	return blocks
+}
+
+// splitSentences loses nothing: the sentences join to text again. A table's row is one sentence.
+func splitSentences(text string) []string {
+	var sentences []string
+	from := 0
+	for _, at := range sentenceEnd.FindAllStringSubmatchIndex(text, -1) {
+		if at[2] >= 0 && !strings.HasPrefix(text, "|") {
+			sentences, from = append(sentences, text[from:at[1]]), at[1]
+		}
+	}
+	return append(sentences, text[from:])
+}
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

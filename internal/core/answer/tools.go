@@ -1,0 +1,252 @@
+package answer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/retrieve"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+)
+
+// Tools are all that the model can read. One whose field is nil is not offered.
+type Tools struct {
+	// Repositories are all that the audience may see, the thread's own first. No tool reaches another.
+	Repositories []Repository
+	Index        Searcher
+	// Number is the thread's own, which is never found or read.
+	Number int
+	Web    Web
+}
+
+// Repository is one that tools may read. Its functions give fs.ErrNotExist for what is not there.
+type Repository struct {
+	// ID is the repository's in the index.
+	ID int64
+	// Name is OWNER/NAME.
+	Name string
+	// URL is its web page, from which links are made. With none, sources are only named.
+	URL string
+	// Open gives the commit that files are read at. It is called at most once, and only when needed.
+	Open  func(ctx context.Context) (files source.Repository, commit string, release func(), err error)
+	Issue func(ctx context.Context, number int) (Issue, error)
+	// Facts describes the repository in lines such as "Stars: 12".
+	Facts func(ctx context.Context) (string, error)
+}
+
+// Issue is an issue or a discussion, with its thread.
+type Issue struct {
+	Title, State string
+	Discussion   bool
+	Thread       []Turn
+}
+
+// Searcher is the index.
+type Searcher interface {
+	Search(ctx context.Context, query retrieve.Query) ([]retrieve.Hit, error)
+}
+
+// Web is a search engine. It is safe for concurrent use.
+type Web interface {
+	// Search returns at most limit pages, best first, each with an http or https address.
+	Search(ctx context.Context, query string, limit int) ([]Page, error)
+}
+
+// Page is a result of a web search.
+type Page struct{ Title, URL, Text string }
+
+func (t Tools) names() (names []string) {
+	for _, repository := range t.Repositories {
+		names = append(names, repository.Name)
+	}
+	return names
+}
+
+// search trusts no index to keep to the repositories that it was given.
+func (t Tools) search(ctx context.Context, query retrieve.Query) ([]Source, error) {
+	if t.Index == nil {
+		return nil, nil
+	}
+	for _, repository := range t.Repositories {
+		query.Repositories = append(query.Repositories, repository.ID)
+	}
+	query.Except = t.Number
+	hits, err := t.Index.Search(ctx, query)
+	if errors.Is(err, corpus.ErrNotIndexed) {
+		return nil, nil
+	}
+	var sources []Source
+	for _, hit := range hits {
+		if slices.Contains(query.Repositories, hit.Repository) {
+			sources = append(sources, t.source(hit))
+		}
+	}
+	return sources, err
+}
+
+const searchKnowledge = "search_knowledge"
+
+type tool struct {
+	name, usage string
+	available   bool
+	run         func(context.Context, call) ([]Source, error)
+}
+
+func (r *run) offered() []tool {
+	home, indexed := r.Tools.Repositories[0], r.Tools.Index != nil
+	return slices.DeleteFunc([]tool{
+		{searchKnowledge, "search the docs, the code and the issues for `query`.", indexed, r.searchKnowledge},
+		{"search_issues", "search only other issues and discussions for `query`.", indexed, r.searchOnly(corpus.Issues)},
+		{"search_code", "search only the code for `query`, which may be a name.", indexed, r.searchOnly(corpus.Code)},
+		{"read_file", "read `path`, from `start_line` to `end_line` if you give them. A folder is listed.", home.Open != nil, r.readFile},
+		{"read_issue", "read the issue or discussion `number`, with its comments.", home.Issue != nil, r.readIssue},
+		{"repository_facts", "get the stars, forks, commits and latest release.", home.Facts != nil, r.facts},
+		{"web_search", "search the web for `query`, for what lies outside the project.", r.Tools.Web != nil, r.searchWeb},
+	}, func(t tool) bool { return !t.available })
+}
+
+// notice is what a tool tells the model when it has no source to give.
+type notice string
+
+func (n notice) Error() string { return string(n) }
+
+// use returns what the model is told. It fails only where another try may do better.
+func (r *run) use(ctx context.Context, c call) (string, error) {
+	tools := r.offered()
+	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == c.Action })
+	if i < 0 {
+		return "Nothing was found.", nil
+	}
+	if r.used[c] {
+		return "You have already made this call. Its result is above.", nil
+	}
+	r.used[c] = true
+	if r.OnStep != nil {
+		r.OnStep(Step{Tool: c.Action, Input: c.input()})
+	}
+	sources, err := tools[i].run(ctx, c)
+	var told notice
+	switch {
+	case errors.As(err, &told):
+		return string(told), nil
+	case errors.Is(err, fs.ErrNotExist), err == nil && len(sources) == 0:
+		return "Nothing was found.", nil
+	case fault.IsPermanent(err) && len(r.messages) > 0:
+		return "That cannot be read.", nil
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", c.Action, err)
+	}
+	var shown strings.Builder
+	for _, s := range sources {
+		if shown.Len() > 0 && shown.Len()+len(s.Text) > r.resultBytes() {
+			break
+		}
+		shown.WriteString(r.evidence.add(s))
+	}
+	return shown.String(), nil
+}
+
+func (c call) input() string {
+	switch c.Action {
+	case "read_file":
+		return brief(c.Path)
+	case "read_issue":
+		return fmt.Sprintf("#%d", c.Number)
+	}
+	line, _, _ := strings.Cut(c.Query, "\n")
+	return brief(secret.Mask(line))
+}
+
+// searchKnowledge keeps many similar issues from hiding the page that answers them all.
+func (r *run) searchKnowledge(ctx context.Context, c call) ([]Source, error) {
+	const most, mostIssues = 8, 3
+	found, err := r.Tools.search(ctx, retrieve.Query{Text: c.Query, Limit: 5 * most})
+	var first, rest []Source
+	issues := 0
+	for _, s := range found {
+		if s.Kind == corpus.Issues {
+			issues++
+		}
+		if s.Kind == corpus.Issues && issues > mostIssues {
+			rest = append(rest, s)
+		} else {
+			first = append(first, s)
+		}
+	}
+	return append(first, rest...)[:min(len(found), most)], err
+}
+
+func (r *run) searchOnly(kind corpus.Kind) func(context.Context, call) ([]Source, error) {
+	return func(ctx context.Context, c call) ([]Source, error) {
+		return r.Tools.search(ctx, retrieve.Query{Text: c.Query, Kinds: []corpus.Kind{kind}, Limit: 6})
+	}
+}
+
+// repository answers the same for a private repository as for one that does not exist.
+func (r *run) repository(name string) (Repository, error) {
+	for _, repository := range r.Tools.Repositories {
+		if name = strings.TrimSpace(name); name == "" || strings.EqualFold(name, repository.Name) {
+			return repository, nil
+		}
+	}
+	return Repository{}, notice("You can read only " + strings.Join(r.Tools.names(), ", ") + ".")
+}
+
+func (r *run) readIssue(ctx context.Context, c call) ([]Source, error) {
+	repository, err := r.repository(c.Repository)
+	switch {
+	case err != nil || repository.Issue == nil || c.Number <= 0:
+		return nil, err
+	case c.Number == r.Tools.Number && repository.ID == r.Tools.Repositories[0].ID:
+		return nil, notice("That is the thread that you are answering.")
+	}
+	issue, err := repository.Issue(ctx, c.Number)
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	for _, turn := range issue.Thread {
+		fmt.Fprintf(&text, "%s wrote:\n%s\n\n", turn.Author, shorten(turn.Text, r.resultBytes()/3))
+	}
+	return []Source{r.Tools.source(retrieve.Hit{
+		Repository: repository.ID, Kind: corpus.Issues, Content: corpus.Content{Text: shorten(text.String(), r.resultBytes())},
+		Details: corpus.Details{Number: c.Number, Title: shorten(issue.Title, 1<<10), State: issue.State, Discussion: issue.Discussion},
+	})}, nil
+}
+
+func (r *run) facts(ctx context.Context, c call) ([]Source, error) {
+	repository, err := r.repository(c.Repository)
+	if err != nil || repository.Facts == nil {
+		return nil, err
+	}
+	text, err := repository.Facts(ctx)
+	return []Source{r.Tools.source(retrieve.Hit{
+		Repository: repository.ID, Kind: KindFacts, Details: corpus.Details{Title: repository.Name, URL: repository.URL},
+		Content: corpus.Content{Text: shorten(text, r.resultBytes())},
+	})}, err
+}
+
+// searchWeb never fails: the project's own sources may be enough.
+func (r *run) searchWeb(ctx context.Context, c call) ([]Source, error) {
+	const most, queryBytes, pageBytes = 5, 400, 1500
+	if strings.TrimSpace(c.Query) == "" {
+		return nil, nil
+	}
+	pages, err := r.Tools.Web.Search(ctx, corpus.Clip(secret.Mask(c.Query), queryBytes), most)
+	if err != nil {
+		return nil, notice("The web cannot be searched now.")
+	}
+	var sources []Source
+	for _, page := range pages {
+		sources = append(sources, Source{Hit: retrieve.Hit{
+			Kind: KindWeb, Details: corpus.Details{Title: brief(page.Title), URL: page.URL}, Content: corpus.Content{Text: shorten(page.Text, pageBytes)},
+		}})
+	}
+	return sources, nil
+}
