@@ -70,7 +70,7 @@ func (a *app) signIn(ctx context.Context, repo Repo, scope tokenScope) (signedIn
 		}
 	}
 	signedIn.token, err = a.token(ctx, signedIn.installation, repo, scope)
-	if !errors.Is(err, ErrNotFound) {
+	if !errors.Is(err, ErrNotFound) || repo.Name == "" {
 		return signedIn, err
 	}
 	// An App that was removed and installed again has a new installation id.

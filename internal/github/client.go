@@ -1,4 +1,4 @@
-// Package github is the adapter for GitHub's REST API. It signs in, keeps to the
+// Package github is the adapter for GitHub's API. It signs in, keeps to the
 // rate limits and classifies every failure. It never repeats a write that GitHub
 // may have stored: see MayHaveHappened.
 package github

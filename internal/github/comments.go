@@ -20,15 +20,16 @@ type Comment struct {
 
 // Comments reads a whole conversation, oldest first.
 func (r *RepoClient) Comments(ctx context.Context, number int) ([]Comment, error) {
-	convert := func(c *gh.IssueComment) Comment {
-		return Comment{
-			ID: c.GetID(), Author: c.GetUser().GetLogin(), AuthorIsBot: isBot(c.GetUser()),
-			Body: c.GetBody(), CreatedAt: c.GetCreatedAt().Time, URL: c.GetHTMLURL(),
-		}
-	}
-	return list(r, convert, func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+	return list(r, describeComment, func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
 		return api.Issues.ListComments(ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueListCommentsOptions{ListOptions: page})
 	})
+}
+
+func describeComment(c *gh.IssueComment) Comment {
+	return Comment{
+		ID: c.GetID(), Author: c.GetUser().GetLogin(), AuthorIsBot: isBot(c.GetUser()),
+		Body: c.GetBody(), CreatedAt: c.GetCreatedAt().Time, URL: c.GetHTMLURL(),
+	}
 }
 
 // CreateComment adds to a conversation.

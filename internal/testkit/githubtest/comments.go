@@ -18,6 +18,8 @@ type Thread struct {
 
 	locked   bool
 	comments []*Comment
+	// hidden keeps a discussion, or an issue that is gone, off the routes for comments.
+	hidden bool
 }
 
 // Comment is a comment in a conversation.
@@ -101,7 +103,7 @@ func (s *Server) addCommentRoutes() {
 }
 
 func (c *call) thread() *Thread {
-	if number := c.id("number"); number >= 1 && number <= int64(len(c.repo.threads)) {
+	if number := c.id("number"); number >= 1 && number <= int64(len(c.repo.threads)) && !c.repo.threads[number-1].hidden {
 		return c.repo.threads[number-1]
 	}
 	return nil

@@ -22,7 +22,7 @@ import (
 
 // CheckTraffic fails the test for each logged request or reply that breaks GitHub's OpenAPI description,
 // which it reads from $ASSAY_TEST_DATA/github-openapi. Without that it skips the test, or in CI fails it,
-// so call it last. Git's traffic and the replies of injected faults are not checked.
+// so call it last. Git's traffic and the replies of injected faults are not checked; for GraphQL, see CheckGraphQL.
 func CheckTraffic(t testing.TB, server *Server) {
 	t.Helper()
 	if os.Getenv("ASSAY_TEST_DATA") == "" && os.Getenv("CI") != "true" {
@@ -33,7 +33,7 @@ func CheckTraffic(t testing.TB, server *Server) {
 		t.Fatalf("read GitHub's OpenAPI description under ASSAY_TEST_DATA: %v", err)
 	}
 	for _, request := range server.Requests() {
-		if request.Git {
+		if request.Git || request.Path == graphQLPath {
 			continue
 		}
 		if err := validate(description, request); err != nil {

@@ -26,6 +26,12 @@ type Repo struct {
 	pulls       map[int]*Pull
 	checks      []*Check
 	statuses    []*Status
+
+	issues        []*Issue
+	labels        []label
+	discussions   []*Discussion
+	latestRelease any
+	uninstalled   bool
 }
 
 // RepoSettings is what an owner can change about a repository.

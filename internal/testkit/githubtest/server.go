@@ -116,6 +116,9 @@ func (s *Server) addRoutes() {
 	s.addReviewRoutes()
 	s.addCheckRoutes()
 	s.addStatusRoutes()
+	s.addIssueRoutes()
+	s.addInstallationRoutes()
+	s.addGraphQLRoutes()
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { notFound().write(w) })
 }
 

@@ -56,6 +56,9 @@ func (i identity) sees(repo *Repo) bool {
 	if !repo.settings.Private {
 		return true
 	}
+	if repo.uninstalled && (i.hasAppKey || i.login == AppLogin) {
+		return false
+	}
 	return (i.login != "" || i.hasAppKey) && (i.onlyRepos == nil || slices.Contains(i.onlyRepos, repo.ID))
 }
 
@@ -95,7 +98,12 @@ func (s *Server) addSignInRoutes() {
 	s.route("GET /user", 0, getUser)
 	s.route("GET /app", needsAppKey, func(*call) reply { return ok(s.appJSON()) })
 	s.route("POST /app/installations/{id}/access_tokens", needsAppKey, withBody(s.issueToken))
-	s.repoRoute(http.MethodGet, "/installation", needsAppKey, func(c *call) reply { return ok(s.installationJSON(c.repo.owner())) })
+	s.repoRoute(http.MethodGet, "/installation", needsAppKey, func(c *call) reply {
+		if c.repo.uninstalled {
+			return notFound()
+		}
+		return ok(s.installationJSON(c.repo.owner()))
+	})
 }
 
 func getUser(c *call) reply {
@@ -132,7 +140,7 @@ func (s *Server) issueToken(c *call, request tokenRequest) reply {
 		contentsOnly: len(request.Permissions) == 1 && request.Permissions["contents"] != "",
 	}
 	for _, repo := range s.repos {
-		if slices.Contains(request.RepositoryIDs, repo.ID) || slices.Contains(request.Repositories, repo.name()) {
+		if !repo.uninstalled && (slices.Contains(request.RepositoryIDs, repo.ID) || slices.Contains(request.Repositories, repo.name())) {
 			issued.onlyRepos = append(issued.onlyRepos, repo.ID)
 		}
 	}

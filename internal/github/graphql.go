@@ -1,0 +1,142 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+
+	"github.com/assaybot/assay/internal/core/fault"
+)
+
+type variables = map[string]any
+
+// graphReply may have errors though its status is 200.
+type graphReply[T any] struct {
+	Data   *T
+	Errors []graphError
+}
+
+type graphError struct {
+	Type, Message string
+	// Extensions has a code when the document itself is refused.
+	Extensions struct{ Code string }
+}
+
+// graphQLURL is beside REST's root on Enterprise Server, and under it elsewhere.
+func (c *Client) graphQLURL() string {
+	if root, isEnterprise := strings.CutSuffix(c.apiURL.String(), "/api/v3/"); isEnterprise {
+		return root + "/api/graphql"
+	}
+	return c.apiURL.String() + "graphql"
+}
+
+// queryRepository runs a query that takes $owner and $name, and gives its repository.
+func queryRepository[T any](ctx context.Context, r *RepoClient, document string, more variables) (*T, error) {
+	values := variables{"owner": r.repo.Owner, "name": r.repo.Name}
+	maps.Copy(values, more)
+	data, err := graph[struct{ Repository *T }](ctx, r, read, document, values)
+	if err != nil {
+		return nil, err
+	}
+	if data.Repository == nil {
+		return nil, incomplete(read, "the repository")
+	}
+	return data.Repository, nil
+}
+
+// graph sends one document. Any error fails the call: a part of a thread would have us post again.
+func graph[T any](ctx context.Context, r *RepoClient, kind requestKind, document string, values variables) (*T, error) {
+	if r.client.anonymous() {
+		return nil, errAnonymous
+	}
+	var response *gh.Response
+	reply, err := call(r, kind, func(api *gh.Client) (reply graphReply[T], _ *gh.Response, err error) {
+		request, err := api.NewRequest(http.MethodPost, r.client.graphQLURL(), variables{"query": document, "variables": values})
+		if err != nil {
+			return reply, nil, err
+		}
+		response, err = api.Do(ctx, request, &reply)
+		return reply, response, err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(reply.Errors) > 0:
+		return nil, r.client.classifyGraph(kind, reply.Errors[0], response.Header)
+	case reply.Data == nil:
+		return nil, incomplete(kind, "data")
+	}
+	return reply.Data, nil
+}
+
+func (c *Client) classifyGraph(kind requestKind, refused graphError, header http.Header) error {
+	err := errors.New("GitHub answered " + fitLine(strings.TrimSpace(refused.Type+" "+refused.Message), maxReasonLength))
+	switch refused.Type {
+	case "NOT_FOUND":
+		return fmt.Errorf("%w: %w", ErrNotFound, err)
+	case "FORBIDDEN", "INSUFFICIENT_SCOPES":
+		return fmt.Errorf("%w: %w", ErrForbidden, err)
+	case "UNPROCESSABLE":
+		return fmt.Errorf("%w: %w", ErrRejected, err)
+	case "RATE_LIMITED", "RATE_LIMIT":
+		// GraphQL has a quota of its own, so REST goes on.
+		pause, _ := askedPause(header, time.Now())
+		if pause == 0 {
+			pause = c.budget.limits.scale(defaultPause)
+		}
+		return fault.Outage(fmt.Errorf("rate limit: %w", err), pause)
+	case "MAX_NODE_LIMIT_EXCEEDED", "EXCESSIVE_PAGINATION", "MISSING_PAGINATION_BOUNDARIES":
+		return fault.Permanent(err)
+	}
+	if refused.Extensions.Code != "" {
+		return fault.Permanent(err)
+	}
+	// GitHub's own time-outs and failures come with no type.
+	return unanswered(kind, fault.Outage(err, 0))
+}
+
+type connection[T any] struct {
+	Nodes    []T
+	PageInfo struct {
+		HasNextPage bool
+		EndCursor   string
+	}
+}
+
+// all adds the pages that follow this one.
+func (c connection[T]) all(next func(after string) (connection[T], error)) ([]T, error) {
+	nodes := c.Nodes
+	for count := 1; c.PageInfo.HasNextPage; count++ {
+		if count == maxPages {
+			return nil, fault.Permanent(fmt.Errorf("a listing on GitHub has over %d pages", maxPages))
+		}
+		var err error
+		if c, err = next(c.PageInfo.EndCursor); err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, c.Nodes...)
+	}
+	return nodes, nil
+}
+
+// actor is empty for a deleted account.
+type actor struct {
+	Login string
+	Type  string `json:"__typename"`
+}
+
+func (a actor) isBot() bool { return a.Type == "Bot" }
+
+// login is the name as REST and Client.Login give it: GraphQL leaves "[bot]" off.
+func (a actor) login() string {
+	if a.isBot() {
+		return strings.TrimSuffix(a.Login, "[bot]") + "[bot]"
+	}
+	return a.Login
+}

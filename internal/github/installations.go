@@ -1,0 +1,94 @@
+package github
+
+import (
+	"context"
+	"fmt"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+// Installations lists the ids of an App's installations, bar the suspended. A token has none.
+func (c *Client) Installations(ctx context.Context) ([]int64, error) {
+	if !c.IsApp() {
+		return nil, nil
+	}
+	var ids []int64
+	for number := 1; number <= maxPages; number++ {
+		page, err := send(c.app.exchange(), func(api *gh.Client) ([]*gh.Installation, *gh.Response, error) {
+			return api.Apps.ListInstallations(ctx, &gh.ListOptions{Page: number, PerPage: pageSize})
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, installation := range page {
+			if installation.GetSuspendedAt().IsZero() {
+				ids = append(ids, installation.GetID())
+			}
+		}
+		if len(page) < pageSize {
+			break
+		}
+	}
+	return ids, nil
+}
+
+// InstalledRepositories lists what an installation of the App covers. One that was removed gives ErrNotFound.
+func (c *Client) InstalledRepositories(ctx context.Context, installation int64, priority Priority) ([]RepoInfo, error) {
+	whole := c.Repo(Repo{InstallationID: installation}, priority)
+	var repositories []RepoInfo
+	for number := 1; number <= maxPages; number++ {
+		page, err := send(whole.exchange(read), func(api *gh.Client) (*gh.ListRepositories, *gh.Response, error) {
+			return api.Apps.ListRepos(ctx, &gh.ListOptions{Page: number, PerPage: pageSize})
+		})
+		if err != nil {
+			return nil, err
+		}
+		if page == nil || page.TotalCount == nil {
+			return nil, incomplete(read, "the repositories")
+		}
+		for _, repository := range page.Repositories {
+			repositories = append(repositories, whole.describe(repository))
+		}
+		if len(page.Repositories) < pageSize {
+			break
+		}
+	}
+	return repositories, nil
+}
+
+// Installation asks afresh which installation covers the repository, and gives ErrNotFound if none does or it
+// is suspended. Info cannot tell: a public repository stays readable after its removal. With a token it gives zero.
+func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
+	if !r.client.IsApp() {
+		return 0, nil
+	}
+	if err := checkSegments(r.repo.Owner, r.repo.Name); err != nil {
+		return 0, err
+	}
+	found, err := send(r.client.app.exchange(), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
+		return api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case found.GetID() == 0:
+		return 0, incomplete(read, "the installation's id")
+	case !found.GetSuspendedAt().IsZero():
+		return 0, fmt.Errorf("the installation is suspended: %w", ErrNotFound)
+	}
+	return found.GetID(), nil
+}
+
+// InfoByID is Info for a repository whose former name another one has taken.
+func (r *RepoClient) InfoByID(ctx context.Context) (RepoInfo, error) {
+	repository, err := call(r, read, func(api *gh.Client) (*gh.Repository, *gh.Response, error) {
+		return api.Repositories.GetByID(ctx, r.repo.ID)
+	})
+	if err != nil {
+		return RepoInfo{}, err
+	}
+	if repository.GetID() != r.repo.ID {
+		return RepoInfo{}, incomplete(read, "the repository")
+	}
+	return r.describe(repository), nil
+}
