@@ -100,7 +100,7 @@ func (d *delivery) recovering(run func() error) (err error) {
 }
 
 func (d *delivery) settle(ctx context.Context, cause error) result {
-	outcome, delay := d.queue.policy.decide(cause, d.attempts, time.Since(d.metadata.Timestamp))
+	outcome, delay := d.queue.policy.decide(d.worker.route, cause, d.attempts, time.Since(d.metadata.Timestamp))
 	if outcome == dead {
 		if err := d.bury(ctx, cause); err != nil {
 			d.log.Warn("cannot store a dead letter", zap.Error(err))
@@ -129,7 +129,8 @@ func (d *delivery) settle(ctx context.Context, cause error) result {
 
 func (d *delivery) bury(ctx context.Context, cause error) error {
 	err := d.recovering(func() error { return d.worker.giveUp(ctx, d.message.Data(), cause) })
-	if _, outage := fault.AsOutage(err); outage {
+	_, wait := fault.AsWait(err)
+	if _, outage := fault.AsOutage(err); outage || wait {
 		return err
 	} else if err != nil {
 		d.log.Error("cannot record that the job failed", zap.Error(err))

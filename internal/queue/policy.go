@@ -16,6 +16,10 @@ const (
 	maxLostWorkers = 12
 	// A request that the other side always answers with 500 looks like an outage without end.
 	maxOutage = 24 * time.Hour
+	// A token that expires on a Friday must not lose events or leave checks pending.
+	maxSilentOutage = 14 * 24 * time.Hour
+	// A message can be old because no worker ran. Its first rate limit is then no outage without end.
+	minPauses = 24
 )
 
 // result is how a delivery ended, as logs and metrics name it.
@@ -46,8 +50,16 @@ func newPolicy(scale float64) policy {
 	}
 }
 
+// patience is longest where GitHub is what is down, so that nobody could be told of a dead letter.
+func (r route) patience() time.Duration {
+	if r == Events.route || r == Watch.route || r == Report.route {
+		return maxSilentOutage
+	}
+	return maxOutage
+}
+
 // decide adds the error to attempts. The age is the time since the message was published.
-func (p policy) decide(err error, attempts *pb.Attempts, age time.Duration) (result, time.Duration) {
+func (p policy) decide(on route, err error, attempts *pb.Attempts, age time.Duration) (result, time.Duration) {
 	if err == nil {
 		return done, 0
 	}
@@ -55,7 +67,7 @@ func (p policy) decide(err error, attempts *pb.Attempts, age time.Duration) (res
 		attempts.Waits++
 		return waiting, delay
 	}
-	if retryAfter, ok := fault.AsOutage(err); ok && age < maxOutage {
+	if retryAfter, ok := fault.AsOutage(err); ok && (age < on.patience() || attempts.GetOutages() < minPauses) {
 		attempts.Outages++
 		return paused, max(retryAfter, p.backOff(attempts.GetOutages()))
 	}

@@ -162,6 +162,26 @@ func TestFetchesOnlyForFreeSlotsAndKeepsLongJobs(t *testing.T) {
 	assert.EqualValues(t, 5, 2+len(started)+int(others.Load()))
 }
 
+func TestGivingUpIsRepeatedWhenItLosesAWrite(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	q, js := server.Queue(), server.Connect()
+	publish(t, q, 1)
+	var gaveUp atomic.Int32
+	work(t, q, handler{
+		Handle: func(context.Context, *pb.Job) error { return fault.Permanent(errors.New("broken")) },
+		GiveUp: func(context.Context, *pb.Job, error) error {
+			if gaveUp.Add(1) == 1 {
+				return fault.Wait("a record that changed meanwhile", time.Millisecond)
+			}
+			return nil
+		},
+	})
+	awaitDrained(t, js)
+	assert.EqualValues(t, 2, gaveUp.Load())
+	assert.Equal(t, 1, stored(js, "ASSAY_DEAD"))
+}
+
 func TestStoppingLetsRunningJobsFinish(t *testing.T) {
 	t.Parallel()
 	server := natstest.Start(t)

@@ -28,7 +28,7 @@ type Handler[M proto.Message] struct {
 	// published. Package fault says what any other error leads to.
 	Handle func(ctx context.Context, message M) error
 	// GiveUp, if set, runs before a message becomes a dead letter, so that
-	// people hear of it. An outage in it puts the dead letter off.
+	// people hear of it. An outage or a wait in it puts the dead letter off.
 	GiveUp func(ctx context.Context, message M, cause error) error
 }
 
