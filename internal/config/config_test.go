@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -58,6 +59,17 @@ func TestSecretsComeFromFilesAndNeverPrint(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "from a file", string(config.GitHub.WebhookSecret))
 	assert.NotContains(t, fmt.Sprintf("%+v", config), "from a file")
+}
+
+func TestTheDataFolderNeedsNoHomeVariable(t *testing.T) {
+	account, accountErr := user.Current()
+	config, err := loadWith(t, map[string]string{"HOME": "", "XDG_DATA_HOME": "", "ASSAY_DATA_DIR": ""})
+	if accountErr != nil {
+		require.ErrorContains(t, err, "ASSAY_DATA_DIR")
+		return
+	}
+	require.NoError(t, err)
+	assert.Equal(t, filepath.Join(account.HomeDir, ".local", "share", "assay"), config.DataDir)
 }
 
 func TestPairsMayHoldCommas(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -163,7 +164,12 @@ func defaultDataDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("ASSAY_DATA_DIR (data_dir): set it, because %w", err)
+		// Service managers often set no HOME.
+		account, lookErr := user.Current()
+		if lookErr != nil || account.HomeDir == "" {
+			return "", fmt.Errorf("ASSAY_DATA_DIR (data_dir): set it, because %w", err)
+		}
+		home = account.HomeDir
 	}
 	return filepath.Join(home, ".local", "share", "assay"), nil
 }
