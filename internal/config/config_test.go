@@ -88,7 +88,7 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"GITHUB_TOKEN_FILE: open /no/such/file":                                  {"GITHUB_TOKEN_FILE": "/no/such/file"},
 		"the file is empty":                                                      {"GITHUB_TOKEN_FILE": write(t, "\n")},
 		"set this or GITHUB_TOKEN_FILE, not both":                                {"GITHUB_TOKEN_FILE": write(t, "a"), "GITHUB_TOKEN": "b"},
-		"there is no setting llm.modle":                                          {"ASSAY_CONFIG": write(t, "llm: {modle: x}")},
+		"there is no setting llm.modelname":                                      {"ASSAY_CONFIG": write(t, "llm: {modelname: x}")},
 		"ASSAY_LISTEN (listen): want a single value":                             {"ASSAY_CONFIG": write(t, "listen: {port: 1}")},
 		"put the secret in quotes":                                               {"ASSAY_CONFIG": write(t, "github: {token: 0123}")},
 	} {
