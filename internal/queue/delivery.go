@@ -178,6 +178,10 @@ func describe(message proto.Message) string {
 	switch m := message.(type) {
 	case *pb.Job:
 		return JobID(m)
+	case *pb.IndexJob:
+		return fmt.Sprintf("%d.%d", m.GetRepositoryId(), m.GetTurn())
+	case *pb.IndexHint:
+		return fmt.Sprint(m.GetRepository().GetId())
 	case *pb.Event:
 		return m.GetName() + " " + m.GetDeliveryId()
 	}

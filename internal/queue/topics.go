@@ -26,6 +26,9 @@ var (
 	Aggregate = job("review-aggregate")
 	Verify    = job("verify")
 	Report    = job("report")
+
+	IndexHints = Topic[*pb.IndexHint]{route{jobStream, "index-hints"}}
+	Index      = Topic[*pb.IndexJob]{route{jobStream, "index"}}
 )
 
 // ReviewPart is the topic of one specialist, or of the walkthrough.
@@ -35,6 +38,7 @@ func job(name string) Topic[*pb.Job] { return Topic[*pb.Job]{route{jobStream, na
 
 func routes() []route {
 	all := []route{Events.route, Watch.route, Prepare.route, Aggregate.route, Verify.route, Report.route}
+	all = append(all, IndexHints.route, Index.route)
 	for _, part := range []string{"logic", "security", "style", "tests", "walkthrough"} {
 		all = append(all, ReviewPart(part).route)
 	}

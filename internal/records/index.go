@@ -1,0 +1,111 @@
+package records
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	repositoryIDsKey = "ids"
+	// No issue or pull request has this number.
+	indexLeaseNumber = -1
+)
+
+// Repository is nil for a repository that Assay has not met.
+func (s *Store) Repository(ctx context.Context, id int64) (*pb.RepositoryRecord, error) {
+	record := &pb.RepositoryRecord{}
+	if read, err := s.repositories.get(ctx, repositoryKey(id), record); err != nil || read == 0 {
+		return nil, err
+	}
+	return record, nil
+}
+
+// RepositoryByName finds the repository that has the name "owner/name" now, in any case.
+// It gives nil for an unknown name, a former name and a repository that was removed.
+func (s *Store) RepositoryByName(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
+	named := &pb.Repository{}
+	if read, err := s.repositories.get(ctx, repositoryNameKey(name), named); err != nil || read == 0 {
+		return nil, err
+	}
+	record, err := s.Repository(ctx, named.GetId())
+	if err != nil || record.GetRemoved() || !strings.EqualFold(FullName(record.GetRepository()), name) {
+		return nil, err
+	}
+	return record, nil
+}
+
+// RepositoryIDs lists the repositories that were ever introduced, in order. One may lack a record.
+func (s *Store) RepositoryIDs(ctx context.Context) ([]int64, error) {
+	known := &pb.RepositoryIds{}
+	_, err := s.repositories.get(ctx, repositoryIDsKey, known)
+	return known.GetIds(), err
+}
+
+// IntroduceRepository lists a repository and points its name to it. It must come before the record bears that name.
+func (s *Store) IntroduceRepository(ctx context.Context, repository *pb.Repository) error {
+	err := update(ctx, s.repositories, repositoryIDsKey, func(known *pb.RepositoryIds) error {
+		if at, found := slices.BinarySearch(known.GetIds(), repository.GetId()); !found {
+			known.Ids = slices.Insert(known.Ids, at, repository.GetId())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return update(ctx, s.repositories, repositoryNameKey(FullName(repository)), func(named *pb.Repository) error {
+		named.Id = repository.GetId()
+		return nil
+	})
+}
+
+// UpdateRepository applies change, perhaps several times, and gives the result. The record that change
+// gets always has Work and Index; without a Repository it is not stored.
+func (s *Store) UpdateRepository(ctx context.Context, id int64, change func(*pb.RepositoryRecord) error) (updated *pb.RepositoryRecord, err error) {
+	err = update(ctx, s.repositories, repositoryKey(id), func(record *pb.RepositoryRecord) error {
+		if updated = record; record.GetRepository() == nil {
+			record.Work, record.Index = &pb.IndexWork{}, &pb.IndexState{}
+		}
+		err := change(record)
+		if record.GetRepository() == nil {
+			record.Reset()
+		}
+		return err
+	})
+	return updated, err
+}
+
+// ThreadListing is empty before a repository's first listing.
+func (s *Store) ThreadListing(ctx context.Context, id int64) (*pb.ThreadListing, error) {
+	listing := &pb.ThreadListing{}
+	_, err := s.repositories.get(ctx, listingKey(id), listing)
+	return listing, err
+}
+
+// SaveThreadListing is for the holder of the index lease.
+func (s *Store) SaveThreadListing(ctx context.Context, id int64, listing *pb.ThreadListing) error {
+	return s.repositories.put(ctx, listingKey(id), listing)
+}
+
+// WithIndexLease is WithThreadLease for the one writer of a repository's index.
+func (s *Store) WithIndexLease(ctx context.Context, id int64, work func(context.Context) error) error {
+	return s.WithThreadLease(ctx, id, indexLeaseNumber, work)
+}
+
+// IndexTurn is the job of the repository's current turn, and its id on the queue.
+func IndexTurn(record *pb.RepositoryRecord) (id string, job *pb.IndexJob) {
+	job = &pb.IndexJob{RepositoryId: record.GetRepository().GetId(), Turn: record.GetWork().GetTurn()}
+	return fmt.Sprintf("%d.%d", job.GetRepositoryId(), job.GetTurn()), job
+}
+
+// FullName is "owner/name".
+func FullName(repository *pb.Repository) string {
+	return repository.GetOwner() + "/" + repository.GetName()
+}
+
+func repositoryKey(id int64) string        { return fmt.Sprintf("%d.record", id) }
+func listingKey(id int64) string           { return fmt.Sprintf("%d.listing", id) }
+func repositoryNameKey(name string) string { return "name." + nameKey(strings.ToLower(name)) }
