@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/verify"
 )
 
 func TestFindsTheEngineAsTheDockerCommandDoes(t *testing.T) {
@@ -61,8 +62,7 @@ func TestPullFailures(t *testing.T) {
 		"fails half-way": {http.StatusOK, `{"status":"Pulling"}` + "\n" + `{"error":"the cause"}`, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				w.Header().Set("Content-Type", "application/json")
+			backend := standIn(t, func(w http.ResponseWriter, r *http.Request) {
 				switch {
 				case strings.HasSuffix(r.URL.Path, "/images/create"):
 					w.WriteHeader(c.status)
@@ -70,18 +70,41 @@ func TestPullFailures(t *testing.T) {
 				case strings.Contains(r.URL.Path, "/images/"):
 					http.Error(w, `{"message":"No such image"}`, http.StatusNotFound)
 				}
-			}))
-			defer engine.Close()
-			backend, err := New(Config{Host: "tcp://" + engine.Listener.Addr().String()})
-			require.NoError(t, err)
-			defer backend.Close()
-
-			_, err = backend.ensureImage(t.Context(), "python:3.12-slim")
+			})
+			_, err := backend.ensureImage(t.Context(), "python:3.12-slim")
 			assert.ErrorContains(t, err, "python:3.12-slim is not on the Docker engine and could not be pulled")
 			assert.ErrorContains(t, err, "the cause")
 			assert.Equal(t, c.permanent, fault.IsPermanent(err))
 		})
 	}
+}
+
+func TestAnEngineThatDropsALimitIsRefused(t *testing.T) {
+	backend := standIn(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/containers/json"):
+			fmt.Fprint(w, `[]`)
+		case strings.HasSuffix(r.URL.Path, "/containers/create"):
+			fmt.Fprint(w, `{"Id": "one", "Warnings": ["Limitation discarded."]}`)
+		default:
+			fmt.Fprint(w, `{"HostConfig": {"Memory": 0, "PidsLimit": 64}}`)
+		}
+	})
+	_, err := backend.Open(t.Context(), verify.Spec{Image: "python"})
+	assert.ErrorContains(t, err, "cannot limit memory")
+	assert.True(t, fault.IsPermanent(err))
+}
+
+func standIn(t *testing.T, handler http.HandlerFunc) *Backend {
+	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		handler(w, r)
+	}))
+	t.Cleanup(engine.Close)
+	backend, err := New(Config{Host: "tcp://" + engine.Listener.Addr().String()})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, backend.Close()) })
+	return backend
 }
 
 func TestResolve(t *testing.T) {

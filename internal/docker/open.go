@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
@@ -173,7 +174,16 @@ func (s *sandbox) create(ctx context.Context, config *container.Config, host *co
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 	defer cancel()
 	created, err := s.backend.engine.ContainerCreate(ctx, config, host, nil, nil, "")
-	return created.ID, s.backend.explain(ctx, "create a container of "+config.Image, err)
+	if err != nil || len(created.Warnings) == 0 {
+		return created.ID, s.backend.explain(ctx, "create a container of "+config.Image, err)
+	}
+	// An engine that cannot enforce a limit drops it with no more than a warning.
+	found, err := s.backend.engine.ContainerInspect(ctx, created.ID)
+	if err == nil && (found.HostConfig.Memory == 0 || found.HostConfig.PidsLimit == nil) {
+		return "", fault.Permanent(fmt.Errorf("the Docker engine cannot limit memory and processes; enable those cgroup controllers: %s",
+			strings.Join(created.Warnings, " ")))
+	}
+	return created.ID, s.backend.explain(ctx, "inspect a new container", err)
 }
 
 func (s *sandbox) run(ctx context.Context, id string) error {

@@ -105,7 +105,7 @@ func (j *job) install(ctx context.Context, p *project, key string) (*os.File, er
 	if err := j.unpackSource(ctx, b, p.tree); err != nil {
 		return nil, err
 	}
-	script := lines(p.enter(), trustCA(j.options.ExtraCA), env, subshell(p.prepare), p.install)
+	script := lines(p.enter(), trustCA(j.options.ExtraCA), env, explainPip, subshell(p.prepare), p.install)
 	end, err := b.step(ctx, script, j.limits.InstallTimeout)
 	if err != nil {
 		return nil, err

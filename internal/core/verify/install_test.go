@@ -1,6 +1,8 @@
 package verify_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -65,16 +67,12 @@ func TestAChangeThatBreaksTheInstall(t *testing.T) {
 func TestARegistryOutageIsTriedAgain(t *testing.T) {
 	rig := shellRig(t, "true")
 	listener := rig.Engine.Listen(t)
-	go func() {
-		for {
-			connection, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			_ = connection.Close()
-		}
-	}()
-	rig.Options.InstallEnv = map[string]string{"PIP_INDEX_URL": "http://" + listener.Addr().String(), "PIP_TRUSTED_HOST": listener.Addr().String()}
+	registry := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})}}
+	registry.Start()
+	defer registry.Close()
+	rig.Options.InstallEnv = map[string]string{"PIP_INDEX_URL": registry.URL, "PIP_TRUSTED_HOST": listener.Addr().String()}
 	rig.Request.Settings.Install = "python -m pip download --retries 1 pytest"
 	verdict, err := rig.Try(t, plainFile, readme)
 	require.Error(t, err, verdict.GetLogTail())

@@ -23,9 +23,8 @@ func node() ecosystem {
 			".pnpmfile.cjs", "yarn.lock", ".yarnrc", ".yarnrc.yml", "*.patch", "*.tgz",
 		},
 		env: "export PATH=" + nodeTools + "/bin:$PATH YARN_GLOBAL_FOLDER=" + depsDir + "/yarn YARN_ENABLE_TELEMETRY=0 " +
-			"npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false npm_config_manage_package_manager_versions=false",
-		// Native modules build against the image's own headers.
-		offlineEnv: "export npm_config_offline=true npm_config_nodedir=/usr/local",
+			"npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false",
+		offlineEnv: "export npm_config_offline=true",
 	}
 }
 
@@ -34,6 +33,7 @@ type packageJSON struct {
 	Engines        struct{ Node string }
 	PackageManager string
 	Workspaces     json.RawMessage
+	Mocha          json.RawMessage
 }
 
 func readPackageJSON(t *tree, dir string) (manifest packageJSON, members []string) {
@@ -85,8 +85,9 @@ func planNode(t *tree, dir string) *project {
 	p := &project{
 		image: "node:" + nodeVersion(t, dir, manifest), needs: pathsNamedIn(t, dir, "package.json"),
 		install: manager.install, carry: carryNewFiles, reports: "*/" + nodeReport,
-		// A dependency's script that wants the network fails here; the tests show whether that matters.
-		build: manager.rebuild + " || true",
+		// Native modules build against the image's own headers. A script that wants
+		// the network fails here, and the tests show whether that matters.
+		build: "npm_config_nodedir=/usr/local " + manager.rebuild + " || true",
 	}
 	p.copied = slices.Concat(localPackages(t, dir), p.needs, []string{path.Join(dir, ".yarn")})
 	if manager.fetch != "" {
@@ -106,6 +107,8 @@ func planNode(t *tree, dir string) *project {
 	build, _ := command("build")
 	p.build = lines(p.build, build)
 	switch test, text := command("test"); {
+	case text == "mocha" && !t.dirs[path.Join(dir, "test")] && !t.holds(dir, ".mocharc*") && manifest.Mocha == nil:
+		// Mocha fails where it finds no files, and has no option not to.
 	case test != "":
 		p.test = always(withNodeReport(test, text, manager.name == "npm" || strings.HasPrefix(test, "npm")))
 	case t.holds(dir, "*.test.*[jt]s", "*.spec.*[jt]s", "*.test.[jt]sx"):

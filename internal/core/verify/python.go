@@ -17,6 +17,10 @@ const (
 	pytestFoundNothing = 5
 )
 
+// pip reports an index that is down, or that refuses it, as a package with no versions. Only its log has the cause.
+const explainPip = `export PIP_LOG=/tmp/pip.log
+trap '[ $? = 0 ] || grep -s "Could not fetch URL" $PIP_LOG | tail -n 3' EXIT`
+
 var (
 	pythonMarkers = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"}
 	pytestFiles   = []string{"test_*.py", "*_test.py"}
