@@ -18,7 +18,8 @@ test:
 	exports=$$(scripts/env up) && eval "$$exports" && $(GOTEST) -race -timeout 15m $(QUICK)
 
 e2e:
-	exports=$$(scripts/env up --all) && eval "$$exports" && $(GOTEST) -count=1 -p 1 -timeout 90m ./e2e/...
+	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \
+		$(GOTEST) -count=1 -p 1 -timeout 90m ./e2e/...
 
 bench:
 	exports=$$(scripts/env up --all) && eval "$$exports" && go test -run '^$$' -bench . -benchtime 1x -p 1 -timeout 90m ./e2e/...
@@ -40,4 +41,5 @@ env:
 	@scripts/env up
 
 env-down:
+	@scripts/kube down
 	@scripts/env down
