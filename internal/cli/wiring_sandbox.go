@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/docker"
+	"github.com/assaybot/assay/internal/kubernetes"
 )
 
 // sandboxBackend is a verify.Backend that can be looked after.
@@ -19,11 +20,31 @@ type sandboxBackend interface {
 
 func (w *wiring) sandboxBackend() (sandboxBackend, error) {
 	c := w.config.Sandbox
+	if c.Backend == "kubernetes" {
+		return w.kubernetesBackend()
+	}
+	if c.RuntimeClass != "" {
+		return nil, usagef("ASSAY_SANDBOX_RUNTIME_CLASS needs ASSAY_SANDBOX_BACKEND=kubernetes; on Docker, set the engine's default-runtime")
+	}
 	backend, err := docker.New(docker.Config{GuardImage: c.GuardImage, DNS: c.DNS, Scope: c.Scope})
 	if err != nil {
 		return nil, usage(err)
 	}
 	w.onClose(func() { _ = backend.Close() })
+	return backend, nil
+}
+
+func (w *wiring) kubernetesBackend() (sandboxBackend, error) {
+	c, k := w.config.Sandbox, w.config.Sandbox.Kubernetes
+	backend, err := kubernetes.New(kubernetes.Config{
+		Kubeconfig: k.Kubeconfig, Namespace: k.Namespace, Scope: c.Scope,
+		Network: kubernetes.Network(k.Network), GuardImage: c.GuardImage, DNS: c.DNS,
+		RuntimeClass: c.RuntimeClass, NodeSelector: k.NodeSelector, Tolerations: k.Tolerations, ImagePullSecrets: k.ImagePullSecrets,
+		CPURequest: k.CPURequest, Wait: k.Wait, Lease: k.Lease,
+	})
+	if err != nil {
+		return nil, usage(err)
+	}
 	return backend, nil
 }
 

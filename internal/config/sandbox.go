@@ -4,6 +4,9 @@ import "time"
 
 // Sandbox says where and within which limits tests run.
 type Sandbox struct {
+	Backend      string `key:"backend"       default:"docker" oneof:"docker kubernetes" doc:"Where sandboxes run."`
+	RuntimeClass string `key:"runtime_class" doc:"The Kubernetes RuntimeClass of sandboxes, such as gvisor."`
+
 	Slots          int           `key:"slots"           default:"2" doc:"How many pull requests one process tests at a time."`
 	Timeout        time.Duration `key:"timeout"         default:"15m" doc:"The time limit of one project's tests."`
 	InstallTimeout time.Duration `key:"install_timeout" default:"10m" doc:"The time limit of installing one project's dependencies."`
@@ -21,7 +24,8 @@ type Sandbox struct {
 	GuardImage   string            `key:"guard_image"  doc:"An image with BusyBox, which fences in the install phase's network. Unset means busybox:stable."`
 	Scope        string            `key:"scope"         doc:"Keeps apart installations that share an engine or a namespace."`
 
-	Image Images `key:"image"`
+	Image      Images     `key:"image"`
+	Kubernetes Kubernetes `key:"kubernetes"`
 }
 
 // Images replace the default images.

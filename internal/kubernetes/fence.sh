@@ -1,0 +1,51 @@
+#!/bin/sh
+# Fences in an online pod by routes that no later container has the capability
+# to change, and then reads them back from the kernel. Its arguments are the
+# IPv4 ranges to leave open.
+set -eu
+
+fail() {
+	echo "$1"
+	exit 1
+}
+default() { ip -4 route show | awk -v key="$1" '$1 == "default" { for (i = 2; i < NF; i++) if ($i == key) print $(i + 1); exit }'; }
+
+gateway=$(default via)
+link=$(default dev)
+[ -n "$gateway" ] || fail "the pod has no IPv4 gateway"
+own=$(ip -4 route show | awk '$1 != "default" { print $1 }')
+
+# Only IPv4 is fenced, so IPv6 goes altogether.
+if grep -qs " $link\$" /proc/net/if_inet6; then
+	ip -6 addr flush dev "$link"
+	! grep -q " $link\$" /proc/net/if_inet6 || fail "IPv6 could not be switched off"
+fi
+
+ip route replace default via "$gateway" dev "$link" onlink
+for range in $own; do
+	ip route del "$range" dev "$link" || ip route del "$range" dev "$link" scope link
+done
+closed="$own 10.0.0.0/8 100.64.0.0/10 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 168.63.129.16"
+for range in $closed; do
+	# The metric lets an allowed range of the same size win.
+	ip route replace prohibit "$range" metric 2
+	ip -4 route show | grep -q "^prohibit $range " || fail "the route that closes $range is missing"
+done
+open=$(ip -4 route show | awk '$1 != "default" && $1 != "prohibit"')
+[ -z "$open" ] || fail "these routes are still open: $open"
+
+# A reverse-path filter, which a pod cannot switch off, drops the gateway's ARP
+# requests unless a route leads back by the same link. This one ends at a
+# neighbour that does not exist: the dummy address of RFC 7600.
+if grep -qs '[12]' /proc/sys/net/ipv4/conf/all/rp_filter "/proc/sys/net/ipv4/conf/$link/rp_filter"; then
+	ip route add "$gateway" via 192.0.0.8 dev "$link" onlink metric 1
+	arp -i "$link" -s 192.0.0.8 02:00:00:00:00:01
+fi
+
+# A route opens every port of its address. These two serve more than names.
+servers=$(awk -v gateway="$gateway" \
+	'$1 == "nameserver" && $2 !~ /:|^127\./ && $2 != gateway && $2 != "169.254.169.254" { print $2 }' /etc/resolv.conf)
+# shellcheck disable=SC2086 # one word for each server
+for range in $servers "$@"; do
+	ip route replace "$range" via "$gateway" dev "$link" onlink
+done
