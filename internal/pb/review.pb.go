@@ -145,7 +145,11 @@ type Review struct {
 	// How many files the specialists were given.
 	FilesReviewed int32 `protobuf:"varint,7,opt,name=files_reviewed,json=filesReviewed,proto3" json:"files_reviewed,omitempty"`
 	// What else a reader should know, one sentence each.
-	Notes         []string `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
+	Notes []string `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
+	// Earlier findings that no longer hold.
+	Fixed []*Finding `protobuf:"bytes,9,rep,name=fixed,proto3" json:"fixed,omitempty"`
+	// Set when only what changed since this head was read. Earlier findings that stand are among findings.
+	SinceSha      string `protobuf:"bytes,10,opt,name=since_sha,json=sinceSha,proto3" json:"since_sha,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +240,20 @@ func (x *Review) GetNotes() []string {
 	return nil
 }
 
+func (x *Review) GetFixed() []*Finding {
+	if x != nil {
+		return x.Fixed
+	}
+	return nil
+}
+
+func (x *Review) GetSinceSha() string {
+	if x != nil {
+		return x.SinceSha
+	}
+	return ""
+}
+
 // Finding is one problem on an added line.
 type Finding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -262,7 +280,9 @@ type Finding struct {
 	// The secret rule that found it; empty when a model did.
 	Rule string `protobuf:"bytes,14,opt,name=rule,proto3" json:"rule,omitempty"`
 	// The path is not UTF-8, so it is given as git quotes it and the finding is never inline.
-	PathQuoted    bool `protobuf:"varint,15,opt,name=path_quoted,json=pathQuoted,proto3" json:"path_quoted,omitempty"`
+	PathQuoted bool `protobuf:"varint,15,opt,name=path_quoted,json=pathQuoted,proto3" json:"path_quoted,omitempty"`
+	// The head in which it was first seen to be fixed.
+	FixedIn       string `protobuf:"bytes,16,opt,name=fixed_in,json=fixedIn,proto3" json:"fixed_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +420,13 @@ func (x *Finding) GetPathQuoted() bool {
 		return x.PathQuoted
 	}
 	return false
+}
+
+func (x *Finding) GetFixedIn() string {
+	if x != nil {
+		return x.FixedIn
+	}
+	return ""
 }
 
 // Suggestion replaces a range of the head's lines that holds the finding's line.
@@ -589,13 +616,15 @@ func (x *AgentStatus) GetCause() string {
 
 // AgentResult is what one specialist, or the walkthrough's writer, produced.
 type AgentResult struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Status        *AgentStatus           `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
-	Findings      []*Finding             `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
-	Dropped       []*DroppedFinding      `protobuf:"bytes,3,rep,name=dropped,proto3" json:"dropped,omitempty"`
-	Walkthrough   *Walkthrough           `protobuf:"bytes,4,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
-	Usage         *Usage                 `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
-	Notes         []string               `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Status      *AgentStatus           `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	Findings    []*Finding             `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
+	Dropped     []*DroppedFinding      `protobuf:"bytes,3,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	Walkthrough *Walkthrough           `protobuf:"bytes,4,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
+	Usage       *Usage                 `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
+	Notes       []string               `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
+	// From the recheck: whether each earlier finding that it judged is fixed, by id.
+	Fixed         map[string]bool `protobuf:"bytes,7,rep,name=fixed,proto3" json:"fixed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -672,6 +701,13 @@ func (x *AgentResult) GetNotes() []string {
 	return nil
 }
 
+func (x *AgentResult) GetFixed() map[string]bool {
+	if x != nil {
+		return x.Fixed
+	}
+	return nil
+}
+
 // SkippedFile is a changed file that the specialists did not read, or read only in part.
 type SkippedFile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -729,8 +765,10 @@ func (x *SkippedFile) GetReason() string {
 type Walkthrough struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// At most 80 words.
-	Text          string         `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
-	Changes       []*ChangeGroup `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	Text    string         `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Changes []*ChangeGroup `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	// What a linked issue asks for and the change does not do.
+	Unmet         string `protobuf:"bytes,3,opt,name=unmet,proto3" json:"unmet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -777,6 +815,13 @@ func (x *Walkthrough) GetChanges() []*ChangeGroup {
 		return x.Changes
 	}
 	return nil
+}
+
+func (x *Walkthrough) GetUnmet() string {
+	if x != nil {
+		return x.Unmet
+	}
+	return ""
 }
 
 // ChangeGroup is one row of the table of changes.
@@ -912,11 +957,72 @@ func (x *Usage) GetModel() string {
 	return ""
 }
 
+// LinkedIssue is an issue that a pull request says it closes.
+type LinkedIssue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	Body          string                 `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LinkedIssue) Reset() {
+	*x = LinkedIssue{}
+	mi := &file_assay_v1_review_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LinkedIssue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LinkedIssue) ProtoMessage() {}
+
+func (x *LinkedIssue) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LinkedIssue.ProtoReflect.Descriptor instead.
+func (*LinkedIssue) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *LinkedIssue) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *LinkedIssue) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *LinkedIssue) GetBody() string {
+	if x != nil {
+		return x.Body
+	}
+	return ""
+}
+
 var File_assay_v1_review_proto protoreflect.FileDescriptor
 
 const file_assay_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x15assay/v1/review.proto\x12\bassay.v1\"\xf3\x02\n" +
+	"\x15assay/v1/review.proto\x12\bassay.v1\"\xb9\x03\n" +
 	"\x06Review\x12-\n" +
 	"\bfindings\x18\x01 \x03(\v2\x11.assay.v1.FindingR\bfindings\x122\n" +
 	"\adropped\x18\x02 \x03(\v2\x18.assay.v1.DroppedFindingR\adropped\x12-\n" +
@@ -925,7 +1031,10 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vwalkthrough\x18\x05 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12%\n" +
 	"\x05usage\x18\x06 \x01(\v2\x0f.assay.v1.UsageR\x05usage\x12%\n" +
 	"\x0efiles_reviewed\x18\a \x01(\x05R\rfilesReviewed\x12\x14\n" +
-	"\x05notes\x18\b \x03(\tR\x05notes\"\xc3\x03\n" +
+	"\x05notes\x18\b \x03(\tR\x05notes\x12'\n" +
+	"\x05fixed\x18\t \x03(\v2\x11.assay.v1.FindingR\x05fixed\x12\x1b\n" +
+	"\tsince_sha\x18\n" +
+	" \x01(\tR\bsinceSha\"\xde\x03\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -945,7 +1054,8 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\tunchecked\x18\r \x01(\bR\tunchecked\x12\x12\n" +
 	"\x04rule\x18\x0e \x01(\tR\x04rule\x12\x1f\n" +
 	"\vpath_quoted\x18\x0f \x01(\bR\n" +
-	"pathQuoted\"|\n" +
+	"pathQuoted\x12\x19\n" +
+	"\bfixed_in\x18\x10 \x01(\tR\afixedIn\"|\n" +
 	"\n" +
 	"Suggestion\x12\x1d\n" +
 	"\n" +
@@ -959,20 +1069,26 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vAgentStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.assay.v1.AgentStateR\x05state\x12\x14\n" +
-	"\x05cause\x18\x03 \x01(\tR\x05cause\"\x95\x02\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\"\x87\x03\n" +
 	"\vAgentResult\x12-\n" +
 	"\x06status\x18\x01 \x01(\v2\x15.assay.v1.AgentStatusR\x06status\x12-\n" +
 	"\bfindings\x18\x02 \x03(\v2\x11.assay.v1.FindingR\bfindings\x122\n" +
 	"\adropped\x18\x03 \x03(\v2\x18.assay.v1.DroppedFindingR\adropped\x127\n" +
 	"\vwalkthrough\x18\x04 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12%\n" +
 	"\x05usage\x18\x05 \x01(\v2\x0f.assay.v1.UsageR\x05usage\x12\x14\n" +
-	"\x05notes\x18\x06 \x03(\tR\x05notes\"9\n" +
+	"\x05notes\x18\x06 \x03(\tR\x05notes\x126\n" +
+	"\x05fixed\x18\a \x03(\v2 .assay.v1.AgentResult.FixedEntryR\x05fixed\x1a8\n" +
+	"\n" +
+	"FixedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"9\n" +
 	"\vSkippedFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"R\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"h\n" +
 	"\vWalkthrough\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12/\n" +
-	"\achanges\x18\x02 \x03(\v2\x15.assay.v1.ChangeGroupR\achanges\"=\n" +
+	"\achanges\x18\x02 \x03(\v2\x15.assay.v1.ChangeGroupR\achanges\x12\x14\n" +
+	"\x05unmet\x18\x03 \x01(\tR\x05unmet\"=\n" +
 	"\vChangeGroup\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\"\xa0\x01\n" +
@@ -981,7 +1097,11 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\routput_tokens\x18\x02 \x01(\x03R\foutputTokens\x12#\n" +
 	"\rcached_tokens\x18\x03 \x01(\x03R\fcachedTokens\x12\x14\n" +
 	"\x05calls\x18\x04 \x01(\x05R\x05calls\x12\x14\n" +
-	"\x05model\x18\x05 \x01(\tR\x05model*c\n" +
+	"\x05model\x18\x05 \x01(\tR\x05model\"O\n" +
+	"\vLinkedIssue\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\tR\x04body*c\n" +
 	"\bSeverity\x12\x18\n" +
 	"\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSEVERITY_MINOR\x10\x01\x12\x12\n" +
@@ -1007,7 +1127,7 @@ func file_assay_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_assay_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_assay_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_assay_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_assay_v1_review_proto_goTypes = []any{
 	(Severity)(0),          // 0: assay.v1.Severity
 	(AgentState)(0),        // 1: assay.v1.AgentState
@@ -1021,6 +1141,8 @@ var file_assay_v1_review_proto_goTypes = []any{
 	(*Walkthrough)(nil),    // 9: assay.v1.Walkthrough
 	(*ChangeGroup)(nil),    // 10: assay.v1.ChangeGroup
 	(*Usage)(nil),          // 11: assay.v1.Usage
+	(*LinkedIssue)(nil),    // 12: assay.v1.LinkedIssue
+	nil,                    // 13: assay.v1.AgentResult.FixedEntry
 }
 var file_assay_v1_review_proto_depIdxs = []int32{
 	3,  // 0: assay.v1.Review.findings:type_name -> assay.v1.Finding
@@ -1029,21 +1151,23 @@ var file_assay_v1_review_proto_depIdxs = []int32{
 	8,  // 3: assay.v1.Review.skipped_files:type_name -> assay.v1.SkippedFile
 	9,  // 4: assay.v1.Review.walkthrough:type_name -> assay.v1.Walkthrough
 	11, // 5: assay.v1.Review.usage:type_name -> assay.v1.Usage
-	0,  // 6: assay.v1.Finding.severity:type_name -> assay.v1.Severity
-	4,  // 7: assay.v1.Finding.suggestion:type_name -> assay.v1.Suggestion
-	3,  // 8: assay.v1.DroppedFinding.finding:type_name -> assay.v1.Finding
-	1,  // 9: assay.v1.AgentStatus.state:type_name -> assay.v1.AgentState
-	6,  // 10: assay.v1.AgentResult.status:type_name -> assay.v1.AgentStatus
-	3,  // 11: assay.v1.AgentResult.findings:type_name -> assay.v1.Finding
-	5,  // 12: assay.v1.AgentResult.dropped:type_name -> assay.v1.DroppedFinding
-	9,  // 13: assay.v1.AgentResult.walkthrough:type_name -> assay.v1.Walkthrough
-	11, // 14: assay.v1.AgentResult.usage:type_name -> assay.v1.Usage
-	10, // 15: assay.v1.Walkthrough.changes:type_name -> assay.v1.ChangeGroup
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	3,  // 6: assay.v1.Review.fixed:type_name -> assay.v1.Finding
+	0,  // 7: assay.v1.Finding.severity:type_name -> assay.v1.Severity
+	4,  // 8: assay.v1.Finding.suggestion:type_name -> assay.v1.Suggestion
+	3,  // 9: assay.v1.DroppedFinding.finding:type_name -> assay.v1.Finding
+	1,  // 10: assay.v1.AgentStatus.state:type_name -> assay.v1.AgentState
+	6,  // 11: assay.v1.AgentResult.status:type_name -> assay.v1.AgentStatus
+	3,  // 12: assay.v1.AgentResult.findings:type_name -> assay.v1.Finding
+	5,  // 13: assay.v1.AgentResult.dropped:type_name -> assay.v1.DroppedFinding
+	9,  // 14: assay.v1.AgentResult.walkthrough:type_name -> assay.v1.Walkthrough
+	11, // 15: assay.v1.AgentResult.usage:type_name -> assay.v1.Usage
+	13, // 16: assay.v1.AgentResult.fixed:type_name -> assay.v1.AgentResult.FixedEntry
+	10, // 17: assay.v1.Walkthrough.changes:type_name -> assay.v1.ChangeGroup
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_review_proto_init() }
@@ -1057,7 +1181,7 @@ func file_assay_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_review_proto_rawDesc), len(file_assay_v1_review_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -40,10 +40,21 @@ type ReviewInput struct {
 	Language    string `protobuf:"bytes,9,opt,name=language,proto3" json:"language,omitempty"`
 	BatchTokens int32  `protobuf:"varint,10,opt,name=batch_tokens,json=batchTokens,proto3" json:"batch_tokens,omitempty"`
 	// Hashes of the secrets seen, to mask them in what a model writes.
-	SecretFingerprints []byte   `protobuf:"bytes,11,opt,name=secret_fingerprints,json=secretFingerprints,proto3" json:"secret_fingerprints,omitempty"`
-	Notes              []string `protobuf:"bytes,12,rep,name=notes,proto3" json:"notes,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	SecretFingerprints []byte         `protobuf:"bytes,11,opt,name=secret_fingerprints,json=secretFingerprints,proto3" json:"secret_fingerprints,omitempty"`
+	Notes              []string       `protobuf:"bytes,12,rep,name=notes,proto3" json:"notes,omitempty"`
+	Issues             []*LinkedIssue `protobuf:"bytes,13,rep,name=issues,proto3" json:"issues,omitempty"`
+	HeadSha            string         `protobuf:"bytes,14,opt,name=head_sha,json=headSha,proto3" json:"head_sha,omitempty"`
+	// Set when the batches hold only what changed since this head.
+	SinceSha string `protobuf:"bytes,15,opt,name=since_sha,json=sinceSha,proto3" json:"since_sha,omitempty"`
+	// So little changed that one call covers all the specialists' fields.
+	SmallPush bool              `protobuf:"varint,16,opt,name=small_push,json=smallPush,proto3" json:"small_push,omitempty"`
+	Earlier   []*EarlierFinding `protobuf:"bytes,17,rep,name=earlier,proto3" json:"earlier,omitempty"`
+	// The ids of findings that people have resolved or dismissed.
+	Settled []string `protobuf:"bytes,18,rep,name=settled,proto3" json:"settled,omitempty"`
+	// The last walkthrough, if it still describes the change.
+	Walkthrough   *Walkthrough `protobuf:"bytes,19,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReviewInput) Reset() {
@@ -156,6 +167,55 @@ func (x *ReviewInput) GetSecretFingerprints() []byte {
 func (x *ReviewInput) GetNotes() []string {
 	if x != nil {
 		return x.Notes
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetIssues() []*LinkedIssue {
+	if x != nil {
+		return x.Issues
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetHeadSha() string {
+	if x != nil {
+		return x.HeadSha
+	}
+	return ""
+}
+
+func (x *ReviewInput) GetSinceSha() string {
+	if x != nil {
+		return x.SinceSha
+	}
+	return ""
+}
+
+func (x *ReviewInput) GetSmallPush() bool {
+	if x != nil {
+		return x.SmallPush
+	}
+	return false
+}
+
+func (x *ReviewInput) GetEarlier() []*EarlierFinding {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetSettled() []string {
+	if x != nil {
+		return x.Settled
+	}
+	return nil
+}
+
+func (x *ReviewInput) GetWalkthrough() *Walkthrough {
+	if x != nil {
+		return x.Walkthrough
 	}
 	return nil
 }
@@ -332,7 +392,9 @@ type ReviewLine struct {
 	// The text is masked, cut or re-encoded, so no suggestion may replace it.
 	Altered bool `protobuf:"varint,4,opt,name=altered,proto3" json:"altered,omitempty"`
 	// The identity of a finding on this line, if it is an added one.
-	FindingId     string `protobuf:"bytes,5,opt,name=finding_id,json=findingId,proto3" json:"finding_id,omitempty"`
+	FindingId string `protobuf:"bytes,5,opt,name=finding_id,json=findingId,proto3" json:"finding_id,omitempty"`
+	// The last review's head had this changed line too.
+	Seen          bool `protobuf:"varint,6,opt,name=seen,proto3" json:"seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -400,6 +462,13 @@ func (x *ReviewLine) GetFindingId() string {
 		return x.FindingId
 	}
 	return ""
+}
+
+func (x *ReviewLine) GetSeen() bool {
+	if x != nil {
+		return x.Seen
+	}
+	return false
 }
 
 // ReviewBatch is what one model call reads.
@@ -614,7 +683,7 @@ var File_assay_v1_review_input_proto protoreflect.FileDescriptor
 
 const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\n" +
-	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x15assay/v1/review.proto\"\xdc\x03\n" +
+	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x16assay/v1/history.proto\x1a\x15assay/v1/review.proto\"\xe9\x05\n" +
 	"\vReviewInput\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
@@ -628,7 +697,15 @@ const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\fbatch_tokens\x18\n" +
 	" \x01(\x05R\vbatchTokens\x12/\n" +
 	"\x13secret_fingerprints\x18\v \x01(\fR\x12secretFingerprints\x12\x14\n" +
-	"\x05notes\x18\f \x03(\tR\x05notes\"\x9b\x02\n" +
+	"\x05notes\x18\f \x03(\tR\x05notes\x12-\n" +
+	"\x06issues\x18\r \x03(\v2\x15.assay.v1.LinkedIssueR\x06issues\x12\x19\n" +
+	"\bhead_sha\x18\x0e \x01(\tR\aheadSha\x12\x1b\n" +
+	"\tsince_sha\x18\x0f \x01(\tR\bsinceSha\x12\x1d\n" +
+	"\n" +
+	"small_push\x18\x10 \x01(\bR\tsmallPush\x122\n" +
+	"\aearlier\x18\x11 \x03(\v2\x18.assay.v1.EarlierFindingR\aearlier\x12\x18\n" +
+	"\asettled\x18\x12 \x03(\tR\asettled\x127\n" +
+	"\vwalkthrough\x18\x13 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\"\x9b\x02\n" +
 	"\n" +
 	"ReviewFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1f\n" +
@@ -645,7 +722,7 @@ const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\x04head\x18\t \x01(\fR\x04head\"8\n" +
 	"\n" +
 	"ReviewHunk\x12*\n" +
-	"\x05lines\x18\x01 \x03(\v2\x14.assay.v1.ReviewLineR\x05lines\"}\n" +
+	"\x05lines\x18\x01 \x03(\v2\x14.assay.v1.ReviewLineR\x05lines\"\x91\x01\n" +
 	"\n" +
 	"ReviewLine\x12\x10\n" +
 	"\x03old\x18\x01 \x01(\x05R\x03old\x12\x10\n" +
@@ -653,7 +730,8 @@ const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\x04text\x18\x03 \x01(\tR\x04text\x12\x18\n" +
 	"\aaltered\x18\x04 \x01(\bR\aaltered\x12\x1d\n" +
 	"\n" +
-	"finding_id\x18\x05 \x01(\tR\tfindingId\"\xa1\x01\n" +
+	"finding_id\x18\x05 \x01(\tR\tfindingId\x12\x12\n" +
+	"\x04seen\x18\x06 \x01(\bR\x04seen\"\xa1\x01\n" +
 	"\vReviewBatch\x123\n" +
 	"\bexcerpts\x18\x01 \x03(\v2\x17.assay.v1.ReviewExcerptR\bexcerpts\x129\n" +
 	"\n" +
@@ -696,21 +774,27 @@ var file_assay_v1_review_input_proto_goTypes = []any{
 	(*ReviewReference)(nil), // 6: assay.v1.ReviewReference
 	(*Finding)(nil),         // 7: assay.v1.Finding
 	(Severity)(0),           // 8: assay.v1.Severity
+	(*LinkedIssue)(nil),     // 9: assay.v1.LinkedIssue
+	(*EarlierFinding)(nil),  // 10: assay.v1.EarlierFinding
+	(*Walkthrough)(nil),     // 11: assay.v1.Walkthrough
 }
 var file_assay_v1_review_input_proto_depIdxs = []int32{
-	1, // 0: assay.v1.ReviewInput.files:type_name -> assay.v1.ReviewFile
-	4, // 1: assay.v1.ReviewInput.batches:type_name -> assay.v1.ReviewBatch
-	7, // 2: assay.v1.ReviewInput.rule_findings:type_name -> assay.v1.Finding
-	8, // 3: assay.v1.ReviewInput.min_severity:type_name -> assay.v1.Severity
-	2, // 4: assay.v1.ReviewFile.hunks:type_name -> assay.v1.ReviewHunk
-	3, // 5: assay.v1.ReviewHunk.lines:type_name -> assay.v1.ReviewLine
-	5, // 6: assay.v1.ReviewBatch.excerpts:type_name -> assay.v1.ReviewExcerpt
-	6, // 7: assay.v1.ReviewBatch.references:type_name -> assay.v1.ReviewReference
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	1,  // 0: assay.v1.ReviewInput.files:type_name -> assay.v1.ReviewFile
+	4,  // 1: assay.v1.ReviewInput.batches:type_name -> assay.v1.ReviewBatch
+	7,  // 2: assay.v1.ReviewInput.rule_findings:type_name -> assay.v1.Finding
+	8,  // 3: assay.v1.ReviewInput.min_severity:type_name -> assay.v1.Severity
+	9,  // 4: assay.v1.ReviewInput.issues:type_name -> assay.v1.LinkedIssue
+	10, // 5: assay.v1.ReviewInput.earlier:type_name -> assay.v1.EarlierFinding
+	11, // 6: assay.v1.ReviewInput.walkthrough:type_name -> assay.v1.Walkthrough
+	2,  // 7: assay.v1.ReviewFile.hunks:type_name -> assay.v1.ReviewHunk
+	3,  // 8: assay.v1.ReviewHunk.lines:type_name -> assay.v1.ReviewLine
+	5,  // 9: assay.v1.ReviewBatch.excerpts:type_name -> assay.v1.ReviewExcerpt
+	6,  // 10: assay.v1.ReviewBatch.references:type_name -> assay.v1.ReviewReference
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_review_input_proto_init() }
@@ -718,6 +802,7 @@ func file_assay_v1_review_input_proto_init() {
 	if File_assay_v1_review_input_proto != nil {
 		return
 	}
+	file_assay_v1_history_proto_init()
 	file_assay_v1_review_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

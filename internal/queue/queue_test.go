@@ -3,7 +3,6 @@ package queue_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -237,7 +236,7 @@ func TestTheOwnerCreatesAConsumerForEveryPartOfAReview(t *testing.T) {
 	server := natstest.Start(t)
 	server.Queue()
 	js := server.Connect()
-	for _, part := range append(slices.Clone(review.Specialists), review.Walkthrough) {
+	for _, part := range review.Parts {
 		_, err := js.Consumer(t.Context(), "ASSAY_JOBS", "review-"+part)
 		assert.NoError(t, err, part)
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 )
 
 // advance makes the next record from the stored one and what GitHub shows now.
@@ -18,11 +19,14 @@ import (
 func advance(stored, observed *pb.Pull, now time.Time) *pb.Pull {
 	next := proto.CloneOf(observed)
 	next.Generation, next.Dispatched = stored.GetGeneration(), stored.GetDispatched()
+	changed := stored.GetReview().GetInputs() != next.GetReview().GetInputs() || stored.GetTests().GetInputs() != next.GetTests().GetInputs()
 	for _, stage := range []struct{ stored, next *pb.Stage }{
 		{stored.GetReview(), next.GetReview()},
 		{stored.GetTests(), next.GetTests()},
 	} {
-		if stage.stored.GetInputs() == stage.next.GetInputs() {
+		// The summary is about to be written again, and needs both results.
+		expiring := changed && now.Sub(stage.stored.GetStartedAt().AsTime()) > records.ResultRetention/2
+		if stage.stored.GetInputs() == stage.next.GetInputs() && !expiring {
 			proto.Merge(stage.next, stage.stored)
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 )
 
 func TestAStageRestartsExactlyWhenItsInputsChange(t *testing.T) {
@@ -36,4 +37,15 @@ func TestAStageRestartsExactlyWhenItsInputsChange(t *testing.T) {
 		}
 		stored, last = next, now
 	}
+}
+
+func TestTestsWhoseVerdictMayHaveExpiredRunAgainBesideANewReview(t *testing.T) {
+	observe := func(skip string) *pb.Pull {
+		pull := &pb.Pull{Open: true, HeadSha: "a"}
+		pull.Review, pull.Tests = newStage(pull, skip, 0), newStage(pull, "", 0)
+		return pull
+	}
+	draft, later := advance(&pb.Pull{}, observe("draft"), time.Now(), 0), time.Now().Add(records.ResultRetention)
+	require.EqualValues(t, 1, advance(draft, observe("draft"), later, 0).GetGeneration())
+	require.EqualValues(t, 2, advance(draft, observe(""), later, 0).GetTests().GetGeneration())
 }

@@ -48,7 +48,7 @@ func (d *Dispatcher) onPullRequest(ctx context.Context, event *pb.Event) error {
 		return err
 	}
 	if isAhead(event, current) {
-		return fault.Wait("GitHub to show the pushed commit", 2*time.Second)
+		return fault.Wait("GitHub to show what the event tells", 2*time.Second)
 	}
 	return nil
 }
@@ -62,8 +62,13 @@ func startsRun(event *pb.Event) bool {
 	return event.GetBaseChanged()
 }
 
+// isAhead reports whether the event tells of something that the API does not show yet.
 func isAhead(event *pb.Event, current github.PullRequest) bool {
-	return event.GetHeadSha() != current.HeadSHA && event.GetUpdatedAt().AsTime().After(current.UpdatedAt) &&
+	unseen := map[string]bool{
+		"synchronize": event.GetHeadSha() != current.HeadSHA, "reopened": !current.Open, "closed": current.Open,
+		"ready_for_review": current.Draft, "converted_to_draft": !current.Draft, "edited": event.GetBaseChanged(),
+	}[event.GetAction()]
+	return unseen && event.GetUpdatedAt() != nil && !current.UpdatedAt.IsZero() && event.GetUpdatedAt().AsTime().After(current.UpdatedAt) &&
 		time.Since(event.GetReceivedAt().AsTime()) < apiLag
 }
 

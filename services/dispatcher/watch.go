@@ -18,6 +18,10 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 	if err != nil || pull.GetGeneration() != job.GetGeneration() {
 		return err
 	}
+	age := min(time.Since(pull.GetReview().GetStartedAt().AsTime()), time.Since(pull.GetTests().GetStartedAt().AsTime()))
+	if age > records.ResultRetention/2 {
+		return nil
+	}
 	testsEnded, err := d.watchTests(ctx, pull)
 	if err != nil {
 		return err
@@ -26,32 +30,35 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 	if err != nil || testsEnded && reviewEnded {
 		return err
 	}
-	return fault.Wait("the run to end", d.SweepEvery)
+	// Looks grow rarer with age, so that a check which GitHub keeps refusing costs little.
+	return fault.Wait("the run to end", min(max(d.SweepEvery, age/20), 20*d.SweepEvery))
 }
 
-// watchTests concludes an overdue check as an error. The job stays queued, and its verdict replaces this one.
+// watchTests ends once GitHub shows a concluded check. It concludes an overdue
+// one as an error; the job stays queued, and its verdict replaces that.
 func (d *Dispatcher) watchTests(ctx context.Context, pull *pb.Pull) (ended bool, err error) {
 	stage := pull.GetTests()
-	if stage.GetHeldBecause() != "" {
-		return true, nil
-	}
 	job := records.StageJob(pull, stage)
+	posted, _, err := d.Records.Posted(ctx, job)
+	if check := posted.GetCheck(); err != nil || check.GetGeneration() == stage.GetGeneration() && check.GetConcluded() {
+		return true, err
+	}
 	result := d.Records.Verdict(job)
-	record, _, err := result.Load(ctx)
-	switch {
-	case err != nil:
+	known, err := result.Exists(ctx)
+	if err != nil {
 		return false, err
-	case record != nil && !record.GetProvisional():
-		return true, nil
-	case time.Since(stage.GetStartedAt().AsTime()) < d.VerdictDeadline:
-		return record != nil, nil
-	case record == nil:
+	}
+	if !known && stage.GetHeldBecause() == "" {
+		if time.Since(stage.GetStartedAt().AsTime()) < d.VerdictDeadline {
+			return false, nil
+		}
 		overdue := &pb.Verdict{Detail: fmt.Sprintf("No sandbox worker finished the tests within %s.", d.VerdictDeadline)}
 		if _, err := result.Swap(ctx, &pb.VerdictRecord{Verdict: overdue, Provisional: true}, 0); err != nil {
 			return false, err
 		}
 	}
-	return true, queue.Report.Publish(ctx, d.Queue, job)
+	// The report that should have shown it may have been refused.
+	return false, queue.Report.Publish(ctx, d.Queue, job)
 }
 
 // watchReview has the reviewer look at its deadline, once the specialists have their input.
@@ -65,8 +72,7 @@ func (d *Dispatcher) watchReview(ctx context.Context, pull *pb.Pull) (ended bool
 		return record.GetReady(), err
 	}
 	if prepared, err := d.Records.ReviewInput(job).Exists(ctx); err != nil || !prepared {
-		// A run that outlived its results has nothing left to wait for.
-		return time.Since(pull.GetReview().GetStartedAt().AsTime()) > records.ResultRetention, err
+		return false, err
 	}
 	return false, queue.Aggregate.Publish(ctx, d.Queue, job)
 }

@@ -25,7 +25,7 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error
 		return queue.Report.PublishOnce(ctx, r.Queue, queue.JobID(job)+".reviewed", job)
 	}
 	records := map[string]*pb.PartRecord{}
-	for _, name := range parts() {
+	for _, name := range review.Parts {
 		if records[name], _, err = r.Records.ReviewPart(job, name).Load(ctx); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) erro
 			return err
 		}
 	}
-	for _, name := range parts() {
+	for _, name := range review.Parts {
 		if err := queue.ReviewPart(name).PublishOnce(ctx, r.Queue, queue.JobID(job), job); err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ package reviewer
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/assaybot/assay/internal/core/model"
@@ -40,7 +39,7 @@ func (r *Reviewer) Workers() []queue.Worker {
 			Slots: r.Slots, TimeLimit: 2 * time.Minute, Handle: r.whileCurrent(r.aggregate), GiveUp: r.failWhole,
 		}),
 	}
-	for _, name := range parts() {
+	for _, name := range review.Parts {
 		p := part{r, name}
 		workers = append(workers, queue.ReviewPart(name).Worker(queue.Handler[*pb.Job]{
 			Slots: r.Slots, TimeLimit: 30 * time.Minute, Handle: r.whileCurrent(p.run), GiveUp: p.fail,
@@ -48,8 +47,6 @@ func (r *Reviewer) Workers() []queue.Worker {
 	}
 	return workers
 }
-
-func parts() []string { return append(slices.Clone(review.Specialists), review.Walkthrough) }
 
 func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {

@@ -19,7 +19,7 @@ var aboutSecret = regexp.MustCompile(`(?i)hard[- ]?coded|secret|credential|\bkey
 // Aggregate joins the parts that have finished, by name, into a review. A missing
 // part is WAITING. It alters neither argument, and equal arguments give equal reviews.
 func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Review {
-	review := &pb.Review{Usage: &pb.Usage{}, FilesReviewed: int32(filesReviewed(input)), Notes: slices.Clone(input.Notes)}
+	review := &pb.Review{Usage: &pb.Usage{}, FilesReviewed: int32(filesReviewed(input)), Notes: slices.Clone(input.Notes), SinceSha: input.SinceSha}
 	for _, file := range input.Files {
 		if file.SkipReason != "" {
 			review.SkippedFiles = append(review.SkippedFiles, &pb.SkippedFile{Path: file.Path, Reason: file.SkipReason})
@@ -31,18 +31,32 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 	}
 	for _, name := range Specialists {
 		result := proto.CloneOf(results[name])
-		review.Agents = append(review.Agents, statusOf(input, name, result))
+		review.Agents = append(review.Agents, statusOf(input, name, results))
 		findings = append(findings, result.GetFindings()...)
 		review.Dropped = append(review.Dropped, result.GetDropped()...)
 		model.AddUsage(review.Usage, result.GetUsage())
 		addNotes(review, result.GetNotes()...)
 	}
 	addWalkthrough(review, input, results[Walkthrough])
-	addFindings(review, input, findings)
+	model.AddUsage(review.Usage, results[Recheck].GetUsage())
+	past := newLedger(input, results[Recheck])
+	addFindings(review, input, past.withoutRepeats(review, findings))
+	past.carryOver(review)
+	chooseInline(review, input, past.canAnchor)
 	return review
 }
 
-func filesReviewed(input *pb.ReviewInput) (count int) {
+func filesReviewed(input *pb.ReviewInput) int {
+	read := map[int32]bool{}
+	for _, batch := range input.Batches {
+		for _, excerpt := range batch.Excerpts {
+			read[excerpt.File] = true
+		}
+	}
+	return len(read)
+}
+
+func filesWithLines(input *pb.ReviewInput) (count int) {
 	for _, file := range input.Files {
 		if len(file.Hunks) > 0 {
 			count++
@@ -51,7 +65,11 @@ func filesReviewed(input *pb.ReviewInput) (count int) {
 	return count
 }
 
-func statusOf(input *pb.ReviewInput, name string, result *pb.AgentResult) *pb.AgentStatus {
+func statusOf(input *pb.ReviewInput, name string, results map[string]*pb.AgentResult) *pb.AgentStatus {
+	result := results[name]
+	if input.SmallPush && slices.Contains(input.Specialists, name) {
+		result = results[readerOfSmallPush(input)]
+	}
 	switch {
 	case result != nil:
 		return &pb.AgentStatus{Name: name, State: result.GetStatus().GetState(), Cause: result.GetStatus().GetCause()}
@@ -113,10 +131,15 @@ func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 		}
 		review.Findings = append(review.Findings, lead)
 	}
+}
+
+// chooseInline applies the cap to the whole pull request, so that pushes do not multiply it.
+func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.Finding) bool) {
 	slices.SortStableFunc(review.Findings, byImportance)
 	inline := int32(0)
 	for _, found := range review.Findings {
-		if found.Inline = !found.PathQuoted && inline < input.MaxComments; found.Inline {
+		wanted := !found.PathQuoted && canAnchor(found) && !slices.Contains(input.Settled, found.Id)
+		if found.Inline = wanted && inline < input.MaxComments; found.Inline {
 			inline++
 		}
 		if found.Unchecked {

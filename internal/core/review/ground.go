@@ -67,6 +67,9 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 		Evidence:    clip(validUTF8(evidence), maxEvidenceBytes),
 		FailingPath: clean(r.known, c.FailingPath, maxBodyBytes),
 	}
+	if r.input.SmallPush && slices.Contains(r.input.Specialists, c.Agent) {
+		found.Agent = c.Agent
+	}
 	switch {
 	case err != nil:
 		return found, dropMalformed + ": a field has the wrong type"
@@ -84,7 +87,7 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 	if !quotes(evidence, where) {
 		return found, dropNoEvidence
 	}
-	found.Evidence = clip(strings.TrimSpace(line.Text), maxEvidenceBytes)
+	found.Evidence = evidenceOf(line)
 	found.ClaimsBuildFailure = c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)
 	if found.Severity == pb.Severity_SEVERITY_CRITICAL && !isConcrete(found.FailingPath) {
 		found.Severity, found.FailingPath = pb.Severity_SEVERITY_MAJOR, ""
@@ -92,7 +95,7 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 	suggestion, onlySpacing := r.suggest(c, where)
 	found.Suggestion = suggestion
 	switch {
-	case r.agent == style && (onlySpacing || aboutFormatting.MatchString(found.Title)):
+	case found.Agent == style && (onlySpacing || aboutFormatting.MatchString(found.Title)):
 		return found, dropFormatting
 	case found.Severity < r.input.MinSeverity:
 		return found, dropBelow

@@ -65,6 +65,8 @@ func Prepare(ctx context.Context, request Request) (*pb.ReviewInput, error) {
 			MaxComments: int32(min(request.Settings.MaxComments, math.MaxInt32)),
 			Language:    oneLine(validUTF8(request.Settings.Language)),
 			BatchTokens: int32(budget.BatchTokens),
+			HeadSha:     request.Change.Head,
+			Settled:     slices.Clone(request.Settled),
 		},
 	}
 	order, err := p.filter(ctx)
@@ -78,7 +80,7 @@ func Prepare(ctx context.Context, request Request) (*pb.ReviewInput, error) {
 		return nil, err
 	}
 	p.scrub()
-	p.input.Batches = pack(p.input.Files, order, p.shares.change)
+	p.input.Batches = p.batches(order, p.follow())
 	if err := p.addContext(ctx); err != nil {
 		return nil, err
 	}

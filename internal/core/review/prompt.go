@@ -1,9 +1,11 @@
 package review
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/model"
@@ -38,6 +40,12 @@ func newRequest(task string, schema *model.Schema, sections ...string) model.Req
 	return model.Request{Task: task, System: prompt("system"), Schema: schema, Messages: []model.Message{{Text: strings.Join(text, "\n\n")}}}
 }
 
+// brief shortens the system prompt, for a call whose material is a few lines.
+func brief(request model.Request) model.Request {
+	request.System = prompt("brief")
+	return request
+}
+
 // wall encloses untrusted text. The text cannot close the block early, as it would have to hold its own hash.
 func wall(name, text string) string {
 	if text == "" {
@@ -49,10 +57,27 @@ func wall(name, text string) string {
 
 // material is the part of a prompt that every task on one batch shares.
 func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
-	var references, change strings.Builder
+	var references strings.Builder
 	for _, reference := range batch.References {
 		references.WriteString(renderReference(reference))
 	}
+	change, shown := renderChange(input, batch)
+	background := wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
+		wall("LINKED ISSUES", renderIssues(input.Issues)) +
+		wall("OTHER FILES", otherFiles(input, shown))
+	if input.SmallPush && slices.Contains(input.Batches, batch) {
+		background = wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+clip(input.Description, smallPushBackground)))
+	}
+	text := background + wall("REFERENCE", references.String()) + wall("CHANGE", change)
+	if len(batch.Instructions) > 0 {
+		text += "## Guidance from the repository's maintainers\n\n" + strings.Join(batch.Instructions, "\n\n") + "\n\n"
+	}
+	return text
+}
+
+// renderChange also returns the batch's files, with true for those that it holds whole.
+func renderChange(input *pb.ReviewInput, batch *pb.ReviewBatch) (string, map[int]bool) {
+	var change strings.Builder
 	shown := map[int]bool{}
 	for _, excerpts := range byFile(batch) {
 		file, lines := input.Files[excerpts[0].File], 0
@@ -72,14 +97,15 @@ func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 		}
 		shown[int(excerpts[0].File)] = lines == 0
 	}
-	text := wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
-		wall("OTHER FILES", otherFiles(input, shown)) +
-		wall("REFERENCE", references.String()) +
-		wall("CHANGE", change.String())
-	if len(batch.Instructions) > 0 {
-		text += "## Guidance from the repository's maintainers\n\n" + strings.Join(batch.Instructions, "\n\n") + "\n\n"
+	return change.String(), shown
+}
+
+func renderIssues(issues []*pb.LinkedIssue) string {
+	var text strings.Builder
+	for _, issue := range issues {
+		fmt.Fprintf(&text, "Issue %d, which this pull request says it closes: %s\n%s\n\n", issue.Number, issue.Title, issue.Body)
 	}
-	return text
+	return text.String()
 }
 
 func fileHeading(file *pb.ReviewFile) string {
@@ -93,14 +119,18 @@ func describeStatus(file *pb.ReviewFile) string {
 	return file.Status
 }
 
-func renderLine(line *pb.ReviewLine) string {
-	sign, number := ' ', line.New
-	if line.Old == 0 {
-		sign = '+'
-	} else if line.New == 0 {
-		sign, number = '-', line.Old
+func signOf(line *pb.ReviewLine) rune {
+	switch {
+	case line.Old == 0:
+		return '+'
+	case line.New == 0:
+		return '-'
 	}
-	return fmt.Sprintf("%c %d | %s\n", sign, number, line.Text)
+	return ' '
+}
+
+func renderLine(line *pb.ReviewLine) string {
+	return fmt.Sprintf("%c %d | %s\n", signOf(line), cmp.Or(line.New, line.Old), line.Text)
 }
 
 // renderReference numbers no line, so that none can be taken for a line under review.

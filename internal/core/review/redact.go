@@ -75,8 +75,9 @@ func (p *preparation) redact(i int, base, head string) (hunks []*pb.ReviewHunk, 
 			} else if line.Old == 0 {
 				lines[n].FindingId = ids[at]
 			}
-			lines[n].Text = strings.TrimSuffix(text[at], "\r")
-			lines[n].Altered = text[at] != line.Text
+			// A model would quote a byte-order mark in any number of ways.
+			shown := strings.TrimPrefix(text[at], "\ufeff")
+			lines[n].Text, lines[n].Altered = strings.TrimSuffix(shown, "\r"), shown != line.Text
 		}
 		hunks = append(hunks, &pb.ReviewHunk{Lines: lines})
 	}
@@ -162,6 +163,12 @@ func (p *preparation) scrub() {
 	title, _ := p.known.Redact("", p.Title)
 	p.input.Description = clean(&p.known, p.Description, p.shares.description)
 	p.input.Title = oneLine(clean(&p.known, title, maxTitleBytes))
+	for _, issue := range p.Issues {
+		p.input.Issues = append(p.input.Issues, &pb.LinkedIssue{
+			Number: issue.Number, Title: oneLine(clean(&p.known, issue.Title, maxTitleBytes)),
+			Body: clean(&p.known, issue.Body, max(p.shares.description/len(p.Issues), maxTitleBytes)),
+		})
+	}
 	for _, found := range p.input.RuleFindings {
 		found.Evidence = clean(&p.known, found.Evidence, maxEvidenceBytes)
 	}

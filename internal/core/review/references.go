@@ -73,6 +73,9 @@ func (p *preparation) addInstructions(batch *pb.ReviewBatch) {
 			batch.Instructions = append(batch.Instructions, validUTF8(p.known.Mask("For "+pattern+": "+strings.TrimSpace(instruction.Text))))
 		}
 	}
+	for _, rule := range p.Rules {
+		batch.Instructions = append(batch.Instructions, "- "+oneLine(validUTF8(p.known.Mask(rule))))
+	}
 }
 
 func addReferences(batch *pb.ReviewBatch, references []*pb.ReviewReference, room int) (left int) {

@@ -35,6 +35,9 @@ func (r *reading) refute(ctx context.Context) error {
 		return nil
 	}
 	request := newRequest("refute", verdictsSchema, r.material, wall("FINDINGS", renderFindings(candidates)), prompt("refute"))
+	if r.input.SmallPush {
+		request = brief(request)
+	}
 	reply, usage, err := model.Ask[struct{ Verdicts []verdict }](ctx, r.model, request)
 	model.AddUsage(r.result.Usage, usage)
 	verdicts := map[int]verdict{}

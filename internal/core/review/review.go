@@ -8,14 +8,21 @@ package review
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// Walkthrough names the part that describes the change. It is not a specialist.
-const Walkthrough = "walkthrough"
+// The parts of a review that are no specialists.
+const (
+	// Walkthrough describes the change.
+	Walkthrough = "walkthrough"
+	// Recheck says which earlier findings a push has fixed.
+	Recheck = "recheck"
+)
 
 const (
 	security = "security"
@@ -24,6 +31,9 @@ const (
 
 // Specialists names the parts that look for problems, in the order in which reviews list them.
 var Specialists = []string{"logic", security, style, "tests"}
+
+// Parts names all that runs side by side between Prepare and Aggregate.
+var Parts = slices.Concat(Specialists, []string{Walkthrough, Recheck})
 
 // Request is a change to review.
 type Request struct {
@@ -34,6 +44,17 @@ type Request struct {
 	Budget   Budget
 	// Context may be nil.
 	Context ContextSource
+	// Issues are those that the pull request says it closes.
+	Issues []*pb.LinkedIssue
+	// Rules are what the maintainers have taught.
+	Rules []string
+
+	// History, from Remember, limits the review to what changed since, and carries its findings over.
+	History *pb.History
+	// Settled holds the ids of findings that people have resolved or dismissed.
+	Settled []string
+	// Full has everything read again, and Redescribe the walkthrough written again, whatever the History.
+	Full, Redescribe bool
 }
 
 // Budget bounds what each specialist reads. A token is taken to be three bytes. Zero means the default.

@@ -18,7 +18,7 @@ const (
 	maxCauseBytes = 500
 )
 
-// RunPart runs one specialist, or the Walkthrough. With a nil model the part is skipped.
+// RunPart runs one of the Parts. With a nil model the part is skipped.
 //
 // A failure that no retry can cure gives a FAILED result and no error. Any other
 // is returned unchanged, beside a FAILED result that holds what was found and
@@ -27,14 +27,17 @@ func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part str
 	result := &pb.AgentResult{Status: &pb.AgentStatus{Name: part, State: pb.AgentState_AGENT_STATE_DONE}, Usage: &pb.Usage{}}
 	var err error
 	switch {
-	case part != Walkthrough && !slices.Contains(Specialists, part):
+	case !slices.Contains(Parts, part):
 		err = fault.Permanent(fmt.Errorf("a review has no part named %q", part))
-	case part != Walkthrough && !slices.Contains(input.Specialists, part):
+	case slices.Contains(Specialists, part) && !slices.Contains(input.Specialists, part):
 		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_SKIPPED, causeOff
 	case m == nil:
 		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_SKIPPED, causeNoModel
 	case part == Walkthrough:
 		err = writeWalkthrough(ctx, m, input, result)
+	case part == Recheck:
+		err = recheck(ctx, m, input, result)
+	case input.SmallPush && part != readerOfSmallPush(input):
 	default:
 		err = runSpecialist(ctx, m, input, result)
 	}
@@ -59,7 +62,10 @@ func Run(ctx context.Context, m model.Model, input *pb.ReviewInput, progress fun
 		mutex   sync.Mutex
 		results = map[string]*pb.AgentResult{}
 	)
-	for _, part := range slices.Concat(Specialists, []string{Walkthrough}) {
+	for _, part := range Parts {
+		if part == Recheck && len(input.Earlier) == 0 {
+			continue
+		}
 		group.Go(func() {
 			result, _ := RunPart(ctx, m, input, part) // The result holds the error as its cause.
 			mutex.Lock()

@@ -30,6 +30,7 @@ var (
 
 // claim is a finding as a model writes it.
 type claim struct {
+	Agent              string `json:"agent"`
 	Path               string `json:"path"`
 	Line               int32  `json:"line"`
 	Evidence           string `json:"evidence"`
@@ -152,7 +153,11 @@ func (r *reading) run(ctx context.Context) error {
 }
 
 func (r *reading) ask(ctx context.Context, lax bool) ([]json.RawMessage, error) {
-	request := newRequest(r.agent, findingsSchema(lax), r.material, prompt("findings"), languageRule(r.input), prompt(r.agent))
+	reported := alreadyReported(r.input, r.batch)
+	request := newRequest(r.agent, findingsSchema(lax), r.material, prompt("findings"), reported, languageRule(r.input), prompt("specialist"), prompt(r.agent))
+	if r.input.SmallPush {
+		request = brief(newRequest(r.agent, withAgent(request.Schema, r.input), r.material, reported, languageRule(r.input), smallPushTask(r.input)))
+	}
 	reply, usage, err := model.Ask[struct{ Findings []json.RawMessage }](ctx, r.model, request)
 	model.AddUsage(r.result.Usage, usage)
 	return reply.Findings, err

@@ -29,10 +29,12 @@ var walkthroughSchema = &model.Schema{Type: model.Object, Properties: []model.Pr
 		model.Property{Name: "paths", Schema: &model.Schema{Type: model.Array, Items: textSchema}},
 		model.Property{Name: "summary", Schema: textSchema},
 	).Properties[0],
+	{Name: "unmet", Schema: textSchema, Optional: true},
 }}
 
 type walkthroughReply struct {
 	Summary string
+	Unmet   string
 	Changes []struct {
 		Paths   []string
 		Summary string
@@ -40,10 +42,14 @@ type walkthroughReply struct {
 }
 
 func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
-	if len(input.Files) == 0 {
+	if result.Walkthrough = input.Walkthrough; len(input.Files) == 0 || input.Walkthrough != nil {
 		return nil
 	}
-	request := newRequest(Walkthrough, walkthroughSchema, material(input, overview(input)), languageRule(input), prompt(Walkthrough))
+	task := prompt(Walkthrough)
+	if len(input.Issues) > 0 {
+		task += prompt("intent")
+	}
+	request := newRequest(Walkthrough, walkthroughSchema, material(input, overview(input)), languageRule(input), task)
 	reply, usage, err := model.Ask[walkthroughReply](ctx, m, request)
 	result.Usage = usage
 	if err != nil {
@@ -51,6 +57,9 @@ func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput,
 	}
 	known := secret.Recall(input.SecretFingerprints)
 	walkthrough := &pb.Walkthrough{Text: limitWords(clean(known, reply.Summary, maxProseBytes), maxWalkthroughWords)}
+	if len(input.Issues) > 0 && isConcrete(reply.Unmet) {
+		walkthrough.Unmet = limitWords(clean(known, reply.Unmet, maxProseBytes), maxWalkthroughWords)
+	}
 	listed := make([]bool, len(input.Files))
 	for _, row := range reply.Changes[:min(len(reply.Changes), maxRows)] {
 		summary := limitWords(clean(known, row.Summary, maxProseBytes), maxRowWords)
@@ -87,13 +96,13 @@ func claimPaths(files []*pb.ReviewFile, names []string, listed []bool) (paths []
 
 // overview is the whole change if one batch holds it, and otherwise the start of each file's.
 func overview(input *pb.ReviewInput) *pb.ReviewBatch {
-	if len(input.Batches) == 1 {
+	if len(input.Batches) == 1 && input.SinceSha == "" {
 		return input.Batches[0]
 	}
 	batch := &pb.ReviewBatch{}
 	budget := sharesOf(int(input.BatchTokens))
 	room := budget.change + budget.references
-	share := max(sampleBytes, room/max(1, filesReviewed(input)))
+	share := max(sampleBytes, room/max(1, filesWithLines(input)))
 	for i, file := range input.Files {
 		left := min(share, room) - len(fileHeading(file))
 		for h := 0; h < len(file.Hunks) && left > 0; h++ {

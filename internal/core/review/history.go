@@ -1,0 +1,47 @@
+package review
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// A history is one record that never expires, so each part of it is bounded.
+// Past a bound, the next push is reviewed in full.
+const (
+	maxTraceLines         = 20_000
+	maxTraceBytes         = 250 << 10
+	maxRememberedFindings = 150
+	maxRememberedBody     = 1500
+	maxRememberedTable    = 60 << 10
+)
+
+// Remember returns what the next review of the pull request needs of this one.
+func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
+	history := &pb.History{HeadSha: input.HeadSha, Read: true}
+	for _, agent := range review.Agents {
+		history.Read = history.Read && (agent.State == pb.AgentState_AGENT_STATE_DONE || agent.Cause == causeOff)
+	}
+	lines := 0
+	for _, file := range input.Files {
+		if trace, _ := traceOf(file); len(trace.Hashes) > 0 {
+			history.Files, lines = append(history.Files, trace), lines+len(trace.Hashes)
+		}
+	}
+	if lines > maxTraceLines || proto.Size(history) > maxTraceBytes {
+		history.Files, history.Read = nil, false
+	}
+	if proto.Size(review.Walkthrough) <= maxRememberedTable {
+		history.Walkthrough = review.Walkthrough
+	}
+	all := slices.Concat(review.Findings, review.Fixed)
+	for _, found := range all[:min(len(all), maxRememberedFindings)] {
+		kept := proto.CloneOf(found)
+		// A suggestion is for one head's lines.
+		kept.Suggestion, kept.Body, kept.FailingPath = nil, clip(kept.Body, maxRememberedBody), clip(kept.FailingPath, maxCauseBytes)
+		history.Findings = append(history.Findings, kept)
+	}
+	return history
+}

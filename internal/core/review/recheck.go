@@ -1,0 +1,60 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// maxRechecks keeps the recheck to one call. The history is in order of importance.
+const maxRechecks = 25
+
+var recheckSchema = listSchema("verdicts",
+	model.Property{Name: "finding", Schema: numberSchema},
+	model.Property{Name: "reason", Schema: textSchema},
+	model.Property{Name: "fixed", Schema: flagSchema},
+)
+
+// recheck asks which earlier findings the push has fixed, since a fix is often on another line.
+func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
+	var ids []string
+	var list strings.Builder
+	for _, earlier := range input.Earlier {
+		if !earlier.Recheck {
+			continue
+		}
+		f := earlier.Finding
+		ids = append(ids, f.Id)
+		fmt.Fprintf(&list, "Finding %d, now at line %d of %s\nCode when reported: %s\n%s %s\n%s\n",
+			len(ids), f.Line, label(f.Path), f.Evidence, asSentence(f.Title), clip(f.Body, maxCauseBytes), earlier.Surroundings)
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	change := ""
+	if len(input.Batches) > 0 {
+		change, _ = renderChange(input, input.Batches[0])
+	}
+	request := brief(newRequest(Recheck, recheckSchema, wall("CHANGE", change), wall("FINDINGS", list.String()), prompt(Recheck)))
+	reply, usage, err := model.Ask[struct {
+		Verdicts []struct {
+			Finding int
+			Fixed   bool
+		}
+	}](ctx, m, request)
+	result.Usage, result.Fixed = usage, map[string]bool{}
+	for _, v := range reply.Verdicts {
+		// A reply that counts from 0 would have each verdict fall on the wrong finding.
+		if v.Finding == 0 {
+			clear(result.Fixed)
+			break
+		}
+		if v.Finding > 0 && v.Finding <= len(ids) {
+			result.Fixed[ids[v.Finding-1]] = v.Fixed
+		}
+	}
+	return err
+}
