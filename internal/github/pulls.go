@@ -17,7 +17,9 @@ type PullRequest struct {
 	Labels                      []string
 	HeadSHA, BaseSHA, BaseRef   string
 	// Fork is true when the head is in another repository, or in one that was deleted.
-	Fork      bool
+	Fork bool
+	// HeadOwner owns the head's repository; it is empty if that was deleted.
+	HeadOwner string
 	UpdatedAt time.Time
 	// Repo is the base repository.
 	Repo RepoInfo
@@ -47,6 +49,7 @@ func (r *RepoClient) PullRequest(ctx context.Context, number int) (PullRequest, 
 		HeadSHA:     pull.GetHead().GetSHA(),
 		BaseSHA:     pull.GetBase().GetSHA(),
 		BaseRef:     pull.GetBase().GetRef(),
+		HeadOwner:   pull.GetHead().GetRepo().GetOwner().GetLogin(),
 		UpdatedAt:   pull.GetUpdatedAt().Time,
 		Repo:        r.describe(pull.GetBase().GetRepo()),
 	}

@@ -3,6 +3,7 @@ package github
 import (
 	"context"
 	"errors"
+	"time"
 
 	gh "github.com/google/go-github/v66/github"
 
@@ -33,7 +34,11 @@ type ReviewComment struct {
 	ID, ReviewID, InReplyTo int64
 	Author, Body, Path      string
 	// Line is zero once the comment is outdated.
-	Line int
+	Line        int
+	AuthorIsBot bool
+	CreatedAt   time.Time
+	// URL is the comment's page.
+	URL string
 }
 
 // Reviews reads all of a pull request's reviews, oldest first.
@@ -71,6 +76,7 @@ func (r *RepoClient) ReviewComments(ctx context.Context, number int) ([]ReviewCo
 		return ReviewComment{
 			ID: c.GetID(), ReviewID: c.GetPullRequestReviewID(), InReplyTo: c.GetInReplyTo(),
 			Author: c.GetUser().GetLogin(), Body: c.GetBody(), Path: c.GetPath(), Line: c.GetLine(),
+			AuthorIsBot: isBot(c.GetUser()), CreatedAt: c.GetCreatedAt().Time, URL: c.GetHTMLURL(),
 		}
 	}
 	return list(r, convert, func(api *gh.Client, page gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {

@@ -24,10 +24,12 @@ const (
 
 // Job asks a worker for one step on one generation of a pull request.
 type Job struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RepositoryId  int64                  `protobuf:"varint,1,opt,name=repository_id,json=repositoryId,proto3" json:"repository_id,omitempty"`
-	Number        int32                  `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
-	Generation    uint64                 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	RepositoryId int64                  `protobuf:"varint,1,opt,name=repository_id,json=repositoryId,proto3" json:"repository_id,omitempty"`
+	Number       int32                  `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Generation   uint64                 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	// In place of a number: the head of a merge group.
+	MergeGroup    string `protobuf:"bytes,4,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -81,6 +83,13 @@ func (x *Job) GetGeneration() uint64 {
 		return x.Generation
 	}
 	return 0
+}
+
+func (x *Job) GetMergeGroup() string {
+	if x != nil {
+		return x.MergeGroup
+	}
+	return ""
 }
 
 // Attempts is the history of one queued message. JetStream counts deliveries
@@ -219,13 +228,15 @@ var File_assay_v1_job_proto protoreflect.FileDescriptor
 
 const file_assay_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12assay/v1/job.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"b\n" +
+	"\x12assay/v1/job.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x01\n" +
 	"\x03Job\x12#\n" +
 	"\rrepository_id\x18\x01 \x01(\x03R\frepositoryId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x04R\n" +
-	"generation\"V\n" +
+	"generation\x12\x1f\n" +
+	"\vmerge_group\x18\x04 \x01(\tR\n" +
+	"mergeGroup\"V\n" +
 	"\bAttempts\x12\x1a\n" +
 	"\bfailures\x18\x01 \x01(\rR\bfailures\x12\x18\n" +
 	"\aoutages\x18\x02 \x01(\rR\aoutages\x12\x14\n" +

@@ -50,8 +50,14 @@ type Pull struct {
 	Settings []byte `protobuf:"bytes,18,opt,name=settings,proto3" json:"settings,omitempty"`
 	// Mistakes in the settings files, for the summary.
 	SettingsProblems []string `protobuf:"bytes,19,rep,name=settings_problems,json=settingsProblems,proto3" json:"settings_problems,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	Orders           *Orders  `protobuf:"bytes,20,opt,name=orders,proto3" json:"orders,omitempty"`
+	// When the dispatcher first saw this head. An approval from before then is for another one.
+	HeadSeenAt *timestamppb.Timestamp `protobuf:"bytes,21,opt,name=head_seen_at,json=headSeenAt,proto3" json:"head_seen_at,omitempty"`
+	Issues     []*LinkedIssue         `protobuf:"bytes,22,rep,name=issues,proto3" json:"issues,omitempty"`
+	// This is a merge group, with no number and no review.
+	MergeGroup    bool `protobuf:"varint,23,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pull) Reset() {
@@ -217,6 +223,139 @@ func (x *Pull) GetSettingsProblems() []string {
 	return nil
 }
 
+func (x *Pull) GetOrders() *Orders {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
+func (x *Pull) GetHeadSeenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.HeadSeenAt
+	}
+	return nil
+}
+
+func (x *Pull) GetIssues() []*LinkedIssue {
+	if x != nil {
+		return x.Issues
+	}
+	return nil
+}
+
+func (x *Pull) GetMergeGroup() bool {
+	if x != nil {
+		return x.MergeGroup
+	}
+	return false
+}
+
+// Orders are what maintainers have asked for by command.
+type Orders struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Paused       bool                   `protobuf:"varint,1,opt,name=paused,proto3" json:"paused,omitempty"`
+	ReviewReruns uint32                 `protobuf:"varint,2,opt,name=review_reruns,json=reviewReruns,proto3" json:"review_reruns,omitempty"`
+	TestsReruns  uint32                 `protobuf:"varint,3,opt,name=tests_reruns,json=testsReruns,proto3" json:"tests_reruns,omitempty"`
+	// The head that is reviewed although it is a draft, paused or marked.
+	ReviewSha string `protobuf:"bytes,4,opt,name=review_sha,json=reviewSha,proto3" json:"review_sha,omitempty"`
+	// For review_sha: read all of it again; write the walkthrough again.
+	Full       bool `protobuf:"varint,5,opt,name=full,proto3" json:"full,omitempty"`
+	Redescribe bool `protobuf:"varint,6,opt,name=redescribe,proto3" json:"redescribe,omitempty"`
+	// The one head of an outsider's fork whose tests may run.
+	ApprovedSha string `protobuf:"bytes,7,opt,name=approved_sha,json=approvedSha,proto3" json:"approved_sha,omitempty"`
+	// The last commands obeyed, so that one delivered twice counts once.
+	Obeyed        []string `protobuf:"bytes,8,rep,name=obeyed,proto3" json:"obeyed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Orders) Reset() {
+	*x = Orders{}
+	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Orders) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Orders) ProtoMessage() {}
+
+func (x *Orders) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Orders.ProtoReflect.Descriptor instead.
+func (*Orders) Descriptor() ([]byte, []int) {
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Orders) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Orders) GetReviewReruns() uint32 {
+	if x != nil {
+		return x.ReviewReruns
+	}
+	return 0
+}
+
+func (x *Orders) GetTestsReruns() uint32 {
+	if x != nil {
+		return x.TestsReruns
+	}
+	return 0
+}
+
+func (x *Orders) GetReviewSha() string {
+	if x != nil {
+		return x.ReviewSha
+	}
+	return ""
+}
+
+func (x *Orders) GetFull() bool {
+	if x != nil {
+		return x.Full
+	}
+	return false
+}
+
+func (x *Orders) GetRedescribe() bool {
+	if x != nil {
+		return x.Redescribe
+	}
+	return false
+}
+
+func (x *Orders) GetApprovedSha() string {
+	if x != nil {
+		return x.ApprovedSha
+	}
+	return ""
+}
+
+func (x *Orders) GetObeyed() []string {
+	if x != nil {
+		return x.Obeyed
+	}
+	return nil
+}
+
 // Stage is the current run of a pull request's review, or of its tests.
 type Stage struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -229,14 +368,16 @@ type Stage struct {
 	// A digest of all that the stage's result depends on.
 	Inputs string `protobuf:"bytes,5,opt,name=inputs,proto3" json:"inputs,omitempty"`
 	// Its job is on the queue.
-	Dispatched    bool `protobuf:"varint,6,opt,name=dispatched,proto3" json:"dispatched,omitempty"`
+	Dispatched bool `protobuf:"varint,6,opt,name=dispatched,proto3" json:"dispatched,omitempty"`
+	// It waits until then for the rest of a burst of pushes.
+	NotBefore     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=not_before,json=notBefore,proto3" json:"not_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	mi := &file_assay_v1_pull_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -248,7 +389,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	mi := &file_assay_v1_pull_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -261,7 +402,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{1}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Stage) GetGeneration() uint64 {
@@ -306,11 +447,18 @@ func (x *Stage) GetDispatched() bool {
 	return false
 }
 
+func (x *Stage) GetNotBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NotBefore
+	}
+	return nil
+}
+
 var File_assay_v1_pull_proto protoreflect.FileDescriptor
 
 const file_assay_v1_pull_proto_rawDesc = "" +
 	"\n" +
-	"\x13assay/v1/pull.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x04\n" +
+	"\x13assay/v1/pull.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x15assay/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x96\x06\n" +
 	"\x04Pull\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -337,7 +485,25 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"\rauthor_is_bot\x18\x10 \x01(\bR\vauthorIsBot\x12\x12\n" +
 	"\x04fork\x18\x11 \x01(\bR\x04fork\x12\x1a\n" +
 	"\bsettings\x18\x12 \x01(\fR\bsettings\x12+\n" +
-	"\x11settings_problems\x18\x13 \x03(\tR\x10settingsProblems\"\xd5\x01\n" +
+	"\x11settings_problems\x18\x13 \x03(\tR\x10settingsProblems\x12(\n" +
+	"\x06orders\x18\x14 \x01(\v2\x10.assay.v1.OrdersR\x06orders\x12<\n" +
+	"\fhead_seen_at\x18\x15 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"headSeenAt\x12-\n" +
+	"\x06issues\x18\x16 \x03(\v2\x15.assay.v1.LinkedIssueR\x06issues\x12\x1f\n" +
+	"\vmerge_group\x18\x17 \x01(\bR\n" +
+	"mergeGroup\"\xf6\x01\n" +
+	"\x06Orders\x12\x16\n" +
+	"\x06paused\x18\x01 \x01(\bR\x06paused\x12#\n" +
+	"\rreview_reruns\x18\x02 \x01(\rR\freviewReruns\x12!\n" +
+	"\ftests_reruns\x18\x03 \x01(\rR\vtestsReruns\x12\x1d\n" +
+	"\n" +
+	"review_sha\x18\x04 \x01(\tR\treviewSha\x12\x12\n" +
+	"\x04full\x18\x05 \x01(\bR\x04full\x12\x1e\n" +
+	"\n" +
+	"redescribe\x18\x06 \x01(\bR\n" +
+	"redescribe\x12!\n" +
+	"\fapproved_sha\x18\a \x01(\tR\vapprovedSha\x12\x16\n" +
+	"\x06obeyed\x18\b \x03(\tR\x06obeyed\"\x90\x02\n" +
 	"\x05Stage\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
@@ -349,7 +515,9 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"\x06inputs\x18\x05 \x01(\tR\x06inputs\x12\x1e\n" +
 	"\n" +
 	"dispatched\x18\x06 \x01(\bR\n" +
-	"dispatchedB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"dispatched\x129\n" +
+	"\n" +
+	"not_before\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tnotBeforeB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_pull_proto_rawDescOnce sync.Once
@@ -363,23 +531,29 @@ func file_assay_v1_pull_proto_rawDescGZIP() []byte {
 	return file_assay_v1_pull_proto_rawDescData
 }
 
-var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_assay_v1_pull_proto_goTypes = []any{
 	(*Pull)(nil),                  // 0: assay.v1.Pull
-	(*Stage)(nil),                 // 1: assay.v1.Stage
-	(*Repository)(nil),            // 2: assay.v1.Repository
-	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
+	(*Orders)(nil),                // 1: assay.v1.Orders
+	(*Stage)(nil),                 // 2: assay.v1.Stage
+	(*Repository)(nil),            // 3: assay.v1.Repository
+	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
+	(*LinkedIssue)(nil),           // 5: assay.v1.LinkedIssue
 }
 var file_assay_v1_pull_proto_depIdxs = []int32{
-	2, // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
-	1, // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
-	1, // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
-	3, // 3: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	3, // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
+	2, // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
+	2, // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
+	1, // 3: assay.v1.Pull.orders:type_name -> assay.v1.Orders
+	4, // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
+	5, // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
+	4, // 6: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
+	4, // 7: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_pull_proto_init() }
@@ -388,13 +562,14 @@ func file_assay_v1_pull_proto_init() {
 		return
 	}
 	file_assay_v1_event_proto_init()
+	file_assay_v1_review_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_pull_proto_rawDesc), len(file_assay_v1_pull_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

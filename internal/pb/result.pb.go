@@ -174,7 +174,8 @@ type ReviewRecord struct {
 	// Its findings may be posted: every part has ended, or the rest are overdue.
 	Ready bool `protobuf:"varint,2,opt,name=ready,proto3" json:"ready,omitempty"`
 	// No part is left to come.
-	Complete      bool `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
+	Complete      bool                   `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
+	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,6 +229,13 @@ func (x *ReviewRecord) GetComplete() bool {
 		return x.Complete
 	}
 	return false
+}
+
+func (x *ReviewRecord) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
 }
 
 // VerdictRecord is a verdict, and whether a better one may follow.
@@ -352,11 +360,12 @@ const file_assay_v1_result_proto_rawDesc = "" +
 	"\x06result\x18\x01 \x01(\v2\x15.assay.v1.AgentResultR\x06result\x129\n" +
 	"\n" +
 	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
-	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"j\n" +
+	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"\xa1\x01\n" +
 	"\fReviewRecord\x12(\n" +
 	"\x06review\x18\x01 \x01(\v2\x10.assay.v1.ReviewR\x06review\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12\x1a\n" +
-	"\bcomplete\x18\x03 \x01(\bR\bcomplete\"^\n" +
+	"\bcomplete\x18\x03 \x01(\bR\bcomplete\x125\n" +
+	"\bended_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"^\n" +
 	"\rVerdictRecord\x12+\n" +
 	"\averdict\x18\x01 \x01(\v2\x11.assay.v1.VerdictR\averdict\x12 \n" +
 	"\vprovisional\x18\x02 \x01(\bR\vprovisional\"7\n" +
@@ -393,12 +402,13 @@ var file_assay_v1_result_proto_depIdxs = []int32{
 	6, // 1: assay.v1.PartRecord.started_at:type_name -> google.protobuf.Timestamp
 	6, // 2: assay.v1.PartRecord.ended_at:type_name -> google.protobuf.Timestamp
 	7, // 3: assay.v1.ReviewRecord.review:type_name -> assay.v1.Review
-	8, // 4: assay.v1.VerdictRecord.verdict:type_name -> assay.v1.Verdict
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	6, // 4: assay.v1.ReviewRecord.ended_at:type_name -> google.protobuf.Timestamp
+	8, // 5: assay.v1.VerdictRecord.verdict:type_name -> assay.v1.Verdict
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_result_proto_init() }

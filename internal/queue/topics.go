@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -73,5 +74,6 @@ func (t Topic[M]) publish(ctx context.Context, q *Queue, message M, options ...j
 
 // JobID identifies a job for PublishOnce.
 func JobID(job *pb.Job) string {
-	return fmt.Sprintf("%d.%d.%d", job.GetRepositoryId(), job.GetNumber(), job.GetGeneration())
+	thread := cmp.Or(job.GetMergeGroup(), fmt.Sprint(job.GetNumber()))
+	return fmt.Sprintf("%d.%s.%d", job.GetRepositoryId(), thread, job.GetGeneration())
 }

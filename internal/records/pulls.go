@@ -18,16 +18,26 @@ func threadKey(repositoryID int64, number int32) string {
 	return fmt.Sprintf("%d.%d", repositoryID, number)
 }
 
-// Pull reads a pull request's record, which is empty if there is none.
-func (s *Store) Pull(ctx context.Context, repositoryID int64, number int32) (*pb.Pull, Revision, error) {
+// subjectOf names a job's pull request or merge group within its repository.
+func subjectOf(job *pb.Job) string {
+	if group := job.GetMergeGroup(); group != "" {
+		return "group-" + nameKey(group)
+	}
+	return fmt.Sprint(job.GetNumber())
+}
+
+func pullKey(job *pb.Job) string { return fmt.Sprintf("%d.%s", job.GetRepositoryId(), subjectOf(job)) }
+
+// Pull reads the record of a job's pull request or merge group, which is empty if there is none.
+func (s *Store) Pull(ctx context.Context, job *pb.Job) (*pb.Pull, Revision, error) {
 	pull := &pb.Pull{}
-	read, err := s.pulls.get(ctx, threadKey(repositoryID, number), pull)
+	read, err := s.pulls.get(ctx, pullKey(job), pull)
 	return pull, read, err
 }
 
 // SavePull gives ErrConflict unless the record still has the revision that was read.
 func (s *Store) SavePull(ctx context.Context, pull *pb.Pull, read Revision) (Revision, error) {
-	return s.pulls.swap(ctx, threadKey(pull.GetRepository().GetId(), pull.GetNumber()), pull, read)
+	return s.pulls.swap(ctx, pullKey(PullJob(pull)), pull, read)
 }
 
 // Settings decodes the repository settings that the dispatcher stored with a pull request.
@@ -39,9 +49,20 @@ func Settings(pull *pb.Pull) (settings.Repository, error) {
 	return resolved, nil
 }
 
+// PullJob is the job of a pull request's whole generation.
+func PullJob(pull *pb.Pull) *pb.Job {
+	job := &pb.Job{RepositoryId: pull.GetRepository().GetId(), Number: pull.GetNumber(), Generation: pull.GetGeneration()}
+	if pull.GetMergeGroup() {
+		job.MergeGroup = pull.GetHeadSha()
+	}
+	return job
+}
+
 // StageJob is the job of one of a pull request's stages. It is also the key of the stage's results.
 func StageJob(pull *pb.Pull, stage *pb.Stage) *pb.Job {
-	return &pb.Job{RepositoryId: pull.GetRepository().GetId(), Number: pull.GetNumber(), Generation: stage.GetGeneration()}
+	job := PullJob(pull)
+	job.Generation = stage.GetGeneration()
+	return job
 }
 
 // WhileCurrent runs work for as long as the job's generation is the one that
@@ -49,7 +70,7 @@ func StageJob(pull *pb.Pull, stage *pb.Stage) *pb.Job {
 // while it runs, is cancelled and counts as done.
 func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, work func(context.Context, *pb.Pull) error) error {
 	current := func(pull *pb.Pull) bool { return pull.GetOpen() && stage(pull).GetGeneration() == job.GetGeneration() }
-	pull, _, err := s.Pull(ctx, job.GetRepositoryId(), job.GetNumber())
+	pull, _, err := s.Pull(ctx, job)
 	if err != nil || !current(pull) {
 		return err
 	}
@@ -62,7 +83,7 @@ func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pu
 			case <-ctx.Done():
 				return
 			}
-			if pull, _, err := s.Pull(ctx, job.GetRepositoryId(), job.GetNumber()); err == nil && !current(pull) {
+			if pull, _, err := s.Pull(ctx, job); err == nil && !current(pull) {
 				cancel(errSuperseded)
 			}
 		}
@@ -75,14 +96,14 @@ func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pu
 }
 
 // Posted reads what the reporter has written on a pull request.
-func (s *Store) Posted(ctx context.Context, repositoryID int64, number int32) (*pb.Posted, Revision, error) {
+func (s *Store) Posted(ctx context.Context, job *pb.Job) (*pb.Posted, Revision, error) {
 	posted := &pb.Posted{}
-	read, err := s.posted.get(ctx, threadKey(repositoryID, number), posted)
+	read, err := s.posted.get(ctx, pullKey(job), posted)
 	return posted, read, err
 }
 
 // SavePosted gives ErrConflict unless the record still has the revision that
 // was read, so a reporter that lost its lease cannot store an intent.
-func (s *Store) SavePosted(ctx context.Context, repositoryID int64, number int32, posted *pb.Posted, read Revision) (Revision, error) {
-	return s.posted.swap(ctx, threadKey(repositoryID, number), posted, read)
+func (s *Store) SavePosted(ctx context.Context, job *pb.Job, posted *pb.Posted, read Revision) (Revision, error) {
+	return s.posted.swap(ctx, pullKey(job), posted, read)
 }

@@ -40,7 +40,7 @@ func TestTheOlderWriterLoses(t *testing.T) {
 	_, err = store.SavePull(t.Context(), pullAt(9), first)
 	require.ErrorIs(t, err, records.ErrConflict)
 
-	pull, _, err := store.Pull(t.Context(), 1, 2)
+	pull, _, err := store.Pull(t.Context(), &pb.Job{RepositoryId: 1, Number: 2})
 	require.NoError(t, err)
 	assert.EqualValues(t, 2, pull.GetReview().GetGeneration())
 }

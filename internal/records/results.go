@@ -23,7 +23,7 @@ type Result[M proto.Message] struct {
 }
 
 func jobResult[M proto.Message](s *Store, job *pb.Job, name string) Result[M] {
-	return Result[M]{s, job.GetRepositoryId(), fmt.Sprintf("%d.%d.%s", job.GetNumber(), job.GetGeneration(), name)}
+	return Result[M]{s, job.GetRepositoryId(), fmt.Sprintf("%s.%d.%s", subjectOf(job), job.GetGeneration(), name)}
 }
 
 // ReviewInput is the change as it was prepared for the specialists.

@@ -23,6 +23,12 @@ type Dispatcher struct {
 
 	// Defaults lie under every repository's own settings.
 	Defaults settings.Repository
+	// Locked is the operator's layer over every repository's own settings.
+	Locked settings.Layer
+	// RunForks runs the tests of an outsider's fork without waiting for a maintainer.
+	RunForks bool
+	// Debounce is how long a review waits after a push, in case more follow.
+	Debounce time.Duration
 	// SweepEvery is the time between looks at a run that has not ended.
 	SweepEvery time.Duration
 	// VerdictDeadline is how long a check may stay pending, time in the queue included.
@@ -42,6 +48,10 @@ func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 	switch event.GetName() {
 	case "pull_request":
 		return d.onPullRequest(ctx, event)
+	case "check_run", "check_suite":
+		return d.onRerun(ctx, event)
+	case "merge_group":
+		return d.onMergeGroup(ctx, event)
 	case "push":
 		return d.forgetOrganisationSettings(ctx, event)
 	}

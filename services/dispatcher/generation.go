@@ -16,7 +16,7 @@ import (
 // advance makes the next record from the stored one and what GitHub shows now.
 // A stage starts again only when its own inputs changed, so that marking a
 // draft ready, say, does not disturb the running tests.
-func advance(stored, observed *pb.Pull, now time.Time) *pb.Pull {
+func advance(stored, observed *pb.Pull, now time.Time, debounce time.Duration) *pb.Pull {
 	next := proto.CloneOf(observed)
 	next.Generation, next.Dispatched = stored.GetGeneration(), stored.GetDispatched()
 	changed := stored.GetReview().GetInputs() != next.GetReview().GetInputs() || stored.GetTests().GetInputs() != next.GetTests().GetInputs()
@@ -32,6 +32,9 @@ func advance(stored, observed *pb.Pull, now time.Time) *pb.Pull {
 		}
 		next.Generation, next.Dispatched = stored.GetGeneration()+1, false
 		stage.next.Generation, stage.next.StartedAt = next.GetGeneration(), timestamppb.New(now)
+	}
+	if pushed := stored.GetOpen() && stored.GetHeadSha() != next.GetHeadSha(); pushed {
+		next.Review.NotBefore = timestamppb.New(now.Add(debounce))
 	}
 	return next
 }

@@ -23,7 +23,7 @@ func TestAStageRestartsExactlyWhenItsInputsChange(t *testing.T) {
 		now := view{random.IntN(8) > 0, pick("a", "a", "a", "b"), pick("main", "main", "main", "dev"), pick("", "", "draft")}
 		observed := &pb.Pull{Open: now.open, HeadSha: now.head, BaseRef: now.base, Title: pick("x", "y"), BaseSha: pick("1", "2")}
 		observed.Review, observed.Tests = newStage(observed, now.skip, 0), newStage(observed, "", 0)
-		next := advance(stored, observed, time.Now())
+		next := advance(stored, observed, time.Now(), 0)
 
 		testsChanged := now.open != last.open || now.head != last.head || now.base != last.base
 		require.Equal(t, now != last, next.GetGeneration() == stored.GetGeneration()+1)

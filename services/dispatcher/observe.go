@@ -5,14 +5,39 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 )
 
 // observe describes a pull request as GitHub shows it, without generations.
-func (d *Dispatcher) observe(ctx context.Context, repository *pb.Repository, current github.PullRequest, stored *pb.Pull) (*pb.Pull, error) {
+func (d *Dispatcher) observe(ctx context.Context, repository *pb.Repository, current github.PullRequest, stored *pb.Pull, order *order) (*pb.Pull, error) {
+	pull := describe(repository, current, stored)
+	order.applyOnce(pull)
+	resolved, err := d.attachSettings(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	client := d.GitHub.Repo(github.RepoOf(pull.GetRepository()), github.PriorityVerdict)
+	hold, err := d.testsHold(ctx, client, current, pull, stored)
+	if err != nil {
+		return nil, err
+	}
+	pull.Review = newStage(pull, reviewHold(resolved.Review, current, pull.GetOrders()), pull.GetOrders().GetReviewReruns())
+	pull.Tests = newStage(pull, hold, pull.GetOrders().GetTestsReruns())
+	if starts := pull.GetReview().GetInputs() != stored.GetReview().GetInputs(); starts && pull.GetOpen() && pull.GetReview().GetHeldBecause() == "" {
+		pull.Issues, err = linkedIssues(ctx, client, pull)
+	}
+	return pull, err
+}
+
+func describe(repository *pb.Repository, current github.PullRequest, stored *pb.Pull) *pb.Pull {
 	pull := &pb.Pull{
 		Repository: &pb.Repository{
 			Id:    repository.GetId(),
@@ -24,24 +49,51 @@ func (d *Dispatcher) observe(ctx context.Context, repository *pb.Repository, cur
 		CloneUrl: current.Repo.CloneURL, RepositoryUrl: current.Repo.HTMLURL,
 		Title: current.Title, Description: current.Body,
 		Author: current.Author, AuthorIsBot: current.AuthorIsBot, Fork: current.Fork,
+		Orders: cmp.Or(proto.CloneOf(stored.GetOrders()), &pb.Orders{}), HeadSeenAt: stored.GetHeadSeenAt(), Issues: stored.GetIssues(),
 	}
-	// A deleted repository's name can be taken by another.
-	if current.Repo.ID != 0 && current.Repo.ID != repository.GetId() {
-		return nil, fmt.Errorf("%s/%s is now another repository: %w", repository.GetOwner(), repository.GetName(), github.ErrNotFound)
+	if stored.GetHeadSha() != current.HeadSHA {
+		pull.HeadSeenAt = timestamppb.Now()
 	}
-	// From the base branch, so that a pull request cannot change the rules for itself.
-	resolved, problems, err := d.resolveSettings(ctx, pull.GetRepository(), current.BaseRef, current.BaseSHA)
-	if err != nil {
-		return nil, err
+	return pull
+}
+
+// attachSettings reads the base branch, so that a pull request cannot change the rules for itself.
+func (d *Dispatcher) attachSettings(ctx context.Context, pull *pb.Pull) (resolved settings.Repository, err error) {
+	if resolved, pull.SettingsProblems, err = d.resolveSettings(ctx, pull.GetRepository(), pull.GetBaseRef(), pull.GetBaseSha()); err != nil {
+		return resolved, err
 	}
-	pull.SettingsProblems = problems
-	if pull.Settings, err = json.Marshal(resolved); err != nil {
-		return nil, err
+	pull.Settings, err = json.Marshal(resolved)
+	return resolved, err
+}
+
+func reviewHold(s settings.Review, current github.PullRequest, orders *pb.Orders) string {
+	switch {
+	case s.Enabled && orders.GetReviewSha() == current.HeadSHA:
+		return ""
+	case s.Enabled && orders.GetPaused():
+		return "a maintainer paused it, until `/assay resume`"
 	}
-	skip := review.SkipReason(resolved.Review, review.Pull{
-		Title: current.Title, Draft: current.Draft, AuthorIsBot: current.AuthorIsBot, Labels: current.Labels,
-	})
-	pull.Review = newStage(pull, skip, stored.GetReview().GetReruns())
-	pull.Tests = newStage(pull, "", stored.GetTests().GetReruns())
-	return pull, nil
+	return review.SkipReason(s, review.Pull{Title: current.Title, Draft: current.Draft, AuthorIsBot: current.AuthorIsBot, Labels: current.Labels})
+}
+
+// testsHold keeps an outsider's code from running until a maintainer has approved that very head.
+func (d *Dispatcher) testsHold(ctx context.Context, client *github.RepoClient, current github.PullRequest, pull, stored *pb.Pull) (string, error) {
+	if !current.Fork || !current.Open || d.RunForks || pull.GetOrders().GetApprovedSha() == current.HeadSHA {
+		return "", nil
+	}
+	if stored.GetOpen() && stored.GetHeadSha() == current.HeadSHA && stored.GetTests().GetHeldBecause() == "" {
+		return "", nil
+	}
+	// Whoever owns the fork can push to it, whoever opened the pull request.
+	people := []string{current.Author}
+	if current.HeadOwner != "" && !strings.EqualFold(current.HeadOwner, current.Author) {
+		people = append(people, current.HeadOwner)
+	}
+	for _, login := range people {
+		if trusted, err := d.canWrite(ctx, client, login); err != nil || !trusted {
+			const shown = 12
+			return fmt.Sprintf("The tests of an outsider's fork wait for a maintainer to approve them: comment `/assay verify %.*s`.", shown, current.HeadSHA), err
+		}
+	}
+	return "", nil
 }

@@ -18,39 +18,21 @@ import (
 // GitHub's API can lag this far behind its webhooks.
 const apiLag = 30 * time.Second
 
+func pullOf(event *pb.Event) *pb.Job {
+	return &pb.Job{RepositoryId: event.GetRepository().GetId(), Number: event.GetNumber()}
+}
+
 func (d *Dispatcher) onPullRequest(ctx context.Context, event *pb.Event) error {
-	// The record is read before GitHub and written even when nothing changed:
-	// of two dispatchers, the one with the older view then loses the write.
-	stored, read, err := d.Records.Pull(ctx, event.GetRepository().GetId(), event.GetNumber())
-	if err != nil {
-		return err
+	if !startsRun(event) {
+		if _, read, err := d.Records.Pull(ctx, pullOf(event)); err != nil || read == 0 {
+			return err
+		}
 	}
-	if read == 0 && !startsRun(event) {
-		return nil
-	}
-	repository := event.GetRepository()
-	client := d.GitHub.Repo(github.RepoOf(repository), github.PriorityVerdict)
-	current, err := client.PullRequest(ctx, int(event.GetNumber()))
-	if errors.Is(err, github.ErrNotFound) && time.Since(event.GetReceivedAt().AsTime()) < apiLag {
-		return fault.Wait("GitHub to show the pull request", 2*time.Second)
-	} else if err != nil {
-		return fmt.Errorf("read %s/%s#%d: %w", repository.GetOwner(), repository.GetName(), event.GetNumber(), err)
-	}
-	observed, err := d.observe(ctx, repository, current, stored)
-	if err != nil {
-		return err
-	}
-	pull := advance(stored, observed, time.Now())
-	if read, err = d.Records.SavePull(ctx, pull, read); err != nil {
-		return err
-	}
-	if err := d.publishJobs(ctx, pull, read); err != nil {
-		return err
-	}
-	if isAhead(event, current) {
+	_, current, err := d.syncPull(ctx, event, nil)
+	if err == nil && isAhead(event, current) {
 		return fault.Wait("GitHub to show what the event tells", 2*time.Second)
 	}
-	return nil
+	return err
 }
 
 // startsRun is false for housekeeping, which must not wake a pull request from before Assay's time.
@@ -72,12 +54,49 @@ func isAhead(event *pb.Event, current github.PullRequest) bool {
 		time.Since(event.GetReceivedAt().AsTime()) < apiLag
 }
 
-// publishJobs is safe to repeat, and is repeated until the record says that it went through.
-func (d *Dispatcher) publishJobs(ctx context.Context, pull *pb.Pull, read records.Revision) error {
-	if pull.GetDispatched() {
-		return nil
+// syncPull brings the record up to date with GitHub, after an order if there is one, and publishes what that starts.
+func (d *Dispatcher) syncPull(ctx context.Context, event *pb.Event, order *order) (*pb.Pull, github.PullRequest, error) {
+	// The record is read before GitHub and written even when nothing changed:
+	// of two dispatchers, the one with the older view then loses the write.
+	stored, read, err := d.Records.Pull(ctx, pullOf(event))
+	if err != nil {
+		return nil, github.PullRequest{}, err
 	}
-	whole := &pb.Job{RepositoryId: pull.GetRepository().GetId(), Number: pull.GetNumber(), Generation: pull.GetGeneration()}
+	current, err := d.readPull(ctx, event)
+	if err != nil {
+		return nil, current, err
+	}
+	observed, err := d.observe(ctx, event.GetRepository(), current, stored, order)
+	if err != nil {
+		return nil, current, err
+	}
+	pull := advance(stored, observed, time.Now(), d.Debounce)
+	return pull, current, d.store(ctx, pull, read)
+}
+
+func (d *Dispatcher) readPull(ctx context.Context, event *pb.Event) (github.PullRequest, error) {
+	repository := event.GetRepository()
+	current, err := d.GitHub.Repo(github.RepoOf(repository), github.PriorityVerdict).PullRequest(ctx, int(event.GetNumber()))
+	if errors.Is(err, github.ErrNotFound) && time.Since(event.GetReceivedAt().AsTime()) < apiLag {
+		return current, fault.Wait("GitHub to show the pull request", 2*time.Second)
+	}
+	// A deleted repository's name can be taken by another.
+	if err == nil && current.Repo.ID != 0 && current.Repo.ID != repository.GetId() {
+		err = fmt.Errorf("the name is now another repository's: %w", github.ErrNotFound)
+	}
+	if err != nil {
+		err = fmt.Errorf("read %s/%s#%d: %w", repository.GetOwner(), repository.GetName(), event.GetNumber(), err)
+	}
+	return current, err
+}
+
+// store saves the record and publishes its jobs. The publishing is repeated until the record says that it went through.
+func (d *Dispatcher) store(ctx context.Context, pull *pb.Pull, read records.Revision) error {
+	read, err := d.Records.SavePull(ctx, pull, read)
+	if err != nil || pull.GetDispatched() {
+		return err
+	}
+	whole := records.PullJob(pull)
 	if err := queue.Report.PublishOnce(ctx, d.Queue, queue.JobID(whole), whole); err != nil {
 		return err
 	}

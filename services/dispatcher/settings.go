@@ -49,7 +49,7 @@ func (d *Dispatcher) resolveSettings(ctx context.Context, repository *pb.Reposit
 		}
 		layers = append(layers, settings.Layer{Name: good.GetName(), Content: good.GetContent()})
 	}
-	resolved, _ = settings.Resolve(d.Defaults, layers...)
+	resolved, _ = settings.Resolve(d.Defaults, append(layers, d.Locked)...)
 	return resolved, problems, nil
 }
 

@@ -14,7 +14,7 @@ import (
 // watch is the sweep. Each generation has one message that keeps coming back
 // until its run has ended, so finding overdue runs needs no scan.
 func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
-	pull, _, err := d.Records.Pull(ctx, job.GetRepositoryId(), job.GetNumber())
+	pull, _, err := d.Records.Pull(ctx, job)
 	if err != nil || pull.GetGeneration() != job.GetGeneration() {
 		return err
 	}

@@ -39,6 +39,10 @@ type payload struct {
 		HeadSHA    string `json:"head_sha"`
 		ExternalID string `json:"external_id"`
 	} `json:"check_run"`
+	CheckSuite struct {
+		HeadSHA      string                   `json:"head_sha"`
+		PullRequests []struct{ Number int32 } `json:"pull_requests"`
+	} `json:"check_suite"`
 	MergeGroup struct {
 		HeadSHA string `json:"head_sha"`
 		HeadRef string `json:"head_ref"`
@@ -83,6 +87,7 @@ var kinds = map[string]struct {
 	"installation":                {strings.Fields("created deleted suspend unsuspend"), slimInstallation},
 	"installation_repositories":   {strings.Fields("added removed"), slimInstallation},
 	"check_run":                   {strings.Fields("rerequested"), slimCheckRun},
+	"check_suite":                 {strings.Fields("rerequested"), slimCheckSuite},
 	"merge_group":                 {strings.Fields("checks_requested destroyed"), slimMergeGroup},
 }
 
@@ -145,6 +150,15 @@ func slimCheckRun(p *payload, event *pb.Event) (bool, error) {
 	event.Number, event.HeadSha, event.CheckName = int32(number), p.CheckRun.HeadSHA, p.CheckRun.Name
 	if ours := err == nil; !ours {
 		return false, nil
+	}
+	return requireRepository(p, event)
+}
+
+// slimCheckSuite is for "Re-run all checks", which GitHub sends only to the suite's own App.
+func slimCheckSuite(p *payload, event *pb.Event) (bool, error) {
+	event.HeadSha = p.CheckSuite.HeadSHA
+	if len(p.CheckSuite.PullRequests) > 0 {
+		event.Number = p.CheckSuite.PullRequests[0].Number
 	}
 	return requireRepository(p, event)
 }

@@ -61,7 +61,7 @@ func mostHopeful(errs ...error) (worst error) {
 }
 
 func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
-	pull, read, err := r.Records.Pull(ctx, job.GetRepositoryId(), job.GetNumber())
+	pull, read, err := r.Records.Pull(ctx, job)
 	if err != nil || read == 0 {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 		checks: r.GitHub.Repo(repo, github.PriorityVerdict), comments: r.GitHub.Repo(repo, priority),
 	}
 	t.poster = poster{r.GitHub, t.save}
-	if t.posted, t.revision, err = r.Records.Posted(ctx, job.GetRepositoryId(), job.GetNumber()); err != nil {
+	if t.posted, t.revision, err = r.Records.Posted(ctx, job); err != nil {
 		return nil, err
 	}
 	if t.verdict, _, err = r.Records.Verdict(records.StageJob(pull, pull.GetTests())).Load(ctx); err != nil {

@@ -14,10 +14,9 @@ import (
 
 // The kinds of hidden marker. They are in people's repositories for good.
 const (
-	summaryMarker   = "summary"
-	reviewMarker    = "review"
-	findingMarker   = "finding"
-	withdrawnMarker = "withdrawn"
+	summaryMarker = "summary"
+	reviewMarker  = "review"
+	findingMarker = "finding"
 )
 
 // thread is one pull request while its lease is held.
@@ -29,6 +28,9 @@ type thread struct {
 	// Each is nil until there is a result.
 	review  *pb.ReviewRecord
 	verdict *pb.VerdictRecord
+	// history is the last review that had a result, which may be this one.
+	history  *pb.History
+	feedback *pb.Feedback
 
 	posted   *pb.Posted
 	revision records.Revision
@@ -38,7 +40,7 @@ type thread struct {
 
 func (t *thread) save(ctx context.Context) error {
 	// What GitHub has done must be recorded even while the worker is stopping.
-	written, err := t.Records.SavePosted(context.WithoutCancel(ctx), t.pull.GetRepository().GetId(), t.pull.GetNumber(), t.posted, t.revision)
+	written, err := t.Records.SavePosted(context.WithoutCancel(ctx), records.PullJob(t.pull), t.posted, t.revision)
 	if err == nil {
 		t.revision = written
 	}
@@ -47,7 +49,7 @@ func (t *thread) save(ctx context.Context) error {
 
 // stillCurrent is the last look before a write that cannot be taken back.
 func (t *thread) stillCurrent(ctx context.Context) error {
-	pull, _, err := t.Records.Pull(ctx, t.pull.GetRepository().GetId(), t.pull.GetNumber())
+	pull, _, err := t.Records.Pull(ctx, records.PullJob(t.pull))
 	if err == nil && pull.GetGeneration() != t.pull.GetGeneration() {
 		return records.ErrConflict
 	}

@@ -23,7 +23,7 @@ func (p *preparation) placeEarlier(pairs []*comparison) {
 		home := locateEarlier(earlier, pairs, taken)
 		p.input.Earlier = append(p.input.Earlier, earlier)
 
-		stands := found.FixedIn == "" && found.Rule == "" && !slices.Contains(p.Settled, found.Id)
+		stands := found.FixedIn == "" && found.Rule == ""
 		placed := earlier.Fate == pb.Fate_FATE_KEPT || earlier.Fate == pb.Fate_FATE_EDITED
 		if earlier.Recheck = stands && placed && rechecks < maxRechecks && mayBeFixed(found, home, pushed); !earlier.Recheck {
 			continue

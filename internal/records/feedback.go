@@ -1,0 +1,77 @@
+package records
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Shares from further back than this say little about today's model and rules.
+const maxOutcomes = 500
+
+// History is what the last review of a pull request left for the next. It is empty before the first.
+func (s *Store) History(ctx context.Context, job *pb.Job) (*pb.History, error) {
+	history := &pb.History{}
+	_, err := s.pulls.get(ctx, pullKey(job)+".history", history)
+	return history, err
+}
+
+// SaveHistory never replaces a newer generation's history.
+func (s *Store) SaveHistory(ctx context.Context, job *pb.Job, history *pb.History) error {
+	return update(ctx, s.pulls, pullKey(job)+".history", func(stored *pb.History) error {
+		if stored.GetGeneration() <= job.GetGeneration() {
+			proto.Reset(stored)
+			proto.Merge(stored, history)
+			stored.Generation = job.GetGeneration()
+		}
+		return nil
+	})
+}
+
+// Feedback says which of a pull request's findings were put to rest.
+func (s *Store) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error) {
+	feedback := &pb.Feedback{}
+	_, err := s.pulls.get(ctx, pullKey(job)+".feedback", feedback)
+	return feedback, err
+}
+
+// Settle puts a finding to rest. A dismissal outranks a resolved thread, and a withdrawal both.
+func (s *Store) Settle(ctx context.Context, job *pb.Job, findingID string, how pb.Settlement) error {
+	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
+		if feedback.Settled == nil {
+			feedback.Settled = map[string]pb.Settlement{}
+		}
+		feedback.Settled[findingID] = max(feedback.Settled[findingID], how)
+		return nil
+	})
+}
+
+// Unresolve brings back a finding whose thread was only resolved.
+func (s *Store) Unresolve(ctx context.Context, job *pb.Job, findingID string) error {
+	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
+		if feedback.Settled[findingID] == pb.Settlement_SETTLEMENT_RESOLVED {
+			delete(feedback.Settled, findingID)
+		}
+		return nil
+	})
+}
+
+// Outcomes are what became of the findings on a repository's last closed pull requests.
+func (s *Store) Outcomes(ctx context.Context, repositoryID int64) (*pb.Outcomes, error) {
+	outcomes := &pb.Outcomes{}
+	_, err := s.repositories.get(ctx, fmt.Sprintf("%d.outcomes", repositoryID), outcomes)
+	return outcomes, err
+}
+
+// SaveOutcome replaces any earlier count of the same pull request.
+func (s *Store) SaveOutcome(ctx context.Context, repositoryID int64, outcome *pb.PullOutcome) error {
+	return update(ctx, s.repositories, fmt.Sprintf("%d.outcomes", repositoryID), func(outcomes *pb.Outcomes) error {
+		others := slices.DeleteFunc(outcomes.Pulls, func(pull *pb.PullOutcome) bool { return pull.GetNumber() == outcome.GetNumber() })
+		outcomes.Pulls = append(slices.Clone(others[max(0, len(others)-maxOutcomes+1):]), outcome)
+		return nil
+	})
+}

@@ -1,0 +1,64 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Every rule goes into every prompt.
+const (
+	maxRules     = 50
+	maxRuleRunes = 600
+)
+
+// ErrRuleRefused wraps a sentence that tells a person why.
+var ErrRuleRefused = errors.New("the rule was not kept")
+
+func rulesKey(repositoryID int64) string { return fmt.Sprintf("%d.rules", repositoryID) }
+
+// Rules lists what a repository's maintainers have taught, oldest first.
+func (s *Store) Rules(ctx context.Context, repositoryID int64) ([]*pb.Rule, error) {
+	rules := &pb.Rules{}
+	_, err := s.repositories.get(ctx, rulesKey(repositoryID), rules)
+	return rules.GetRules(), err
+}
+
+// AddRule returns the rule's number. The same text is kept once. The caller checks that the author may teach.
+func (s *Store) AddRule(ctx context.Context, repositoryID int64, text, author, sourceURL string) (number int32, err error) {
+	text = secret.Mask(strings.Join(strings.Fields(text), " "))
+	if len([]rune(text)) > maxRuleRunes {
+		return 0, fmt.Errorf("%w: it is over %d characters", ErrRuleRefused, maxRuleRunes)
+	}
+	err = update(ctx, s.repositories, rulesKey(repositoryID), func(rules *pb.Rules) error {
+		if i := slices.IndexFunc(rules.Rules, func(rule *pb.Rule) bool { return rule.GetText() == text }); i >= 0 {
+			number = rules.Rules[i].GetNumber()
+			return nil
+		}
+		if len(rules.Rules) >= maxRules {
+			return fmt.Errorf("%w: the repository has %d already", ErrRuleRefused, maxRules)
+		}
+		rules.LastNumber++
+		number = rules.GetLastNumber()
+		rules.Rules = append(rules.Rules, &pb.Rule{Number: number, Text: text, Author: author, SourceUrl: sourceURL, CreatedAt: timestamppb.Now()})
+		return nil
+	})
+	return number, err
+}
+
+// RemoveRule reports whether there ever was a rule of this number, so that it is safe to repeat.
+func (s *Store) RemoveRule(ctx context.Context, repositoryID int64, number int32) (known bool, err error) {
+	err = update(ctx, s.repositories, rulesKey(repositoryID), func(rules *pb.Rules) error {
+		known = 0 < number && number <= rules.GetLastNumber()
+		rules.Rules = slices.DeleteFunc(rules.Rules, func(rule *pb.Rule) bool { return rule.GetNumber() == number })
+		return nil
+	})
+	return known, err
+}

@@ -1,0 +1,62 @@
+package dispatcher
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+const groupsGetNoReview = "its pull requests were reviewed on their own"
+
+func groupOf(event *pb.Event) *pb.Job {
+	return &pb.Job{RepositoryId: event.GetRepository().GetId(), MergeGroup: event.GetHeadSha()}
+}
+
+// onMergeGroup goes by the event, since the API has no merge groups to read. A
+// group's commit never changes, and once destroyed it never comes back.
+func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
+	stored, read, err := d.Records.Pull(ctx, groupOf(event))
+	if err != nil || event.GetHeadSha() == "" {
+		return err
+	}
+	group := proto.CloneOf(stored)
+	if read == 0 {
+		group = &pb.Pull{
+			Repository: event.GetRepository(), MergeGroup: true, Open: true, Orders: &pb.Orders{},
+			HeadSha: event.GetHeadSha(), BaseSha: event.GetBaseSha(), BaseRef: strings.TrimPrefix(event.GetBaseRef(), "refs/heads/"),
+		}
+	}
+	group.Open = group.GetOpen() && event.GetAction() == "checks_requested"
+	if read == 0 && group.GetOpen() {
+		info, err := d.GitHub.Repo(github.RepoOf(group.GetRepository()), github.PriorityVerdict).Info(ctx)
+		if err != nil {
+			return err
+		}
+		group.CloneUrl, group.RepositoryUrl = info.CloneURL, info.HTMLURL
+		if _, err := d.attachSettings(ctx, group); err != nil {
+			return err
+		}
+	}
+	return d.storeGroup(ctx, stored, group, read)
+}
+
+func (d *Dispatcher) rerunMergeGroup(ctx context.Context, event *pb.Event, rerun *order) error {
+	stored, read, err := d.Records.Pull(ctx, groupOf(event))
+	if err != nil || !stored.GetOpen() {
+		return err
+	}
+	group := proto.CloneOf(stored)
+	rerun.applyOnce(group)
+	return d.storeGroup(ctx, stored, group, read)
+}
+
+func (d *Dispatcher) storeGroup(ctx context.Context, stored, group *pb.Pull, read records.Revision) error {
+	group.Review, group.Tests = newStage(group, groupsGetNoReview, 0), newStage(group, "", group.GetOrders().GetTestsReruns())
+	return d.store(ctx, advance(stored, group, time.Now(), 0), read)
+}

@@ -1,0 +1,91 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/command"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	// More than GitHub could deliver again in the time between two copies of one event.
+	maxObeyed = 100
+	// A shorter prefix of a commit's id is too easy to hit on purpose.
+	minApprovedDigits = 7
+)
+
+// order is a maintainer's wish that changes what runs on a pull request.
+type order struct {
+	// id is the same for every delivery of one wish.
+	id string
+	command.Command
+	givenAt time.Time
+}
+
+// applyOnce does nothing for a nil order.
+func (o *order) applyOnce(pull *pb.Pull) {
+	orders := pull.GetOrders()
+	if o == nil || slices.Contains(orders.GetObeyed(), o.id) {
+		return
+	}
+	orders.Obeyed = append(orders.Obeyed[max(0, len(orders.Obeyed)-maxObeyed+1):], o.id)
+	switch o.Name {
+	case command.Review, command.FullReview, command.Summary:
+		orders.ReviewReruns++
+		orders.ReviewSha, orders.Full, orders.Redescribe = pull.GetHeadSha(), o.Name == command.FullReview, o.Name == command.Summary
+	case command.Pause:
+		orders.Paused, orders.ReviewSha = true, ""
+	case command.Resume:
+		orders.Paused = false
+	case command.Verify:
+		if o.isFor(pull) {
+			orders.ApprovedSha = pull.GetHeadSha()
+		}
+		if _, named := o.commit(); !named || o.isFor(pull) {
+			orders.TestsReruns++
+		}
+	}
+}
+
+// isFor reports whether the order's giver could have been looking at the pull request's head.
+func (o *order) isFor(pull *pb.Pull) bool {
+	if prefix, named := o.commit(); named && (!strings.HasPrefix(pull.GetHeadSha(), prefix) || prefix == pull.GetHeadSha()) {
+		return prefix == pull.GetHeadSha()
+	}
+	// GitHub's times are in whole seconds.
+	return !o.givenAt.Before(pull.GetHeadSeenAt().AsTime().Truncate(time.Second))
+}
+
+func (o *order) commit() (prefix string, named bool) {
+	word, _, _ := strings.Cut(strings.ToLower(o.Argument), " ")
+	word = strings.Trim(word, "`.")
+	return word, len(word) >= minApprovedDigits && strings.Trim(word, "0123456789abcdef") == ""
+}
+
+// onRerun obeys GitHub's Re-run button, which only those who may write can press.
+func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
+	rerun := &order{id: event.GetDeliveryId(), Command: command.Command{Name: command.Verify, Argument: event.GetHeadSha()}}
+	if event.GetNumber() == 0 {
+		return d.rerunMergeGroup(ctx, event, rerun)
+	}
+	if pull, _, err := d.Records.Pull(ctx, pullOf(event)); err != nil || pull.GetHeadSha() != event.GetHeadSha() {
+		return err
+	}
+	_, _, err := d.syncPull(ctx, event, rerun)
+	return err
+}
+
+// canWrite says no where GitHub will not say, as for an organisation's name or with a narrow token.
+func (d *Dispatcher) canWrite(ctx context.Context, client *github.RepoClient, login string) (bool, error) {
+	allowed, err := client.CanWrite(ctx, login)
+	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrForbidden) {
+		d.Log.Warn("GitHub will not say whether someone may write, so they may not: " + err.Error())
+		return false, nil
+	}
+	return allowed, err
+}
