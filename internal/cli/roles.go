@@ -46,7 +46,12 @@ var (
 		return err
 	}}
 	sandboxSettings = &need{func(p *process, _ context.Context) error {
-		_, err := p.verifyOptions()
+		_, optionsErr := p.verifyOptions()
+		_, grantsErr := p.grants()
+		return errors.Join(optionsErr, grantsErr)
+	}}
+	lockedSettings = &need{func(p *process, _ context.Context) error {
+		_, err := p.lockedSettings()
 		return err
 	}}
 )
@@ -54,7 +59,7 @@ var (
 func roles() []role {
 	return []role{
 		{"ingress", []*need{webhookSecret}, (*process).addIngress},
-		{"dispatcher", []*need{credentials}, (*process).addDispatcher},
+		{"dispatcher", []*need{credentials, lockedSettings}, (*process).addDispatcher},
 		{"reviewer", []*need{credentials, modelSettings}, (*process).addReviewer},
 		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
 		{"reporter", []*need{credentials}, (*process).addReporter},
@@ -82,7 +87,12 @@ func (p *process) addDispatcher(context.Context) error {
 	if err != nil {
 		return err
 	}
+	locked, err := p.lockedSettings()
+	if err != nil {
+		return err
+	}
 	role := &dispatcher.Dispatcher{
+		Locked: locked, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
 		Queue: p.queue, Records: p.records, GitHub: client, Log: p.log,
 		Defaults: p.defaults(), SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
 	}
@@ -126,8 +136,13 @@ func (p *process) addSandbox(context.Context) error {
 	if err != nil {
 		return err
 	}
+	grants, err := p.grants()
+	if err != nil {
+		return err
+	}
 	role := &sandbox.Sandbox{
-		Queue: p.queue, Records: p.records, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
+		Credentials: grants.of,
+		Queue:       p.queue, Records: p.records, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
 		// Room for several projects, each run again and on the merge base.
 		Slots: p.config.Sandbox.Slots, TimeLimit: 8 * (options.Limits.Timeout + options.Limits.InstallTimeout),
 	}

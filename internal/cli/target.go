@@ -108,19 +108,3 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork,
 	}, nil
 }
-
-// repositorySettings go on without a file that has mistakes, as the server does.
-func (w *wiring) repositorySettings(ctx context.Context, change source.Change) (settings.Repository, error) {
-	if change.Target == "" {
-		return w.defaults(), nil
-	}
-	layer, found, err := settings.Load(ctx, change.Repository, change.Target)
-	if err != nil || !found {
-		return w.defaults(), err
-	}
-	resolved, problems := settings.Resolve(w.defaults(), layer)
-	for _, problem := range problems {
-		fmt.Fprintf(os.Stderr, "assay: using the default settings: %s\n", problem)
-	}
-	return resolved, nil
-}

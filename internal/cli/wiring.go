@@ -13,7 +13,6 @@ import (
 
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/review"
-	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/github"
@@ -90,14 +89,6 @@ func (w *wiring) newGitHub() (*github.Client, error) {
 
 func (w *wiring) reviewBudget() review.Budget {
 	return review.Budget{BatchTokens: w.config.Review.BatchTokens, TotalTokens: w.config.Review.TotalTokens}
-}
-
-// defaults are the settings of a repository that has chosen nothing.
-func (w *wiring) defaults() settings.Repository {
-	defaults := settings.Defaults()
-	defaults.Review.MaxComments = w.config.Review.MaxComments
-	defaults.Review.SkipMarkers = w.config.Review.SkipMarkers
-	return defaults
 }
 
 // remoteSource fetches from GitHub through the cache.

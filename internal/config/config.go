@@ -14,11 +14,12 @@ func (Secret) String() string { return "[secret]" }
 // Config is every setting. A key such as llm.base_url is also the variable
 // ASSAY_LLM_BASE_URL and the flag --llm-base-url.
 type Config struct {
-	Listen       string        `key:"listen"        doc:"The HTTP address. Unset means :8080 for ingress, and none for a process with only workers."`
-	DataDir      string        `key:"data_dir"      doc:"The folder for embedded state and caches. Unset means assay in the user's data folder."`
-	DrainTimeout time.Duration `key:"drain_timeout" default:"25s" min:"0" doc:"How long running jobs may go on after SIGTERM. The rest go back to the queue."`
-	TimeScale    float64       `key:"time_scale"    default:"1" doc:"Multiplies back-offs, leases, sweeps and rate windows, for tests."`
-	GitCacheMB   int           `key:"git_cache_mb"  default:"10240" doc:"The size of the cache of repositories."`
+	Listen             string        `key:"listen"        doc:"The HTTP address. Unset means :8080 for ingress, and none for a process with only workers."`
+	DataDir            string        `key:"data_dir"      doc:"The folder for embedded state and caches. Unset means assay in the user's data folder."`
+	DrainTimeout       time.Duration `key:"drain_timeout" default:"25s" min:"0" doc:"How long running jobs may go on after SIGTERM. The rest go back to the queue."`
+	TimeScale          float64       `key:"time_scale"    default:"1" doc:"Multiplies back-offs, leases, sweeps and rate windows, for tests."`
+	GitCacheMB         int           `key:"git_cache_mb"  default:"10240" doc:"The size of the cache of repositories."`
+	LockedSettingsFile string        `key:"locked_settings_file" doc:"A file like .github/assay.yml whose keys no repository can change."`
 
 	Log     Log     `key:"log"`
 	GitHub  GitHub  `key:"github"`
@@ -63,6 +64,7 @@ type NATS struct {
 type Review struct {
 	Slots       int           `key:"slots"        default:"4" doc:"How many pull requests each specialist reads at a time, in one process."`
 	Deadline    time.Duration `key:"deadline"     default:"5m" doc:"How long findings wait for a slow specialist before they are posted without it."`
+	Debounce    time.Duration `key:"debounce"     default:"10s" min:"0" doc:"How long a review waits after a push, in case more follow. A new pull request does not wait."`
 	BatchTokens int           `key:"batch_tokens" min:"0" doc:"The size of one prompt's share of a change. Lower it for a model with a small context."`
 	TotalTokens int           `key:"total_tokens" min:"0" doc:"The most of one change that is reviewed. The summary names the rest."`
 	MaxComments int           `key:"max_comments" default:"10" min:"0" max:"50" doc:"The default cap on inline comments."`

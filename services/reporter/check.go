@@ -58,7 +58,9 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 	}
 	if pending {
 		why := "Not tested: a newer commit replaced this one"
-		if !t.pull.GetOpen() {
+		if t.pull.GetMergeGroup() {
+			why = "Not tested: the merge group was dissolved"
+		} else if !t.pull.GetOpen() {
 			why = "Not tested: the pull request was closed"
 		}
 		// The old commit may be gone, which must not block the new one's check.
@@ -151,8 +153,8 @@ func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted
 }
 
 func (t *thread) pullURL() string {
-	if t.pull.GetRepositoryUrl() == "" {
-		return ""
+	if t.pull.GetRepositoryUrl() == "" || t.pull.GetMergeGroup() {
+		return t.pull.GetRepositoryUrl()
 	}
 	return fmt.Sprintf("%s/pull/%d", t.pull.GetRepositoryUrl(), t.number)
 }

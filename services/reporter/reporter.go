@@ -38,15 +38,18 @@ func (r *Reporter) report(ctx context.Context, job *pb.Job) error {
 		if err != nil || t == nil {
 			return err
 		}
-		if !t.pull.GetOpen() {
-			return t.reconcileCheck(ctx)
-		}
 		// One refused write must not keep the others back.
 		checkErr := t.reconcileCheck(ctx)
+		if t.pull.GetMergeGroup() {
+			return checkErr
+		}
+		if !t.pull.GetOpen() {
+			return mostHopeful(checkErr, t.countOutcomes(ctx))
+		}
 		if err := t.adopt(ctx); err != nil {
 			return mostHopeful(checkErr, err)
 		}
-		return mostHopeful(checkErr, t.reconcileReview(ctx), t.withdrawDisproved(ctx), t.reconcileSummary(ctx))
+		return mostHopeful(checkErr, t.reconcileReview(ctx), t.reconcileComments(ctx), t.reconcileSummary(ctx))
 	})
 }
 
@@ -84,8 +87,15 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 	if t.review, _, err = r.Records.Review(records.StageJob(pull, pull.GetReview())).Load(ctx); err != nil {
 		return nil, err
 	}
-	if t.review != nil && t.verdict != nil {
+	if t.history, err = r.Records.History(ctx, job); err != nil {
+		return nil, err
+	}
+	if t.feedback, err = r.Records.Feedback(ctx, job); err != nil {
+		return nil, err
+	}
+	if t.review != nil {
 		t.review.Review = review.ApplyVerdict(t.review.GetReview(), t.verdict.GetVerdict())
+		t.review.Review.Findings = t.standing(t.review.GetReview().GetFindings())
 	}
 	return t, nil
 }

@@ -32,7 +32,7 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 		if finding.GetInline() && t.postedFinding(finding.GetId()) == nil {
 			comments = append(comments, inlineComment(finding))
 			posted.UnsureFindings = append(posted.UnsureFindings, &pb.PostedFinding{
-				Id: finding.GetId(), HeadSha: t.pull.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
+				Id: finding.GetId(), Agent: finding.GetAgent(), HeadSha: t.pull.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
 			})
 		}
 	}
@@ -99,48 +99,4 @@ func (t *thread) postedFinding(id string) *pb.PostedFinding {
 		}
 	}
 	return nil
-}
-
-// withdrawDisproved takes back what the model said would not build, once that commit has passed.
-func (t *thread) withdrawDisproved(ctx context.Context) error {
-	if t.verdict.GetVerdict().GetOutcome() != pb.Outcome_OUTCOME_PASSED {
-		return nil
-	}
-	disproved := slices.DeleteFunc(slices.Clone(t.posted.GetFindings()), func(finding *pb.PostedFinding) bool {
-		return !finding.GetClaimsBuildFailure() || finding.GetWithdrawn() || finding.GetHeadSha() != t.pull.GetHeadSha()
-	})
-	if len(disproved) == 0 {
-		return nil
-	}
-	own, err := t.ownFindingComments(ctx)
-	if err != nil {
-		return err
-	}
-	for _, finding := range disproved {
-		if comment, ok := own[finding.GetId()]; ok {
-			body := markdown.Marker(withdrawnMarker, finding.GetId()) + "\n" + withdrawal(t.pull.GetHeadSha())
-			if err := ignoreNotFound(t.comments.EditReviewComment(ctx, comment.ID, body)); err != nil {
-				return err
-			}
-		}
-		finding.Withdrawn = true
-	}
-	return t.save(ctx)
-}
-
-// ownFindingComments maps the ids of findings that still stand to their comments.
-func (t *thread) ownFindingComments(ctx context.Context) (map[string]github.ReviewComment, error) {
-	comments, err := t.comments.ReviewComments(ctx, t.number)
-	if err != nil {
-		return nil, err
-	}
-	byID := map[string]github.ReviewComment{}
-	for _, comment := range comments {
-		if id, own, err := t.ownMarker(ctx, comment.Author, comment.Body, findingMarker); err != nil {
-			return nil, err
-		} else if own && comment.InReplyTo == 0 {
-			byID[id] = comment
-		}
-	}
-	return byID, nil
 }

@@ -3,6 +3,7 @@ package reporter
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/github"
@@ -16,7 +17,8 @@ func (t *thread) reconcileSummary(ctx context.Context) error {
 	if err != nil || !t.hasNews() {
 		return err
 	}
-	body := markdown.Marker(summaryMarker, "v1") + "\n" + t.summary()
+	// The generation makes each review write, and so notice a summary that was deleted.
+	body := markdown.Marker(summaryMarker, fmt.Sprint(t.pull.GetReview().GetGeneration())) + "\n" + t.summary()
 	if posted.GetDigest() == digest(body) {
 		return nil
 	}
@@ -45,6 +47,9 @@ func (t *thread) reconcileSummary(ctx context.Context) error {
 // hasNews spares people a notification that only says that work is under way,
 // and the budget an edit that the check already tells.
 func (t *thread) hasNews() bool {
+	if t.posted.GetSummary().GetId() != 0 && t.pull.GetReview().GetHeldBecause() != "" {
+		return true
+	}
 	if t.review != nil || t.pull.GetTests().GetHeldBecause() != "" {
 		return true
 	}

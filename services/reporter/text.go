@@ -61,8 +61,8 @@ func count(n int, noun string) string {
 
 func shortSHA(sha string) string { return markdown.Code(sha[:min(7, len(sha))]) }
 
-// place links to a line of the head.
-func (t *thread) place(path string, number int32) string {
+// place links to a line of a commit.
+func (t *thread) place(sha, path string, number int32) string {
 	label, anchor := path, ""
 	if number > 0 {
 		label, anchor = fmt.Sprintf("%s:%d", path, number), fmt.Sprintf("#L%d", number)
@@ -77,5 +77,5 @@ func (t *thread) place(path string, number int32) string {
 		}
 		segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
 	}
-	return fmt.Sprintf("[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pull.GetRepositoryUrl(), t.pull.GetHeadSha(), strings.Join(segments, "/"), anchor)
+	return fmt.Sprintf("[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pull.GetRepositoryUrl(), sha, strings.Join(segments, "/"), anchor)
 }

@@ -26,7 +26,7 @@ func inlineComment(finding *pb.Finding) github.NewReviewComment {
 			fix, comment.StartLine, comment.Line = block, int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
 		}
 	}
-	comment.Body = markdown.Marker(findingMarker, finding.GetId()) + "\n" + blocks(headline(finding), explanation(finding, maxExplanationBytes), fix)
+	comment.Body = markdown.Marker(findingMarker, finding.GetId()) + "\n" + blocks(findingText(finding), fix)
 	return comment
 }
 
@@ -61,6 +61,16 @@ func reviewBody(sha string, comments int) string {
 	return fmt.Sprintf("Assay has %s on %s. Findings are advice; only the tests decide the check.", count(comments, "finding"), shortSHA(sha))
 }
 
-func withdrawal(sha string) string {
+func fixedComment(finding *pb.Finding) string {
+	return blocks("✅ **Fixed** in "+shortSHA(finding.GetFixedIn())+".", folded("What was reported", findingText(finding)))
+}
+
+func findingText(finding *pb.Finding) string {
+	return blocks(headline(finding), explanation(finding, maxExplanationBytes))
+}
+
+func disprovedComment(sha string) string {
 	return fmt.Sprintf("**Withdrawn.** This comment said that the code would not build, but %s built and passed its tests.", shortSHA(sha))
 }
+
+const withdrawnComment = "**Withdrawn.** The replies below show that this finding was wrong."

@@ -1,6 +1,7 @@
 package reporter
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,27 +13,39 @@ import (
 
 // Each section has its own share of the body, so that a long one cannot push out the others.
 const (
-	maxFindingsBytes = 16000
-	maxChangesBytes  = 6000
-	maxSkippedBytes  = 8000
+	maxFindingsBytes = 12000
+	maxFixedBytes    = 2000
+	maxChangesBytes  = 5000
+	maxSkippedBytes  = 7000
 	maxPathsInRow    = 4
 )
 
 func (t *thread) summary() string {
 	review := t.review.GetReview()
+	walkthrough := cmp.Or(review.GetWalkthrough(), t.history.GetWalkthrough())
 	return markdown.Cut(blocks(
 		"### Assay on "+shortSHA(t.pull.GetHeadSha()),
 		t.verdictText(),
 		folded("The end of the log", t.logText()),
-		line(review.GetWalkthrough().GetText(), 1000),
-		changesTable(review.GetWalkthrough().GetChanges()),
+		line(walkthrough.GetText(), 1000),
+		unmetText(walkthrough.GetUnmet()),
+		changesTable(walkthrough.GetChanges()),
 		t.reviewStatus(),
 		t.findingsText(),
+		folded(count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
 		notesText(review.GetNotes()),
 		folded(count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
 		settingsText(t.pull.GetSettingsProblems()),
-		"<sub>Automated. The model advises, executed tests decide, a person merges.</sub>",
+		folded("Receipt", t.receipt()),
+		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for commands.</sub>",
 	), maxBodyBytes)
+}
+
+func unmetText(unmet string) string {
+	if unmet == "" {
+		return ""
+	}
+	return "⚠️ **This may not do what its issue asks.** " + line(unmet, 600)
 }
 
 func changesTable(groups []*pb.ChangeGroup) string {
@@ -79,6 +92,13 @@ func (t *thread) reviewStatus() string {
 		lead = "**Only the rule-based checks ran.**"
 	case failed+waiting > 0:
 		lead = "⚠️ **The review is incomplete.**"
+	case review.GetSinceSha() != "":
+		lead = fmt.Sprintf("Read what changed since %s: %s.", shortSHA(review.GetSinceSha()), count(int(review.GetFilesReviewed()), "file"))
+		if findings == 0 {
+			lead = "**No findings stand.** " + lead
+		}
+	case len(t.feedback.GetSettled()) > 0 && findings == 0:
+		lead = "**No findings stand.**"
 	case review.GetFilesReviewed() == 0 && findings == 0:
 		lead = "**Nothing to review:** no changed lines of source."
 	case findings == 0:
@@ -108,15 +128,20 @@ func absentText(agents []*pb.AgentStatus) string {
 	return strings.Join(items, "\n")
 }
 
-// findingsText lists every finding, and explains those that have no comment of their own.
+// findingsText lists every finding that stands, and explains those that have no
+// comment of their own. Until this head has been read, they are the last review's.
 func (t *thread) findingsText() string {
-	findings := t.review.GetReview().GetFindings()
+	findings, sha, title := t.review.GetReview().GetFindings(), t.pull.GetHeadSha(), ""
+	if t.review.GetReview().GetWalkthrough() == nil {
+		findings, sha = t.standing(t.history.GetFindings()), t.history.GetHeadSha()
+		title = " from the review of " + shortSHA(sha)
+	}
 	if len(findings) == 0 {
 		return ""
 	}
 	var items []string
 	for _, finding := range findings {
-		place := t.place(finding.GetPath(), finding.GetLine())
+		place := t.place(sha, finding.GetPath(), finding.GetLine())
 		if finding.GetPathQuoted() {
 			place = markdown.Code(fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
 		}
@@ -126,7 +151,16 @@ func (t *thread) findingsText() string {
 		}
 		items = append(items, item)
 	}
-	return blocks("**"+count(len(findings), "finding")+"**", fitting(items, "\n", maxFindingsBytes))
+	return blocks("**"+count(len(findings), "finding")+"**"+title, fitting(items, "\n", maxFindingsBytes))
+}
+
+func fixedText(findings []*pb.Finding) string {
+	var items []string
+	for _, finding := range findings {
+		items = append(items, fmt.Sprintf("- %s in %s, by %s",
+			line(finding.GetTitle(), 120), markdown.Code(shorten(finding.GetPath(), 200)), shortSHA(finding.GetFixedIn())))
+	}
+	return fitting(items, "\n", maxFixedBytes)
 }
 
 func skippedText(files []*pb.SkippedFile) string {

@@ -92,7 +92,7 @@ func (t *thread) failuresText() string {
 	for _, failure := range failures {
 		item := "- " + markdown.Code(shorten(failure.GetName(), 200))
 		if failure.GetPath() != "" {
-			item += " at " + t.place(failure.GetPath(), failure.GetLine())
+			item += " at " + t.place(t.pull.GetHeadSha(), failure.GetPath(), failure.GetLine())
 		}
 		item += ", " + blames[rank(failure)].text
 		if message := failure.GetMessage(); message != "" {

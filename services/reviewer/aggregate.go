@@ -2,6 +2,7 @@ package reviewer
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -46,6 +47,15 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error
 		}
 	}
 	next := &pb.ReviewRecord{Review: review.Aggregate(input, results), Ready: ready, Complete: state.complete}
+	if next.GetComplete() {
+		next.EndedAt = timestamppb.Now()
+	}
+	// The history comes first, so that the next push knows of every finding that may get posted.
+	if ready {
+		if err := r.Records.SaveHistory(ctx, job, review.Remember(input, next.GetReview())); err != nil {
+			return err
+		}
+	}
 	if !proto.Equal(next, previous) {
 		if _, err := stored.Swap(ctx, next, read); err != nil {
 			return err
@@ -74,7 +84,7 @@ func progressOf(records map[string]*pb.PartRecord, deadline time.Duration, now t
 	for name, record := range records {
 		if ended(record) {
 			done := record.GetResult().GetStatus().GetState() == pb.AgentState_AGENT_STATE_DONE
-			findingsWait = findingsWait || done && name != review.Walkthrough && overdue(record.GetEndedAt())
+			findingsWait = findingsWait || done && slices.Contains(review.Specialists, name) && overdue(record.GetEndedAt())
 			continue
 		}
 		state.complete = false

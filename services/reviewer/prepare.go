@@ -3,6 +3,9 @@ package reviewer
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/review"
@@ -14,6 +17,9 @@ import (
 
 // prepare stores the input once, and fans out.
 func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
+	if wait := time.Until(pull.GetReview().GetNotBefore().AsTime()); wait > 0 {
+		return fault.Wait("more pushes", wait)
+	}
 	stored := r.Records.ReviewInput(job)
 	prepared, err := stored.Exists(ctx)
 	if err != nil {
@@ -39,7 +45,7 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) erro
 }
 
 func (r *Reviewer) readChange(ctx context.Context, pull *pb.Pull) (*pb.ReviewInput, error) {
-	resolved, err := records.Settings(pull)
+	request, err := r.recall(ctx, pull)
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +54,27 @@ func (r *Reviewer) readChange(ctx context.Context, pull *pb.Pull) (*pb.ReviewInp
 		return nil, err
 	}
 	defer release()
-	return review.Prepare(ctx, review.Request{
-		Change: change, Title: pull.GetTitle(), Description: pull.GetDescription(), Settings: resolved.Review, Budget: r.Budget,
-	})
+	request.Change = change
+	return review.Prepare(ctx, request)
+}
+
+// recall gathers all that the records know for a review.
+func (r *Reviewer) recall(ctx context.Context, pull *pb.Pull) (review.Request, error) {
+	job := records.PullJob(pull)
+	resolved, settingsErr := records.Settings(pull)
+	history, historyErr := r.Records.History(ctx, job)
+	feedback, feedbackErr := r.Records.Feedback(ctx, job)
+	rules, rulesErr := r.Records.Rules(ctx, job.GetRepositoryId())
+	ordered := pull.GetOrders().GetReviewSha() == pull.GetHeadSha()
+	request := review.Request{
+		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(), Settings: resolved.Review, Budget: r.Budget,
+		History: history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
+		Full: ordered && pull.GetOrders().GetFull(), Redescribe: ordered && pull.GetOrders().GetRedescribe(),
+	}
+	for _, rule := range rules {
+		request.Rules = append(request.Rules, rule.GetText())
+	}
+	return request, errors.Join(settingsErr, historyErr, feedbackErr, rulesErr)
 }
 
 func (r *Reviewer) failWhole(ctx context.Context, job *pb.Job, cause error) error {

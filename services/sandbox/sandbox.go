@@ -27,6 +27,8 @@ type Sandbox struct {
 	Records  *records.Store
 	Source   source.PullOpener
 	Verifier verifier
+	// Credentials gives what the operator has granted a repository's install phase.
+	Credentials func(*pb.Repository) map[string]string
 	// Profile sums up the operator's images and limits. It is part of the cache's keys.
 	Profile string
 
@@ -121,6 +123,7 @@ func (s *Sandbox) verify(ctx context.Context, pull *pb.Pull) (*pb.Verdict, error
 	}
 	verdict, err := s.Verifier.Verify(ctx, verify.Request{
 		Change: change, RepositoryKey: strconv.FormatInt(id, 10), Settings: resolved.Tests, Fork: pull.GetFork(),
+		Credentials: s.Credentials(pull.GetRepository()),
 	})
 	if outcome := verdict.GetOutcome(); err == nil && outcome != pb.Outcome_OUTCOME_ERROR && outcome != pb.Outcome_OUTCOME_TIMED_OUT {
 		_ = cache.Save(ctx, verdict) // Only a later job would miss it.

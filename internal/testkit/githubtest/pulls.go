@@ -51,6 +51,7 @@ type Pull struct {
 	createdAt, updatedAt, closedAt time.Time
 	reviews                        []*Review
 	reviewComments                 []*ReviewComment
+	reactions                      []Reaction
 }
 
 // OpenPull opens a pull request.

@@ -44,14 +44,8 @@ func (p *Pull) ReviewComments() []ReviewComment {
 func (p *Pull) Reply(to int64, author, body string) ReviewComment {
 	server := p.Repo.server
 	defer server.write()()
-	for _, first := range p.reviewComments {
-		if first.ID == to && first.InReplyTo == 0 {
-			answer := *first
-			answer.Comment, answer.InReplyTo = server.newComment(author, body), to
-			answer.ReviewID = p.addReview(author, "", p.head(), "COMMENTED").ID
-			p.reviewComments = append(p.reviewComments, &answer)
-			return answer
-		}
+	if answer := p.addReply(to, author, body); answer != nil {
+		return *answer
 	}
 	server.must(fmt.Errorf("no thread starts with comment %d", to))
 	return ReviewComment{}

@@ -114,6 +114,7 @@ func (s *Server) addRoutes() {
 	s.addPullRoutes()
 	s.addCommentRoutes()
 	s.addReviewRoutes()
+	s.addThreadRoutes()
 	s.addCheckRoutes()
 	s.addStatusRoutes()
 	s.addIssueRoutes()
