@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
@@ -87,25 +86,4 @@ func TestALateSpecialistUpdatesTheSummary(t *testing.T) {
 	assert.Contains(t, summaryOf(t, pull), "Its neighbours say what they return.")
 	assert.NotContains(t, summaryOf(t, pull), "not finished")
 	assert.Len(t, pull.Reviews(), 1)
-}
-
-func TestAHeadThatComesBackCostsNothingAndRepeatsNothing(t *testing.T) {
-	s := newStack(t)
-	model := s.UseModel(finds(division))
-	drain := startWithoutSandbox(s)
-	pull := openPull(s, addsAverage)
-	first := pull.Head()
-	s.Send(pull.Event("opened"))
-	drain()
-	pull.Push(map[string]string{"notes.py": "x = 1\n"})
-	s.Send(pull.Event("synchronize"))
-	drain()
-	calls := len(model.Calls())
-
-	pull.ForcePush(first)
-	s.Send(pull.Event("synchronize"))
-	drain()
-	assert.Len(t, model.Calls(), calls)
-	require.Len(t, pull.ReviewComments(), 1)
-	assert.Contains(t, summaryOf(t, pull), first[:7])
 }

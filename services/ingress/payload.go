@@ -121,6 +121,8 @@ func slimThread(p *payload, event *pb.Event) (bool, error) {
 		c = p.Thread.Comments[0]
 	}
 	event.CommentId, event.InReplyTo = c.ID, max(c.InReplyToID, c.ParentID)
+	// With a token, Assay's own comments come back as a person's. Whoever forges the marker is only ignored.
+	event.SenderIsBot = event.GetSenderIsBot() || strings.HasPrefix(c.Body, "<!-- assay:")
 	event.MayAddressAssay = strings.Contains(c.Body, "@") || strings.Contains(strings.ToLower(c.Body), "/assay")
 	return requireRepository(p, event)
 }
