@@ -99,3 +99,40 @@ func TestTheSweepEndsAnOverdueCheck(t *testing.T) {
 	assert.Equal(t, "action_required", checks[0].Conclusion)
 	assert.True(t, strings.Contains(checks[0].Title, "No sandbox worker"), checks[0].Title)
 }
+
+func TestARefusedVerdictIsPostedOnceGitHubAllowsIt(t *testing.T) {
+	s := newStack(t)
+	s.Start("up")
+	pull := openPull(s, addsAverage)
+	s.GitHub.Inject(githubtest.Fault{Path: "/acme/shop/contents/", Status: 403, Times: githubtest.Always})
+	allow := s.GitHub.Inject(githubtest.Fault{Method: "POST", Path: "/statuses/", Status: 403, Times: githubtest.Always})
+	s.Send(pull.Event("opened"))
+	s.Await("the summary, although the settings cannot be read", summaryHas(pull, "Tests could not run"))
+	s.Await("the review", summaryHas(pull, "Only the rule-based checks ran"))
+	refused := len(s.GitHub.Matching("POST", "/statuses/"))
+	s.Await("more tries than there were results", func() bool { return len(s.GitHub.Matching("POST", "/statuses/")) > refused+3 })
+	allow()
+	s.Await("the status", func() bool { return lastStatus(pull, pull.Head()).State == "error" })
+}
+
+func TestTheMergeQueueAndTheRerunButton(t *testing.T) {
+	s := newStack(t).AsApp()
+	s.UseDocker()
+	s.Start("up")
+	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
+	const branch = "gh-readonly-queue/main/pr-1"
+	head := repo.Commit(branch, addsAverage)
+	s.Send(repo.MergeGroupEvent("checks_requested", branch))
+	s.Drain()
+	require.Len(t, repo.Checks(head), 1)
+	assert.Equal(t, "success", repo.Checks(head)[0].Conclusion)
+
+	s.Send(repo.CheckEvent("rerequested", repo.Checks(head)[0]))
+	s.Drain()
+	s.Send(repo.MergeGroupEvent("destroyed", branch))
+	s.Send(repo.MergeGroupEvent("checks_requested", branch))
+	s.Drain()
+	require.Len(t, repo.Checks(""), 2)
+	assert.Equal(t, "success", repo.Checks(head)[1].Conclusion)
+	assert.Empty(t, s.DeadLetters())
+}

@@ -76,7 +76,11 @@ func (d *Dispatcher) syncPull(ctx context.Context, event *pb.Event, order *order
 
 func (d *Dispatcher) readPull(ctx context.Context, event *pb.Event) (github.PullRequest, error) {
 	repository := event.GetRepository()
-	current, err := d.GitHub.Repo(github.RepoOf(repository), github.PriorityVerdict).PullRequest(ctx, int(event.GetNumber()))
+	client := d.GitHub.Repo(github.RepoOf(repository), github.PriorityVerdict)
+	current, err := client.PullRequest(ctx, int(event.GetNumber()))
+	if err == nil && current.Repo.CloneURL == "" {
+		current.Repo, err = client.Info(ctx)
+	}
 	if errors.Is(err, github.ErrNotFound) && time.Since(event.GetReceivedAt().AsTime()) < apiLag {
 		return current, fault.Wait("GitHub to show the pull request", 2*time.Second)
 	}

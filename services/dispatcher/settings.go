@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
@@ -29,6 +31,10 @@ func (d *Dispatcher) resolveSettings(ctx context.Context, repository *pb.Reposit
 		return resolved, nil, err
 	}
 	own, err := d.repositoryFile(ctx, repository, branch, sha)
+	if fault.IsPermanent(err) {
+		problems = []string{"The last good settings, or the defaults, were used: " + secret.MaskError(err)}
+		own, err = d.Records.LastGoodSettings(ctx, repository.GetId(), "branch "+branch)
+	}
 	if err != nil {
 		return resolved, nil, err
 	}
@@ -80,7 +86,7 @@ func (d *Dispatcher) repositoryFile(ctx context.Context, repository *pb.Reposito
 func (d *Dispatcher) organisationFile(ctx context.Context, repository *pb.Repository) (*pb.SettingsFile, error) {
 	repo := github.Repo{Owner: repository.GetOwner(), Name: organisationRepository, InstallationID: repository.GetInstallationId()}
 	file, err := d.cachedSettingsFile(ctx, d.Records.OrganisationSettings(repo.Owner), organisationSettingsLife, repo, "")
-	if errors.Is(err, github.ErrForbidden) {
+	if fault.IsPermanent(err) {
 		return &pb.SettingsFile{}, nil // A token for chosen repositories may not read this one.
 	}
 	return file, err

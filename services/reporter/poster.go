@@ -68,5 +68,9 @@ func (p poster) ownMarker(ctx context.Context, author, body, kind string) (value
 		return "", false, nil
 	}
 	login, err := p.github.Login(ctx)
+	if fault.IsPermanent(err) {
+		// GitHub will not name the holder of an installation's token, but it posts as a bot, which no person can.
+		return value, strings.HasSuffix(author, "[bot]"), nil
+	}
 	return value, err == nil && strings.EqualFold(author, login), err
 }

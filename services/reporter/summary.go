@@ -47,6 +47,10 @@ func (t *thread) reconcileSummary(ctx context.Context) error {
 // hasNews spares people a notification that only says that work is under way,
 // and the budget an edit that the check already tells.
 func (t *thread) hasNews() bool {
+	if check := t.posted.GetCheck(); t.verdict == nil && t.pull.GetTests().GetHeldBecause() == "" &&
+		check.GetConcluded() && check.GetGeneration() == t.pull.GetTests().GetGeneration() {
+		return false // The results have expired, and the summary knows more than the records do.
+	}
 	if t.posted.GetSummary().GetId() != 0 && t.pull.GetReview().GetHeldBecause() != "" {
 		return true
 	}

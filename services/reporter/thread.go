@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/records"
@@ -63,7 +64,7 @@ func (t *thread) adopt(ctx context.Context) error {
 	}
 	summary := &pb.PostedSummary{}
 	found, err := t.findSummary(ctx, summary)
-	if err != nil {
+	if err != nil && !fault.IsPermanent(err) {
 		return err
 	}
 	if found {
