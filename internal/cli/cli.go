@@ -95,6 +95,7 @@ func newRoot() *cobra.Command {
 		newVerify(),
 		newIndex(),
 		newSearch(),
+		newAsk(),
 		newConfig(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -61,6 +61,7 @@ func roles() []role {
 		{"ingress", []*need{webhookSecret}, (*process).addIngress},
 		{"dispatcher", []*need{credentials, lockedSettings}, (*process).addDispatcher},
 		{"reviewer", []*need{credentials, modelSettings}, (*process).addReviewer},
+		{"responder", []*need{credentials, modelSettings, sharedIndex, webSearchSettings}, (*process).addResponder},
 		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
 		{"reporter", []*need{credentials}, (*process).addReporter},
 	}
@@ -95,6 +96,7 @@ func (p *process) addDispatcher(context.Context) error {
 		Locked: locked, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
 		Queue: p.queue, Records: p.records, GitHub: client, Log: p.log,
 		Defaults: p.defaults(), SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
+		Mention: p.config.Answer.Mention,
 	}
 	p.workers = append(p.workers, role.Workers()...)
 	return nil

@@ -32,6 +32,8 @@ type wiring struct {
 
 	github   func() (*github.Client, error)
 	gitCache func() (*git.Cache, error)
+	// knowledge is shared, so that a process loads one embedding model.
+	knowledge func() (*knowledge, error)
 }
 
 func wire(command *cobra.Command) (*wiring, error) {
@@ -46,6 +48,7 @@ func wire(command *cobra.Command) (*wiring, error) {
 	}
 	w := &wiring{config: loaded, log: log}
 	w.github = sync.OnceValues(w.newGitHub)
+	w.knowledge = sync.OnceValues(w.newKnowledge)
 	w.gitCache = sync.OnceValues(func() (*git.Cache, error) {
 		cache, err := git.NewCache(filepath.Join(loaded.DataDir, "git"), int64(loaded.GitCacheMB)<<20)
 		if err != nil {

@@ -33,6 +33,9 @@ type Config struct {
 	Embedding Embedding `key:"embedding"`
 	Qdrant    Qdrant    `key:"qdrant"`
 	Index     Index     `key:"index"`
+
+	Answer    Answer    `key:"answer"`
+	WebSearch WebSearch `key:"web_search"`
 }
 
 // Log configures the logs, which go to standard error.

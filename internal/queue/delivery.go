@@ -182,6 +182,10 @@ func describe(message proto.Message) string {
 		return fmt.Sprintf("%d.%d", m.GetRepositoryId(), m.GetTurn())
 	case *pb.IndexHint:
 		return fmt.Sprint(m.GetRepository().GetId())
+	case *pb.Question:
+		return ReplyID(m.GetTarget())
+	case *pb.ReplyTarget:
+		return ReplyID(m)
 	case *pb.Event:
 		return m.GetName() + " " + m.GetDeliveryId()
 	}

@@ -40,6 +40,7 @@ func job(name string) Topic[*pb.Job] { return Topic[*pb.Job]{route{jobStream, na
 func routes() []route {
 	all := []route{Events.route, Watch.route, Prepare.route, Aggregate.route, Verify.route, Report.route}
 	all = append(all, IndexHints.route, Index.route)
+	all = append(all, Respond.route, Reply.route)
 	for _, part := range []string{"logic", "security", "style", "tests", "walkthrough", "recheck"} {
 		all = append(all, ReviewPart(part).route)
 	}

@@ -32,12 +32,14 @@ type hitJSON struct {
 
 // HitsJSON writes the result of "assay search --json".
 func HitsJSON(w io.Writer, hits []retrieve.Hit) error {
-	return writeJSON(w, map[string]any{"hits": each(hits, func(h retrieve.Hit) hitJSON {
-		return hitJSON{
-			Score: h.Score, Similarity: h.Similarity, Kind: h.Kind, Path: h.Path, StartLine: h.StartLine, EndLine: h.EndLine,
-			Revision: h.Commit, Issue: h.Number, Note: h.Note, Title: cmp.Or(h.Section, h.Title), State: h.State, URL: h.URL, Text: h.Text,
-		}
-	})})
+	return writeJSON(w, map[string]any{"hits": each(hits, describeHit)})
+}
+
+func describeHit(h retrieve.Hit) hitJSON {
+	return hitJSON{
+		Score: h.Score, Similarity: h.Similarity, Kind: h.Kind, Path: h.Path, StartLine: h.StartLine, EndLine: h.EndLine,
+		Revision: h.Commit, Issue: h.Number, Note: h.Note, Title: cmp.Or(h.Section, h.Title), State: h.State, URL: h.URL, Text: h.Text,
+	}
 }
 
 // Hits prints where each hit is, and how it starts.

@@ -33,6 +33,8 @@ type Dispatcher struct {
 	SweepEvery time.Duration
 	// VerdictDeadline is how long a check may stay pending, time in the queue included.
 	VerdictDeadline time.Duration
+	// Mention is the name that calls Assay. Empty means its login.
+	Mention string
 }
 
 // Workers are the role's consumers.
@@ -52,6 +54,8 @@ func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 		return d.onRerun(ctx, event)
 	case "merge_group":
 		return d.onMergeGroup(ctx, event)
+	case "issues", "issue_comment", "discussion", "discussion_comment":
+		return d.respond(ctx, event)
 	case "push":
 		return d.forgetOrganisationSettings(ctx, event)
 	}

@@ -28,7 +28,7 @@ type Reporter struct {
 
 // Workers are the role's consumers.
 func (r *Reporter) Workers() []queue.Worker {
-	return []queue.Worker{queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.report})}
+	return []queue.Worker{queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.report}), r.replyWorker()}
 }
 
 // report goes by the current records, whichever generation asked.

@@ -8,6 +8,8 @@ package settings
 type Repository struct {
 	Review Review `json:"review" doc:"The review by the specialists."`
 	Tests  Tests  `json:"tests" doc:"The run of the tests in the sandbox."`
+
+	Answers Answers `json:"answers" doc:"The replies to issues and discussions."`
 }
 
 // Review shapes the review.
@@ -52,7 +54,7 @@ type Service struct {
 
 // Defaults are the settings of a repository that has chosen nothing.
 func Defaults() Repository {
-	return Repository{Review: Review{
+	return Repository{Answers: defaultAnswers(), Review: Review{
 		Enabled:     true,
 		Specialists: []string{"logic", "security", "style", "tests"},
 		MinSeverity: "minor",

@@ -1,0 +1,168 @@
+package dispatcher
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Each costs several requests for every question.
+const maxDrawnOn = 10
+
+var questionEvents = map[string]pb.ThreadKind{
+	"issues opened": pb.ThreadKind_THREAD_KIND_ISSUE, "issue_comment created": pb.ThreadKind_THREAD_KIND_ISSUE,
+	"discussion created": pb.ThreadKind_THREAD_KIND_DISCUSSION, "discussion_comment created": pb.ThreadKind_THREAD_KIND_DISCUSSION,
+}
+
+// respond gives the responder the questions in issues and discussions. It passes over every other event.
+func (d *Dispatcher) respond(ctx context.Context, event *pb.Event) error {
+	kind, asks := questionEvents[event.GetName()+" "+event.GetAction()]
+	if !asks || event.GetOnPullRequest() || event.GetSenderIsBot() {
+		return nil
+	}
+	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId()}
+	if target.GetCommentId() != 0 && !event.GetMayAddressAssay() {
+		// Most comments are in threads that Assay has no part in, and are not worth a request.
+		if asked, err := d.Records.WasAsked(ctx, target); err != nil || !asked {
+			return err
+		}
+	}
+	err := d.putQuestion(ctx, target)
+	if !errors.Is(err, github.ErrNotFound) {
+		return err
+	}
+	if !errors.Is(err, github.ErrTransferred) && time.Since(event.GetReceivedAt().AsTime()) < apiLag {
+		return fault.Wait("GitHub to show the question", 2*time.Second)
+	}
+	return nil
+}
+
+func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) error {
+	client := d.GitHub.Repo(github.RepoOf(target.GetRepository()), github.PriorityPerson)
+	conversation, err := client.Conversation(ctx, target.GetKind(), target.GetNumber())
+	if err != nil {
+		return err
+	}
+	at := conversation.Find(target.GetCommentId())
+	if at < 0 {
+		return fmt.Errorf("comment %d: %w", target.GetCommentId(), github.ErrNotFound)
+	}
+	post := conversation.Posts[at]
+	login, err := d.GitHub.Login(ctx)
+	if err != nil || post.Own || post.AuthorIsBot {
+		return err
+	}
+	mentioned, invited := answer.Mentions(post.Body, cmp.Or(d.Mention, login)), at == 0 || followsUp(conversation, at)
+	if !mentioned && !invited {
+		return nil
+	}
+	resolved, _, err := d.resolveSettings(ctx, target.GetRepository(), "", "")
+	if err != nil {
+		return err
+	}
+	maintainer, err := client.IsMaintainer(ctx, post.Author)
+	if err != nil {
+		return err
+	}
+	chosen := resolved.Answers
+	mentioned = mentioned && (chosen.Mentions == "anyone" || chosen.Mentions == "maintainers" && maintainer)
+	enabled := map[pb.ThreadKind]bool{pb.ThreadKind_THREAD_KIND_ISSUE: chosen.Issues, pb.ThreadKind_THREAD_KIND_DISCUSSION: chosen.Discussions}
+	if !mentioned && (!invited || !enabled[target.GetKind()]) {
+		return nil
+	}
+	if wanted, err := client.Wanted(ctx, conversation, post.ID, !mentioned); err != nil || !wanted {
+		return err
+	}
+	question := &pb.Question{Target: target, Mentioned: mentioned, AskedAt: timestamppb.Now()}
+	if send, err := d.applyCaps(ctx, question, chosen, post.Author, maintainer); err != nil || !send {
+		return err
+	}
+	return d.publishQuestion(ctx, question, resolved)
+}
+
+// followsUp reports whether a post is the author's next word to Assay. Under someone else's comment in a discussion, it is not.
+func followsUp(c github.Conversation, at int) bool {
+	post, before := c.Posts[at], c.Posts[:at]
+	inBranch := post.Branch != "" && slices.ContainsFunc(before, func(p github.Post) bool { return p.Branch == post.Branch })
+	return strings.EqualFold(post.Author, c.Posts[0].Author) &&
+		slices.ContainsFunc(before, func(p github.Post) bool { return p.Own && (!inBranch || p.Branch == post.Branch) })
+}
+
+// applyCaps reports false for a question to drop, and turns the first one over a cap into a notice.
+func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chosen settings.Answers, asker string, maintainer bool) (bool, error) {
+	target := question.GetTarget()
+	if !maintainer {
+		ruling, err := d.Records.AdmitPerson(ctx, target, asker, chosen.MaxPerPerson)
+		if err != nil || ruling != records.Admitted {
+			question.Notice = "I have reached my limit of replies to one person for today. A maintainer can still ask me."
+			return ruling == records.FirstRefused && target.GetCommentId() != 0, err
+		}
+	}
+	ruling, admitted, err := d.Records.AdmitInThread(ctx, target, chosen.MaxPerThread, maintainer && question.GetMentioned())
+	if ruling == records.FirstRefused {
+		question.Notice, question.NoticeFollows = "I have reached my limit of replies in this thread. A maintainer can still ask me.", admitted
+	}
+	return ruling != records.Refused, err
+}
+
+func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Repository) (err error) {
+	target := question.GetTarget()
+	if question.Settings, err = json.Marshal(resolved); err != nil {
+		return err
+	}
+	if question.Others, err = d.namedRepositories(ctx, target.GetRepository(), resolved.Answers.DrawOn); err != nil {
+		return err
+	}
+	d.Log.Info("dispatched a question", zap.String("job", queue.ReplyID(target)), zap.Bool("capped", question.GetNotice() != ""))
+	return queue.Respond.PublishOnce(ctx, d.Queue, queue.ReplyID(target), question)
+}
+
+// namedRepositories reads what each one's own settings allow. Whether it is private is for the responder to find, at the last moment.
+func (d *Dispatcher) namedRepositories(ctx context.Context, home *pb.Repository, entries []string) ([]*pb.NamedRepository, error) {
+	var named []*pb.NamedRepository
+	seen := map[int64]bool{home.GetId(): true}
+	for _, entry := range entries[:min(len(entries), maxDrawnOn)] {
+		name, ok := settings.Sibling(home.GetOwner(), entry)
+		if !ok {
+			continue
+		}
+		repository := &pb.Repository{Owner: home.GetOwner(), Name: name, InstallationId: home.GetInstallationId()}
+		info, err := d.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
+		var own settings.Repository
+		var problems []string
+		if err == nil {
+			// A name that redirects may lead out of the organisation.
+			if seen[info.ID] || !strings.EqualFold(info.Owner, home.GetOwner()) {
+				continue
+			}
+			seen[info.ID], repository.Id, repository.Name = true, info.ID, info.Name
+			own, problems, err = d.resolveSettings(ctx, repository, "", "")
+		}
+		if fault.IsPermanent(err) {
+			d.Log.Warn("answers.draw_on names a repository that cannot be read", zap.String("name", entry), zap.Error(err))
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		// A file with mistakes may have been meant to end the sharing.
+		shares := len(problems) == 0 && own.Answers.SharesWith(home.GetOwner(), home.GetName())
+		named = append(named, &pb.NamedRepository{Repository: repository, Shares: shares, WebSearch: own.Answers.WebSearch})
+	}
+	return named, nil
+}
