@@ -25,7 +25,6 @@ type process struct {
 	names    []string
 	allInOne bool
 
-	metrics *telemetry.Metrics
 	queue   *queue.Queue
 	records *records.Store
 
@@ -174,6 +173,6 @@ func (p *process) openStreams(ctx context.Context, js jetstream.JetStream) (err 
 		return nil
 	}
 	p.records, err = records.Open(ctx, js, records.Options{Replicas: p.config.NATS.Replicas, Owner: owner, TimeScale: p.config.TimeScale})
-	p.budgets = p.records
+	p.budgets, p.ledger = p.records, p.records
 	return err
 }

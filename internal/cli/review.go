@@ -32,7 +32,7 @@ func newReview() *cobra.Command {
 	flags.add(command)
 	command.Flags().BoolVar(&flags.noVerify, "no-verify", false, "Do not run the tests.")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "Print the result as JSON.")
-	config.AddFlags(command.Flags(), "data_dir", "llm.")
+	config.AddFlags(command.Flags(), "data_dir", "llm.", "budget.pull")
 	return command
 }
 
@@ -55,6 +55,9 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	}
 	target, err := w.openTarget(ctx, args, flags.targetFlags)
 	if err != nil {
+		return err
+	}
+	if err := w.bindByName(ctx, target.repository); err != nil {
 		return err
 	}
 	if target.change.Base == "" {

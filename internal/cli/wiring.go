@@ -12,8 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/spend"
 	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -28,8 +30,12 @@ type wiring struct {
 	log    *zap.Logger
 	// budgets is nil for the one-shot commands, which share no limits.
 	budgets github.BudgetStore
+	// So are ledger and metrics.
+	ledger  spend.Ledger
+	metrics *telemetry.Metrics
 	closers []func()
 
+	bindings func() (*model.Bindings, error)
 	github   func() (*github.Client, error)
 	gitCache func() (*git.Cache, error)
 	// knowledge is shared, so that a process loads one embedding model.
@@ -47,6 +53,7 @@ func wire(command *cobra.Command) (*wiring, error) {
 		return nil, usage(err)
 	}
 	w := &wiring{config: loaded, log: log}
+	w.bindings = sync.OnceValues(w.newBindings)
 	w.github = sync.OnceValues(w.newGitHub)
 	w.knowledge = sync.OnceValues(w.newKnowledge)
 	w.gitCache = sync.OnceValues(func() (*git.Cache, error) {

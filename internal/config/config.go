@@ -25,6 +25,8 @@ type Config struct {
 	GitHub  GitHub  `key:"github"`
 	NATS    NATS    `key:"nats"`
 	LLM     LLM     `key:"llm"`
+	Bind    Bind    `key:"bind"`
+	Budget  Budget  `key:"budget"`
 	Review  Review  `key:"review"`
 	Check   Check   `key:"check"`
 	Sandbox Sandbox `key:"sandbox"`

@@ -57,7 +57,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	case "openai":
 		c.provider, err = newOpenAI(config, c.transport)
 	default:
-		err = fmt.Errorf("%s must be gemini or openai, not %q", settingProvider, config.Provider)
+		err = fmt.Errorf("%s must be gemini or openai, not %q", config.Settings+settingProvider, config.Provider)
 	}
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type Config struct {
 	MaxOutputTokens int
 	// RetryDelay comes before the first quick retry, and twice that before the second.
 	RetryDelay time.Duration
+	// Settings starts the names of this model's variables, for errors.
+	Settings string
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -42,11 +44,12 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("the model's time-out, output limit and retry delay must not be negative")
 	}
 	c.Timeout, c.RetryDelay = cmp.Or(c.Timeout, defaultTimeout), cmp.Or(c.RetryDelay, defaultRetryDelay)
+	c.Settings = cmp.Or(c.Settings, "ASSAY_LLM_")
 	return c, nil
 }
 
 // parseBaseURL never repeats the value, which may be a key pasted in the wrong place.
-func parseBaseURL(text string) (*url.URL, error) {
+func (c Config) parseBaseURL(text string) (*url.URL, error) {
 	if !strings.Contains(text, "://") {
 		// Only on this machine is plain HTTP a safe guess.
 		if guess, err := url.Parse("http://" + text); err == nil && (guess.Hostname() == "localhost" || net.ParseIP(guess.Hostname()).IsLoopback()) {
@@ -55,10 +58,10 @@ func parseBaseURL(text string) (*url.URL, error) {
 	}
 	base, err := url.Parse(text)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, fmt.Errorf("%s must be a URL that starts with http:// or https://", settingURL)
+		return nil, fmt.Errorf("%s must be a URL that starts with http:// or https://", c.Settings+settingURL)
 	}
 	if base.User != nil {
-		return nil, fmt.Errorf("%s must not hold credentials: use %s", settingURL, settingKey)
+		return nil, fmt.Errorf("%s must not hold credentials: use %s", c.Settings+settingURL, c.Settings+settingKey)
 	}
 	base.Path, base.RawPath, base.Fragment = strings.TrimRight(base.Path, "/"), "", ""
 	return base, nil

@@ -14,14 +14,15 @@ import (
 	"time"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
 )
 
-// The settings that errors tell the operator to check.
+// The settings that errors tell the operator to check. All but the last follow Config.Settings.
 const (
-	settingProvider  = "ASSAY_LLM_PROVIDER"
-	settingURL       = "ASSAY_LLM_BASE_URL"
-	settingModel     = "ASSAY_LLM_MODEL"
-	settingKey       = "ASSAY_LLM_API_KEY"
+	settingProvider  = "PROVIDER"
+	settingURL       = "BASE_URL"
+	settingModel     = "MODEL"
+	settingKey       = "API_KEY"
 	settingGeminiKey = "GEMINI_API_KEY"
 )
 
@@ -116,20 +117,21 @@ func (c *Client) classify(err error) error {
 	case fault.IsPermanent(err):
 		return fault.Permanent(errors.New(cause))
 	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(tls.RecordHeaderError)):
-		return fault.Permanent(fmt.Errorf("no secure connection to the model: %s; check %s and the trusted certificates", cause, settingURL))
+		return model.Gone(fmt.Errorf("no secure connection to the model: %s; check %s and the trusted certificates", cause, c.config.Settings+settingURL))
 	case errors.As(err, new(networkError)):
-		return fault.Outage(fmt.Errorf("cannot reach the model: %s; check that it is running, and %s", cause, settingURL), 0)
+		return fault.Outage(fmt.Errorf("cannot reach the model: %s; check that it is running, and %s", cause, c.config.Settings+settingURL), 0)
 	}
 	// A passing fault of a proxy, or the wrong server altogether: a few retries will tell.
-	return fmt.Errorf("the server's answer is not a model's reply: %s; check %s and %s", cause, settingURL, settingProvider)
+	return fmt.Errorf("the server's answer is not a model's reply: %s; check %s and %s", cause, c.config.Settings+settingURL, c.config.Settings+settingProvider)
 }
 
 func (c *Client) classifyStatus(e *statusError) error {
-	key := settingKey
+	key := c.config.Settings + settingKey
 	if c.config.Provider == "gemini" {
-		key = settingGeminiKey + " or " + settingKey
+		key = settingGeminiKey + " or " + c.config.Settings + settingKey
 	}
 	var check string
+	class := model.Gone
 	switch {
 	case e.status == http.StatusRequestTimeout, e.status == http.StatusTooManyRequests,
 		e.status >= http.StatusInternalServerError && e.status != http.StatusNotImplemented:
@@ -138,11 +140,11 @@ func (c *Client) classifyStatus(e *statusError) error {
 		check = key
 	case e.status == http.StatusBadRequest && c.config.Provider == "gemini":
 		// Gemini answers 400 to a bad key too.
-		check = settingModel + ", and " + key
+		check, class = c.config.Settings+settingModel+", and "+key, fault.Permanent
 	case e.status == http.StatusBadRequest, e.status == http.StatusRequestEntityTooLarge, e.status == http.StatusUnprocessableEntity:
-		check = settingModel + " and the size of its context"
+		check, class = c.config.Settings+settingModel+" and the size of its context", fault.Permanent
 	default:
-		check = settingModel + " and " + settingURL
+		check = c.config.Settings + settingModel + " and " + c.config.Settings + settingURL
 	}
-	return fault.Permanent(fmt.Errorf("the model's provider refused the request (%w); check %s", e, check))
+	return class(fmt.Errorf("the model's provider refused the request (%w); check %s", e, check))
 }

@@ -35,9 +35,9 @@ type gemini struct {
 func newGemini(ctx context.Context, config Config, base *transport) (*gemini, error) {
 	// A gateway may add the key itself.
 	if config.APIKey == "" && config.BaseURL == "" {
-		return nil, fmt.Errorf("the provider gemini needs %s or %s", settingGeminiKey, settingKey)
+		return nil, fmt.Errorf("the provider gemini needs %s or %s", settingGeminiKey, config.Settings+settingKey)
 	}
-	endpoint, err := parseBaseURL(cmp.Or(config.BaseURL, geminiURL))
+	endpoint, err := config.parseBaseURL(cmp.Or(config.BaseURL, geminiURL))
 	if err != nil {
 		return nil, err
 	}

@@ -36,12 +36,12 @@ type openAI struct {
 
 func newOpenAI(config Config, base *transport) (*openAI, error) {
 	if config.Model == "" {
-		return nil, fmt.Errorf("the provider openai needs %s", settingModel)
+		return nil, fmt.Errorf("the provider openai needs %s", config.Settings+settingModel)
 	}
 	if config.BaseURL == "" && config.APIKey == "" {
-		return nil, fmt.Errorf("the provider openai needs %s for your own server, or %s for OpenAI's", settingURL, settingKey)
+		return nil, fmt.Errorf("the provider openai needs %s for your own server, or %s for OpenAI's", config.Settings+settingURL, config.Settings+settingKey)
 	}
-	address, err := parseBaseURL(cmp.Or(config.BaseURL, openAIURL))
+	address, err := config.parseBaseURL(cmp.Or(config.BaseURL, openAIURL))
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,8 @@ type Options struct {
 type Store struct {
 	pulls, posted, repositories, results, budgets, leases bucket
 
+	spend bucket
+
 	objects   jetstream.ObjectStore
 	leaseTime time.Duration
 	pollEvery time.Duration
@@ -57,6 +59,7 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		{&s.repositories, "assay_repositories_v1", 0},
 		{&s.results, "assay_results_v1", ResultRetention},
 		{&s.budgets, "assay_budgets_v1", budgetRetention},
+		{&s.spend, "assay_spend_v1", 0},
 		{&s.leases, "assay_leases_v1", s.leaseTime},
 	} {
 		kv, err := openBucket(ctx, js, b.name, b.retention, options)

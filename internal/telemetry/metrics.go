@@ -16,6 +16,7 @@ type Metrics struct {
 	registry   *prometheus.Registry
 	webhooks   *prometheus.CounterVec
 	jobs       *prometheus.CounterVec
+	tokens     *prometheus.CounterVec
 	jobSeconds *prometheus.HistogramVec
 }
 
@@ -32,6 +33,9 @@ func NewMetrics() *Metrics {
 		jobs: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "assay_jobs_total", Help: "Deliveries of queued messages, by topic and by how they ended.",
 		}, []string{"topic", "result"}),
+		tokens: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "assay_model_tokens_total", Help: "Tokens that providers reported, by task, model and kind: input, cached_input or output.",
+		}, []string{"task", "model", "kind"}),
 		jobSeconds: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "assay_job_duration_seconds", Help: "Time that a worker spent on one delivery.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 3, 12),
@@ -47,6 +51,14 @@ func (m *Metrics) Handler() http.Handler {
 // WebhookAnswered counts one delivery.
 func (m *Metrics) WebhookAnswered(status int) {
 	m.webhooks.WithLabelValues(strconv.Itoa(status)).Inc()
+}
+
+// TokensUsed counts what one model billed. The cached tokens are part of the input.
+func (m *Metrics) TokensUsed(task, model string, input, cached, output int64) {
+	for kind, tokens := range map[string]int64{"input": input - cached, "cached_input": cached, "output": output} {
+		// A counter panics at a negative number, and these come from outside.
+		m.tokens.WithLabelValues(task, model, kind).Add(float64(max(tokens, 0)))
+	}
 }
 
 // JobEnded counts one delivery of a queued message.

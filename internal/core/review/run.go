@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	causeNoModel  = "no model is configured"
+	causeNoModel  = "no model is configured for this repository"
 	causeOff      = "turned off in the settings"
 	maxCauseBytes = 500
 )
