@@ -141,3 +141,10 @@ func TestCodeIsBuiltWhereThereAreNoTests(t *testing.T) {
 		})
 	}
 }
+
+func TestMavenNamesADownloadThatTheInstallMissed(t *testing.T) {
+	t.Parallel()
+	rig := sandboxtest.NewRig(t, "java")
+	rig.Request.Settings.Install = "true"
+	assert.Contains(t, rig.Expect(t, couldNot, samples["java"].files, readme).GetDetail(), "set tests.install")
+}

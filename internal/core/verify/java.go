@@ -71,6 +71,7 @@ func planJava(t *tree, dir string) *project {
 	return &project{
 		image: fmt.Sprintf("maven:3-eclipse-temurin-%d", release), needs: pathsNamedIn(t, dir, "pom.xml"),
 		prepare: prepareMaven, install: installMaven, test: mavenTest, reports: "*/surefire-reports/TEST-*.xml",
+		offlineMiss: "in offline mode and the artifact",
 	}
 }
 

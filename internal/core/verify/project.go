@@ -65,6 +65,8 @@ type project struct {
 	test func(only []testCase) string
 	// emptyStatus is the exit status of a run that found no tests.
 	emptyStatus int
+	// offlineMiss is what the build tool prints when it wants something that the install did not fetch.
+	offlineMiss string
 	// reports is a pattern, as for find -path, of the result files written outside reportsDir.
 	reports string
 	// parse reads results from the output instead of from files, and gives the output as people know it.

@@ -63,6 +63,9 @@ func (j *job) reportOn(p *project, first *run) report {
 	switch {
 	case first.timedOut:
 		r.outcome, r.cause = pb.Outcome_OUTCOME_TIMED_OUT, fmt.Sprintf("%s of %s", first.limit, j.limits.Timeout)
+	case p.offlineMiss != "" && len(r.failures) == 1 && r.failures[0].whole && strings.Contains(first.output, p.offlineMiss):
+		r.outcome, r.failures = pb.Outcome_OUTCOME_ERROR, nil
+		r.cause = "the build wants a download that the install phase did not foresee; set tests.install in " + settingsFile
 	case first.passed() && first.known && len(first.cases) == 0:
 		r.outcome = pb.Outcome_OUTCOME_NO_TESTS
 	case first.passed():
