@@ -33,6 +33,7 @@ type Stack struct {
 
 	t       testing.TB
 	app     bool
+	indexes bool
 	webhook string
 	js      jetstream.JetStream
 }
@@ -46,7 +47,8 @@ func New(t testing.TB) *Stack {
 		"ASSAY_DATA_DIR": t.TempDir(), "ASSAY_LISTEN": "127.0.0.1:0",
 		"ASSAY_GITHUB_API_URL": s.GitHub.URL, "GITHUB_TOKEN": s.GitHub.Token, "GITHUB_WEBHOOK_SECRET": s.GitHub.WebhookSecret,
 		"ASSAY_TIME_SCALE": "0.02", "ASSAY_GITHUB_WRITE_INTERVAL": "0s", "ASSAY_DRAIN_TIMEOUT": "0s",
-		"DOCKER_HOST": "unix://" + filepath.Join(t.TempDir(), "none"),
+		"ASSAY_EMBEDDER": "none",
+		"DOCKER_HOST":    "unix://" + filepath.Join(t.TempDir(), "none"),
 	}
 	return s
 }
@@ -105,6 +107,7 @@ func (s *Stack) Start(args ...string) *Process {
 	if args[0] == "up" || slices.Contains(args, "ingress") {
 		s.webhook = process.URL + "/webhook"
 	}
+	s.indexes = s.indexes || args[0] == "up" || slices.Contains(args, "indexer")
 	s.t.Cleanup(func() {
 		assert.NoError(s.t, process.Stop())
 		assert.False(s.t, strings.Contains(process.Log(), "DATA RACE"), "a data race")
@@ -137,6 +140,9 @@ func (s *Stack) Await(what string, condition func() bool) {
 // Drain waits until no event and no job is left, but for those of the named topics. It needs UseNATS.
 func (s *Stack) Drain(except ...string) {
 	s.t.Helper()
+	if !s.indexes {
+		except = append(slices.Clone(except), "index")
+	}
 	var left map[string]uint64
 	// Events first: a message's successors are stored before it goes.
 	drained := assert.Eventually(s.t, func() bool {

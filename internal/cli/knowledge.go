@@ -30,6 +30,7 @@ type knowledge struct {
 	store     corpus.Store
 	ingester  *ingest.Ingester
 	retriever *retrieve.Retriever
+	embedder  corpus.Embedder
 }
 
 // newKnowledge neither loads a model nor connects. A process should call it once, so that its
@@ -53,7 +54,7 @@ func (w *wiring) newKnowledge() (*knowledge, error) {
 	}
 	w.onClose(func() { _ = store.Close() })
 	options := ingest.Options{MaxFileBytes: int64(w.config.Index.MaxFileKB) << 10}
-	return &knowledge{store, ingest.New(store, model, options), retrieve.New(store, model)}, nil
+	return &knowledge{store, ingest.New(store, model, options), retrieve.New(store, model), model}, nil
 }
 
 func (w *wiring) indexDir() string { return filepath.Join(w.config.DataDir, "index") }

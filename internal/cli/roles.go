@@ -60,8 +60,9 @@ func roles() []role {
 	return []role{
 		{"ingress", []*need{webhookSecret}, (*process).addIngress},
 		{"dispatcher", []*need{credentials, lockedSettings}, (*process).addDispatcher},
-		{"reviewer", []*need{credentials, modelSettings}, (*process).addReviewer},
-		{"responder", []*need{credentials, modelSettings, sharedIndex, webSearchSettings}, (*process).addResponder},
+		{"indexer", []*need{credentials, sharedIndex, embedderSettings}, (*process).addIndexer},
+		{"reviewer", []*need{credentials, modelSettings, embedderSettings}, (*process).addReviewer},
+		{"responder", []*need{credentials, modelSettings, sharedIndex, embedderSettings, webSearchSettings}, (*process).addResponder},
 		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
 		{"reporter", []*need{credentials}, (*process).addReporter},
 	}
@@ -99,12 +100,13 @@ func (p *process) addDispatcher(context.Context) error {
 		Mention: p.config.Answer.Mention,
 	}
 	p.workers = append(p.workers, role.Workers()...)
+	p.chores = append(p.chores, func(ctx context.Context) { role.SweepRepositories(ctx, max(p.scaled(time.Hour), time.Second)) })
 	return nil
 }
 
 func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
-		Queue: p.queue, Records: p.records, Budget: p.reviewBudget(),
+		Queue: p.queue, Records: p.records, Budget: p.reviewBudget(), Context: p.reviewerContext(),
 		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline,
 	}
 	var err error

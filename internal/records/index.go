@@ -38,11 +38,22 @@ func (s *Store) RepositoryByName(ctx context.Context, name string) (*pb.Reposito
 	return record, nil
 }
 
-// RepositoryIDs lists the repositories that were ever introduced, in order. One may lack a record.
-func (s *Store) RepositoryIDs(ctx context.Context) ([]int64, error) {
+// EachRepository visits every record in order of id, those of removed repositories too, until visit fails.
+func (s *Store) EachRepository(ctx context.Context, visit func(*pb.RepositoryRecord) error) error {
 	known := &pb.RepositoryIds{}
-	_, err := s.repositories.get(ctx, repositoryIDsKey, known)
-	return known.GetIds(), err
+	if _, err := s.repositories.get(ctx, repositoryIDsKey, known); err != nil {
+		return err
+	}
+	for _, id := range known.GetIds() {
+		record, err := s.Repository(ctx, id)
+		if record != nil {
+			err = visit(record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // IntroduceRepository lists a repository and points its name to it. It must come before the record bears that name.
@@ -94,6 +105,14 @@ func (s *Store) SaveThreadListing(ctx context.Context, id int64, listing *pb.Thr
 func (s *Store) WithIndexLease(ctx context.Context, id int64, work func(context.Context) error) error {
 	return s.WithThreadLease(ctx, id, indexLeaseNumber, work)
 }
+
+// HasIndexWork reports whether a request is yet to be struck off.
+func HasIndexWork(work *pb.IndexWork) bool {
+	return work.GetFiles() != 0 || work.GetListing() != 0 || len(work.GetThreads()) > 0
+}
+
+// StartIndexTurn outdates every job so far. Once the record is stored, publish its IndexTurn.
+func StartIndexTurn(work *pb.IndexWork) { work.Queued, work.Turn = true, work.GetTurn()+1 }
 
 // IndexTurn is the job of the repository's current turn, and its id on the queue.
 func IndexTurn(record *pb.RepositoryRecord) (id string, job *pb.IndexJob) {

@@ -54,7 +54,7 @@ func (r *Reviewer) readChange(ctx context.Context, pull *pb.Pull) (*pb.ReviewInp
 		return nil, err
 	}
 	defer release()
-	request.Change = change
+	request.Change, request.Context = change, r.Context(pull.GetRepository().GetId())
 	return review.Prepare(ctx, request)
 }
 

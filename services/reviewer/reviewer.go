@@ -22,6 +22,8 @@ type Reviewer struct {
 	// Where Models gives none, the rule-based checks still run.
 	Models model.Chooser
 	Budget review.Budget
+	// Context finds what else in a repository bears on a change.
+	Context func(repositoryID int64) review.ContextSource
 
 	// Slots is how many pull requests each specialist reads at a time.
 	Slots int

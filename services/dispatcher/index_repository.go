@@ -1,0 +1,93 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// refreshRepository stores what GitHub says now, with the work that follows from it. The record, nil for a
+// new repository, was read before GitHub: of two dispatchers, the one with the older view loses the write.
+func (d *Dispatcher) refreshRepository(ctx context.Context, hint *pb.IndexHint, before *pb.RepositoryRecord) error {
+	info, installation, err := d.readRepository(ctx, github.RepoOf(hint.GetRepository()))
+	gone := errors.Is(err, github.ErrNotFound)
+	repository := &pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name, InstallationId: installation}
+	switch {
+	case gone && before == nil && time.Since(hint.GetCreatedAt().AsTime()) < apiLag:
+		return fault.Wait("GitHub to show the repository", 2*time.Second)
+	case gone:
+	case err != nil:
+		return fmt.Errorf("read %s: %w", records.FullName(hint.GetRepository()), err)
+	default:
+		if err := d.Records.IntroduceRepository(ctx, repository); err != nil {
+			return err
+		}
+	}
+	_, err = d.Records.UpdateRepository(ctx, hint.GetRepository().GetId(), func(record *pb.RepositoryRecord) error {
+		if record.GetObservation() != before.GetObservation() {
+			return records.ErrConflict
+		}
+		if gone {
+			markRemoved(record)
+		} else {
+			setFacts(record, repository, info)
+		}
+		record.Observation++
+		if record.ConfirmedAt = timestamppb.Now(); hint.GetAllThreads() || before == nil {
+			record.SweptAt = record.GetConfirmedAt()
+		}
+		return nil
+	})
+	return err
+}
+
+func markRemoved(record *pb.RepositoryRecord) {
+	if work := record.GetWork(); !record.GetRemoved() {
+		record.Removed, record.Private = true, true
+		work.Files, work.Listing, work.Threads = 0, 0, nil
+		records.StartIndexTurn(work)
+	}
+}
+
+func setFacts(record *pb.RepositoryRecord, repository *pb.Repository, info github.RepoInfo) {
+	// A new name is in every thread's address.
+	anew := record.GetRemoved() || records.FullName(record.GetRepository()) != records.FullName(repository)
+	moved := record.GetDefaultBranch() != info.DefaultBranch
+	record.Repository, record.Removed, record.Private = repository, false, info.Private
+	record.DefaultBranch, record.CloneUrl, record.HtmlUrl = info.DefaultBranch, info.CloneURL, info.HTMLURL
+	askFor(record, &pb.IndexHint{Files: anew || moved, AllThreads: anew})
+}
+
+// readRepository finds a repository whatever has become of its name. It gives github.ErrNotFound
+// if the repository is gone or outside the App's installations.
+func (d *Dispatcher) readRepository(ctx context.Context, repo github.Repo) (info github.RepoInfo, installation int64, err error) {
+	client := func() *github.RepoClient { return d.GitHub.Repo(repo, github.PriorityBackground) }
+	installation, uncovered := client().Installation(ctx)
+	if uncovered == nil {
+		repo.InstallationID = installation
+	} else if !errors.Is(uncovered, github.ErrNotFound) {
+		return info, 0, uncovered
+	}
+	if info, err = client().Info(ctx); errors.Is(err, github.ErrNotFound) || err == nil && info.ID != repo.ID {
+		info, err = client().InfoByID(ctx)
+	}
+	switch {
+	case errors.Is(err, github.ErrForbidden) && uncovered != nil:
+		return info, 0, uncovered // A suspended installation gets no token.
+	case err != nil:
+		return info, 0, err
+	case info.Owner == repo.Owner && info.Name == repo.Name:
+		return info, installation, uncovered
+	}
+	repo.Owner, repo.Name = info.Owner, info.Name
+	installation, err = client().Installation(ctx)
+	return info, installation, err
+}

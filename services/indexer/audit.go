@@ -1,0 +1,67 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Audit compares the index with the records, at once and then at intervals, until ctx ends.
+// That is what rebuilds an index which was lost, or made with another embedder.
+func (x *Indexer) Audit(ctx context.Context, every time.Duration) {
+	// What was given up on gets one more try after a start, which may have brought better settings.
+	retry := true
+	for ticker := time.Tick(every); ; {
+		err := x.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error { return x.audit(ctx, record, retry) })
+		if err == nil {
+			retry = false
+		} else if ctx.Err() == nil {
+			x.Log.Warn("cannot check the index", zap.Error(err))
+		}
+		select {
+		case <-ticker:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (x *Indexer) audit(ctx context.Context, record *pb.RepositoryRecord, retry bool) error {
+	work, failed := record.GetWork(), record.GetIndex().GetFailure() != ""
+	switch {
+	case failed && !retry && !record.GetRemoved():
+		return nil
+	case work.GetQueued() && !failed:
+		// An audit may have ended between storing a turn and publishing it.
+		return x.publishTurn(ctx, record)
+	}
+	id := record.GetRepository().GetId()
+	indexed, err := x.Ingester.Repository(ctx, id)
+	absent := errors.Is(err, corpus.ErrNotIndexed)
+	if err != nil && !absent {
+		return err
+	}
+	inStep := !absent && indexed.Cursor != "" && !filesLost(record, indexed)
+	if record.GetRemoved() {
+		inStep = absent
+	}
+	if inStep && !failed {
+		return nil
+	}
+	record, err = x.Records.UpdateRepository(ctx, id, func(record *pb.RepositoryRecord) error {
+		if record.GetWork().GetTurn() == work.GetTurn() {
+			records.StartIndexTurn(record.GetWork())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return x.publishTurn(ctx, record)
+}

@@ -1,0 +1,119 @@
+// Package indexer keeps the index as GitHub has each repository.
+//
+// A repository's record says what is to be done, and a job is one turn at it. A turn that
+// leaves work goes to the back of the queue, so a large repository does not hold up small ones.
+package indexer
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Source fetches the tip of a repository's default branch, which can be read until release is called.
+// An empty repository gives an empty revision.
+type Source interface {
+	OpenDefaultBranch(ctx context.Context, record *pb.RepositoryRecord) (files source.Repository, revision string, release func(), err error)
+}
+
+// Indexer is the role and what it needs.
+type Indexer struct {
+	Queue    *queue.Queue
+	Records  *records.Store
+	GitHub   *github.Client
+	Source   Source
+	Ingester *ingest.Ingester
+	Log      *zap.Logger
+
+	// Slots is how many repositories have their turn at a time.
+	Slots int
+	// Slice is how long a turn works on files, and how long on threads.
+	Slice time.Duration
+}
+
+// Workers are the role's consumers.
+func (x *Indexer) Workers() []queue.Worker {
+	// The time limit leaves room for the first fetch of a large repository.
+	return []queue.Worker{queue.Index.Worker(queue.Handler[*pb.IndexJob]{Slots: x.Slots, TimeLimit: time.Hour, Handle: x.handle, GiveUp: x.giveUp})}
+}
+
+func (x *Indexer) handle(ctx context.Context, job *pb.IndexJob) error {
+	var record *pb.RepositoryRecord
+	err := x.Records.WithIndexLease(ctx, job.GetRepositoryId(), func(ctx context.Context) (err error) {
+		if record, err = x.Records.Repository(ctx, job.GetRepositoryId()); err != nil || !isCurrent(record, job) {
+			return err
+		}
+		record, err = x.takeTurn(ctx, job, record)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// An outdated job does this too: its first delivery may have ended just before.
+	return x.publishTurn(ctx, record)
+}
+
+func isCurrent(record *pb.RepositoryRecord, job *pb.IndexJob) bool {
+	return record.GetWork().GetQueued() && record.GetWork().GetTurn() == job.GetTurn()
+}
+
+func (x *Indexer) publishTurn(ctx context.Context, record *pb.RepositoryRecord) error {
+	if !record.GetWork().GetQueued() {
+		return nil
+	}
+	id, job := records.IndexTurn(record)
+	return queue.Index.PublishOnce(ctx, x.Queue, id, job)
+}
+
+// takeTurn gives the record as the turn leaves it.
+func (x *Indexer) takeTurn(ctx context.Context, job *pb.IndexJob, record *pb.RepositoryRecord) (*pb.RepositoryRecord, error) {
+	t := x.newTurn(record)
+	failure := t.run(ctx)
+	_, waiting := fault.AsWait(failure)
+	if failure != nil && t.more {
+		// What fails must not hold up what gets on. It is tried again in the next turn.
+		if !waiting {
+			t.log.Warn("a part of the indexing failed", zap.String("cause", secret.MaskError(failure)))
+		}
+		failure = nil
+	}
+	record, err := x.Records.UpdateRepository(ctx, t.id, func(record *pb.RepositoryRecord) error {
+		work := record.GetWork()
+		if failure != nil {
+			if !waiting {
+				record.Index.Failure = secret.MaskError(failure)
+			}
+			return nil
+		}
+		if record.Index.Failure = ""; !isCurrent(record, job) {
+			return nil
+		}
+		if work.Queued = false; t.more || records.HasIndexWork(work) {
+			records.StartIndexTurn(work)
+		}
+		return nil
+	})
+	return record, errors.Join(failure, err)
+}
+
+// giveUp keeps the work, for the repository's next event or sweep.
+func (x *Indexer) giveUp(ctx context.Context, job *pb.IndexJob, cause error) error {
+	_, err := x.Records.UpdateRepository(ctx, job.GetRepositoryId(), func(record *pb.RepositoryRecord) error {
+		if isCurrent(record, job) {
+			record.Work.Queued, record.Index.Failure = false, secret.MaskError(cause)
+		}
+		return nil
+	})
+	return err
+}

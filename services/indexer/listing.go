@@ -1,0 +1,210 @@
+package indexer
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Covers the difference between our clock and GitHub's.
+const clockMargin = 10 * time.Minute
+
+// listing goes through all of a repository's threads, over as many turns as it takes. Titles and bodies
+// come first, a page to a request, so duplicates can be found long before every resolution is read.
+type listing struct {
+	*turn
+	place *pb.ThreadListing
+}
+
+func (t *turn) listThreads(ctx context.Context) error {
+	place, err := t.Records.ThreadListing(ctx, t.id)
+	if err != nil {
+		return err
+	}
+	l := listing{t, place}
+	// The index is new, was lost or rebuilt, or has the addresses of a former name.
+	anew := t.indexed.Cursor == "" || t.indexed.Cursor != place.GetToken() || place.GetName() != records.FullName(t.record.GetRepository())
+	idle := place.GetPhase() == pb.ThreadListing_PHASE_UNSPECIFIED
+	if !anew && idle && t.record.GetWork().GetListing() == 0 {
+		return nil
+	}
+	if anew || idle {
+		if err := l.begin(ctx, anew); err != nil {
+			return err
+		}
+	}
+	err = t.repeat(func() (bool, error) {
+		err := l.step(ctx)
+		return place.GetPhase() == pb.ThreadListing_PHASE_UNSPECIFIED, err
+	})
+	// A step that fails leaves the place as it was, so what came before it is kept.
+	if saveErr := t.Records.SaveThreadListing(ctx, t.id, place); err == nil {
+		return saveErr
+	}
+	return fmt.Errorf("list issues and discussions: %w", err)
+}
+
+func (l listing) begin(ctx context.Context, anew bool) error {
+	token, until := l.place.GetToken(), timestamppb.New(l.place.GetStartedAt().AsTime().Add(-clockMargin))
+	if anew {
+		token, until = rand.Text(), nil
+	}
+	numbers, err := l.Ingester.IssueNumbers(ctx, l.id)
+	if err != nil {
+		return err
+	}
+	place := l.place
+	place.Reset()
+	place.Token, place.Name, place.CurrentUntil = token, records.FullName(l.record.GetRepository()), until
+	place.Stamp, place.Phase, place.StartedAt = l.record.GetWork().GetListing(), pb.ThreadListing_PHASE_ISSUES, timestamppb.Now()
+	for _, number := range numbers {
+		place.Unseen = append(place.Unseen, int32(number))
+	}
+	if err := l.Records.SaveThreadListing(ctx, l.id, place); err != nil {
+		return err
+	}
+	return l.Ingester.SetCursor(ctx, l.id, token)
+}
+
+func (l listing) step(ctx context.Context) error {
+	switch place := l.place; {
+	case place.GetPhase() == pb.ThreadListing_PHASE_ISSUES:
+		return l.listIssues(ctx)
+	case place.GetPhase() == pb.ThreadListing_PHASE_DISCUSSIONS:
+		return l.listDiscussions(ctx)
+	case len(place.GetUnseen()) > 0:
+		return readLast(&place.Unseen, func(number int32) error { return l.lookFor(ctx, number) })
+	case len(place.GetUnreadDiscussions()) > 0:
+		return readLast(&place.UnreadDiscussions, l.reader(ctx, true))
+	case len(place.GetUnreadIssues()) > 0:
+		return readLast(&place.UnreadIssues, l.reader(ctx, false))
+	default:
+		return l.finish(ctx)
+	}
+}
+
+func (l listing) listIssues(ctx context.Context) error {
+	from := github.IssueCursor{Skip: int(l.place.GetIssuesSkip())}
+	if since := l.place.GetIssuesSince(); since != nil {
+		from.Since = since.AsTime()
+	}
+	page, err := l.client.Issues(ctx, from)
+	if err != nil && !isClosedToUs(err) {
+		return err
+	}
+	var listed []listedThread
+	for _, issue := range page.Issues {
+		listed = append(listed, listedThread{fromIssue(issue), issue.UpdatedAt, mayHaveResolution(issue)})
+	}
+	if err := l.take(ctx, listed, &l.place.UnreadIssues); err != nil {
+		return err
+	}
+	l.place.IssuesSince, l.place.IssuesSkip = timestamppb.New(page.Next.Since), int32(page.Next.Skip)
+	if !page.More {
+		l.place.Phase = pb.ThreadListing_PHASE_DISCUSSIONS
+	}
+	return nil
+}
+
+func (l listing) listDiscussions(ctx context.Context) error {
+	page, err := l.client.Discussions(ctx, l.place.GetDiscussionsCursor())
+	// An older Enterprise Server refuses the query itself.
+	if fault.IsPermanent(err) {
+		l.log.Info("discussions are not indexed", zap.Error(err))
+	} else if err != nil {
+		return err
+	}
+	var listed []listedThread
+	for _, discussion := range page.Discussions {
+		listed = append(listed, listedThread{fromDiscussion(discussion), discussion.UpdatedAt, discussion.Answered})
+	}
+	if err := l.take(ctx, listed, &l.place.UnreadDiscussions); err != nil {
+		return err
+	}
+	if l.place.DiscussionsCursor = page.Next; !page.More {
+		l.place.Phase = pb.ThreadListing_PHASE_READING
+	}
+	return nil
+}
+
+type listedThread struct {
+	ingest.Issue
+	updatedAt     time.Time
+	needsComments bool
+}
+
+// take indexes what has changed on a page, and notes in unread what the page does not tell in full.
+func (l listing) take(ctx context.Context, listed []listedThread, unread *[]int32) error {
+	var fresh []ingest.Issue
+	var later []int32
+	seen := map[int32]bool{}
+	for _, thread := range listed {
+		number := int32(thread.Number)
+		_, indexed := slices.BinarySearch(l.place.GetUnseen(), number)
+		if seen[number] = true; indexed && thread.updatedAt.Before(l.place.GetCurrentUntil().AsTime()) {
+			continue
+		}
+		if thread.needsComments && !slices.Contains(*unread, number) {
+			later = append(later, number)
+		}
+		// One that is indexed keeps its resolution until it is read.
+		if !thread.needsComments || !indexed {
+			fresh = append(fresh, thread.Issue)
+		}
+	}
+	if _, err := l.Ingester.PutIssues(ctx, l.id, fresh...); err != nil {
+		return err
+	}
+	*unread = append(*unread, later...)
+	l.place.Unseen = slices.DeleteFunc(l.place.Unseen, func(number int32) bool { return seen[number] })
+	return nil
+}
+
+func (l listing) reader(ctx context.Context, discussion bool) func(int32) error {
+	return func(number int32) error {
+		_, err := l.indexThread(ctx, number, discussion)
+		return err
+	}
+}
+
+// lookFor removes a thread only if it cannot be read: a listing misses what changes while it is under way.
+func (l listing) lookFor(ctx context.Context, number int32) error {
+	found, err := l.indexThread(ctx, number, false)
+	if err != nil || found {
+		return err
+	}
+	return l.reader(ctx, true)(number)
+}
+
+func readLast(numbers *[]int32, read func(int32) error) error {
+	last := len(*numbers) - 1
+	if err := read((*numbers)[last]); err != nil {
+		return err
+	}
+	*numbers = (*numbers)[:last]
+	return nil
+}
+
+func (l listing) finish(ctx context.Context) error {
+	err := l.update(ctx, func(record *pb.RepositoryRecord) {
+		if record.Index.ThreadsIndexedAt = timestamppb.Now(); record.GetWork().GetListing() == l.place.GetStamp() {
+			record.Work.Listing = 0
+		}
+	})
+	if err == nil {
+		l.place.Phase = pb.ThreadListing_PHASE_UNSPECIFIED
+		l.log.Info("indexed issues and discussions")
+	}
+	return err
+}
