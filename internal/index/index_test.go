@@ -2,6 +2,7 @@ package index_test
 
 import (
 	"fmt"
+	"math/rand"
 	"os"
 	"path/filepath"
 	"testing"
@@ -118,4 +119,32 @@ func TestAnotherModelUnderOneNameIsRefused(t *testing.T) {
 	require.True(t, fault.IsPermanent(store.Put(t.Context(), 1, document("a", 1, 0))))
 	_, err := store.Search(t.Context(), everything)
 	require.ErrorContains(t, err, "2 dimensions")
+}
+
+func TestLargeIndexFindsNeighboursAndScoresEveryPassage(t *testing.T) {
+	store, random := open(t, t.TempDir()), rand.New(rand.NewSource(1))
+	documents := make([]corpus.Document, 120)
+	for i := range documents {
+		documents[i] = corpus.Document{Key: corpus.IssueKey(i), Kind: corpus.Code, Passages: make([]corpus.Passage, 100)}
+		for j := range documents[i].Passages {
+			vector := make([]float32, 70)
+			for k := range vector {
+				vector[k] = float32(random.NormFloat64())
+			}
+			documents[i].Passages[j].Vector = corpus.Normalise(vector)
+		}
+	}
+	documents[33].Fields[corpus.TextField], documents[33].Passages[9].Terms = corpus.Terms{7: 1}, corpus.Terms{7: 1}
+	require.NoError(t, store.Put(t.Context(), 1, documents))
+	query := everything
+	query.Passage, query.Fields[corpus.TextField] = corpus.Weights{7: 1}, corpus.Weights{7: 1}
+	query.Limit, query.Vector = 1, documents[77].Passages[5].Vector
+	matches, err := store.Search(t.Context(), query)
+	require.NoError(t, err)
+	require.Len(t, matches, 2)
+	require.Equal(t, []corpus.Key{documents[33].Key, documents[77].Key}, []corpus.Key{matches[0].Key, matches[1].Key})
+	require.Positive(t, matches[0].Passages[9].Keywords)
+	for i, passage := range documents[77].Passages {
+		require.InDelta(t, corpus.Dot(query.Vector, passage.Vector), matches[1].Passages[i].Similarity, 1e-6)
+	}
 }

@@ -8,13 +8,21 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
+// sieveSize fits the processor's nearest cache.
+const sieveSize = 1 << 14
+
 // keywordScan works out BM25 for the texts of one field. A term's rarity is known only after the
 // last text, so it notes the occurrences as it goes and scores them at the end.
 type keywordScan struct {
+	// sieve is 1 where a query's term has those low bits.
+	sieve  *[sieveSize]byte
+	likely []uint32
 	// table finds a query's term by open addressing. An entry is an index into hashes; 0 is none.
 	table   []uint32
 	hashes  []uint32
 	weights []float32
+	// rarities is worked out by scores, unless it is set already.
+	rarities []float32
 
 	texts       []scannedText
 	occurrences []occurrence
@@ -30,35 +38,47 @@ func newKeywordScan(weights corpus.Weights) *keywordScan {
 	if len(weights) == 0 {
 		return &keywordScan{}
 	}
-	// A sparse table makes the usual case, a term that the query lacks, one predictable look-up.
-	k := &keywordScan{table: make([]uint32, 32<<bits.Len(uint(len(weights)))), hashes: []uint32{0}, weights: []float32{0}}
+	k := &keywordScan{
+		sieve: new([sieveSize]byte), table: make([]uint32, 16<<bits.Len(uint(len(weights)))), hashes: []uint32{0}, weights: []float32{0},
+	}
 	mask := uint32(len(k.table) - 1)
 	for _, hash := range slices.Sorted(maps.Keys(weights)) {
 		at := hash & mask
 		for k.table[at] != 0 {
 			at = (at + 1) & mask
 		}
-		k.table[at] = uint32(len(k.hashes))
+		k.table[at], k.sieve[hash%sieveSize] = uint32(len(k.hashes)), 1
 		k.hashes, k.weights = append(k.hashes, hash), append(k.weights, weights[hash])
 	}
 	return k
 }
 
 func (k *keywordScan) add(b bag) {
-	table := k.table
+	table, hashes, counts := k.table, b.hashes(), b.counts()
 	if len(table) == 0 {
 		return
 	}
-	mask, counts := uint32(len(table)-1), b.counts()
-	for i, hash := range b.hashes() {
-		for at := hash & mask; table[at] != 0; at = (at + 1) & mask {
-			if term := table[at]; k.hashes[term] == hash {
+	// The processor cannot predict which terms match, so the first pass picks the likely ones without a branch.
+	k.likely = slices.Grow(k.likely[:0], len(hashes))
+	likely, count, sieve := k.likely[:len(hashes)], 0, k.sieve
+	for i, hash := range hashes {
+		likely[count] = uint32(i)
+		count += int(sieve[hash%sieveSize])
+	}
+	mask := uint32(len(table) - 1)
+	for _, i := range likely[:count] {
+		for at := hashes[i] & mask; table[at] != 0; at = (at + 1) & mask {
+			if term := table[at]; k.hashes[term] == hashes[i] {
 				k.occurrences = append(k.occurrences, occurrence(term<<8|uint32(counts[i])))
 				break
 			}
 		}
 	}
 	k.texts = append(k.texts, scannedText{b.length(), uint32(len(k.occurrences))})
+	// Append grows a large slice by only a quarter, and so copies it many times.
+	if len(k.occurrences) > cap(k.occurrences)*3/4 {
+		k.occurrences = slices.Grow(k.occurrences, 3*len(k.occurrences))
+	}
 }
 
 // scores has an entry for each of the count texts that were added.
@@ -67,12 +87,17 @@ func (k *keywordScan) scores(count int) []float32 {
 	if len(k.occurrences) == 0 {
 		return scores
 	}
-	frequencies := make([]int, len(k.hashes))
-	for _, o := range k.occurrences {
-		frequencies[o>>8]++
+	if k.rarities == nil {
+		frequencies := make([]int, len(k.hashes))
+		for _, o := range k.occurrences {
+			frequencies[o>>8]++
+		}
+		for _, frequency := range frequencies {
+			k.rarities = append(k.rarities, corpus.Rarity(frequency, count))
+		}
 	}
-	for term, frequency := range frequencies {
-		k.weights[term] *= corpus.Rarity(frequency, count)
+	for term, rarity := range k.rarities {
+		k.weights[term] *= rarity
 	}
 	total := 0
 	for _, text := range k.texts {

@@ -15,6 +15,7 @@ import (
 //	size, number, passages, key's length in bytes
 //	each passage's vector
 //	the key
+//	each passage's sketch
 //	a bag for each field, then one for each passage
 type record []uint32
 
@@ -28,6 +29,9 @@ func appendRecord(words []uint32, document corpus.Document) []uint32 {
 		words = append(words, cast[uint32](passage.Vector)...)
 	}
 	words = appendBytes(words, []byte(key))
+	for _, passage := range document.Passages {
+		words = appendSketch(words, passage.Vector)
+	}
 	for _, terms := range document.Fields {
 		words = appendBag(words, terms)
 	}
@@ -51,8 +55,10 @@ func (r record) key(dimensions int) corpus.Key {
 	return corpus.Key{Origin: corpus.Origin(origin), Name: name}
 }
 
-func (r record) firstBag(dimensions int) bag {
-	return bag(r[headerSize+r.passages()*dimensions+wordsFor(int(r[3])):])
+// scannable is the part that every search reads.
+func (r record) scannable(dimensions int) (sketches []uint32, first bag) {
+	rest, size := r[headerSize+r.passages()*dimensions+wordsFor(int(r[3])):], r.passages()*sketchSize(dimensions)
+	return rest[:size], bag(rest[size:])
 }
 
 // bag is the keywords of a text, followed by the rest of the record:

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"maps"
 	"slices"
 
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
-// Search implements corpus.Store. It is exact, and its keyword statistics come from only the
-// documents that the query may see.
+// Search implements corpus.Store. Its keyword statistics come from only the documents that the query may see.
 func (s *Store) Search(ctx context.Context, query corpus.Query) (matches []corpus.Match, err error) {
 	err = s.snapshot(ctx, query.Repositories, func(_ *sql.Tx, packs []*pack) error {
 		packs = slices.DeleteFunc(packs, func(p *pack) bool { return p.kind != string(query.Kind) })
@@ -33,25 +33,33 @@ func (s *Store) Search(ctx context.Context, query corpus.Query) (matches []corpu
 	return matches, err
 }
 
-// scan scores every document in one pass over the packs.
+// Up to exactPassages, a search reads every passage. Above, it reads the tenth that look best by
+// their sketches and by their documents' keywords, which spares it most of the index.
+const (
+	exactPassages = 10_000
+	shortlistPart = 10
+)
+
+// scan scores every document in one pass over the packs, and then their passages.
 type scan struct {
 	query     corpus.Query
 	fields    [corpus.FieldCount]*keywordScan
-	keywords  *keywordScan
+	dense     *denseScan
 	documents []scanned
-	// similarities has an entry for each passage of each document.
-	similarities []float32
+	passages  int
 }
 
 type scanned struct {
 	pack   *pack
 	record record
+	// bags starts at that of the first passage.
+	bags bag
 	// first and end bound the document's entries among all passages.
-	first, end int32
+	first, end int
 }
 
 func newScan(query corpus.Query) *scan {
-	s := &scan{query: query, keywords: newKeywordScan(query.Passage)}
+	s := &scan{query: query, dense: newDenseScan(query.Vector)}
 	for field, weights := range query.Fields {
 		s.fields[field] = newKeywordScan(weights)
 	}
@@ -66,21 +74,44 @@ func (s *scan) pack(p *pack, words []uint32) {
 		if p.isDead(slot) || s.query.Before > 0 && r.number() >= s.query.Before {
 			continue
 		}
-		first := len(s.similarities)
-		for passage := range r.passages() {
-			s.similarities = append(s.similarities, corpus.Dot(s.query.Vector, r.vector(passage, p.dimensions)))
-		}
-		s.documents = append(s.documents, scanned{p, r, int32(first), int32(len(s.similarities))})
-		b := r.firstBag(p.dimensions)
+		sketches, b := r.scannable(p.dimensions)
+		s.dense.add(sketches)
 		for _, field := range s.fields {
 			field.add(b)
 			b = b.next()
 		}
-		for range r.passages() {
-			s.keywords.add(b)
-			b = b.next()
+		s.documents = append(s.documents, scanned{p, r, b, s.passages, s.passages + r.passages()})
+		s.passages += r.passages()
+	}
+}
+
+// passageKeywords has a score for each passage, which is 0 for those that it did not read.
+func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
+	all := make([]float32, s.passages)
+	if len(s.query.Passage) == 0 {
+		return all
+	}
+	keywords, read := newKeywordScan(s.query.Passage), s.documents
+	if s.passages > exactPassages && maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
+		shortlist := slices.Concat(chosen, top(byText, 0, max(len(s.documents)/shortlistPart, len(s.documents)*exactPassages/s.passages)))
+		slices.Sort(shortlist)
+		read = nil
+		for _, i := range slices.Compact(shortlist) {
+			read = append(read, s.documents[i])
+		}
+		// The query's terms are common on a shortlist that they chose, so their rarity is that among all documents.
+		keywords.rarities = s.fields[corpus.TextField].rarities
+	}
+	for _, d := range read {
+		for at, b := d.first, d.bags; at < d.end; at, b = at+1, b.next() {
+			keywords.add(b)
 		}
 	}
+	scores := keywords.scores(len(keywords.texts))
+	for _, d := range read {
+		scores = scores[copy(all[d.first:d.end], scores):]
+	}
+	return all
 }
 
 func (s *scan) best() []corpus.Match {
@@ -90,12 +121,12 @@ func (s *scan) best() []corpus.Match {
 		fields[field] = scan.scores(len(s.documents))
 		chosen = append(chosen, top(fields[field], 0, s.query.Limit)...)
 	}
-	keywords := s.keywords.scores(len(s.similarities))
-	chosen = append(chosen, top(s.bestPassages(keywords), 0, s.query.Limit)...)
+	similarities := s.dense.similarities(s.documents, s.passages)
 	if len(s.query.Vector) > 0 {
-		const belowAnyCosine = -2
-		chosen = append(chosen, top(s.bestPassages(s.similarities), belowAnyCosine, s.query.Limit)...)
+		chosen = append(chosen, top(s.bestPassages(similarities), notCompared, s.query.Limit)...)
 	}
+	keywords := s.passageKeywords(chosen, fields[corpus.TextField])
+	chosen = append(chosen, top(s.bestPassages(keywords), 0, s.query.Limit)...)
 	slices.Sort(chosen)
 	var matches []corpus.Match
 	for _, i := range slices.Compact(chosen) {
@@ -108,7 +139,10 @@ func (s *scan) best() []corpus.Match {
 			match.Fields[field] = scores[i]
 		}
 		for at := d.first; at < d.end; at++ {
-			match.Passages = append(match.Passages, corpus.PassageScores{Similarity: s.similarities[at], Keywords: keywords[at]})
+			if similarities[at] == notCompared {
+				similarities[at] = s.dense.compare(d, at)
+			}
+			match.Passages = append(match.Passages, corpus.PassageScores{Similarity: similarities[at], Keywords: keywords[at]})
 		}
 		matches = append(matches, match)
 	}

@@ -33,7 +33,7 @@ type Store interface {
 	Vectors(ctx context.Context, id int64, hashes []string) (map[string][]float32, error)
 
 	// Search returns, in no order, the documents that are among the best Limit by any one of
-	// Match's scores. Each comes with all of its scores.
+	// Match's scores. Each comes with all of its scores. A large store may miss a few by their passages' scores.
 	Search(ctx context.Context, query Query) ([]Match, error)
 	// Load leaves out the addresses that are not there.
 	Load(ctx context.Context, addresses []Address) (map[Address]Excerpt, error)

@@ -19,7 +19,6 @@ var (
 	// codeName matches a name that is written as code: called, qualified, quoted, or spelt as no word is.
 	codeName = regexp.MustCompile("(\\w+)\\(|\\.(\\w+)|::(\\w+)|`(\\w+)|\\b(\\w*_\\w*|\\w+[A-Z]\\w*)\\b")
 	fileName = regexp.MustCompile(`[\w./-]+\.\w+`)
-	testPath = regexp.MustCompile(`(?:^|/)(?:tests?|testing|specs?|__tests__|testdata|e2e)/|(?:^|/)test_[^/]*$|[_.](?:test|spec)\.\w+$|[a-z]Tests?\.\w+$`)
 	testWord = regexp.MustCompile(`(?i)\b(?:test|spec)`)
 )
 
@@ -71,9 +70,24 @@ func (n need) names(file string) bool { return n.files[pathTail(file)] || n.file
 
 func (n need) query(kind corpus.Kind) corpus.Query {
 	query := corpus.Query{Kind: kind, Passage: n.words}
-	query.Fields[corpus.TextField], query.Fields[corpus.TitleField] = n.words, n.words
-	if kind == corpus.Code {
-		query.Fields[corpus.DefinesField] = n.symbols
+	query.Fields[corpus.TextField] = n.words
+	switch kind {
+	case corpus.Code:
+		query.Fields[corpus.TitleField], query.Fields[corpus.DefinesField] = n.words, n.symbols
+	case corpus.Docs:
+		query.Fields[corpus.TitleField] = n.words
 	}
 	return query
+}
+
+func isTest(file string) bool {
+	folder, name := path.Split(file)
+	for part := range strings.SplitSeq(folder, "/") {
+		if slices.Contains([]string{"test", "tests", "testing", "spec", "specs", "__tests__", "testdata", "e2e"}, part) {
+			return true
+		}
+	}
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	return strings.HasPrefix(stem, "test_") || slices.ContainsFunc([]string{"_test", ".test", "_spec", ".spec", "Test", "Tests"},
+		func(suffix string) bool { return strings.HasSuffix(stem, suffix) })
 }

@@ -8,22 +8,45 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
-// A passage's score adds up its own evidence and its document's. Each keyword score is first
-// divided by the best among the candidates, which puts it between 0 and 1 like a cosine.
-const (
-	// Cosines of related texts span about half of that range, so they count double.
-	similarityWeight = 2
-	passageWeight    = 1
-	namedFileWeight  = 0.25
+// recipe weighs the evidence for one kind. Each keyword score is first divided by the best among
+// the candidates, which puts it between 0 and 1. A passage's own keywords weigh 1.
+type recipe struct {
+	// similarity weighs the cosine, which for related texts spans only about half of that range.
+	similarity float64
+	fields     [corpus.FieldCount]float64
+	// named is for a file that the query names.
+	named float64
+	// support weighs the document's second and third best passages.
+	support [maxPassages - 1]float64
+}
 
+var recipes = map[corpus.Kind]recipe{
+	// A fault usually shows in several places of the file that holds it.
+	corpus.Code: {
+		similarity: 2, named: 0.25, support: [...]float64{0.5, 0.25},
+		fields: [corpus.FieldCount]float64{corpus.TextField: 1, corpus.TitleField: 0.5, corpus.DefinesField: 0.25},
+	},
+	corpus.Docs: {similarity: 2, named: 0.25, fields: [corpus.FieldCount]float64{corpus.TextField: 1, corpus.TitleField: 0.25}},
+	// Two people seldom report one fault in the same words.
+	corpus.Issues: {similarity: 4, fields: [corpus.FieldCount]float64{corpus.TextField: 1}},
+}
+
+// most is the highest possible score. Dividing by it lets the kinds share one list.
+func (r recipe) most() float64 {
+	most := (r.similarity+1)*(1+r.support[0]+r.support[1]) + r.named
+	for _, weight := range r.fields {
+		most += weight
+	}
+	return most
+}
+
+const (
 	// testDiscount lets code come before the tests that repeat its words, unless the query is about tests.
 	testDiscount = 0.75
 	// repeatDiscount and maxPassages keep one file from filling the results.
 	repeatDiscount = 0.75
 	maxPassages    = 3
 )
-
-var fieldWeights = [corpus.FieldCount]float64{corpus.TextField: 1, corpus.TitleField: 0.25, corpus.DefinesField: 0.25}
 
 type candidate struct {
 	kind corpus.Kind
@@ -61,33 +84,48 @@ func (n need) rank(candidates []candidate) []ranking {
 }
 
 func (n need) rankPassages(c candidate, best ceilings) []ranking {
-	shared, discount := 0.0, 1.0
+	recipe := recipes[c.kind]
+	ranked := bestPassages(c, recipe, best)
+	shared, scale := 0.0, 1/recipe.most()
 	for field, score := range c.Fields {
-		shared += fieldWeights[field] * share(score, best.fields[field])
+		shared += recipe.fields[field] * share(score, best.fields[field])
+	}
+	for i, weight := range recipe.support {
+		if i+1 < len(ranked) {
+			shared += weight * ranked[i+1].score
+		}
 	}
 	if c.Key.Origin == corpus.FromFile && n.names(c.Key.Name) {
-		shared += namedFileWeight
-	} else if c.kind == corpus.Code && !n.aboutTests && testPath.MatchString(c.Key.Name) {
-		discount = testDiscount
+		shared += recipe.named
+	} else if c.kind == corpus.Code && !n.aboutTests && isTest(c.Key.Name) {
+		scale *= testDiscount
 	}
-	var ranked []ranking
+	for i := range ranked {
+		ranked[i].score = (ranked[i].score + shared) * scale
+		scale *= repeatDiscount
+	}
+	return ranked
+}
+
+// bestPassages scores passages by their own evidence alone.
+func bestPassages(c candidate, recipe recipe, best ceilings) []ranking {
+	ranked := make([]ranking, 0, maxPassages+1)
 	closest := -1.0
 	for i, passage := range c.Passages {
 		similarity := float64(passage.Similarity)
 		closest = max(closest, similarity)
-		if own := similarityWeight*max(similarity, 0) + passageWeight*share(passage.Keywords, best.passage); own > 0 || i == 0 {
-			ranked = append(ranked, ranking{c.kind, corpus.Address{Repository: c.Repository, Key: c.Key, Passage: i}, shared + own, similarity})
+		own, place := recipe.similarity*max(similarity, 0)+share(passage.Keywords, best.passage), len(ranked)
+		for place > 0 && own > ranked[place-1].score {
+			place--
+		}
+		if place < maxPassages && (own > 0 || i == 0) {
+			ranked = slices.Insert(ranked, place, ranking{c.kind, corpus.Address{Repository: c.Repository, Key: c.Key, Passage: i}, own, similarity})
+			ranked = ranked[:min(len(ranked), maxPassages)]
 		}
 	}
-	slices.SortFunc(ranked, byScore)
-	ranked = ranked[:min(len(ranked), maxPassages)]
 	if c.kind == corpus.Issues && len(ranked) > 0 {
-		ranked = ranked[:1]
 		ranked[0].similarity = closest
-	}
-	for i := range ranked {
-		ranked[i].score *= discount
-		discount *= repeatDiscount
+		return ranked[:1]
 	}
 	return ranked
 }
@@ -101,6 +139,9 @@ func share(score, best float32) float64 {
 
 // byScore breaks ties by address, so that both stores give one order.
 func byScore(a, b ranking) int {
-	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.address.Repository, b.address.Repository),
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return cmp.Or(cmp.Compare(a.address.Repository, b.address.Repository),
 		strings.Compare(a.address.Key.Name, b.address.Key.Name), a.address.Passage-b.address.Passage)
 }

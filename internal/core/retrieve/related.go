@@ -47,7 +47,7 @@ func (g *gatherer) users(ctx context.Context, s symbol) (code, tests []review.Re
 			}
 		}
 		what := fmt.Sprintf("uses the name %s, which this change touches in %s", s.name, s.path)
-		if testPath.MatchString(file.path) {
+		if isTest(file.path) {
 			tests = append(tests, file.reference(first, last, "A test that "+what))
 		} else {
 			code = append(code, file.reference(first, last, "Code that "+what))
@@ -79,7 +79,7 @@ func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference
 		switch {
 		case file.path == s.path:
 			distance = 0
-		case testPath.MatchString(file.path) && !testPath.MatchString(s.path):
+		case isTest(file.path) && !isTest(s.path):
 			continue
 		case path.Dir(file.path) == path.Dir(s.path):
 			distance = 1
@@ -114,9 +114,9 @@ func (g *gatherer) candidates(ctx context.Context, s symbol, field corpus.Field,
 		})
 		taken := map[bool]int{}
 		for _, match := range matches {
-			if isTest := testPath.MatchString(match.Key.Name); taken[isTest] < maxFilesPerSymbol/2 {
+			if test := isTest(match.Key.Name); taken[test] < maxFilesPerSymbol/2 {
 				paths = append(paths, match.Key.Name)
-				taken[isTest]++
+				taken[test]++
 			}
 		}
 		return err

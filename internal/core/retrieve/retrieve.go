@@ -76,7 +76,7 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 	}
 	limit := min(cmp.Or(max(query.Limit, 0), defaultLimit), MaxLimit)
 	text := strings.TrimSpace(secret.Mask(corpus.Clip(query.Text, maxQueryBytes)))
-	vectors, err := r.embedder.Embed(ctx, corpus.ForQuery, []string{corpus.Clip(corpus.Prose(text), embeddedBytes)})
+	forIssues, forFiles, err := r.embed(ctx, text)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,10 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 			continue
 		}
 		ask := wanted.query(kind)
-		ask.Vector, ask.Before, ask.Limit = vectors[0], query.Before, max(limit+1, minCandidates)
+		ask.Vector, ask.Before, ask.Limit = forFiles, query.Before, max(limit+1, minCandidates)
+		if kind == corpus.Issues {
+			ask.Vector = forIssues
+		}
 		for id := range repositories {
 			ask.Repositories = append(ask.Repositories, id)
 		}
@@ -103,6 +106,23 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 	}
 	ranked := wanted.rank(candidates)
 	return r.load(ctx, repositories, ranked[:min(limit, len(ranked))])
+}
+
+// embed makes a query's vectors. Issues are compared with the opening as it is, since theirs were
+// made so. For files the first line counts as much as the rest, which is often a log or a form.
+func (r *Retriever) embed(ctx context.Context, text string) (forIssues, forFiles []float32, err error) {
+	// Some servers refuse an empty text, which is what markup alone would leave.
+	opening := corpus.Clip(cmp.Or(strings.TrimSpace(corpus.Prose(text)), text), embeddedBytes)
+	title, _, _ := strings.Cut(opening, "\n")
+	vectors, err := r.embedder.Embed(ctx, corpus.ForQuery, slices.Compact([]string{opening, title}))
+	if err != nil {
+		return nil, nil, err
+	}
+	forFiles = slices.Clone(vectors[0])
+	for i, value := range vectors[len(vectors)-1] {
+		forFiles[i] += value
+	}
+	return vectors[0], corpus.Normalise(forFiles), nil
 }
 
 // served gives the records of those repositories that can be searched.

@@ -10,10 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/retrieve"
+	"github.com/assaybot/assay/internal/embedder"
 	"github.com/assaybot/assay/internal/index"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // Embedder needs no model: texts are similar as far as they share keywords.
@@ -122,4 +125,17 @@ func (x *Index) Search(t testing.TB, query retrieve.Query) []retrieve.Hit {
 	hits, err := x.Retriever.Search(t.Context(), query)
 	require.NoError(t, err)
 	return hits
+}
+
+// MiniLM gives the real local embedder, loaded, and downloads it if it is not in the user's cache.
+func MiniLM(t testing.TB) corpus.Embedder {
+	t.Helper()
+	model, err := embedder.New(embedder.Config{Provider: "local", CacheDir: CacheDir(t)})
+	require.NoError(t, err)
+	_, err = model.Embed(t.Context(), corpus.ForQuery, []string{"load"})
+	if _, unreachable := fault.AsOutage(err); unreachable {
+		need.Missing(t, "the local embedder: "+err.Error())
+	}
+	require.NoError(t, err)
+	return model
 }

@@ -1,0 +1,73 @@
+package index
+
+import (
+	"math/bits"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+)
+
+// notCompared is below any cosine.
+const notCompared = -2
+
+// A sketch is the signs of a vector, one bit each, in pairs of words. The more two differ, the
+// wider the angle between their vectors.
+func sketchSize(dimensions int) int { return (dimensions + 63) / 64 * 2 }
+
+func appendSketch(words []uint32, vector []float32) []uint32 {
+	start := len(words)
+	words = append(words, make([]uint32, sketchSize(len(vector)))...)
+	for i, value := range vector {
+		if value > 0 {
+			words[start+i/32] |= 1 << (i % 32)
+		}
+	}
+	return words
+}
+
+// denseScan finds the passages nearest to a vector.
+type denseScan struct {
+	vector []float32
+	sketch []uint32
+	// distances has an entry for each passage, and counts one for each distance.
+	distances []uint32
+	counts    []int
+}
+
+func newDenseScan(vector []float32) *denseScan {
+	return &denseScan{vector: vector, sketch: appendSketch(nil, vector), counts: make([]int, len(vector)+1)}
+}
+
+func (d *denseScan) add(sketches []uint32) {
+	for size := len(d.sketch); size > 0 && len(sketches) > 0; sketches = sketches[size:] {
+		distance := 0
+		for a, b := sketches[:size], d.sketch; len(a) >= 2 && len(b) >= 2; a, b = a[2:], b[2:] {
+			distance += bits.OnesCount64((uint64(a[0]) | uint64(a[1])<<32) ^ (uint64(b[0]) | uint64(b[1])<<32))
+		}
+		d.distances = append(d.distances, uint32(distance))
+		d.counts[distance]++
+	}
+}
+
+// similarities has an entry for each of count passages: a cosine for those on the shortlist, else notCompared.
+func (d *denseScan) similarities(documents []scanned, count int) []float32 {
+	similarities := make([]float32, count)
+	if len(d.vector) == 0 {
+		return similarities
+	}
+	var farthest uint32
+	for taken := d.counts[0]; taken < min(count, max(exactPassages, count/shortlistPart)); taken += d.counts[farthest] {
+		farthest++
+	}
+	for _, document := range documents {
+		for at := document.first; at < document.end; at++ {
+			if similarities[at] = notCompared; d.distances[at] <= farthest {
+				similarities[at] = d.compare(document, at)
+			}
+		}
+	}
+	return similarities
+}
+
+func (d *denseScan) compare(document scanned, at int) float32 {
+	return corpus.Dot(d.vector, document.record.vector(at-document.first, len(d.vector)))
+}
