@@ -170,7 +170,7 @@ func BenchmarkSearch(b *testing.B) {
 			query := retrieve.Query{Repositories: []int64{1}, Text: text}
 			require.Len(b, x.Search(b, query), 10)
 			var scan, search float64
-			const rounds = 20
+			const rounds = 50
 			for range rounds {
 				started, best := cpuSeconds(b), float32(0)
 				for vector := range slices.Chunk(vectors, dimensions) {

@@ -55,7 +55,7 @@ func (d *denseScan) similarities(documents []scanned, count int) []float32 {
 		return similarities
 	}
 	var farthest uint32
-	for taken := d.counts[0]; taken < min(count, max(exactPassages, count/shortlistPart)); taken += d.counts[farthest] {
+	for taken := d.counts[0]; taken < shortlist(count); taken += d.counts[farthest] {
 		farthest++
 	}
 	for _, document := range documents {

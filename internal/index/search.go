@@ -33,12 +33,14 @@ func (s *Store) Search(ctx context.Context, query corpus.Query) (matches []corpu
 	return matches, err
 }
 
-// Up to exactPassages, a search reads every passage. Above, it reads the tenth that look best by
-// their sketches and by their documents' keywords, which spares it most of the index.
-const (
-	exactPassages = 10_000
-	shortlistPart = 10
-)
+// shortlist is how many passages a search reads by each of two estimates: their sketches, and
+// their documents' keywords. Reading all of a large index would cost several times as much.
+func shortlist(passages int) int {
+	if passages <= 10_000 {
+		return passages
+	}
+	return max(4000, passages/25)
+}
 
 // scan scores every document in one pass over the packs, and then their passages.
 type scan struct {
@@ -92,11 +94,11 @@ func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
 		return all
 	}
 	keywords, read := newKeywordScan(s.query.Passage), s.documents
-	if s.passages > exactPassages && maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
-		shortlist := slices.Concat(chosen, top(byText, 0, max(len(s.documents)/shortlistPart, len(s.documents)*exactPassages/s.passages)))
-		slices.Sort(shortlist)
+	if wanted := shortlist(s.passages); wanted < s.passages && maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
+		likely := slices.Concat(chosen, top(byText, 0, len(s.documents)*wanted/s.passages))
+		slices.Sort(likely)
 		read = nil
-		for _, i := range slices.Compact(shortlist) {
+		for _, i := range slices.Compact(likely) {
 			read = append(read, s.documents[i])
 		}
 		// The query's terms are common on a shortlist that they chose, so their rarity is that among all documents.
@@ -164,7 +166,12 @@ func top(scores []float32, floor float32, limit int) []int {
 	}
 	var best []int
 	trim := func() {
-		slices.SortFunc(best, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b) })
+		slices.SortFunc(best, func(a, b int) int {
+			if scores[a] == scores[b] {
+				return a - b
+			}
+			return cmp.Compare(scores[b], scores[a])
+		})
 		if len(best) >= limit {
 			best, floor = best[:limit], scores[best[limit-1]]
 		}
