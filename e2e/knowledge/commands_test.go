@@ -117,7 +117,9 @@ func TestCommandsOnQdrant(t *testing.T) {
 
 func TestReviewOfAnIndexedCheckoutSeesTheCaller(t *testing.T) {
 	s, repo := keywordStack(t)
-	model := s.UseModel(func(call modeltest.Call) modeltest.Response { return modeltest.Response{Text: modeltest.Blank(call.Schema)} })
+	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
+		return modeltest.Response{Text: modeltest.Blank(call.Schema)}
+	})
 	succeed(t, s, repo.Dir, "index", ".")
 	repo.Write(map[string]string{"prices.py": "def find_price(sku):\n    return TABLE.get(sku)\n"})
 	succeed(t, s, repo.Dir, "review", "--no-verify")
@@ -130,7 +132,9 @@ func TestReviewOfAnIndexedCheckoutSeesTheCaller(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	s, repo := keywordStack(t)
-	importing := func(content string) []string { return []string{"index", "--repo", "a/b", "--issues", write(t, content)} }
+	importing := func(content string) []string {
+		return []string{"index", "--repo", "a/b", "--issues", write(t, content)}
+	}
 	for want, args := range map[string][]string{
 		"name a checkout":           {"index"},
 		"want OWNER/REPO":           {"index", ".", "--repo", "shop"},
