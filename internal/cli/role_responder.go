@@ -39,6 +39,7 @@ func (p *process) addResponder(ctx context.Context) error {
 	}
 	role := &responder.Responder{
 		Queue: p.queue, Records: p.records, GitHub: remote.github, Log: p.log, Index: k.retriever, OpenCommit: remote.openDefaultBranch,
+		Source: remote,
 		Slots: p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
 		Mention: p.config.Answer.Mention, Patience: p.config.Answer.Patience,
 	}

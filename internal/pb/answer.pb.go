@@ -29,6 +29,9 @@ const (
 	ThreadKind_THREAD_KIND_UNSPECIFIED ThreadKind = 0
 	ThreadKind_THREAD_KIND_ISSUE       ThreadKind = 1
 	ThreadKind_THREAD_KIND_DISCUSSION  ThreadKind = 2
+	// A pull request's conversation, and a thread on its diff.
+	ThreadKind_THREAD_KIND_PULL_REQUEST  ThreadKind = 3
+	ThreadKind_THREAD_KIND_REVIEW_THREAD ThreadKind = 4
 )
 
 // Enum value maps for ThreadKind.
@@ -37,11 +40,15 @@ var (
 		0: "THREAD_KIND_UNSPECIFIED",
 		1: "THREAD_KIND_ISSUE",
 		2: "THREAD_KIND_DISCUSSION",
+		3: "THREAD_KIND_PULL_REQUEST",
+		4: "THREAD_KIND_REVIEW_THREAD",
 	}
 	ThreadKind_value = map[string]int32{
-		"THREAD_KIND_UNSPECIFIED": 0,
-		"THREAD_KIND_ISSUE":       1,
-		"THREAD_KIND_DISCUSSION":  2,
+		"THREAD_KIND_UNSPECIFIED":   0,
+		"THREAD_KIND_ISSUE":         1,
+		"THREAD_KIND_DISCUSSION":    2,
+		"THREAD_KIND_PULL_REQUEST":  3,
+		"THREAD_KIND_REVIEW_THREAD": 4,
 	}
 )
 
@@ -166,8 +173,10 @@ type Question struct {
 	Notice string `protobuf:"bytes,6,opt,name=notice,proto3" json:"notice,omitempty"`
 	// The comments whose replies the notice should follow.
 	NoticeFollows []int64 `protobuf:"varint,7,rep,packed,name=notice_follows,json=noticeFollows,proto3" json:"notice_follows,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// On a pull request: the asker may write to the repository, and so may teach.
+	FromMaintainer bool `protobuf:"varint,8,opt,name=from_maintainer,json=fromMaintainer,proto3" json:"from_maintainer,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Question) Reset() {
@@ -249,6 +258,13 @@ func (x *Question) GetNoticeFollows() []int64 {
 	return nil
 }
 
+func (x *Question) GetFromMaintainer() bool {
+	if x != nil {
+		return x.FromMaintainer
+	}
+	return false
+}
+
 // NamedRepository is a repository that another would draw on, with what its own settings allow.
 type NamedRepository struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -324,7 +340,9 @@ type Reply struct {
 	// The intent to post, as in Posted.
 	UnsureUntil *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=unsure_until,json=unsureUntil,proto3" json:"unsure_until,omitempty"`
 	// It is posted, or never will be.
-	Settled       bool `protobuf:"varint,6,opt,name=settled,proto3" json:"settled,omitempty"`
+	Settled bool `protobuf:"varint,6,opt,name=settled,proto3" json:"settled,omitempty"`
+	// A reaction to the comment, such as "+1".
+	Reaction      string `protobuf:"bytes,7,opt,name=reaction,proto3" json:"reaction,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +417,13 @@ func (x *Reply) GetSettled() bool {
 		return x.Settled
 	}
 	return false
+}
+
+func (x *Reply) GetReaction() string {
+	if x != nil {
+		return x.Reaction
+	}
+	return ""
 }
 
 // DrawnRepository is a repository as it was when a reply drew on it.
@@ -591,7 +616,7 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\x04kind\x18\x03 \x01(\x0e2\x14.assay.v1.ThreadKindR\x04kind\x12\x1d\n" +
 	"\n" +
 	"comment_id\x18\x04 \x01(\x03R\tcommentId\x12\x12\n" +
-	"\x04part\x18\x05 \x01(\tR\x04part\"\x9c\x02\n" +
+	"\x04part\x18\x05 \x01(\tR\x04part\"\xc5\x02\n" +
 	"\bQuestion\x12-\n" +
 	"\x06target\x18\x01 \x01(\v2\x15.assay.v1.ReplyTargetR\x06target\x12\x1c\n" +
 	"\tmentioned\x18\x02 \x01(\bR\tmentioned\x12\x1a\n" +
@@ -599,21 +624,23 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\x06others\x18\x04 \x03(\v2\x19.assay.v1.NamedRepositoryR\x06others\x125\n" +
 	"\basked_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12\x16\n" +
 	"\x06notice\x18\x06 \x01(\tR\x06notice\x12%\n" +
-	"\x0enotice_follows\x18\a \x03(\x03R\rnoticeFollows\"~\n" +
+	"\x0enotice_follows\x18\a \x03(\x03R\rnoticeFollows\x12'\n" +
+	"\x0ffrom_maintainer\x18\b \x01(\bR\x0efromMaintainer\"~\n" +
 	"\x0fNamedRepository\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
 	"repository\x12\x16\n" +
 	"\x06shares\x18\x02 \x01(\bR\x06shares\x12\x1d\n" +
 	"\n" +
-	"web_search\x18\x03 \x01(\tR\twebSearch\"\xe4\x01\n" +
+	"web_search\x18\x03 \x01(\tR\twebSearch\"\x80\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\tR\x04body\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12 \n" +
 	"\vunsolicited\x18\x03 \x01(\bR\vunsolicited\x124\n" +
 	"\bdrawn_on\x18\x04 \x03(\v2\x19.assay.v1.DrawnRepositoryR\adrawnOn\x12=\n" +
 	"\funsure_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\x12\x18\n" +
-	"\asettled\x18\x06 \x01(\bR\asettled\"a\n" +
+	"\asettled\x18\x06 \x01(\bR\asettled\x12\x1a\n" +
+	"\breaction\x18\a \x01(\tR\breaction\"a\n" +
 	"\x0fDrawnRepository\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -628,12 +655,14 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x1d\n" +
 	"\n" +
 	"comment_id\x18\x02 \x01(\x03R\tcommentId\x12*\n" +
-	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at*\\\n" +
+	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at*\x99\x01\n" +
 	"\n" +
 	"ThreadKind\x12\x1b\n" +
 	"\x17THREAD_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11THREAD_KIND_ISSUE\x10\x01\x12\x1a\n" +
-	"\x16THREAD_KIND_DISCUSSION\x10\x02B'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\x16THREAD_KIND_DISCUSSION\x10\x02\x12\x1c\n" +
+	"\x18THREAD_KIND_PULL_REQUEST\x10\x03\x12\x1d\n" +
+	"\x19THREAD_KIND_REVIEW_THREAD\x10\x04B'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_answer_proto_rawDescOnce sync.Once

@@ -31,26 +31,26 @@ func (s *Store) Rules(ctx context.Context, repositoryID int64) ([]*pb.Rule, erro
 	return rules.GetRules(), err
 }
 
-// AddRule returns the rule's number. The same text is kept once. The caller checks that the author may teach.
-func (s *Store) AddRule(ctx context.Context, repositoryID int64, text, author, sourceURL string) (number int32, err error) {
+// AddRule returns the rule as it is kept. The same text is kept once. The caller checks that the author may teach.
+func (s *Store) AddRule(ctx context.Context, repositoryID int64, text, author, sourceURL string) (kept *pb.Rule, err error) {
 	text = secret.Mask(strings.Join(strings.Fields(text), " "))
 	if len([]rune(text)) > maxRuleRunes {
-		return 0, fmt.Errorf("%w: it is over %d characters", ErrRuleRefused, maxRuleRunes)
+		return nil, fmt.Errorf("%w: it is over %d characters", ErrRuleRefused, maxRuleRunes)
 	}
 	err = update(ctx, s.repositories, rulesKey(repositoryID), func(rules *pb.Rules) error {
 		if i := slices.IndexFunc(rules.Rules, func(rule *pb.Rule) bool { return rule.GetText() == text }); i >= 0 {
-			number = rules.Rules[i].GetNumber()
+			kept = rules.Rules[i]
 			return nil
 		}
 		if len(rules.Rules) >= maxRules {
 			return fmt.Errorf("%w: the repository has %d already", ErrRuleRefused, maxRules)
 		}
 		rules.LastNumber++
-		number = rules.GetLastNumber()
-		rules.Rules = append(rules.Rules, &pb.Rule{Number: number, Text: text, Author: author, SourceUrl: sourceURL, CreatedAt: timestamppb.Now()})
+		kept = &pb.Rule{Number: rules.GetLastNumber(), Text: text, Author: author, SourceUrl: sourceURL, CreatedAt: timestamppb.Now()}
+		rules.Rules = append(rules.Rules, kept)
 		return nil
 	})
-	return number, err
+	return kept, err
 }
 
 // RemoveRule reports whether there ever was a rule of this number, so that it is safe to repeat.

@@ -55,7 +55,14 @@ func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 		return d.onRerun(ctx, event)
 	case "merge_group":
 		return d.onMergeGroup(ctx, event)
+	case "pull_request_review_comment":
+		return d.onRemark(ctx, event)
+	case "pull_request_review_thread":
+		return d.onThreadResolved(ctx, event)
 	case "issues", "issue_comment", "discussion", "discussion_comment":
+		if event.GetOnPullRequest() {
+			return d.onRemark(ctx, event)
+		}
 		return d.respond(ctx, event)
 	case "push":
 		return d.forgetOrganisationSettings(ctx, event)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -49,11 +50,11 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 func (t *thread) revisionOf(posted *pb.PostedFinding) (text string, withdrawn, fixed bool) {
 	passed := t.verdict.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED && posted.GetHeadSha() == t.pull.GetHeadSha()
 	settlement := t.feedback.GetSettled()[posted.GetId()]
-	now := t.remembered(posted.GetId())
+	now := review.Recall(t.history, posted.GetId())
 	switch {
 	case posted.GetWithdrawn():
 	case settlement == pb.Settlement_SETTLEMENT_WITHDRAWN:
-		return withdrawnComment, true, false
+		return withdrawnComment(now), true, false
 	case posted.GetClaimsBuildFailure() && passed:
 		return disprovedComment(posted.GetHeadSha()), true, false
 	case now == nil || settlement == pb.Settlement_SETTLEMENT_DISMISSED:
@@ -63,15 +64,6 @@ func (t *thread) revisionOf(posted *pb.PostedFinding) (text string, withdrawn, f
 		return findingText(now), false, false
 	}
 	return "", false, false
-}
-
-func (t *thread) remembered(id string) *pb.Finding {
-	for _, finding := range t.history.GetFindings() {
-		if finding.GetId() == id {
-			return finding
-		}
-	}
-	return nil
 }
 
 // ownFindingComments maps the ids of findings to their comments.
@@ -105,7 +97,7 @@ func (t *thread) countOutcomes(ctx context.Context) error {
 		switch {
 		case posted.GetWithdrawn() || settlement > pb.Settlement_SETTLEMENT_RESOLVED:
 			tally.Dismissed++
-		case t.remembered(posted.GetId()).GetFixedIn() != "":
+		case review.Recall(t.history, posted.GetId()).GetFixedIn() != "":
 			tally.Fixed++
 		case settlement == pb.Settlement_SETTLEMENT_RESOLVED:
 			tally.Dismissed++

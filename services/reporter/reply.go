@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -30,6 +31,8 @@ func openVenue(ctx context.Context, client *github.RepoClient, target *pb.ReplyT
 	switch target.GetKind() {
 	case pb.ThreadKind_THREAD_KIND_ISSUE, pb.ThreadKind_THREAD_KIND_DISCUSSION:
 		return openConversation(ctx, client, target, reply)
+	case pb.ThreadKind_THREAD_KIND_PULL_REQUEST, pb.ThreadKind_THREAD_KIND_REVIEW_THREAD:
+		return openRemarks(ctx, client, target)
 	}
 	return venue{}, fmt.Errorf("this version cannot reply in a thread of kind %v", target.GetKind())
 }
@@ -97,6 +100,10 @@ func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
 
 func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget, reply *pb.Reply) error {
 	client := r.GitHub.Repo(github.RepoOf(target.GetRepository()), github.PriorityPerson)
+	// A refused reaction must not keep a reply back.
+	if err := react(ctx, client, target, reply); err != nil && !fault.IsPermanent(err) || reply.GetReaction() != "" && reply.GetBody() == "" {
+		return err
+	}
 	var v venue
 	// It looks even with no intent: records expire and can be lost, and markers cannot.
 	look := func(ctx context.Context) (posted bool, err error) {

@@ -73,4 +73,11 @@ func disprovedComment(sha string) string {
 	return fmt.Sprintf("**Withdrawn.** This comment said that the code would not build, but %s built and passed its tests.", shortSHA(sha))
 }
 
-const withdrawnComment = "**Withdrawn.** The replies below show that this finding was wrong."
+// withdrawnComment keeps the finding in view, since whoever argued may have fooled the model.
+func withdrawnComment(finding *pb.Finding) string {
+	text := "**Withdrawn.** After the replies below, Assay takes this finding to be wrong."
+	if finding == nil {
+		return text
+	}
+	return blocks(text, folded("What was reported", findingText(finding)))
+}

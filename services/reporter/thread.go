@@ -17,7 +17,7 @@ import (
 const (
 	summaryMarker = "summary"
 	reviewMarker  = "review"
-	findingMarker = "finding"
+	findingMarker = github.FindingMarker
 )
 
 // thread is one pull request while its lease is held.

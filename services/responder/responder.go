@@ -1,4 +1,4 @@
-// Package responder answers the questions in issues and discussions. It stores each reply for the reporter to post.
+// Package responder answers the questions in issues, discussions and pull requests. It stores each reply for the reporter to post.
 package responder
 
 import (
@@ -36,6 +36,7 @@ type Responder struct {
 	Web answer.Web
 	// OpenCommit fetches a repository's default branch.
 	OpenCommit func(ctx context.Context, repository *pb.Repository, cloneURL string) (files source.Repository, commit string, release func(), err error)
+	Source     source.PullOpener
 
 	Slots     int
 	Limits    answer.Limits
@@ -66,6 +67,9 @@ func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	resolved := settings.Defaults()
 	if err := json.Unmarshal(question.GetSettings(), &resolved); err != nil {
 		return fault.Permanent(fmt.Errorf("decode the question's settings: %w", err))
+	}
+	if isOnPull(target) {
+		return r.converse(ctx, question, resolved)
 	}
 	if err := r.awaitIndex(ctx, question); err != nil {
 		return err

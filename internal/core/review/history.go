@@ -45,3 +45,13 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	}
 	return history
 }
+
+// Recall returns the finding with this id, or nil.
+func Recall(history *pb.History, id string) *pb.Finding {
+	for _, found := range history.GetFindings() {
+		if found.Id == id {
+			return found
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/command"
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// Every command gets one of these reactions.
+const (
+	obeyed  = "+1"
+	refused = "confused"
+)
+
+func done(text string) *pb.Reply    { return &pb.Reply{Reaction: obeyed, Body: text} }
+func notDone(text string) *pb.Reply { return &pb.Reply{Reaction: refused, Body: text} }
+
+// obey acts first and stores the reply after, so every action must be safe to repeat.
+func (r *remark) obey(ctx context.Context, given command.Command) error {
+	record := r.Records.Reply(r.target)
+	answered, err := record.Exists(ctx)
+	if err != nil {
+		return err
+	}
+	if !answered {
+		reply, err := r.authorise(ctx, given)
+		if err != nil || reply == nil {
+			return err
+		}
+		if _, err := record.Swap(ctx, reply, 0); err != nil {
+			return err
+		}
+	}
+	return queue.Reply.Publish(ctx, r.Queue, r.target)
+}
+
+// authorise gives no reply to an outsider who has had their share, so that nobody can make Assay flood a thread.
+func (r *remark) authorise(ctx context.Context, given command.Command) (*pb.Reply, error) {
+	if r.maintainer {
+		return r.run(ctx, given)
+	}
+	const perDay = 5
+	if ruling, err := r.Records.AdmitPerson(ctx, r.target, "commands of "+r.Author, perDay); err != nil || ruling != records.Admitted {
+		return nil, err
+	}
+	if given.Name == command.Help {
+		return done(helpText), nil
+	}
+	return notDone(""), nil
+}
+
+func (r *remark) run(ctx context.Context, given command.Command) (*pb.Reply, error) {
+	repositoryID := r.target.GetRepository().GetId()
+	switch given.Name {
+	case command.Help:
+		return done(helpText), nil
+	case command.Unknown:
+		return notDone("That is not a command.\n\n" + helpText), nil
+	case command.Remember:
+		if given.Argument == "" {
+			return notDone("Say what to remember: `/assay remember TEXT`."), nil
+		}
+		return r.remember(ctx, given.Argument)
+	case command.Forget:
+		return r.forget(ctx, given.Argument)
+	case command.Dismiss:
+		return r.dismiss(ctx, given.Argument)
+	case command.Rules:
+		rules, err := r.Records.Rules(ctx, repositoryID)
+		return done(rulesText(rules)), err
+	case command.Stats:
+		outcomes, err := r.Records.Outcomes(ctx, repositoryID)
+		return done(statsText(outcomes)), err
+	}
+	return r.order(ctx, given)
+}
+
+func (r *remark) order(ctx context.Context, given command.Command) (*pb.Reply, error) {
+	o := &order{id: fmt.Sprint(r.target.GetKind(), r.ID), Command: given, givenAt: r.CreatedAt}
+	pull, _, err := r.syncPull(ctx, r.event, o)
+	if err != nil {
+		return nil, err
+	}
+	_, named := o.commit()
+	reviews := given.Name == command.Review || given.Name == command.FullReview || given.Name == command.Summary
+	switch {
+	case !pull.GetOpen():
+		return notDone("This pull request is closed."), nil
+	case given.Name == command.Verify && !o.isFor(pull) && (named || pull.GetTests().GetHeldBecause() != ""):
+		return notDone(fmt.Sprintf("The head is now `%.12s`, which may be newer than what you read. To run its tests, comment `/assay verify %[1]s`.", pull.GetHeadSha())), nil
+	case reviews && pull.GetReview().GetHeldBecause() != "":
+		return notDone("No review: " + markdown.Line(pull.GetReview().GetHeldBecause()) + "."), nil
+	}
+	return done(""), nil
+}
+
+func (r *remark) remember(ctx context.Context, text string) (*pb.Reply, error) {
+	rule, err := r.Records.AddRule(ctx, r.target.GetRepository().GetId(), text, r.Author, r.URL)
+	if errors.Is(err, records.ErrRuleRefused) {
+		return notDone("Sorry, " + err.Error() + "."), nil
+	}
+	return done(review.RuleKept(rule)), err
+}
+
+func (r *remark) forget(ctx context.Context, which string) (*pb.Reply, error) {
+	repositoryID := r.target.GetRepository().GetId()
+	rules, err := r.Records.Rules(ctx, repositoryID)
+	if err != nil {
+		return nil, err
+	}
+	number, _ := strconv.ParseInt(strings.Trim(strings.TrimPrefix(strings.ToLower(which), "rule"), " #."), 10, 32)
+	if matches := rulesHolding(rules, which); number == 0 && len(matches) == 1 {
+		number = int64(matches[0].GetNumber())
+	}
+	known, err := r.Records.RemoveRule(ctx, repositoryID, int32(number))
+	if !known {
+		return notDone("Say which rule, by its number: `/assay forget 2`.\n\n" + rulesText(rules)), err
+	}
+	return done(fmt.Sprintf("Rule %d is forgotten.", number)), err
+}
+
+func rulesHolding(rules []*pb.Rule, words string) (matches []*pb.Rule) {
+	for _, rule := range rules {
+		if words != "" && strings.Contains(strings.ToLower(rule.GetText()), strings.ToLower(words)) {
+			matches = append(matches, rule)
+		}
+	}
+	return matches
+}
+
+// dismiss makes a rule of the reason, if one is given.
+func (r *remark) dismiss(ctx context.Context, reason string) (*pb.Reply, error) {
+	if r.finding == "" {
+		return notDone("Say that in reply to the finding that you dismiss."), nil
+	}
+	job := pullOf(r.event)
+	if err := r.Records.Settle(ctx, job, r.finding, pb.Settlement_SETTLEMENT_DISMISSED); err != nil {
+		return nil, err
+	}
+	if err := queue.Report.Publish(ctx, r.Queue, job); err != nil || reason == "" {
+		return done(""), err
+	}
+	history, err := r.Records.History(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return r.remember(ctx, review.RuleFromDismissal(review.Recall(history, r.finding), reason))
+}
