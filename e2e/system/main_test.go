@@ -66,6 +66,7 @@ func finds(findings ...finding) modeltest.Script {
 func newStack(t *testing.T) *stack.Stack {
 	t.Parallel()
 	s := stack.New(t)
+	s.Env["ASSAY_EMBEDDER"] = "none"
 	s.UseNATS()
 	return s
 }

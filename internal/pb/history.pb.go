@@ -240,8 +240,9 @@ type EarlierFinding struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Finding *Finding               `protobuf:"bytes,1,opt,name=finding,proto3" json:"finding,omitempty"`
 	Fate    Fate                   `protobuf:"varint,2,opt,name=fate,proto3,enum=assay.v1.Fate" json:"fate,omitempty"`
-	// The lines that replaced an edited one run from the finding's line to this.
-	LastLine int32 `protobuf:"varint,3,opt,name=last_line,json=lastLine,proto3" json:"last_line,omitempty"`
+	// The lines that replaced an edited one. The finding's is the one among them that is most like it.
+	FirstLine int32 `protobuf:"varint,6,opt,name=first_line,json=firstLine,proto3" json:"first_line,omitempty"`
+	LastLine  int32 `protobuf:"varint,3,opt,name=last_line,json=lastLine,proto3" json:"last_line,omitempty"`
 	// A model is to say whether it is fixed.
 	Recheck bool `protobuf:"varint,4,opt,name=recheck,proto3" json:"recheck,omitempty"`
 	// The code around it, if the push touched its file.
@@ -294,6 +295,13 @@ func (x *EarlierFinding) GetFate() Fate {
 	return Fate_FATE_UNKNOWN
 }
 
+func (x *EarlierFinding) GetFirstLine() int32 {
+	if x != nil {
+		return x.FirstLine
+	}
+	return 0
+}
+
 func (x *EarlierFinding) GetLastLine() int32 {
 	if x != nil {
 		return x.LastLine
@@ -333,10 +341,12 @@ const file_assay_v1_history_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1b\n" +
 	"\tbase_path\x18\x02 \x01(\tR\bbasePath\x12\x16\n" +
 	"\x06hashes\x18\x03 \x03(\aR\x06hashes\x12\x14\n" +
-	"\x05lines\x18\x04 \x03(\x05R\x05lines\"\xbc\x01\n" +
+	"\x05lines\x18\x04 \x03(\x05R\x05lines\"\xdb\x01\n" +
 	"\x0eEarlierFinding\x12+\n" +
 	"\afinding\x18\x01 \x01(\v2\x11.assay.v1.FindingR\afinding\x12\"\n" +
-	"\x04fate\x18\x02 \x01(\x0e2\x0e.assay.v1.FateR\x04fate\x12\x1b\n" +
+	"\x04fate\x18\x02 \x01(\x0e2\x0e.assay.v1.FateR\x04fate\x12\x1d\n" +
+	"\n" +
+	"first_line\x18\x06 \x01(\x05R\tfirstLine\x12\x1b\n" +
 	"\tlast_line\x18\x03 \x01(\x05R\blastLine\x12\x18\n" +
 	"\arecheck\x18\x04 \x01(\bR\arecheck\x12\"\n" +
 	"\fsurroundings\x18\x05 \x01(\tR\fsurroundings*G\n" +

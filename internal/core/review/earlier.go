@@ -34,7 +34,10 @@ func (p *preparation) placeEarlier(pairs []*comparison) {
 	}
 }
 
-var identifier = regexp.MustCompile(`[\pL_][\pL\pN_]{3,}`)
+var (
+	word       = regexp.MustCompile(`[\pL\pN_]+`)
+	identifier = regexp.MustCompile(`[\pL_][\pL\pN_]{3,}`)
+)
 
 // namesTouched is nil if the push touched nothing.
 func namesTouched(pairs []*comparison) (names map[string]bool) {
@@ -81,11 +84,28 @@ func locateEarlier(earlier *pb.EarlierFinding, pairs []*comparison, taken map[*p
 	case home != nil && !wholeDiffKnown(home.file):
 		earlier.Fate = pb.Fate_FATE_UNKNOWN
 	case instead.first > 0:
-		earlier.Fate, found.Line, earlier.LastLine = pb.Fate_FATE_EDITED, instead.first, instead.last
+		earlier.Fate, earlier.FirstLine, earlier.LastLine = pb.Fate_FATE_EDITED, instead.first, instead.last
+		found.Line = successor(found, home, instead)
 	default:
 		earlier.Fate, found.Line = pb.Fate_FATE_GONE, 0
 	}
 	return home
+}
+
+// successor is the replacing line that shares the most words with the finding's.
+func successor(found *pb.Finding, home *comparison, instead replacement) int32 {
+	old := word.FindAllString(found.Evidence, -1)
+	best, most := instead.first, 0
+	for _, line := range home.lines {
+		if line.Old != 0 || line.New < instead.first || line.New > instead.last {
+			continue
+		}
+		shared := len(slices.DeleteFunc(word.FindAllString(evidenceOf(line), -1), func(w string) bool { return !slices.Contains(old, w) }))
+		if shared > most {
+			best, most = line.New, shared
+		}
+	}
+	return best
 }
 
 func homeOf(path string, pairs []*comparison) *comparison {
@@ -141,7 +161,7 @@ func (p *preparation) surroundings(file *pb.ReviewFile, line int) string {
 		return ""
 	}
 	r := o.enclosing(line)
-	first, last := max(r.first, line-reach), min(r.last, line+reach, len(o.lines))
+	first, last := max(1, min(r.first, line-pushContext), line-reach), min(max(r.last, line+pushContext), line+reach, len(o.lines))
 	var text strings.Builder
 	for n := first; n <= last; n++ {
 		text.WriteString(renderLine(&pb.ReviewLine{Old: 1, New: int32(n), Text: shownLines(o.lines[n-1:n], maxEvidenceBytes)}))

@@ -89,7 +89,7 @@ func (l *ledger) nearby(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	switch earlier.Fate {
 	case pb.Fate_FATE_EDITED:
 		fixed := old.FixedIn != "" || l.recheck.GetFixed()[old.Id]
-		return old.Line <= found.Line && found.Line <= earlier.LastLine && (similar || old.Agent == found.Agent && old.Rule == "" && !fixed)
+		return earlier.FirstLine <= found.Line && found.Line <= earlier.LastLine && (similar || old.Agent == found.Agent && old.Rule == "" && !fixed)
 	case pb.Fate_FATE_KEPT:
 		// New code beside an old problem may well have the same kind of problem.
 		return found.Rule == "" && old.Rule == "" && old.FixedIn == "" && max(old.Line-found.Line, found.Line-old.Line) <= sameSpot &&
