@@ -242,6 +242,24 @@ func TestIndexMakesUpForLostWebhooks(t *testing.T) {
 	assert.Empty(t, x.GitHub.Matching("GET", fmt.Sprintf("/issues/%d$", unchanged.Number)))
 }
 
+func TestIndexHasTitlesBeforeResolutions(t *testing.T) {
+	x := newIndexing(t)
+	x.Start("up")
+	repo := x.GitHub.CreateRepo("acme/shop", baseFiles)
+	fixed := repo.OpenIssue(githubtest.NewIssue{Title: "A walrus"})
+	fixed.Comment("maintainer", "Upgrade the gecko.")
+	fixed.Close("completed")
+	lift := x.GitHub.Inject(githubtest.Fault{Path: "/comments$", Times: githubtest.Always})
+	x.Send(repositoryEvent(repo, "created"))
+	x.eventually("the titles", func() bool { return x.named("acme/shop").GetIndex().GetThreadsIndexedAt() != nil })
+	x.finds("acme/shop", "walrus", "#1")
+
+	lift()
+	x.settle()
+	x.finds("acme/shop", "gecko", "#1")
+	assert.Len(t, x.GitHub.Matching("GET", "/issues$"), 1, "the listing resumed")
+}
+
 func TestIndexGoesOnPastWhatFails(t *testing.T) {
 	x := newIndexing(t)
 	x.Start("up")

@@ -374,7 +374,8 @@ type IndexState struct {
 	Revision       string                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	Files          int32                  `protobuf:"varint,2,opt,name=files,proto3" json:"files,omitempty"`
 	FilesIndexedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=files_indexed_at,json=filesIndexedAt,proto3" json:"files_indexed_at,omitempty"`
-	// When every issue and discussion had last been read. Unset before the first time.
+	// When the issues and discussions were last gone through. It is first set once every
+	// title and body is in; resolutions may still be coming while the work has a listing.
 	ThreadsIndexedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=threads_indexed_at,json=threadsIndexedAt,proto3" json:"threads_indexed_at,omitempty"`
 	// Why the last turn failed, if it did.
 	Failure       string `protobuf:"bytes,5,opt,name=failure,proto3" json:"failure,omitempty"`

@@ -111,6 +111,12 @@ func HasIndexWork(work *pb.IndexWork) bool {
 	return work.GetFiles() != 0 || work.GetListing() != 0 || len(work.GetThreads()) > 0
 }
 
+// NextStamp is the stamp for a new request.
+func NextStamp(work *pb.IndexWork) uint64 {
+	work.LastStamp++
+	return work.GetLastStamp()
+}
+
 // StartIndexTurn outdates every job so far. Once the record is stored, publish its IndexTurn.
 func StartIndexTurn(work *pb.IndexWork) { work.Queued, work.Turn = true, work.GetTurn()+1 }
 

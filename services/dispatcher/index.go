@@ -130,23 +130,19 @@ func askFor(record *pb.RepositoryRecord, hint *pb.IndexHint) {
 		return
 	}
 	work := record.GetWork()
-	stamp := func() uint64 {
-		work.LastStamp++
-		return work.GetLastStamp()
-	}
 	before := work.GetLastStamp()
 	if hint.GetFiles() {
-		work.Files = stamp()
+		work.Files = records.NextStamp(work)
 	}
 	thread := hint.GetThread()
 	if hint.GetAllThreads() || thread != nil && len(work.GetThreads()) >= maxChangedThreads {
-		work.Listing = stamp()
+		work.Listing = records.NextStamp(work)
 	} else if thread != nil {
 		if work.GetThreads() == nil {
 			work.Threads = map[int32]*pb.ChangedThread{}
 		}
 		work.Threads[thread.GetNumber()] = &pb.ChangedThread{
-			Number: thread.GetNumber(), Discussion: thread.GetDiscussion(), OpenedAt: thread.GetOpenedAt(), Stamp: stamp(),
+			Number: thread.GetNumber(), Discussion: thread.GetDiscussion(), OpenedAt: thread.GetOpenedAt(), Stamp: records.NextStamp(work),
 		}
 	}
 	// A turn that failed may be paused for an hour, over something that the new work does not need.

@@ -50,10 +50,9 @@ func (d *Dispatcher) refreshRepository(ctx context.Context, hint *pb.IndexHint, 
 }
 
 func markRemoved(record *pb.RepositoryRecord) {
-	if work := record.GetWork(); !record.GetRemoved() {
+	if !record.GetRemoved() {
 		record.Removed, record.Private = true, true
-		work.Files, work.Listing, work.Threads = 0, 0, nil
-		records.StartIndexTurn(work)
+		records.StartIndexTurn(record.GetWork())
 	}
 }
 

@@ -3,6 +3,7 @@ package indexer
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -49,10 +50,21 @@ func (t *turn) listThreads(ctx context.Context) error {
 		return place.GetPhase() == pb.ThreadListing_PHASE_UNSPECIFIED, err
 	})
 	// A step that fails leaves the place as it was, so what came before it is kept.
-	if saveErr := t.Records.SaveThreadListing(ctx, t.id, place); err == nil {
-		return saveErr
+	if err = errors.Join(err, l.save(ctx)); err != nil {
+		return fmt.Errorf("list issues and discussions: %w", err)
 	}
-	return fmt.Errorf("list issues and discussions: %w", err)
+	return nil
+}
+
+func (l listing) save(ctx context.Context) error {
+	if l.place.GetPhase() == pb.ThreadListing_PHASE_READING && l.record.GetIndex().GetThreadsIndexedAt() == nil {
+		// Questions wait for this, and the resolutions of a large repository take hours.
+		err := l.update(ctx, func(record *pb.RepositoryRecord) { record.Index.ThreadsIndexedAt = timestamppb.Now() })
+		if err != nil {
+			return err
+		}
+	}
+	return l.Records.SaveThreadListing(ctx, l.id, l.place)
 }
 
 func (l listing) begin(ctx context.Context, anew bool) error {

@@ -50,15 +50,29 @@ func (t *turn) run(ctx context.Context) (err error) {
 	if err := t.confirmFacts(ctx); err != nil {
 		return err
 	}
-	var rebuilt bool
-	if t.indexed, rebuilt, err = t.Ingester.Register(ctx, t.id, records.FullName(t.record.GetRepository())); err != nil {
+	if t.indexed, _, err = t.Ingester.Register(ctx, t.id, records.FullName(t.record.GetRepository())); err != nil {
 		return err
 	}
-	if rebuilt {
-		t.log.Info("the index was made with another embedder or version, and is being rebuilt")
+	if err := t.noteLoss(ctx); err != nil {
+		return err
 	}
 	// Single threads come first, so that a deletion does not wait for a large repository's first index.
 	return errors.Join(t.readChangedThreads(ctx), t.syncFiles(ctx), t.listThreads(ctx))
+}
+
+// noteLoss keeps the record from claiming what the index no longer has.
+func (t *turn) noteLoss(ctx context.Context) (err error) {
+	state := t.record.GetIndex()
+	if t.indexed.Revision != "" || t.indexed.Cursor != "" || state.GetRevision() == "" && state.GetThreadsIndexedAt() == nil {
+		return nil
+	}
+	t.log.Info("the index was lost, or made with another embedder or version, and is being rebuilt")
+	t.record, err = t.Records.UpdateRepository(ctx, t.id, func(record *pb.RepositoryRecord) error {
+		work := record.GetWork()
+		record.Index, work.Files, work.Listing = &pb.IndexState{}, records.NextStamp(work), records.NextStamp(work)
+		return nil
+	})
+	return err
 }
 
 func (t *turn) update(ctx context.Context, change func(*pb.RepositoryRecord)) error {
@@ -90,7 +104,12 @@ func (t *turn) remove(ctx context.Context) error {
 		return err
 	}
 	t.log.Info("removed a repository from the index")
-	return t.update(ctx, func(record *pb.RepositoryRecord) { record.Index = &pb.IndexState{} })
+	return t.update(ctx, func(record *pb.RepositoryRecord) {
+		// If it was added again meanwhile, the work is the next turn's.
+		if record.Index = (&pb.IndexState{}); record.GetRemoved() {
+			record.Work.Files, record.Work.Listing, record.Work.Threads = 0, 0, nil
+		}
+	})
 }
 
 // confirmFacts leaves a record that is out of date to the dispatcher, which alone says what is current.
