@@ -49,11 +49,11 @@ const (
 		"describe('calc', () => {\n  it('adds', () => {\n    assert.strictEqual(add(1, 2), 3);\n  });\n  it('exists', () => {});\n});\n"
 )
 
-func nodeSample(fields, preamble, failure string, more files) sample {
+func nodeSample(fields, preamble, failure string) sample {
 	manifest := `{"name": "calc", "dependencies": {"is-number": "7.0.0"}, ` + fields + `}`
-	return sample{"node", with(files{
+	return sample{"node", files{
 		"package.json": manifest, "calc.js": nodeCode, "test/calc.test.js": preamble + nodeCases,
-	}, more), "calc.js", "test/calc.test.js", failure, 5}
+	}, "calc.js", "test/calc.test.js", failure, 5}
 }
 
 // The hook fails if it runs online.
@@ -96,13 +96,13 @@ var samples = map[string]sample{
 			"  @Test void adds() { Assertions.assertEquals(3, Calc.add(1, 2)); }\n  @Test void exists() {}\n}\n",
 	}, "src/main/java/calc/Calc.java", "src/test/java/calc/CalcTest.java", "calc.CalcTest.adds", 4},
 
-	"npm":        nodeSample(nodeScripts, nodeImport, "calc > adds", nil),
-	"pnpm":       nodeSample(nodeScripts+`, "packageManager": "pnpm@9.15.0"`, nodeImport, "calc > adds", nil),
-	"yarn":       nodeSample(nodeScripts+`, "packageManager": "yarn@1.22.22"`, nodeImport, "calc > adds", nil),
-	"yarn berry": nodeSample(nodeScripts+`, "packageManager": "yarn@4.5.3"`, nodeImport, "calc > adds", nil),
-	"jest":       nodeSample(`"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"}`, "", "test/calc.test.js > calc adds", nil),
-	"vitest":     nodeSample(`"scripts": {"test": "vitest --globals"}, "devDependencies": {"vitest": "3"}`, "", "test/calc.test.js > calc adds", nil),
-	"mocha":      nodeSample(`"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "10"}`, "", "calc.adds", nil),
+	"npm":        nodeSample(nodeScripts, nodeImport, "calc > adds"),
+	"pnpm":       nodeSample(nodeScripts+`, "packageManager": "pnpm@9.15.0"`, nodeImport, "calc > adds"),
+	"yarn":       nodeSample(nodeScripts+`, "packageManager": "yarn@1.22.22"`, nodeImport, "calc > adds"),
+	"yarn berry": nodeSample(nodeScripts+`, "packageManager": "yarn@4.5.3"`, nodeImport, "calc > adds"),
+	"jest":       nodeSample(`"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"}`, "", "test/calc.test.js > calc adds"),
+	"vitest":     nodeSample(`"scripts": {"test": "vitest --globals"}, "devDependencies": {"vitest": "3"}`, "", "test/calc.test.js > calc adds"),
+	"mocha":      nodeSample(`"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "10"}`, "", "calc.adds"),
 }
 
 func TestEcosystems(t *testing.T) {

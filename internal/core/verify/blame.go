@@ -49,7 +49,7 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 	inquiry, cancel := beforeDeadline(ctx)
 	defer cancel()
 	j.progress("Running what failed again", p)
-	alone, err := rerun(inquiry, s, r.failures)
+	alone, err := rerun(inquiry, s, &r)
 	s.discard(ctx)
 	if err == nil {
 		err = j.compareWithBase(inquiry, p, r.failures, alone)
@@ -71,8 +71,8 @@ func beforeDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
 // rerun marks the flaky failures, and reports whether the rest fail without their
 // neighbours too. A test that passes only when it runs alone is not flaky: the
 // change may have made another test spoil it.
-func rerun(ctx context.Context, s *suite, failures []failure) (alone bool, err error) {
-	only := unblamed(failures)
+func rerun(ctx context.Context, s *suite, r *report) (alone bool, err error) {
+	only := unblamed(r.failures)
 	again, err := s.run(ctx, only)
 	if err != nil || again.limit != "" {
 		return false, err
@@ -84,10 +84,13 @@ func rerun(ctx context.Context, s *suite, failures []failure) (alone bool, err e
 		}
 	}
 	cleared := again.cleared()
-	for i := range failures {
-		if cleared(failures[i].testCase) {
-			failures[i].blame = pb.Blame_BLAME_FLAKY
+	for i, f := range r.failures {
+		if cleared(f.testCase) {
+			r.failures[i].blame = pb.Blame_BLAME_FLAKY
 		}
+	}
+	if !alone { // The whole suite ran again, and may have got further this time.
+		r.partial = again.partial || slices.ContainsFunc(again.failures(), func(c testCase) bool { return !listed(r.failures, c) })
 	}
 	return alone, nil
 }
@@ -99,6 +102,10 @@ func (r *run) cleared() func(testCase) bool {
 		status, ran := statuses[c.name]
 		return ran && status == passed && !c.whole || c.whole && allPassed
 	}
+}
+
+func listed(failures []failure, c testCase) bool {
+	return slices.ContainsFunc(failures, func(f failure) bool { return f.name == c.name })
 }
 
 func unblamed(failures []failure) []testCase {
@@ -137,8 +144,8 @@ func (j *job) compareWithBase(ctx context.Context, p *project, failures []failur
 	}
 	statuses := before.statuses()
 	// What is missing from a run that broke off may be there all the same.
-	complete := before.passed() || before.known && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
-		return c.whole && !slices.ContainsFunc(failures, func(f failure) bool { return f.name == c.name })
+	complete := before.passed() || before.known && !before.partial && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
+		return c.whole && !listed(failures, c)
 	})
 	for i, f := range failures {
 		switch status, ran := statuses[f.name]; {

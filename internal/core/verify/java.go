@@ -46,6 +46,9 @@ func java() ecosystem {
 
 var javaVersion = regexp.MustCompile(`<(?:maven\.compiler\.(?:release|source|target)|java\.version|release|source)>\s*(?:1\.)?(\d+)\s*<`)
 
+// The modules after one that failed are skipped, and one that does not compile writes no report.
+var mavenLeftOut = regexp.MustCompile(`(?m)\. SKIPPED$|COMPILATION ERROR|forked VM terminated`)
+
 func planJava(t *tree, dir string) *project {
 	if slices.ContainsFunc(ancestors(dir), func(above string) bool {
 		below := relative(dir, above)
@@ -71,7 +74,7 @@ func planJava(t *tree, dir string) *project {
 	return &project{
 		image: fmt.Sprintf("maven:3-eclipse-temurin-%d", release), needs: pathsNamedIn(t, dir, "pom.xml"),
 		prepare: prepareMaven, install: installMaven, test: mavenTest, reports: "*/surefire-reports/TEST-*.xml",
-		offlineMiss: "in offline mode and the artifact",
+		offlineMiss: "in offline mode and the artifact", stopsEarly: mavenLeftOut.MatchString,
 	}
 }
 

@@ -111,6 +111,7 @@ func planNode(t *tree, dir string) *project {
 		// Mocha fails where it finds no files, and has no option not to.
 	case test != "":
 		p.test = always(withNodeReport(test, text, manager.name == "npm" || strings.HasPrefix(test, "npm")))
+		p.stopsEarly = func(string) bool { return moreAfterRunner.MatchString(text) || manifest.Scripts["posttest"] != "" }
 	case t.holds(dir, "*.test.*[jt]s", "*.spec.*[jt]s", "*.test.[jt]sx"):
 		p.unsupported = `package.json has no "test" script; add one, or set tests.test in ` + settingsFile
 	case build == "" && !t.holds(dir, "*.*js", "*.*ts", "*.[jt]sx"):
@@ -176,9 +177,10 @@ func nodeVersion(t *tree, dir string, manifest packageJSON) string {
 const nodeReport = ".assay-report"
 
 var (
-	nodeRunner    = regexp.MustCompile(`\b(?:node|tsx)\b[^&|;\n]* --test(\s|$)`)
-	lastRunner    = regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\.js)?(?:\s[^&|;]*)?$`)
-	runnerOptions = map[string]string{
+	nodeRunner      = regexp.MustCompile(`\b(?:node|tsx)\b[^&|;\n]* --test(\s|$)`)
+	lastRunner      = regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\.js)?(?:\s[^&|;]*)?$`)
+	moreAfterRunner = regexp.MustCompile(`(?:jest|vitest|mocha|--test)\b.*&&|\n`)
+	runnerOptions   = map[string]string{
 		"jest":   "--passWithNoTests --json --outputFile=" + nodeReport,
 		"vitest": "--passWithNoTests --reporter=default --reporter=json --outputFile.json=" + nodeReport,
 		"mocha":  "--reporter " + mochaReporter,

@@ -65,6 +65,8 @@ type project struct {
 	test func(only []testCase) string
 	// emptyStatus is the exit status of a run that found no tests.
 	emptyStatus int
+	// stopsEarly, if set, tells from a failed run's output that some of its steps may not have run.
+	stopsEarly func(output string) bool
 	// offlineMiss is what the build tool prints when it wants something that the install did not fetch.
 	offlineMiss string
 	// reports is a pattern, as for find -path, of the result files written outside reportsDir.
@@ -176,7 +178,8 @@ func (j *job) configured(t *tree, found []*project) []*project {
 
 func (j *job) useOwnTest(p *project) {
 	p.ecosystem.name, p.unsupported = "tests.test", ""
-	p.test, p.parse, p.reports, p.emptyStatus = always(ownCommand(j.Settings.Test)), nil, "", 0
+	p.test, p.parse, p.stopsEarly = always(ownCommand(j.Settings.Test)), nil, nil
+	p.reports, p.emptyStatus = "", 0
 	if j.Settings.JUnit != "" {
 		p.reports = "./" + strings.ReplaceAll(path.Clean(j.Settings.JUnit), "**/", "*")
 	}

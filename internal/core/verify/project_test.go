@@ -128,6 +128,16 @@ func TestSettingsReplaceWhatTheyName(t *testing.T) {
 	assert.Equal(t, "tests.test", names(projectsOf(t, settings.Tests{Test: "rake", Image: "ruby:3"}, ruby)))
 }
 
+func TestRunsThatStopEarly(t *testing.T) {
+	stops := func(entry, output string) bool {
+		return projectsOf(t, settings.Tests{}, layout(entry))[0].stopsEarly(output)
+	}
+	assert.True(t, stops(`package.json={"scripts": {"test": "node --test && tsc"}}`, ""))
+	assert.False(t, stops(`package.json={"scripts": {"test": "tsc && jest"}}`, ""))
+	assert.True(t, stops("pom.xml", "[INFO] lib ..... FAILURE [ 1 s]\n[INFO] app ..... SKIPPED\n"))
+	assert.False(t, stops("pom.xml", "[INFO] lib ..... SUCCESS [ 1 s]\n[INFO] app ..... FAILURE [ 1 s]\n"))
+}
+
 func TestAffected(t *testing.T) {
 	projects := projectsOf(t, settings.Tests{}, layout(
 		"lib/go.mod", "lib/a.go",

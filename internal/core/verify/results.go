@@ -52,6 +52,8 @@ type run struct {
 	// known means that cases lists every test that ran. If it cannot, unread may say why.
 	known  bool
 	unread string
+	// partial means that a failure may have kept other tests from running.
+	partial bool
 }
 
 // passed needs exit status zero. A report can only make things worse.

@@ -121,6 +121,7 @@ func (s *suite) run(ctx context.Context, only []testCase) (*run, error) {
 	if r.known && len(r.cases) == 0 && r.status == p.emptyStatus {
 		r.status = 0
 	}
+	r.partial = r.status != 0 && p.stopsEarly != nil && p.stopsEarly(r.output)
 	return r.explained(p, commandCase), err
 }
 

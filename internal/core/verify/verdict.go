@@ -23,6 +23,8 @@ type report struct {
 	log             string
 	passed, skipped int
 	failures        []failure
+	// partial means that there may be more failures than are listed.
+	partial bool
 }
 
 // loggedError carries the output that explains it.
@@ -48,7 +50,7 @@ func (j *job) couldNotRun(err error) (*pb.Verdict, error) {
 }
 
 func (j *job) reportOn(p *project, first *run) report {
-	r := report{outcome: pb.Outcome_OUTCOME_FAILED, log: first.output, cause: first.limit}
+	r := report{outcome: pb.Outcome_OUTCOME_FAILED, log: first.output, cause: first.limit, partial: first.partial}
 	for _, c := range first.cases {
 		switch c.status {
 		case passed:
@@ -78,9 +80,9 @@ func (j *job) reportOn(p *project, first *run) report {
 }
 
 // excused reports whether the settings forgive every failure of a project. A
-// build or a file that already failed is never forgiven: its tests did not run.
+// failure that kept other tests from running is never forgiven.
 func (j *job) excused(r report) bool {
-	return len(r.failures) > 0 && r.cause == "" && !slices.ContainsFunc(r.failures, func(f failure) bool {
+	return len(r.failures) > 0 && r.cause == "" && !r.partial && !slices.ContainsFunc(r.failures, func(f failure) bool {
 		flaky := f.blame == pb.Blame_BLAME_FLAKY && slices.Contains(j.Settings.Excuse, "flaky")
 		old := f.blame == pb.Blame_BLAME_PREEXISTING && slices.Contains(j.Settings.Excuse, "preexisting") && !f.whole
 		return !flaky && !old

@@ -89,6 +89,16 @@ func TestAFailureThatHidesOthersIsNeverExcused(t *testing.T) {
 	assert.Equal(t, map[string]pb.Blame{"test command": pb.Blame_BLAME_PREEXISTING}, sandboxtest.Blames(verdict))
 }
 
+func TestAFlakyFailureThatHidARealOneIsNotExcused(t *testing.T) {
+	rig := shellRig(t, `if [ -f /tmp/tried ]; then cp second.xml /work/reports; else touch /tmp/tried; cp first.xml /work/reports; fi; exit 1`)
+	rig.Request.Settings.Excuse = []string{"flaky"}
+	verdict := rig.Expect(t, failed, files{
+		"first.xml":  `<testsuite><testcase name="a"><failure/></testcase></testsuite>`,
+		"second.xml": `<testsuite><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>`,
+	}, readme)
+	assert.Equal(t, map[string]pb.Blame{"a": pb.Blame_BLAME_FLAKY}, sandboxtest.Blames(verdict))
+}
+
 func TestATestSpoiledByAnotherIsNotFlaky(t *testing.T) {
 	verdict := warmRig(t).Expect(t, failed, calculator, files{
 		"test_a.py": "import calc\n\ndef test_spoil():\n    calc.add.__code__ = (lambda a, b: 0).__code__\n",
