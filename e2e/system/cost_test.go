@@ -215,3 +215,14 @@ func TestCostAWrongSettingIsNamed(t *testing.T) {
 		assert.Contains(t, result.Stderr, c.want)
 	}
 }
+
+func TestCostTheSARIFPathIsCheckedBeforeTheModelIsPaid(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	model := s.UseModel(finds())
+	dir := checkout(t, baseFiles, addsAverage)
+	for _, path := range []string{".", "missing/assay.sarif"} {
+		assert.Equal(t, 2, s.Run(dir, "review", "--no-verify", "--sarif", path).Status, path)
+	}
+	assert.Empty(t, model.Calls())
+}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -16,6 +18,7 @@ import (
 type reviewFlags struct {
 	targetFlags
 	noVerify, asJSON bool
+	sarif            string
 }
 
 func newReview() *cobra.Command {
@@ -32,12 +35,16 @@ func newReview() *cobra.Command {
 	flags.add(command)
 	command.Flags().BoolVar(&flags.noVerify, "no-verify", false, "Do not run the tests.")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "Print the result as JSON.")
+	command.Flags().StringVar(&flags.sarif, "sarif", "", "Also write the findings to this `file` as SARIF, for code scanning.")
 	config.AddFlags(command.Flags(), "data_dir", "llm.", "budget.pull")
 	return command
 }
 
 func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	ctx := command.Context()
+	if err := checkSARIFPath(flags.sarif); err != nil {
+		return err
+	}
 	w, err := wire(command)
 	if err != nil {
 		return err
@@ -90,7 +97,7 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 		return ctx.Err()
 	}
 	result = review.ApplyVerdict(result, verdict)
-	if err := printReview(result, verdict, flags.asJSON); err != nil {
+	if err := errors.Join(printReview(result, verdict, flags.asJSON), writeSARIF(flags.sarif, result)); err != nil {
 		return err
 	}
 	return reviewStatus(result, verdict)
@@ -110,6 +117,28 @@ func printReview(result *pb.Review, verdict *pb.Verdict, asJSON bool) error {
 		return err
 	}
 	return printer.Verdict(verdict)
+}
+
+// checkSARIFPath finds a mistake before the model is paid.
+func checkSARIFPath(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return usagef("--sarif: %s is a folder; name a file", path)
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return usagef("--sarif: there is no folder %s", filepath.Dir(path))
+	}
+	return nil
+}
+
+func writeSARIF(path string, result *pb.Review) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(terminal.ReviewSARIF(file, result, version()), file.Close())
 }
 
 func newPrinter() *terminal.Printer {

@@ -1,0 +1,102 @@
+package terminal
+
+import (
+	"cmp"
+	"io"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+type sarifObject = map[string]any
+
+// Code scanning follows an alert by its rule's id, so these never change.
+var sarifRules = []struct{ id, title, description string }{
+	{"logic", "Logic error", "A language model found changed code that appears to do the wrong thing."},
+	{"security", "Security weakness", "A language model found changed code that appears to be open to attack."},
+	{"style", "Departure from conventions", "A language model found changed code that departs from the repository's conventions."},
+	{"tests", "Gap in the tests", "A language model found changed behaviour that the tests appear not to check."},
+	{"secret", "Committed secret", "A rule matched what looks like a credential on an added line. Revoke it and remove it from the history."},
+}
+
+// In a SARIF message, braces mark arguments and [text](address) is a link.
+var sarifPlain = strings.NewReplacer("{", "{{", "}", "}}", "](", "] (")
+
+// ReviewSARIF writes the findings as SARIF 2.1.0. A review that a specialist did not finish is an unsuccessful run.
+func ReviewSARIF(w io.Writer, review *pb.Review, version string) error {
+	var rules []sarifObject
+	for _, rule := range sarifRules {
+		description := sarifObject{"text": rule.description}
+		rules = append(rules, sarifObject{
+			"id": rule.id, "shortDescription": sarifObject{"text": rule.title}, "fullDescription": description, "help": description,
+		})
+	}
+	return writeJSON(w, sarifObject{
+		"$schema": sarifSchema, "version": "2.1.0",
+		"runs": []sarifObject{{
+			"tool":        sarifObject{"driver": sarifObject{"name": "Assay", "version": version, "rules": rules}},
+			"invocations": []sarifObject{sarifInvocation(review)},
+			"results":     each(review.GetFindings(), sarifResult),
+		}},
+	})
+}
+
+func sarifResult(f *pb.Finding) sarifObject {
+	rule := f.GetAgent()
+	if f.GetRule() != "" {
+		rule = "secret"
+	}
+	text := oneLine(f.GetTitle()) + "\n\n" + f.GetBody()
+	if f.GetFailingPath() != "" {
+		text += "\n\nHow it fails: " + f.GetFailingPath()
+	}
+	return sarifObject{
+		"ruleId": rule, "message": sarifMessage(text),
+		"level": map[string]string{"critical": "error", "major": "warning", "minor": "note"}[severityName(f)],
+		"locations": []sarifObject{{"physicalLocation": sarifObject{
+			"artifactLocation": sarifObject{"uri": sarifURI(f)},
+			"region":           sarifObject{"startLine": f.GetLine(), "endLine": f.GetLine()},
+		}}},
+		"partialFingerprints": sarifObject{"assayFinding/v1": f.GetId()},
+	}
+}
+
+// sarifURI is relative to the repository's root.
+func sarifURI(f *pb.Finding) string {
+	path := f.GetPath()
+	if f.GetPathQuoted() {
+		unquoted, _ := strconv.Unquote(path) // Go reads git's quoting.
+		path = cmp.Or(unquoted, path)
+	}
+	// What comes before a colon would be read as a scheme.
+	return strings.ReplaceAll(strings.Join(each(strings.Split(path, "/"), url.PathEscape), "/"), ":", "%3A")
+}
+
+func sarifInvocation(review *pb.Review) sarifObject {
+	notifications := []sarifObject{}
+	notify := func(level, text string) {
+		notifications = append(notifications, sarifObject{"level": level, "message": sarifMessage(text)})
+	}
+	for _, agent := range review.GetAgents() {
+		if level, absent := map[string]string{failed: "error", skipped: "warning"}[stateName(agent)]; absent {
+			notify(level, agent.GetName()+" "+stateName(agent)+": "+cause(agent))
+		}
+	}
+	for _, file := range review.GetSkippedFiles() {
+		notify("note", spellOut(file.GetPath())+" was not reviewed: "+file.GetReason())
+	}
+	for _, note := range review.GetNotes() {
+		notify("note", note)
+	}
+	return sarifObject{
+		"executionSuccessful":        !slices.Contains(each(review.GetAgents(), stateName), failed),
+		"toolExecutionNotifications": notifications,
+	}
+}
+
+func sarifMessage(text string) sarifObject { return sarifObject{"text": sarifPlain.Replace(text)} }
