@@ -93,12 +93,18 @@ func (w *wiring) assistant(ctx context.Context, name string) (agent answer.Agent
 		Instructions: chosen.Instructions, Language: chosen.Language,
 		Tools: answer.Tools{Repositories: []answer.Repository{home}, Index: k.retriever},
 	}
+	if err := w.bindByName(ctx, named(indexed)); err != nil {
+		return agent, request, err
+	}
 	m, modelName := models.For(named(indexed), 0)
 	owner := named(indexed).GetOwner()
 	for _, entry := range chosen.DrawOn {
 		sibling, ok := settings.Sibling(owner, entry)
 		other, err := k.lookupServed(ctx, owner+"/"+sibling)
-		if _, itsModel := models.For(named(other), 0); ok && err == nil && other.ID != home.ID && itsModel == modelName {
+		if !ok || err != nil || other.ID == home.ID || w.bindByName(ctx, named(other)) != nil {
+			continue
+		}
+		if _, itsModel := models.For(named(other), 0); itsModel == modelName {
 			// Nothing here says that the other may reach the web.
 			request.Tools.Repositories, web = append(request.Tools.Repositories, answer.Repository{ID: other.ID, Name: other.Name}), nil
 		}

@@ -3,6 +3,7 @@ package responder
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/spend"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -119,7 +121,13 @@ func (t *thread) answer(ctx context.Context) error {
 	if m != nil || t.question.GetMentioned() {
 		result, failure = answer.Agent{Model: m, Limits: t.Limits}.Answer(ctx, t.request)
 	}
-	if _, outage := fault.AsOutage(failure); outage && age(t.question) < t.Patience {
+	if errors.As(failure, new(*spend.ReachedError)) {
+		// Retrying would not help before the budget renews, and by then a person may well have answered.
+		if failure = nil; t.question.GetMentioned() || !t.isOpening() {
+			result.Markdown = "I cannot answer now, because a token budget is reached."
+		}
+	}
+	if spendsNoAttempt(failure) && age(t.question) < t.Patience {
 		return failure
 	}
 	triage, err := t.triage(ctx, result)
@@ -142,6 +150,12 @@ func (t *thread) answer(ctx context.Context) error {
 		zap.Bool("silent", reply.GetBody() == ""), zap.Int("sources", len(result.Sources)), zap.Int("removed", len(result.Removed)),
 		zap.Int64("tokens", result.Usage.GetInputTokens()+result.Usage.GetOutputTokens()))
 	return t.want(ctx, t.target, reply)
+}
+
+func spendsNoAttempt(err error) bool {
+	_, outage := fault.AsOutage(err)
+	_, wait := fault.AsWait(err)
+	return outage || wait
 }
 
 // triage is empty but for a new thread, and once it has been posted by itself.

@@ -158,6 +158,9 @@ func (a Agent) Answer(ctx context.Context, request Request) (Result, error) {
 		r.messages = []model.Message{{Text: r.opening(shown)}}
 		result, err = r.converse(ctx)
 	}
+	if err != nil {
+		result = Result{}
+	}
 	result.Found, result.Usage = found, r.usage
 	return result, err
 }

@@ -12,8 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/retrieve"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
 
@@ -138,6 +140,13 @@ func TestWithNoModelItGivesWhatItFound(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, answer.NoModel, result.Outcome)
 	require.True(t, slices.ContainsFunc(result.Found, func(s answer.Source) bool { return s.Path == "docs/timeout.md" }))
+}
+
+func TestAPageIsLinkedOnlyWhereThatIsHarmless(t *testing.T) {
+	for _, address := range []string{"https://github.test/other/project/issues/5", "javascript:alert(1)", "https://bank.test@other.test/"} {
+		page := answer.Source{Hit: retrieve.Hit{Kind: answer.KindWeb, Details: corpus.Details{URL: address}}}
+		require.Equal(t, "`"+address+"`", page.Link())
+	}
 }
 
 func TestLabelsAndFlags(t *testing.T) {

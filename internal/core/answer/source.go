@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -94,6 +95,8 @@ func (s Source) linked(label string) string {
 	return "[" + label + "](" + s.address() + ")"
 }
 
+var threadPath = regexp.MustCompile(`/(?:issues|pulls?|discussions)/+\d`)
+
 var endsAddress = strings.NewReplacer(
 	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "`", "%60", `"`, "%22", `\`, "%5C", "|", "%7C", "[", "%5B", "]", "%5D",
 )
@@ -103,6 +106,9 @@ func (s Source) address() string {
 	parsed, err := url.Parse(s.URL)
 	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
 		return ""
+	}
+	if s.Kind == KindWeb && threadPath.MatchString(parsed.Path) {
+		return "" // GitHub would note the link in a stranger's thread.
 	}
 	return endsAddress.Replace(parsed.String())
 }
