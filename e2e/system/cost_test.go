@@ -161,6 +161,20 @@ func TestCostCommandsObeyBindings(t *testing.T) {
 	}
 }
 
+func TestCostAQuestionHearsOfTheBudget(t *testing.T) {
+	s := newStack(t)
+	s.AsApp().Env["ASSAY_BUDGET_ORG_MONTH"] = "100"
+	model := s.UseModel(finds())
+	s.Start("up")
+	issue := s.GitHub.CreateRepo("acme/shop", baseFiles).OpenIssue(githubtest.NewIssue{Title: "Totals", Body: "@assay how is the total made?"})
+	s.Send(issue.Event("opened"))
+	s.Drain()
+	require.Len(t, issue.Comments(), 1)
+	assert.Contains(t, issue.Comments()[0].Body, "the budget of 100 tokens a month for the organisation")
+	assert.Empty(t, model.Calls())
+	assert.Empty(t, s.DeadLetters())
+}
+
 func TestCostEachTaskHasItsModelAndAFallback(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)

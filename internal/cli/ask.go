@@ -81,7 +81,7 @@ func (w *wiring) assistant(ctx context.Context, name string) (agent answer.Agent
 	if err != nil {
 		return agent, request, err
 	}
-	indexed, err := k.lookupServed(ctx, name)
+	indexed, err := w.lookupServed(ctx, k, name)
 	if errors.Is(err, corpus.ErrNotIndexed) {
 		return agent, request, usagef("%s is %w; run: assay index [DIR] --repo %[1]s", name, err)
 	} else if err != nil {
@@ -100,11 +100,8 @@ func (w *wiring) assistant(ctx context.Context, name string) (agent answer.Agent
 	owner := named(indexed).GetOwner()
 	for _, entry := range chosen.DrawOn {
 		sibling, ok := settings.Sibling(owner, entry)
-		other, err := k.lookupServed(ctx, owner+"/"+sibling)
-		if !ok || err != nil || other.ID == home.ID || w.bindByName(ctx, named(other)) != nil {
-			continue
-		}
-		if _, itsModel := models.For(named(other), 0); itsModel == modelName {
+		other, err := w.lookupServed(ctx, k, owner+"/"+sibling)
+		if _, itsModel := models.For(named(other), 0); ok && err == nil && other.ID != home.ID && itsModel == modelName {
 			// Nothing here says that the other may reach the web.
 			request.Tools.Repositories, web = append(request.Tools.Repositories, answer.Repository{ID: other.ID, Name: other.Name}), nil
 		}
@@ -116,8 +113,8 @@ func (w *wiring) assistant(ctx context.Context, name string) (agent answer.Agent
 }
 
 // lookupServed also gives ErrNotIndexed for what another embedder indexed, which would read as having no answer.
-func (k *knowledge) lookupServed(ctx context.Context, name string) (corpus.Repository, error) {
-	indexed, err := k.retriever.Lookup(ctx, name)
+func (w *wiring) lookupServed(ctx context.Context, k *knowledge, name string) (corpus.Repository, error) {
+	indexed, err := w.lookupIndexed(ctx, k, name)
 	if err == nil {
 		_, err = k.retriever.Search(ctx, retrieve.Query{Repositories: []int64{indexed.ID}})
 	}

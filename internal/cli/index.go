@@ -90,6 +90,9 @@ func runIndex(command *cobra.Command, args []string, flags indexFlags) error {
 	if err != nil {
 		return err
 	}
+	if err := w.bindByName(ctx, named(corpus.Repository{Name: job.name})); err != nil {
+		return err
+	}
 	job.request.ID = corpus.LocalID(job.name)
 	if err := w.lockIndexed(ctx, job); err != nil {
 		return err
@@ -108,6 +111,9 @@ func (w *wiring) openIndexedCheckout(ctx context.Context, job *indexJob, dir, re
 	}
 	w.onClose(func() { _ = local.Close() })
 	job.name = cmp.Or(job.name, checkoutName(ctx, local))
+	if err := w.checkIndexedName(ctx, local, job.name); err != nil {
+		return err
+	}
 	job.request.Source, job.request.Revision, err = local.Resolve(ctx, ref)
 	return err
 }

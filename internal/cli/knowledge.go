@@ -40,6 +40,20 @@ func (w *wiring) newKnowledge() (*knowledge, error) {
 	if err != nil {
 		return nil, err
 	}
+	store, err := w.openIndex(model)
+	if guarded, ok := model.(corpus.Guarded); ok && err == nil {
+		split := corpus.Split{Store: store, KeywordsName: guarded.Keywords.Name()}
+		split.Keywords, err = w.openIndex(guarded.Keywords)
+		store = split
+	}
+	if err != nil {
+		return nil, err
+	}
+	options := ingest.Options{MaxFileBytes: int64(w.config.Index.MaxFileKB) << 10}
+	return &knowledge{store, ingest.New(store, model, options), retrieve.New(store, model), model}, nil
+}
+
+func (w *wiring) openIndex(model corpus.Embedder) (_ corpus.Store, err error) {
 	var store interface {
 		corpus.Store
 		Close() error
@@ -53,8 +67,7 @@ func (w *wiring) newKnowledge() (*knowledge, error) {
 		return nil, usage(err)
 	}
 	w.onClose(func() { _ = store.Close() })
-	options := ingest.Options{MaxFileBytes: int64(w.config.Index.MaxFileKB) << 10}
-	return &knowledge{store, ingest.New(store, model, options), retrieve.New(store, model), model}, nil
+	return store, nil
 }
 
 func (w *wiring) indexDir() string { return filepath.Join(w.config.DataDir, "index") }
@@ -76,7 +89,7 @@ func (w *wiring) newEmbedder() (corpus.Embedder, error) {
 	if err != nil {
 		return nil, usage(err)
 	}
-	return model, nil
+	return w.guard(model)
 }
 
 // reviewContext lets `assay review` use the index, if someone has indexed the repository.
@@ -110,7 +123,7 @@ func (w *wiring) indexedContext(ctx context.Context, target string) (review.Cont
 	if err != nil {
 		return nil, err
 	}
-	repository, err := k.retriever.Lookup(ctx, name)
+	repository, err := w.lookupIndexed(ctx, k, name)
 	return k.retriever.ReviewContext(repository.ID), err
 }
 

@@ -61,7 +61,7 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 		return err
 	}
 	var hits []retrieve.Hit
-	repository, err := k.retriever.Lookup(ctx, flags.repo)
+	repository, err := w.lookupIndexed(ctx, k, flags.repo)
 	if err == nil {
 		query.Repositories = []int64{repository.ID}
 		hits, err = k.retriever.Search(ctx, query)

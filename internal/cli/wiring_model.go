@@ -22,7 +22,7 @@ import (
 )
 
 // modelTasks are the values of model.Request.Task, so that a misspelt one in the settings is refused.
-var modelTasks = slices.Concat(review.Specialists, []string{"answer", "refute", review.Walkthrough})
+var modelTasks = slices.Concat(review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, "answer"})
 
 // models is how every role and command gets its model.
 func (w *wiring) models(ctx context.Context) (model.Chooser, error) {

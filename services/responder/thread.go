@@ -130,6 +130,9 @@ func (t *thread) answer(ctx context.Context) error {
 	if spendsNoAttempt(failure) && age(t.question) < t.Patience {
 		return failure
 	}
+	if reached, ok := errors.AsType[*spend.ReachedError](failure); ok && t.question.GetMentioned() {
+		result.Markdown, failure = "I could not answer: "+reached.Error()+".", nil
+	}
 	triage, err := t.triage(ctx, result)
 	switch {
 	case err != nil:

@@ -36,9 +36,9 @@ func (r *Responder) tools(ctx context.Context, question *pb.Question, chosen set
 		} else if err != nil {
 			return tools, nil, err
 		}
-		// A private repository may be bound to another model than the one that would read it here.
+		// It may be bound to another model than the one that would read it here.
 		_, itsModel := r.Models.For(other.GetRepository(), 0)
-		if !strings.EqualFold(info.Owner, home.Owner) || info.Private && (!home.Private || !other.GetShares() || itsModel != ownModel) {
+		if !strings.EqualFold(info.Owner, home.Owner) || itsModel != ownModel || info.Private && (!home.Private || !other.GetShares()) {
 			continue
 		}
 		// The model writes the web's queries, and could put in them anything that it has read.

@@ -32,7 +32,7 @@ type Repository struct {
 
 // ServedBy reports whether the repository's index is one that this program and embedder can use.
 func (r Repository) ServedBy(embedder Embedder) bool {
-	return r.Embedder == embedder.Name() && r.Format == Format
+	return r.Embedder == EmbedderFor(embedder, r).Name() && r.Format == Format
 }
 
 // LocalID is the id of what a command indexes under a name alone. It is negative and GitHub's ids

@@ -65,7 +65,11 @@ func (b *batch) flush(ctx context.Context) error {
 	for i, hash := range missing {
 		texts[i] = b.inputs[hash]
 	}
-	fresh, err := b.embedder.Embed(ctx, corpus.ForPassage, texts)
+	repository, err := b.Repository(ctx, b.repository)
+	if err != nil {
+		return err
+	}
+	fresh, err := corpus.EmbedderFor(b.embedder, repository).Embed(ctx, corpus.ForPassage, texts)
 	if err != nil {
 		return err
 	}

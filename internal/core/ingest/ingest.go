@@ -46,6 +46,9 @@ func (in *Ingester) Register(ctx context.Context, id int64, name string) (reposi
 	if err != nil && !errors.Is(err, corpus.ErrNotIndexed) {
 		return repository, false, err
 	}
+	// A new name may call for another embedder.
+	renamed := repository.Name != name
+	repository.ID, repository.Name = id, name
 	switch {
 	case !repository.ServedBy(in.embedder):
 		rebuilt = err == nil
@@ -53,11 +56,10 @@ func (in *Ingester) Register(ctx context.Context, id int64, name string) (reposi
 		if err := in.store.RemoveRepository(ctx, id); err != nil {
 			return repository, false, err
 		}
-		repository = corpus.Repository{ID: id, Embedder: in.embedder.Name(), Format: corpus.Format}
-	case repository.Name == name:
+		repository = corpus.Repository{ID: id, Name: name, Embedder: corpus.EmbedderFor(in.embedder, repository).Name(), Format: corpus.Format}
+	case !renamed:
 		return repository, false, nil
 	}
-	repository.Name = name
 	return repository, rebuilt, in.store.SaveRepository(ctx, repository)
 }
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Reach says which models may see a repository's content. A greater one is stricter.
@@ -23,8 +24,9 @@ var namePattern = regexp.MustCompile(`^[\w.*?-]+/[\w.*?-]+$`)
 
 // Bindings are the operator's limits on where repositories' content goes. The zero value binds none.
 type Bindings struct {
-	ids             map[int64]Reach
-	patterns, names map[string]Reach
+	ids      map[int64]Reach
+	patterns map[string]Reach
+	names    sync.Map
 }
 
 // Bind adds GitHub's ids of repositories, and patterns on owner/name in which * and ? are wildcards.
@@ -45,18 +47,16 @@ func (b *Bindings) Bind(reach Reach, entries ...string) error {
 	return nil
 }
 
-// BindName binds one name, whatever characters it holds. Like Bind, it must not run beside Of.
-func (b *Bindings) BindName(reach Reach, name string) {
-	if b.names == nil {
-		b.names = map[string]Reach{}
-	}
-	b.names[strings.ToLower(name)] = reach
-}
+// BindName binds one name, whatever characters it holds. Unlike Bind, it may run beside Of.
+func (b *Bindings) BindName(reach Reach, name string) { b.names.Store(strings.ToLower(name), reach) }
 
 // Of gives the strictest binding that matches an id or a name in the form owner/name.
 func (b *Bindings) Of(id int64, name string) Reach {
 	name = strings.ToLower(name)
-	reach := max(b.ids[id], b.names[name])
+	reach := b.ids[id]
+	if bound, ok := b.names.Load(name); ok {
+		reach = max(reach, bound.(Reach))
+	}
 	for pattern, bound := range b.patterns {
 		// Bind lets in no malformed pattern.
 		if matches, _ := path.Match(pattern, name); matches {

@@ -76,7 +76,12 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 	}
 	limit := min(cmp.Or(max(query.Limit, 0), defaultLimit), MaxLimit)
 	text := strings.TrimSpace(secret.Mask(corpus.Clip(query.Text, maxQueryBytes)))
-	forIssues, forFiles, err := r.embed(ctx, text)
+	// The query may quote any of them, indexed or not.
+	var quoted []corpus.Repository
+	for _, id := range query.Repositories {
+		quoted = append(quoted, repositories[id])
+	}
+	forIssues, forFiles, err := embed(ctx, corpus.EmbedderFor(r.embedder, quoted...), text)
 	if err != nil {
 		return nil, err
 	}
@@ -110,11 +115,11 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 
 // embed makes a query's vectors. Issues are compared with the opening as it is, since theirs were
 // made so. For files the first line counts as much as the rest, which is often a log or a form.
-func (r *Retriever) embed(ctx context.Context, text string) (forIssues, forFiles []float32, err error) {
+func embed(ctx context.Context, embedder corpus.Embedder, text string) (forIssues, forFiles []float32, err error) {
 	// Some servers refuse an empty text, which is what markup alone would leave.
 	opening := corpus.Clip(cmp.Or(strings.TrimSpace(corpus.Prose(text)), text), embeddedBytes)
 	title, _, _ := strings.Cut(opening, "\n")
-	vectors, err := r.embedder.Embed(ctx, corpus.ForQuery, slices.Compact([]string{opening, title}))
+	vectors, err := embedder.Embed(ctx, corpus.ForQuery, slices.Compact([]string{opening, title}))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -130,14 +135,15 @@ func (r *Retriever) served(ctx context.Context, ids []int64) (map[int64]corpus.R
 	repositories := map[int64]corpus.Repository{}
 	why := corpus.ErrNotIndexed
 	for _, id := range ids {
-		switch repository, err := r.store.Repository(ctx, id); {
+		repository, err := r.store.Repository(ctx, id)
+		switch wanted := corpus.EmbedderFor(r.embedder, repository).Name(); {
 		case errors.Is(err, corpus.ErrNotIndexed):
 		case err != nil:
 			return nil, fmt.Errorf("read the index: %w", err)
 		case repository.ServedBy(r.embedder):
 			repositories[id] = repository
-		case repository.Embedder != r.embedder.Name():
-			why = fmt.Errorf("%w for the embedder %s, only for %s", corpus.ErrNotIndexed, r.embedder.Name(), repository.Embedder)
+		case repository.Embedder != wanted:
+			why = fmt.Errorf("%w for the embedder %s, only for %s", corpus.ErrNotIndexed, wanted, repository.Embedder)
 		}
 	}
 	if len(repositories) == 0 {

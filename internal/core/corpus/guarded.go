@@ -1,0 +1,114 @@
+package corpus
+
+import (
+	"context"
+	"errors"
+	"maps"
+)
+
+// Guarded is an embedder that must not see some repositories, nor queries of them. They are left to Keywords.
+type Guarded struct {
+	Embedder
+	Keywords  Embedder
+	Withholds func(Repository) bool
+}
+
+// EmbedderFor gives the embedder that may see text from all of these repositories.
+// Nothing is known of a zero Repository, so a Guarded embedder may not see it.
+func EmbedderFor(embedder Embedder, repositories ...Repository) Embedder {
+	if guarded, ok := embedder.(Guarded); ok {
+		for _, repository := range repositories {
+			if repository == (Repository{}) || guarded.Withholds(repository) {
+				return guarded.Keywords
+			}
+		}
+	}
+	return embedder
+}
+
+// Split is the store for a Guarded embedder: one index, opened once for each of its two.
+type Split struct {
+	Store
+	Keywords Store
+	// KeywordsName is the name of the embedder that Keywords was opened for.
+	KeywordsName string
+}
+
+func (s Split) holding(ctx context.Context, id int64) (Store, error) {
+	repository, err := s.Repository(ctx, id)
+	if repository.Embedder == s.KeywordsName {
+		return s.Keywords, nil
+	}
+	if errors.Is(err, ErrNotIndexed) {
+		return s.Store, nil
+	}
+	return s.Store, err
+}
+
+// Versions implements Store.
+func (s Split) Versions(ctx context.Context, id int64, origin Origin) (map[string]string, error) {
+	store, err := s.holding(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return store.Versions(ctx, id, origin)
+}
+
+// Put implements Store.
+func (s Split) Put(ctx context.Context, id int64, documents []Document) error {
+	store, err := s.holding(ctx, id)
+	if err != nil {
+		return err
+	}
+	return store.Put(ctx, id, documents)
+}
+
+// Delete implements Store.
+func (s Split) Delete(ctx context.Context, id int64, keys []Key) error {
+	store, err := s.holding(ctx, id)
+	if err != nil {
+		return err
+	}
+	return store.Delete(ctx, id, keys)
+}
+
+// Vectors implements Store.
+func (s Split) Vectors(ctx context.Context, id int64, hashes []string) (map[string][]float32, error) {
+	store, err := s.holding(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return store.Vectors(ctx, id, hashes)
+}
+
+// Search implements Store. Each half searches only what was stored for its own embedder.
+func (s Split) Search(ctx context.Context, query Query) ([]Match, error) {
+	matches, err := s.Store.Search(ctx, query)
+	// A query that names a withheld repository has no vector.
+	if err != nil || len(query.Vector) > 0 {
+		return matches, err
+	}
+	more, err := s.Keywords.Search(ctx, query)
+	return append(matches, more...), err
+}
+
+// Load implements Store.
+func (s Split) Load(ctx context.Context, addresses []Address) (map[Address]Excerpt, error) {
+	byRepository := map[int64][]Address{}
+	for _, address := range addresses {
+		byRepository[address.Repository] = append(byRepository[address.Repository], address)
+	}
+	all := map[Address]Excerpt{}
+	for id, addresses := range byRepository {
+		store, err := s.holding(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		excerpts, err := store.Load(ctx, addresses)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, excerpts)
+	}
+	return all, nil
+}
