@@ -75,7 +75,6 @@ func newReplay(b *testing.B, embedder string, reports []report) replay {
 		r.candidates = append(r.candidates, candidates)
 		r.group, r.duplicate = append(r.group, cmp.Or(original[report.ID], report.ID)), append(r.duplicate, original[report.ID] != 0)
 	}
-	dump(b, r)
 	return r
 }
 
