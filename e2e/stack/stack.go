@@ -2,6 +2,7 @@ package stack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ type Stack struct {
 	GitHub *githubtest.Server
 	// Env holds the settings of the processes that are started next.
 	Env map[string]string
+	// Dir is the folder that they start in. Empty means a new one for each.
+	Dir string
 
 	t       testing.TB
 	app     bool
@@ -102,10 +105,11 @@ func (s *Stack) Start(args ...string) *Process {
 	binary := Binary(s.t)
 	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
 	defer cancel()
-	process, err := Launch(ctx, binary, s.t.TempDir(), s.environment(), args...)
+	process, err := Launch(ctx, binary, cmp.Or(s.Dir, s.t.TempDir()), s.environment(), args...)
 	require.NoError(s.t, err)
 	if args[0] == "up" || slices.Contains(args, "ingress") {
 		s.webhook = process.URL + "/webhook"
+		s.GitHub.MoveReceiver(s.webhook)
 	}
 	s.indexes = s.indexes || args[0] == "up" || slices.Contains(args, "indexer")
 	s.t.Cleanup(func() {
@@ -121,14 +125,19 @@ func (s *Stack) Start(args ...string) *Process {
 // Send delivers a signed webhook, from the App or from an organisation's hook as the stack signs in.
 func (s *Stack) Send(event githubtest.Event) {
 	s.t.Helper()
+	status, err := s.Try(event)
+	require.NoError(s.t, err)
+	require.Equal(s.t, 2, status/100, "the webhook got %d", status)
+}
+
+// Try is Send for a delivery that may fail.
+func (s *Stack) Try(event githubtest.Event) (status int, err error) {
 	if !s.app && event.Payload["installation"] != nil {
 		guid := event.GUID
 		event = event.FromOrganization()
 		event.GUID = guid
 	}
-	status, err := s.GitHub.Deliver(s.t.Context(), s.webhook, event)
-	require.NoError(s.t, err)
-	require.Equal(s.t, 2, status/100, "the webhook got %d", status)
+	return s.GitHub.Deliver(s.t.Context(), s.webhook, event)
 }
 
 // Await waits for a condition on the double.
@@ -192,10 +201,28 @@ type Result struct {
 func (s *Stack) Run(dir string, args ...string) Result {
 	s.t.Helper()
 	var stdout, stderr bytes.Buffer
-	command := exec.CommandContext(s.t.Context(), Binary(s.t), args...)
-	command.Dir, command.Env, command.Stdout, command.Stderr = dir, s.environment(), &stdout, &stderr
+	command := s.Command(dir, args...)
+	command.Stdout, command.Stderr = &stdout, &stderr
 	if err := command.Run(); !errors.As(err, new(*exec.ExitError)) {
 		require.NoError(s.t, err)
 	}
 	return Result{command.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
+
+// Command is a one-shot command that has not been started.
+func (s *Stack) Command(dir string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(s.t.Context(), Binary(s.t), args...)
+	command.Dir, command.Env = dir, s.environment()
+	return command
+}
+
+// Must runs a command that has to succeed, and gives its standard output.
+func (s *Stack) Must(args ...string) string {
+	s.t.Helper()
+	result := s.Run(s.t.TempDir(), args...)
+	require.Zero(s.t, result.Status, "assay %s: %s", strings.Join(args, " "), result.Stderr)
+	return result.Stdout
+}
+
+// JetStream needs UseNATS.
+func (s *Stack) JetStream() jetstream.JetStream { return s.js }

@@ -2,6 +2,7 @@ package system
 
 import (
 	"encoding/json"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,7 +51,7 @@ func TestReviewTakesTheWorkingTreeOrAPullRequest(t *testing.T) {
 		assert.Nil(t, review.Verdict)
 	}
 	for _, request := range s.GitHub.Requests() {
-		assert.True(t, request.Git || request.Method == "GET", request.String())
+		assert.True(t, request.Git || request.Method == http.MethodGet, request.String())
 	}
 	assert.Contains(t, s.Run(dir, "review", "--no-verify").Stdout, "shop.py:6")
 }

@@ -98,8 +98,9 @@ func TestCostCachedRepliesNeedNoBudget(t *testing.T) {
 	s.Drain("verify", "watch")
 	assert.Contains(t, summaryOf(t, pull), "5,000 tokens for one pull request or issue is reached; it does not renew")
 
-	pull.ForcePush(first)
-	s.Send(pull.Event("synchronize"))
+	pull.Repo.ForcePush("again", first)
+	pull = pull.Repo.OpenPull(githubtest.NewPull{Title: "Change the shop", Branch: "again"})
+	s.Send(pull.Event("opened"))
 	s.Drain("verify", "watch")
 	assert.Contains(t, summaryOf(t, pull), "Division by zero")
 	assert.NotContains(t, summaryOf(t, pull), "budget")

@@ -130,5 +130,5 @@ func TestHousekeepingDoesNotWakeAnOldPullRequest(t *testing.T) {
 	pull.Update(func(settings *githubtest.PullSettings) { settings.Title = "A better title" })
 	s.Send(pull.Event("edited"))
 	s.Drain()
-	assert.Empty(t, s.GitHub.Requests())
+	assert.Empty(t, s.GitHub.Matching("", "/(pulls/|issues/|statuses/)"))
 }

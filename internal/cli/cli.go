@@ -97,6 +97,13 @@ func newRoot() *cobra.Command {
 		newSearch(),
 		newAsk(),
 		newConfig(),
+		newSetup(),
+		newDoctor(),
+		newRuns(),
+		newRollout(),
+		newPurge(),
+		newBackup(),
+		newRestore(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "assay", version()) },

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/assaybot/assay/internal/telemetry"
 )
 
 // front answers probes from the start, and the roles' routes once the queue is open.
@@ -21,9 +19,9 @@ type opened struct {
 	ready  func(context.Context) error
 }
 
-func newFront(metrics *telemetry.Metrics) *front {
+func newFront() *front {
 	f := &front{ServeMux: http.NewServeMux()}
-	f.Handle("GET /metrics", metrics.Handler())
+
 	f.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	f.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)

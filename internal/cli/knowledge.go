@@ -59,9 +59,12 @@ func (w *wiring) openIndex(model corpus.Embedder) (_ corpus.Store, err error) {
 		Close() error
 	}
 	if c := w.config.Qdrant; c.URL == "" {
+		if err := w.claimDataDir(); err != nil {
+			return nil, err
+		}
 		store, err = index.Open(context.Background(), w.indexDir(), model.Name())
 	} else {
-		store, err = qdrant.Open(qdrant.Config{URL: c.URL, APIKey: string(c.APIKey), Prefix: c.Prefix, Embedder: model.Name()})
+		store, err = qdrant.Open(qdrant.Config{URL: c.URL, APIKey: string(c.APIKey), CAFile: c.CAFile, Prefix: c.Prefix, Embedder: model.Name()})
 	}
 	if err != nil {
 		return nil, usage(err)

@@ -1,17 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/queue"
@@ -21,12 +20,12 @@ import (
 
 // process runs some roles until it is told to stop. `up` and `serve` differ only in what is embedded.
 type process struct {
-	*wiring
+	*state
 	names    []string
 	allInOne bool
 
-	queue   *queue.Queue
-	records *records.Store
+	// address is the first that it listens on.
+	address string
 
 	// What the roles add.
 	routes  *http.ServeMux
@@ -37,12 +36,17 @@ type process struct {
 func (p *process) has(role string) bool { return slices.Contains(p.names, role) }
 
 func (p *process) run(ctx context.Context) error {
+	stopTracing, err := telemetry.StartTracing(ctx, p.service(), p.log)
+	if err != nil {
+		return usagef("OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
+	}
+	defer stopTracing()
 	if err := p.checkSettings(ctx); err != nil {
 		return err
 	}
 	p.metrics, p.routes = telemetry.NewMetrics(), http.NewServeMux()
-	front := newFront(p.metrics)
-	stopHTTP, err := p.listen(front)
+	front := newFront()
+	stopHTTP, err := p.serveHTTP(front)
 	if err != nil {
 		return err
 	}
@@ -56,6 +60,9 @@ func (p *process) run(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if err := p.answerPurges(ctx); err != nil {
+		return err
 	}
 	front.open(p.routes, p.queue.Ready)
 	p.log.Info("ready", zap.Strings("roles", p.names), zap.String("version", version()))
@@ -93,16 +100,55 @@ func (p *process) checkSettings(ctx context.Context) error {
 	return nil
 }
 
-func (p *process) listen(handler http.Handler) (stop func(), err error) {
+func (p *process) service() string {
+	if p.allInOne {
+		return "assay"
+	}
+	return "assay-" + strings.Join(p.names, "-")
+}
+
+func (p *process) answerPurges(ctx context.Context) error {
+	cachesSource := func(role string) bool { return role != "ingress" && role != "dispatcher" && role != "reporter" }
+	if !slices.ContainsFunc(p.names, cachesSource) {
+		return nil
+	}
+	return p.queue.OnPurge(func(id int64) error { return p.forget(ctx, id, p.has("indexer")) })
+}
+
+// serveHTTP gives the way to stop taking requests. The metrics' own address stays until the process ends.
+func (p *process) serveHTTP(front *front) (stop func(), err error) {
 	address := p.config.Listen
-	if address == "" && !p.has("ingress") {
-		return func() {}, nil
-	} else if address == "" {
+	if address == "" && (p.has("ingress") || p.has("portal")) {
 		address = ":8080"
+	}
+	if stop, err = p.listen(address, front); err != nil {
+		return nil, usagef("ASSAY_LISTEN: %w", err)
+	}
+	if p.config.MetricsListen == "" {
+		front.Handle("GET /metrics", p.metrics.Handler())
+		return stop, nil
+	}
+	front.Handle("GET /metrics", http.NotFoundHandler())
+	inner := http.NewServeMux()
+	inner.Handle("GET /metrics", p.metrics.Handler())
+	inner.Handle("GET /healthz", front)
+	inner.Handle("GET /readyz", front)
+	stopInner, err := p.listen(p.config.MetricsListen, inner)
+	if err != nil {
+		stop()
+		return nil, usagef("ASSAY_METRICS_LISTEN: %w", err)
+	}
+	p.onClose(stopInner)
+	return stop, nil
+}
+
+func (p *process) listen(address string, handler http.Handler) (stop func(), err error) {
+	if address == "" {
+		return func() {}, nil
 	}
 	listener, err := (&net.ListenConfig{}).Listen(context.Background(), "tcp", address)
 	if err != nil {
-		return nil, usagef("ASSAY_LISTEN: %w", err)
+		return nil, err
 	}
 	server := &http.Server{
 		Handler: handler, ErrorLog: zap.NewStdLog(p.log),
@@ -115,34 +161,34 @@ func (p *process) listen(handler http.Handler) (stop func(), err error) {
 		}
 	}()
 	p.log.Info("listening", zap.String("address", listener.Addr().String()))
-	return sync.OnceFunc(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			_ = server.Close()
-		}
-	}), nil
+	p.address = cmp.Or(p.address, listener.Addr().String())
+	return sync.OnceFunc(func() { shutDown(server) }), nil
+}
+
+func shutDown(server *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close()
+	}
 }
 
 // connect waits for an external NATS, which may be starting beside this process.
 func (p *process) connect(ctx context.Context) error {
-	url := string(p.config.NATS.URL)
-	var connection *queue.Connection
-	var err error
-	if url == "" {
-		if connection, err = queue.Embed(filepath.Join(p.config.DataDir, "nats"), p.log); err != nil {
-			return usagef("ASSAY_DATA_DIR: %w", err)
-		}
-	} else if connection, err = queue.Connect(url, p.log); err != nil {
-		return usagef("ASSAY_NATS_URL: %w", err)
+	open, external := p.embedNATS, p.config.NATS.URL != ""
+	if external {
+		open = p.remoteNATS
+	}
+	connection, err := open()
+	if err != nil {
+		return err
 	}
 	p.onClose(connection.Close)
-	for try := 0; ; try++ {
-		err := p.openStreams(ctx, connection.JetStream)
-		if err == nil || ctx.Err() != nil {
-			return nil
-		}
-		if url == "" {
+	p.js = connection.JetStream
+	for try := 0; ctx.Err() == nil; try++ {
+		err := p.open(ctx, p.has("dispatcher"), !slices.Equal(p.names, []string{"ingress"}))
+		if err == nil || !external || errors.Is(err, records.ErrNewer) {
+			p.budgets, p.ledger = p.records, p.records
 			return err
 		}
 		if try%20 == 0 {
@@ -153,26 +199,5 @@ func (p *process) connect(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-}
-
-func (p *process) openStreams(ctx context.Context, js jetstream.JetStream) (err error) {
-	if conn := js.Conn(); !conn.IsConnected() {
-		return errors.Join(errors.New("not connected"), conn.LastError())
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	owner := p.has("dispatcher")
-	p.queue, err = queue.Open(ctx, js, queue.Options{
-		Replicas: p.config.NATS.Replicas, Owner: owner, TimeScale: p.config.TimeScale,
-		DrainTimeout: p.config.DrainTimeout, Log: p.log, Metrics: p.metrics,
-	})
-	if err != nil {
-		return fmt.Errorf("open the queue: %w", err)
-	}
-	if slices.Equal(p.names, []string{"ingress"}) {
-		return nil
-	}
-	p.records, err = records.Open(ctx, js, records.Options{Replicas: p.config.NATS.Replicas, Owner: owner, TimeScale: p.config.TimeScale})
-	p.budgets, p.ledger = p.records, p.records
-	return err
+	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/terminal"
@@ -33,7 +35,7 @@ func newReview() *cobra.Command {
 		RunE:    action(func(command *cobra.Command, args []string) error { return runReview(command, args, flags) }),
 	}
 	flags.add(command)
-	command.Flags().BoolVar(&flags.noVerify, "no-verify", false, "Do not run the tests.")
+	command.Flags().BoolVar(&flags.noVerify, "no-verify", false, "Run nothing: neither the tests nor the proofs.")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "Print the result as JSON.")
 	command.Flags().StringVar(&flags.sarif, "sarif", "", "Also write the findings to this `file` as SARIF, for code scanning.")
 	config.AddFlags(command.Flags(), "data_dir", "llm.", "budget.pull")
@@ -92,6 +94,12 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	}
 	result := review.Run(ctx, model, input, func(status *pb.AgentStatus) { progress.Step(status.GetName(), stateNames[status.GetState()]) })
 	testing.Wait()
+	if tester != nil {
+		lab := prove.Lab{Verifier: tester.verifier, Request: target.tests()}
+		prove.Review(ctx, model, lab, result, target.settings.Proofs, verdict, func(finding *pb.Finding) {
+			progress.Step("proofs", fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
+		})
+	}
 	progress.Close()
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -82,6 +82,22 @@ func (p *process) reviewerContext() func(repositoryID int64) review.ContextSourc
 	return retrieve.New(k.store, model).ReviewContext
 }
 
+// suspects does without the index where it must: a report often names its files.
+func (p *process) suspects(ctx context.Context, repositoryID int64, report string) (paths []string) {
+	if !p.hasIndex() {
+		return nil
+	}
+	k, err := p.knowledge()
+	if err != nil {
+		return nil
+	}
+	hits, _ := k.retriever.Search(ctx, retrieve.Query{Repositories: []int64{repositoryID}, Kinds: []corpus.Kind{corpus.Code}, Text: report})
+	for _, hit := range hits {
+		paths = append(paths, hit.Path)
+	}
+	return paths
+}
+
 // missingIndex gives the guidelines, and has the summary say that the rest was missing.
 type missingIndex struct{}
 

@@ -40,7 +40,7 @@ func (p *process) addResponder(ctx context.Context) error {
 	role := &responder.Responder{
 		Queue: p.queue, Records: p.records, GitHub: remote.github, Log: p.log, Index: k.retriever, OpenCommit: remote.openDefaultBranch,
 		Source: remote,
-		Slots: p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
+		Slots:  p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
 		Mention: p.config.Answer.Mention, Patience: p.config.Answer.Patience,
 	}
 	role.Threshold.Similarity = cmp.Or(p.config.Answer.DuplicateSimilarity, role.Threshold.Similarity)
@@ -55,7 +55,7 @@ func (p *process) addResponder(ctx context.Context) error {
 }
 
 func (s remoteSource) openDefaultBranch(ctx context.Context, repository *pb.Repository, cloneURL string) (source.Repository, string, func(), error) {
-	return s.cache.Commit(ctx, s.remote(repository, cloneURL), "")
+	return s.OpenCommit(ctx, repository, cloneURL, "")
 }
 
 func (w *wiring) answerLimits() answer.Limits {

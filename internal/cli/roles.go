@@ -50,16 +50,18 @@ var (
 		_, grantsErr := p.grants()
 		return errors.Join(optionsErr, grantsErr)
 	}}
-	lockedSettings = &need{func(p *process, _ context.Context) error {
-		_, err := p.lockedSettings()
-		return err
+	dispatchSettings = &need{func(p *process, _ context.Context) error {
+		_, lockedErr := p.lockedSettings()
+		_, policyErr := p.rolloutPolicy()
+		_, hookErr := p.hook()
+		return errors.Join(lockedErr, policyErr, hookErr)
 	}}
 )
 
 func roles() []role {
 	return []role{
 		{"ingress", []*need{webhookSecret}, (*process).addIngress},
-		{"dispatcher", []*need{credentials, lockedSettings}, (*process).addDispatcher},
+		{"dispatcher", []*need{credentials, dispatchSettings}, (*process).addDispatcher},
 		{"indexer", []*need{credentials, sharedIndex, embedderSettings}, (*process).addIndexer},
 		{"reviewer", []*need{credentials, modelSettings, embedderSettings}, (*process).addReviewer},
 		{"responder", []*need{credentials, modelSettings, sharedIndex, embedderSettings, webSearchSettings}, (*process).addResponder},
@@ -76,7 +78,8 @@ func roleNames() (names []string) {
 }
 
 func (p *process) addIngress(context.Context) error {
-	webhook, err := ingress.New([]string{string(p.config.GitHub.WebhookSecret)}, p.queue, p.log, p.metrics)
+	c := p.config.GitHub
+	webhook, err := ingress.New([]string{string(c.WebhookSecret), string(c.WebhookSecretPrevious)}, p.queue, p.log, p.metrics)
 	if err != nil {
 		return usage(err)
 	}
@@ -84,7 +87,7 @@ func (p *process) addIngress(context.Context) error {
 	return nil
 }
 
-func (p *process) addDispatcher(context.Context) error {
+func (p *process) addDispatcher(ctx context.Context) error {
 	client, err := p.github()
 	if err != nil {
 		return err
@@ -97,8 +100,18 @@ func (p *process) addDispatcher(context.Context) error {
 		Locked: locked, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
 		Queue: p.queue, Records: p.records, GitHub: client, Log: p.log,
 		Defaults: p.defaults(), SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
-		Mention: p.config.Answer.Mention,
+		Mention: p.config.Answer.Mention, LaneWidth: p.config.LaneWidth,
 	}
+	var policyErr, hookErr error
+	role.Rollout, policyErr = p.rolloutPolicy()
+	role.Hook, hookErr = p.hook()
+	// Deliveries that fail from now on are asked for again, however soon this process ends.
+	_, err = p.records.AdvanceDeliveries(ctx, time.Time{})
+	if err := errors.Join(policyErr, hookErr, err); err != nil {
+		return err
+	}
+	p.metrics.WatchQueue(p.queue.State)
+	p.chores = append(p.chores, func(ctx context.Context) { role.CatchUp(ctx, max(p.scaled(5*time.Minute), time.Second)) })
 	p.workers = append(p.workers, role.Workers()...)
 	p.chores = append(p.chores, func(ctx context.Context) { role.SweepRepositories(ctx, max(p.scaled(time.Hour), time.Second)) })
 	return nil
@@ -106,8 +119,8 @@ func (p *process) addDispatcher(context.Context) error {
 
 func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
-		Queue: p.queue, Records: p.records, Budget: p.reviewBudget(), Context: p.reviewerContext(),
-		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline,
+		Queue: p.queue, Records: p.records, Metrics: p.metrics, Budget: p.reviewBudget(), Context: p.reviewerContext(),
+		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline, ProofDeadline: p.config.Review.ProofDeadline, Suspects: p.suspects,
 	}
 	var err error
 	if role.Source, err = p.remoteSource(); err != nil {
@@ -145,8 +158,8 @@ func (p *process) addSandbox(context.Context) error {
 		return err
 	}
 	role := &sandbox.Sandbox{
-		Credentials: grants.of,
-		Queue:       p.queue, Records: p.records, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
+		Credentials: grants.of, Metrics: p.metrics, ProofPause: p.scaled(10 * time.Second),
+		Queue: p.queue, Records: p.records, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
 		// Room for several projects, each run again and on the merge base.
 		Slots: p.config.Sandbox.Slots, TimeLimit: 8 * (options.Limits.Timeout + options.Limits.InstallTimeout),
 	}
@@ -177,7 +190,7 @@ func (p *process) addReporter(context.Context) error {
 	if err != nil {
 		return err
 	}
-	role := &reporter.Reporter{Records: p.records, GitHub: client, Log: p.log, NeutralErrors: p.config.Check.NeutralErrors}
+	role := &reporter.Reporter{Queue: p.queue, Records: p.records, GitHub: client, Log: p.log, NeutralErrors: p.config.Check.NeutralErrors}
 	p.workers = append(p.workers, role.Workers()...)
 	return nil
 }

@@ -53,5 +53,5 @@ func runRoles(command *cobra.Command, names []string, allInOne bool) error {
 		return err
 	}
 	defer w.close()
-	return (&process{wiring: w, names: names, allInOne: allInOne}).run(command.Context())
+	return (&process{state: &state{wiring: w}, names: names, allInOne: allInOne}).run(command.Context())
 }

@@ -81,11 +81,14 @@ func (w *wiring) newTester() (*tester, error) {
 	return &tester{backend, verify.New(backend, options)}, nil
 }
 
+func (t target) tests() verify.Request {
+	return verify.Request{Change: t.change, RepositoryKey: t.cacheKey, Settings: t.settings.Tests, Fork: t.fork}
+}
+
 func (t *tester) run(ctx context.Context, target target, progress *terminal.Progress) *pb.Verdict {
-	verdict, err := t.verifier.Verify(ctx, verify.Request{
-		Change: target.change, RepositoryKey: target.cacheKey, Settings: target.settings.Tests, Fork: target.fork,
-		Progress: func(step string) { progress.Step("sandbox", step) },
-	})
+	request := target.tests()
+	request.Progress = func(step string) { progress.Step("sandbox", step) }
+	verdict, err := t.verifier.Verify(ctx, request)
 	if verdict == nil {
 		verdict = &pb.Verdict{Detail: secret.MaskError(err)}
 	}

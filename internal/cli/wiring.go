@@ -57,6 +57,9 @@ func wire(command *cobra.Command) (*wiring, error) {
 	w.github = sync.OnceValues(w.newGitHub)
 	w.knowledge = sync.OnceValues(w.newKnowledge)
 	w.gitCache = sync.OnceValues(func() (*git.Cache, error) {
+		if err := w.claimDataDir(); err != nil {
+			return nil, err
+		}
 		cache, err := git.NewCache(filepath.Join(loaded.DataDir, "git"), int64(loaded.GitCacheMB)<<20)
 		if err != nil {
 			return nil, usagef("ASSAY_DATA_DIR: %w", err)
@@ -83,8 +86,13 @@ func (w *wiring) newGitHub() (*github.Client, error) {
 	if (c.AppID == 0) != (c.AppKey == "") {
 		return nil, usagef("an App needs both ASSAY_GITHUB_APP_ID and ASSAY_GITHUB_APP_KEY_FILE")
 	}
+	var onQuota func(installation, remaining, limit int64)
+	if w.metrics != nil {
+		onQuota = w.metrics.QuotaSeen
+	}
 	client, err := github.New(github.Config{
-		APIURL: c.APIURL, Token: string(c.Token), AppID: int64(c.AppID), AppKey: []byte(c.AppKey),
+		OnQuota: onQuota,
+		APIURL:  c.APIURL, Token: string(c.Token), AppID: int64(c.AppID), AppKey: []byte(c.AppKey),
 		Timeout: c.Timeout, Budgets: w.budgets,
 		Limits: github.Limits{
 			WriteInterval: c.WriteInterval, CreationsPerMinute: c.CreationsPerMinute, CreationsPerHour: c.CreationsPerHour,
@@ -121,6 +129,10 @@ func (s remoteSource) remote(repository *pb.Repository, cloneURL string) git.Rem
 		ID: repository.GetId(), URL: cloneURL,
 		Token: s.github.Repo(github.RepoOf(repository), github.PriorityVerdict).GitToken,
 	}
+}
+
+func (s remoteSource) OpenCommit(ctx context.Context, repository *pb.Repository, cloneURL, ref string) (source.Repository, string, func(), error) {
+	return s.cache.Commit(ctx, s.remote(repository, cloneURL), ref)
 }
 
 func (s remoteSource) OpenPull(ctx context.Context, pull *pb.Pull) (source.Change, func(), error) {

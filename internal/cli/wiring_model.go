@@ -14,6 +14,7 @@ import (
 
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/spend"
 	"github.com/assaybot/assay/internal/llm"
@@ -22,7 +23,7 @@ import (
 )
 
 // modelTasks are the values of model.Request.Task, so that a misspelt one in the settings is refused.
-var modelTasks = slices.Concat(review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, "answer"})
+var modelTasks = slices.Concat(review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, prove.Task, "answer", "assistant"})
 
 // models is how every role and command gets its model.
 func (w *wiring) models(ctx context.Context) (model.Chooser, error) {
@@ -154,7 +155,9 @@ type countedModel struct {
 }
 
 func (c countedModel) Generate(ctx context.Context, request model.Request) (model.Reply, error) {
+	ctx, end := telemetry.StartSpan(ctx, "model "+request.Task)
 	reply, err := c.model.Generate(ctx, request)
+	end(err)
 	if used := reply.Usage; used.GetCalls() > 0 {
 		c.metrics.TokensUsed(request.Task, used.GetModel(), used.GetInputTokens(), used.GetCachedTokens(), used.GetOutputTokens())
 	}

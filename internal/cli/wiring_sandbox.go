@@ -48,6 +48,8 @@ func (w *wiring) kubernetesBackend() (sandboxBackend, error) {
 	return backend, nil
 }
 
+func (w *wiring) dependenciesDir() string { return filepath.Join(w.config.DataDir, "dependencies") }
+
 func (w *wiring) verifyOptions() (verify.Options, error) {
 	c := w.config.Sandbox
 	options := verify.Options{
@@ -59,7 +61,7 @@ func (w *wiring) verifyOptions() (verify.Options, error) {
 			"python": c.Image.Python, "go": c.Image.Go, "node": c.Image.Node, "rust": c.Image.Rust, "java": c.Image.Java,
 		},
 		InstallEnv: c.InstallEnv, InstallAllow: c.InstallAllow,
-		CacheDir: filepath.Join(w.config.DataDir, "dependencies"), CacheMB: c.CacheMB,
+		CacheDir: w.dependenciesDir(), CacheMB: c.CacheMB,
 	}
 	if c.CAFile == "" {
 		return options, nil

@@ -12,6 +12,7 @@ type Embedding struct {
 type Qdrant struct {
 	URL    string `key:"url"     url:"http https" doc:"Qdrant's gRPC address, such as http://localhost:6334. Unset means embedded, for assay up and the one-shot commands."`
 	APIKey Secret `key:"api_key" doc:"Qdrant's key."`
+	CAFile string `key:"ca_file" doc:"PEM certificates that vouch for an https address. Unset means the system's."`
 	Prefix string `key:"prefix"  default:"assay" doc:"Starts the collections' names, and keeps apart installations that share a server."`
 }
 

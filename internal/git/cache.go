@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -120,6 +121,22 @@ func (c *Cache) open(ctx context.Context, remote Remote, fill func(*fetcher) err
 		_ = entry.using.Close()
 		c.evict()
 	}), nil
+}
+
+// Remove deletes a repository's copy, unless a job is reading it.
+func (c *Cache) Remove(ctx context.Context, id int64) error {
+	entry := c.entry(id)
+	if !entry.has("") {
+		return nil
+	}
+	if err := entry.lockForWriting(ctx); err != nil {
+		return err
+	}
+	defer entry.writing.Close()
+	if !entry.removeIfUnused() {
+		return errors.New("a job is still reading the repository's cached copy")
+	}
+	return nil
 }
 
 // evict does what it can; whatever it cannot remove now, a later call will.

@@ -31,6 +31,7 @@ type budget struct {
 	limits Limits
 	// Sleeping counts against a request's time-out, so it may take only a third of it.
 	longestSleep time.Duration
+	onQuota      func(installation, remaining, limit int64)
 }
 
 func newBudget(store BudgetStore, limits Limits, timeout time.Duration) *budget {
@@ -77,6 +78,9 @@ func (b *budget) admit(ctx context.Context, installation int64, kind requestKind
 // observe records the quota that a reply reports, if that is news.
 func (b *budget) observe(ctx context.Context, installation int64, priority Priority, known *pb.RequestQuota, header http.Header) {
 	seen := parseQuota(header, time.Now())
+	if seen != nil && b.onQuota != nil {
+		b.onQuota(installation, seen.GetRemaining(), seen.GetLimit())
+	}
 	if seen == nil || !isNews(known, seen) {
 		return
 	}

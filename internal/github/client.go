@@ -40,6 +40,8 @@ type Config struct {
 	Limits  Limits
 	// Budgets shares the limits between replicas. Nil keeps them in memory.
 	Budgets BudgetStore
+	// OnQuota, if set, is told what each reply says of an installation's request quota.
+	OnQuota func(installation, remaining, limit int64)
 }
 
 // Client talks to one GitHub under one identity. It is safe for concurrent use.
@@ -80,6 +82,7 @@ func New(config Config) (*Client, error) {
 		},
 		budget: newBudget(config.Budgets, config.Limits, timeout),
 	}
+	client.budget.onQuota = config.OnQuota
 	if config.AppID != 0 || len(config.AppKey) > 0 {
 		if client.app, err = newApp(client, config.AppID, config.AppKey); err != nil {
 			return nil, err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/telemetry"
 )
 
 const (
@@ -80,7 +81,9 @@ func send[T any](e *exchange, call func(*gh.Client) (T, *gh.Response, error)) (T
 func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), e.client.timeout)
 	defer cancel()
+	ctx, end := telemetry.StartSpan(ctx, "GitHub "+request.Method, "url.path", request.URL.EscapedPath())
 	response, err := e.run(ctx, request)
+	end(err)
 	if err == nil {
 		return response, nil
 	}

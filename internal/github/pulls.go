@@ -19,8 +19,8 @@ type PullRequest struct {
 	// Fork is true when the head is in another repository, or in one that was deleted.
 	Fork bool
 	// HeadOwner owns the head's repository; it is empty if that was deleted.
-	HeadOwner string
-	UpdatedAt time.Time
+	HeadOwner            string
+	CreatedAt, UpdatedAt time.Time
 	// Repo is the base repository.
 	Repo RepoInfo
 }
@@ -36,6 +36,45 @@ func (r *RepoClient) PullRequest(ctx context.Context, number int) (PullRequest, 
 	if pull.GetHead().GetSHA() == "" {
 		return PullRequest{}, incomplete(read, "the pull request's head")
 	}
+	return r.describePull(pull, number), nil
+}
+
+// PullRequestsSince lists the open and closed pull requests that changed at or after a time, the latest first.
+func (r *RepoClient) PullRequestsSince(ctx context.Context, since time.Time) (pulls []PullRequest, err error) {
+	for number := 1; number <= maxPages; number++ {
+		page, err := call(r, read, func(api *gh.Client) ([]*gh.PullRequest, *gh.Response, error) {
+			return api.PullRequests.List(ctx, r.repo.Owner, r.repo.Name, &gh.PullRequestListOptions{
+				State: "all", Sort: "updated", Direction: "desc", ListOptions: gh.ListOptions{Page: number, PerPage: pageSize},
+			})
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, pull := range page {
+			if pull.GetUpdatedAt().Before(since) {
+				return pulls, nil
+			}
+			pulls = append(pulls, r.describePull(pull, pull.GetNumber()))
+		}
+		if len(page) < pageSize {
+			break
+		}
+	}
+	return pulls, nil
+}
+
+// CommittedAt is the time that a commit's committer gave it.
+func (r *RepoClient) CommittedAt(ctx context.Context, sha string) (time.Time, error) {
+	if err := checkSegments(sha); err != nil {
+		return time.Time{}, err
+	}
+	commit, err := call(r, read, func(api *gh.Client) (*gh.RepositoryCommit, *gh.Response, error) {
+		return api.Repositories.GetCommit(ctx, r.repo.Owner, r.repo.Name, sha, &gh.ListOptions{PerPage: 1})
+	})
+	return commit.GetCommit().GetCommitter().GetDate().Time, err
+}
+
+func (r *RepoClient) describePull(pull *gh.PullRequest, number int) PullRequest {
 	result := PullRequest{
 		Number:      number,
 		Open:        pull.GetState() != "closed",
@@ -50,6 +89,7 @@ func (r *RepoClient) PullRequest(ctx context.Context, number int) (PullRequest, 
 		BaseSHA:     pull.GetBase().GetSHA(),
 		BaseRef:     pull.GetBase().GetRef(),
 		HeadOwner:   pull.GetHead().GetRepo().GetOwner().GetLogin(),
+		CreatedAt:   pull.GetCreatedAt().Time,
 		UpdatedAt:   pull.GetUpdatedAt().Time,
 		Repo:        r.describe(pull.GetBase().GetRepo()),
 	}
@@ -57,7 +97,7 @@ func (r *RepoClient) PullRequest(ctx context.Context, number int) (PullRequest, 
 	for _, label := range pull.Labels {
 		result.Labels = append(result.Labels, label.GetName())
 	}
-	return result, nil
+	return result
 }
 
 // isSameRepository is false when in doubt, since a fork is trusted less.

@@ -33,7 +33,7 @@ func TestReadsRepositoryAndPullRequests(t *testing.T) {
 	require.WithinDuration(t, time.Now(), pull.UpdatedAt, time.Hour)
 	require.Equal(t, github.PullRequest{
 		Number: 1, Open: true, Title: "Fix the cart", Author: "contributor", HeadSHA: f.pull.Head(),
-		BaseSHA: f.repo.Head("main"), BaseRef: "main", UpdatedAt: pull.UpdatedAt, Repo: info,
+		BaseSHA: f.repo.Head("main"), BaseRef: "main", HeadOwner: "acme", CreatedAt: pull.CreatedAt, UpdatedAt: pull.UpdatedAt, Repo: info,
 	}, pull)
 
 	fork := f.repo.OpenPull(githubtest.NewPull{Fork: true, Draft: true, Author: "renovate[bot]", Labels: []string{"good first issue"}})
@@ -146,6 +146,11 @@ func TestReview(t *testing.T) {
 	require.NoError(t, api.EditReviewComment(ctx, posted[0].ID, "fixed"))
 	comments, err := api.ReviewComments(ctx, 1)
 	require.NoError(t, err)
+	for i, comment := range comments {
+		require.WithinDuration(t, time.Now(), comment.CreatedAt, time.Hour)
+		require.Contains(t, comment.URL, fmt.Sprint("#discussion_r", comment.ID))
+		comments[i].CreatedAt, comments[i].URL = time.Time{}, ""
+	}
 	require.Equal(t, []github.ReviewComment{
 		{ID: posted[0].ID, ReviewID: id, Author: githubtest.TokenLogin, Body: "fixed", Path: "cart.py", Line: 2},
 		{ID: posted[1].ID, ReviewID: id, Author: githubtest.TokenLogin, Body: "a range", Path: "cart.py", Line: 29},

@@ -88,7 +88,9 @@ type ReplyTarget struct {
 	// The comment that is answered. Zero for the thread's opening.
 	CommentId int64 `protobuf:"varint,4,opt,name=comment_id,json=commentId,proto3" json:"comment_id,omitempty"`
 	// Tells apart the replies to one comment. Empty for the answer itself.
-	Part          string `protobuf:"bytes,5,opt,name=part,proto3" json:"part,omitempty"`
+	Part string `protobuf:"bytes,5,opt,name=part,proto3" json:"part,omitempty"`
+	// The reply is recorded and not posted.
+	Shadow        bool `protobuf:"varint,6,opt,name=shadow,proto3" json:"shadow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +158,13 @@ func (x *ReplyTarget) GetPart() string {
 		return x.Part
 	}
 	return ""
+}
+
+func (x *ReplyTarget) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
 }
 
 // Question asks the responder for a reply. The dispatcher has allowed it.
@@ -342,7 +351,10 @@ type Reply struct {
 	// It is posted, or never will be.
 	Settled bool `protobuf:"varint,6,opt,name=settled,proto3" json:"settled,omitempty"`
 	// A reaction to the comment, such as "+1".
-	Reaction      string `protobuf:"bytes,7,opt,name=reaction,proto3" json:"reaction,omitempty"`
+	Reaction string `protobuf:"bytes,7,opt,name=reaction,proto3" json:"reaction,omitempty"`
+	// What the answer cost, and when it was written.
+	Usage         *Usage                 `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
+	WrittenAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -424,6 +436,20 @@ func (x *Reply) GetReaction() string {
 		return x.Reaction
 	}
 	return ""
+}
+
+func (x *Reply) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Reply) GetWrittenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WrittenAt
+	}
+	return nil
 }
 
 // DrawnRepository is a repository as it was when a reply drew on it.
@@ -607,7 +633,7 @@ var File_assay_v1_answer_proto protoreflect.FileDescriptor
 
 const file_assay_v1_answer_proto_rawDesc = "" +
 	"\n" +
-	"\x15assay/v1/answer.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb8\x01\n" +
+	"\x15assay/v1/answer.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x15assay/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x01\n" +
 	"\vReplyTarget\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -616,7 +642,8 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\x04kind\x18\x03 \x01(\x0e2\x14.assay.v1.ThreadKindR\x04kind\x12\x1d\n" +
 	"\n" +
 	"comment_id\x18\x04 \x01(\x03R\tcommentId\x12\x12\n" +
-	"\x04part\x18\x05 \x01(\tR\x04part\"\xc5\x02\n" +
+	"\x04part\x18\x05 \x01(\tR\x04part\x12\x16\n" +
+	"\x06shadow\x18\x06 \x01(\bR\x06shadow\"\xc5\x02\n" +
 	"\bQuestion\x12-\n" +
 	"\x06target\x18\x01 \x01(\v2\x15.assay.v1.ReplyTargetR\x06target\x12\x1c\n" +
 	"\tmentioned\x18\x02 \x01(\bR\tmentioned\x12\x1a\n" +
@@ -632,7 +659,7 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"repository\x12\x16\n" +
 	"\x06shares\x18\x02 \x01(\bR\x06shares\x12\x1d\n" +
 	"\n" +
-	"web_search\x18\x03 \x01(\tR\twebSearch\"\x80\x02\n" +
+	"web_search\x18\x03 \x01(\tR\twebSearch\"\xe2\x02\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\tR\x04body\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12 \n" +
@@ -640,7 +667,10 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\bdrawn_on\x18\x04 \x03(\v2\x19.assay.v1.DrawnRepositoryR\adrawnOn\x12=\n" +
 	"\funsure_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\x12\x18\n" +
 	"\asettled\x18\x06 \x01(\bR\asettled\x12\x1a\n" +
-	"\breaction\x18\a \x01(\tR\breaction\"a\n" +
+	"\breaction\x18\a \x01(\tR\breaction\x12%\n" +
+	"\x05usage\x18\b \x01(\v2\x0f.assay.v1.UsageR\x05usage\x129\n" +
+	"\n" +
+	"written_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\"a\n" +
 	"\x0fDrawnRepository\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -689,6 +719,7 @@ var file_assay_v1_answer_proto_goTypes = []any{
 	(*Admission)(nil),             // 7: assay.v1.Admission
 	(*Repository)(nil),            // 8: assay.v1.Repository
 	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*Usage)(nil),                 // 10: assay.v1.Usage
 }
 var file_assay_v1_answer_proto_depIdxs = []int32{
 	8,  // 0: assay.v1.ReplyTarget.repository:type_name -> assay.v1.Repository
@@ -699,15 +730,17 @@ var file_assay_v1_answer_proto_depIdxs = []int32{
 	8,  // 5: assay.v1.NamedRepository.repository:type_name -> assay.v1.Repository
 	5,  // 6: assay.v1.Reply.drawn_on:type_name -> assay.v1.DrawnRepository
 	9,  // 7: assay.v1.Reply.unsure_until:type_name -> google.protobuf.Timestamp
-	8,  // 8: assay.v1.DrawnRepository.repository:type_name -> assay.v1.Repository
-	7,  // 9: assay.v1.Allowance.admitted:type_name -> assay.v1.Admission
-	7,  // 10: assay.v1.Allowance.told:type_name -> assay.v1.Admission
-	9,  // 11: assay.v1.Admission.at:type_name -> google.protobuf.Timestamp
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 8: assay.v1.Reply.usage:type_name -> assay.v1.Usage
+	9,  // 9: assay.v1.Reply.written_at:type_name -> google.protobuf.Timestamp
+	8,  // 10: assay.v1.DrawnRepository.repository:type_name -> assay.v1.Repository
+	7,  // 11: assay.v1.Allowance.admitted:type_name -> assay.v1.Admission
+	7,  // 12: assay.v1.Allowance.told:type_name -> assay.v1.Admission
+	9,  // 13: assay.v1.Admission.at:type_name -> google.protobuf.Timestamp
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_answer_proto_init() }
@@ -716,6 +749,7 @@ func file_assay_v1_answer_proto_init() {
 		return
 	}
 	file_assay_v1_event_proto_init()
+	file_assay_v1_review_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

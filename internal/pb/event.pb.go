@@ -131,8 +131,12 @@ type Event struct {
 	// Those that an installation gained or lost, or began or ended with.
 	Repositories   []*Repository `protobuf:"bytes,21,rep,name=repositories,proto3" json:"repositories,omitempty"`
 	InstallationId int64         `protobuf:"varint,22,opt,name=installation_id,json=installationId,proto3" json:"installation_id,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The repository's topics.
+	Topics []string `protobuf:"bytes,23,rep,name=topics,proto3" json:"topics,omitempty"`
+	// Set by the dispatcher: the repository is in shadow, so nothing may be posted.
+	Shadow        bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Event) Reset() {
@@ -319,6 +323,20 @@ func (x *Event) GetInstallationId() int64 {
 	return 0
 }
 
+func (x *Event) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *Event) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
+}
+
 var File_assay_v1_event_proto protoreflect.FileDescriptor
 
 const file_assay_v1_event_proto_rawDesc = "" +
@@ -329,7 +347,7 @@ const file_assay_v1_event_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
-	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\x9d\x06\n" +
+	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\xcd\x06\n" +
 	"\x05Event\x12\x1f\n" +
 	"\vdelivery_id\x18\x01 \x01(\tR\n" +
 	"deliveryId\x12\x12\n" +
@@ -360,7 +378,9 @@ const file_assay_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"check_name\x18\x14 \x01(\tR\tcheckName\x128\n" +
 	"\frepositories\x18\x15 \x03(\v2\x14.assay.v1.RepositoryR\frepositories\x12'\n" +
-	"\x0finstallation_id\x18\x16 \x01(\x03R\x0einstallationIdB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\x0finstallation_id\x18\x16 \x01(\x03R\x0einstallationId\x12\x16\n" +
+	"\x06topics\x18\x17 \x03(\tR\x06topics\x12\x16\n" +
+	"\x06shadow\x18\x18 \x01(\bR\x06shadowB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_event_proto_rawDescOnce sync.Once

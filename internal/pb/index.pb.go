@@ -93,9 +93,15 @@ type RepositoryRecord struct {
 	// When GitHub last bore the facts out.
 	ConfirmedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=confirmed_at,json=confirmedAt,proto3" json:"confirmed_at,omitempty"`
 	// When everything was last asked to be read again.
-	SweptAt       *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=swept_at,json=sweptAt,proto3" json:"swept_at,omitempty"`
-	Work          *IndexWork             `protobuf:"bytes,10,opt,name=work,proto3" json:"work,omitempty"`
-	Index         *IndexState            `protobuf:"bytes,11,opt,name=index,proto3" json:"index,omitempty"`
+	SweptAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=swept_at,json=sweptAt,proto3" json:"swept_at,omitempty"`
+	Work    *IndexWork             `protobuf:"bytes,10,opt,name=work,proto3" json:"work,omitempty"`
+	Index   *IndexState            `protobuf:"bytes,11,opt,name=index,proto3" json:"index,omitempty"`
+	Topics  []string               `protobuf:"bytes,12,rep,name=topics,proto3" json:"topics,omitempty"`
+	// The rollout's mode as last seen. Pull requests pushed before mode_since are left alone.
+	Mode      Mode                   `protobuf:"varint,13,opt,name=mode,proto3,enum=assay.v1.Mode" json:"mode,omitempty"`
+	ModeSince *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=mode_since,json=modeSince,proto3" json:"mode_since,omitempty"`
+	// Pull requests that last changed before this have been compared with their records.
+	CaughtUpAt    *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=caught_up_at,json=caughtUpAt,proto3" json:"caught_up_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -203,6 +209,34 @@ func (x *RepositoryRecord) GetWork() *IndexWork {
 func (x *RepositoryRecord) GetIndex() *IndexState {
 	if x != nil {
 		return x.Index
+	}
+	return nil
+}
+
+func (x *RepositoryRecord) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *RepositoryRecord) GetMode() Mode {
+	if x != nil {
+		return x.Mode
+	}
+	return Mode_MODE_UNSPECIFIED
+}
+
+func (x *RepositoryRecord) GetModeSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ModeSince
+	}
+	return nil
+}
+
+func (x *RepositoryRecord) GetCaughtUpAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CaughtUpAt
 	}
 	return nil
 }
@@ -643,7 +677,11 @@ type IndexHint struct {
 	AllThreads bool           `protobuf:"varint,4,opt,name=all_threads,json=allThreads,proto3" json:"all_threads,omitempty"`
 	Thread     *ChangedThread `protobuf:"bytes,5,opt,name=thread,proto3" json:"thread,omitempty"`
 	// Set for a new repository, which GitHub's API may not show yet.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Look for pull requests whose events never came, unless that has been done since this time.
+	CatchUp *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=catch_up,json=catchUp,proto3" json:"catch_up,omitempty"`
+	// With no repository: the rollout has changed.
+	Rollout       bool `protobuf:"varint,8,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -720,6 +758,20 @@ func (x *IndexHint) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *IndexHint) GetCatchUp() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CatchUp
+	}
+	return nil
+}
+
+func (x *IndexHint) GetRollout() bool {
+	if x != nil {
+		return x.Rollout
+	}
+	return false
+}
+
 // IndexJob gives a repository one turn of the indexer.
 type IndexJob struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -777,7 +829,7 @@ var File_assay_v1_index_proto protoreflect.FileDescriptor
 
 const file_assay_v1_index_proto_rawDesc = "" +
 	"\n" +
-	"\x14assay/v1/index.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc8\x03\n" +
+	"\x14assay/v1/index.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x16assay/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x04\n" +
 	"\x10RepositoryRecord\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -792,7 +844,13 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"\bswept_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\asweptAt\x12'\n" +
 	"\x04work\x18\n" +
 	" \x01(\v2\x13.assay.v1.IndexWorkR\x04work\x12*\n" +
-	"\x05index\x18\v \x01(\v2\x14.assay.v1.IndexStateR\x05index\"\x97\x02\n" +
+	"\x05index\x18\v \x01(\v2\x14.assay.v1.IndexStateR\x05index\x12\x16\n" +
+	"\x06topics\x18\f \x03(\tR\x06topics\x12\"\n" +
+	"\x04mode\x18\r \x01(\x0e2\x0e.assay.v1.ModeR\x04mode\x129\n" +
+	"\n" +
+	"mode_since\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tmodeSince\x12<\n" +
+	"\fcaught_up_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"caughtUpAt\"\x97\x02\n" +
 	"\tIndexWork\x12\x1d\n" +
 	"\n" +
 	"last_stamp\x18\x01 \x01(\x04R\tlastStamp\x12\x14\n" +
@@ -840,7 +898,7 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"\x11PHASE_DISCUSSIONS\x10\x02\x12\x11\n" +
 	"\rPHASE_READING\x10\x03\"!\n" +
 	"\rRepositoryIds\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\x03R\x03ids\"\xfa\x01\n" +
+	"\x03ids\x18\x01 \x03(\x03R\x03ids\"\xcb\x02\n" +
 	"\tIndexHint\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -851,7 +909,9 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"allThreads\x12/\n" +
 	"\x06thread\x18\x05 \x01(\v2\x17.assay.v1.ChangedThreadR\x06thread\x129\n" +
 	"\n" +
-	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"C\n" +
+	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x125\n" +
+	"\bcatch_up\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\acatchUp\x12\x18\n" +
+	"\arollout\x18\b \x01(\bR\arollout\"C\n" +
 	"\bIndexJob\x12#\n" +
 	"\rrepository_id\x18\x01 \x01(\x03R\frepositoryId\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x04R\x04turnB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
@@ -883,6 +943,7 @@ var file_assay_v1_index_proto_goTypes = []any{
 	nil,                           // 9: assay.v1.IndexWork.ThreadsEntry
 	(*Repository)(nil),            // 10: assay.v1.Repository
 	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(Mode)(0),                     // 12: assay.v1.Mode
 }
 var file_assay_v1_index_proto_depIdxs = []int32{
 	10, // 0: assay.v1.RepositoryRecord.repository:type_name -> assay.v1.Repository
@@ -890,23 +951,27 @@ var file_assay_v1_index_proto_depIdxs = []int32{
 	11, // 2: assay.v1.RepositoryRecord.swept_at:type_name -> google.protobuf.Timestamp
 	2,  // 3: assay.v1.RepositoryRecord.work:type_name -> assay.v1.IndexWork
 	4,  // 4: assay.v1.RepositoryRecord.index:type_name -> assay.v1.IndexState
-	9,  // 5: assay.v1.IndexWork.threads:type_name -> assay.v1.IndexWork.ThreadsEntry
-	11, // 6: assay.v1.ChangedThread.opened_at:type_name -> google.protobuf.Timestamp
-	11, // 7: assay.v1.IndexState.files_indexed_at:type_name -> google.protobuf.Timestamp
-	11, // 8: assay.v1.IndexState.threads_indexed_at:type_name -> google.protobuf.Timestamp
-	0,  // 9: assay.v1.ThreadListing.phase:type_name -> assay.v1.ThreadListing.Phase
-	11, // 10: assay.v1.ThreadListing.started_at:type_name -> google.protobuf.Timestamp
-	11, // 11: assay.v1.ThreadListing.current_until:type_name -> google.protobuf.Timestamp
-	11, // 12: assay.v1.ThreadListing.issues_since:type_name -> google.protobuf.Timestamp
-	10, // 13: assay.v1.IndexHint.repository:type_name -> assay.v1.Repository
-	3,  // 14: assay.v1.IndexHint.thread:type_name -> assay.v1.ChangedThread
-	11, // 15: assay.v1.IndexHint.created_at:type_name -> google.protobuf.Timestamp
-	3,  // 16: assay.v1.IndexWork.ThreadsEntry.value:type_name -> assay.v1.ChangedThread
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	12, // 5: assay.v1.RepositoryRecord.mode:type_name -> assay.v1.Mode
+	11, // 6: assay.v1.RepositoryRecord.mode_since:type_name -> google.protobuf.Timestamp
+	11, // 7: assay.v1.RepositoryRecord.caught_up_at:type_name -> google.protobuf.Timestamp
+	9,  // 8: assay.v1.IndexWork.threads:type_name -> assay.v1.IndexWork.ThreadsEntry
+	11, // 9: assay.v1.ChangedThread.opened_at:type_name -> google.protobuf.Timestamp
+	11, // 10: assay.v1.IndexState.files_indexed_at:type_name -> google.protobuf.Timestamp
+	11, // 11: assay.v1.IndexState.threads_indexed_at:type_name -> google.protobuf.Timestamp
+	0,  // 12: assay.v1.ThreadListing.phase:type_name -> assay.v1.ThreadListing.Phase
+	11, // 13: assay.v1.ThreadListing.started_at:type_name -> google.protobuf.Timestamp
+	11, // 14: assay.v1.ThreadListing.current_until:type_name -> google.protobuf.Timestamp
+	11, // 15: assay.v1.ThreadListing.issues_since:type_name -> google.protobuf.Timestamp
+	10, // 16: assay.v1.IndexHint.repository:type_name -> assay.v1.Repository
+	3,  // 17: assay.v1.IndexHint.thread:type_name -> assay.v1.ChangedThread
+	11, // 18: assay.v1.IndexHint.created_at:type_name -> google.protobuf.Timestamp
+	11, // 19: assay.v1.IndexHint.catch_up:type_name -> google.protobuf.Timestamp
+	3,  // 20: assay.v1.IndexWork.ThreadsEntry.value:type_name -> assay.v1.ChangedThread
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_index_proto_init() }
@@ -915,6 +980,7 @@ func file_assay_v1_index_proto_init() {
 		return
 	}
 	file_assay_v1_event_proto_init()
+	file_assay_v1_rollout_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -29,7 +29,9 @@ type Job struct {
 	Number       int32                  `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	Generation   uint64                 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
 	// In place of a number: the head of a merge group.
-	MergeGroup    string `protobuf:"bytes,4,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	MergeGroup string `protobuf:"bytes,4,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	// The lane that the job waited in, and leaves once a worker has it.
+	Lane          string `protobuf:"bytes,5,opt,name=lane,proto3" json:"lane,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,6 +94,140 @@ func (x *Job) GetMergeGroup() string {
 	return ""
 }
 
+func (x *Job) GetLane() string {
+	if x != nil {
+		return x.Lane
+	}
+	return ""
+}
+
+// Lane is the jobs of one topic from one repository, or from all bots, that no worker has started.
+type Lane struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first.
+	Tickets []*Ticket `protobuf:"bytes,1,rep,name=tickets,proto3" json:"tickets,omitempty"`
+	// How many of them may be on the queue.
+	Width int32 `protobuf:"varint,2,opt,name=width,proto3" json:"width,omitempty"`
+	// When jobs left, by id, for as long as the queue would drop a repeat of them.
+	Left          map[string]*timestamppb.Timestamp `protobuf:"bytes,3,rep,name=left,proto3" json:"left,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lane) Reset() {
+	*x = Lane{}
+	mi := &file_assay_v1_job_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lane) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lane) ProtoMessage() {}
+
+func (x *Lane) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_job_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lane.ProtoReflect.Descriptor instead.
+func (*Lane) Descriptor() ([]byte, []int) {
+	return file_assay_v1_job_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Lane) GetTickets() []*Ticket {
+	if x != nil {
+		return x.Tickets
+	}
+	return nil
+}
+
+func (x *Lane) GetWidth() int32 {
+	if x != nil {
+		return x.Width
+	}
+	return 0
+}
+
+func (x *Lane) GetLeft() map[string]*timestamppb.Timestamp {
+	if x != nil {
+		return x.Left
+	}
+	return nil
+}
+
+// Ticket is one job's place in a lane.
+type Ticket struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// Unset until the job is on the queue.
+	PublishedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
+	// The W3C traceparent of the webhook behind the job.
+	Trace         string `protobuf:"bytes,3,opt,name=trace,proto3" json:"trace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ticket) Reset() {
+	*x = Ticket{}
+	mi := &file_assay_v1_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ticket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ticket) ProtoMessage() {}
+
+func (x *Ticket) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
+func (*Ticket) Descriptor() ([]byte, []int) {
+	return file_assay_v1_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Ticket) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Ticket) GetPublishedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PublishedAt
+	}
+	return nil
+}
+
+func (x *Ticket) GetTrace() string {
+	if x != nil {
+		return x.Trace
+	}
+	return ""
+}
+
 // Attempts is the history of one queued message. JetStream counts deliveries
 // alone, and cannot tell a failure from a pause.
 type Attempts struct {
@@ -106,7 +242,7 @@ type Attempts struct {
 
 func (x *Attempts) Reset() {
 	*x = Attempts{}
-	mi := &file_assay_v1_job_proto_msgTypes[1]
+	mi := &file_assay_v1_job_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -118,7 +254,7 @@ func (x *Attempts) String() string {
 func (*Attempts) ProtoMessage() {}
 
 func (x *Attempts) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_job_proto_msgTypes[1]
+	mi := &file_assay_v1_job_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -131,7 +267,7 @@ func (x *Attempts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempts.ProtoReflect.Descriptor instead.
 func (*Attempts) Descriptor() ([]byte, []int) {
-	return file_assay_v1_job_proto_rawDescGZIP(), []int{1}
+	return file_assay_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Attempts) GetFailures() uint32 {
@@ -168,7 +304,7 @@ type DeadLetter struct {
 
 func (x *DeadLetter) Reset() {
 	*x = DeadLetter{}
-	mi := &file_assay_v1_job_proto_msgTypes[2]
+	mi := &file_assay_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -180,7 +316,7 @@ func (x *DeadLetter) String() string {
 func (*DeadLetter) ProtoMessage() {}
 
 func (x *DeadLetter) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_job_proto_msgTypes[2]
+	mi := &file_assay_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -193,7 +329,7 @@ func (x *DeadLetter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeadLetter.ProtoReflect.Descriptor instead.
 func (*DeadLetter) Descriptor() ([]byte, []int) {
-	return file_assay_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_assay_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *DeadLetter) GetTopic() string {
@@ -228,7 +364,7 @@ var File_assay_v1_job_proto protoreflect.FileDescriptor
 
 const file_assay_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12assay/v1/job.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x01\n" +
+	"\x12assay/v1/job.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x01\n" +
 	"\x03Job\x12#\n" +
 	"\rrepository_id\x18\x01 \x01(\x03R\frepositoryId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12\x1e\n" +
@@ -236,7 +372,19 @@ const file_assay_v1_job_proto_rawDesc = "" +
 	"generation\x18\x03 \x01(\x04R\n" +
 	"generation\x12\x1f\n" +
 	"\vmerge_group\x18\x04 \x01(\tR\n" +
-	"mergeGroup\"V\n" +
+	"mergeGroup\x12\x12\n" +
+	"\x04lane\x18\x05 \x01(\tR\x04lane\"\xcb\x01\n" +
+	"\x04Lane\x12*\n" +
+	"\atickets\x18\x01 \x03(\v2\x10.assay.v1.TicketR\atickets\x12\x14\n" +
+	"\x05width\x18\x02 \x01(\x05R\x05width\x12,\n" +
+	"\x04left\x18\x03 \x03(\v2\x18.assay.v1.Lane.LeftEntryR\x04left\x1aS\n" +
+	"\tLeftEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"~\n" +
+	"\x06Ticket\x12\x1f\n" +
+	"\x03job\x18\x01 \x01(\v2\r.assay.v1.JobR\x03job\x12=\n" +
+	"\fpublished_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x14\n" +
+	"\x05trace\x18\x03 \x01(\tR\x05trace\"V\n" +
 	"\bAttempts\x12\x1a\n" +
 	"\bfailures\x18\x01 \x01(\rR\bfailures\x12\x18\n" +
 	"\aoutages\x18\x02 \x01(\rR\aoutages\x12\x14\n" +
@@ -260,20 +408,28 @@ func file_assay_v1_job_proto_rawDescGZIP() []byte {
 	return file_assay_v1_job_proto_rawDescData
 }
 
-var file_assay_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_assay_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_assay_v1_job_proto_goTypes = []any{
 	(*Job)(nil),                   // 0: assay.v1.Job
-	(*Attempts)(nil),              // 1: assay.v1.Attempts
-	(*DeadLetter)(nil),            // 2: assay.v1.DeadLetter
-	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
+	(*Lane)(nil),                  // 1: assay.v1.Lane
+	(*Ticket)(nil),                // 2: assay.v1.Ticket
+	(*Attempts)(nil),              // 3: assay.v1.Attempts
+	(*DeadLetter)(nil),            // 4: assay.v1.DeadLetter
+	nil,                           // 5: assay.v1.Lane.LeftEntry
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 }
 var file_assay_v1_job_proto_depIdxs = []int32{
-	3, // 0: assay.v1.DeadLetter.failed_at:type_name -> google.protobuf.Timestamp
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 0: assay.v1.Lane.tickets:type_name -> assay.v1.Ticket
+	5, // 1: assay.v1.Lane.left:type_name -> assay.v1.Lane.LeftEntry
+	0, // 2: assay.v1.Ticket.job:type_name -> assay.v1.Job
+	6, // 3: assay.v1.Ticket.published_at:type_name -> google.protobuf.Timestamp
+	6, // 4: assay.v1.DeadLetter.failed_at:type_name -> google.protobuf.Timestamp
+	6, // 5: assay.v1.Lane.LeftEntry.value:type_name -> google.protobuf.Timestamp
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_job_proto_init() }
@@ -287,7 +443,7 @@ func file_assay_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_job_proto_rawDesc), len(file_assay_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -338,8 +338,10 @@ type PostedFinding struct {
 	ClaimsBuildFailure bool                   `protobuf:"varint,3,opt,name=claims_build_failure,json=claimsBuildFailure,proto3" json:"claims_build_failure,omitempty"`
 	Withdrawn          bool                   `protobuf:"varint,4,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	// Its comment says that it is fixed.
-	Fixed         bool   `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
-	Agent         string `protobuf:"bytes,6,opt,name=agent,proto3" json:"agent,omitempty"`
+	Fixed bool   `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
+	Agent string `protobuf:"bytes,6,opt,name=agent,proto3" json:"agent,omitempty"`
+	// A digest of the proof that its comment shows.
+	Proof         string `protobuf:"bytes,7,opt,name=proof,proto3" json:"proof,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -416,6 +418,13 @@ func (x *PostedFinding) GetAgent() string {
 	return ""
 }
 
+func (x *PostedFinding) GetProof() string {
+	if x != nil {
+		return x.Proof
+	}
+	return ""
+}
+
 var File_assay_v1_posted_proto protoreflect.FileDescriptor
 
 const file_assay_v1_posted_proto_rawDesc = "" +
@@ -447,14 +456,15 @@ const file_assay_v1_posted_proto_rawDesc = "" +
 	"\bhead_sha\x18\x02 \x01(\tR\aheadSha\x12=\n" +
 	"\funsure_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\x12@\n" +
 	"\x0funsure_findings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\x0eunsureFindings\x12+\n" +
-	"\x11unsure_generation\x18\x05 \x01(\x04R\x10unsureGeneration\"\xb6\x01\n" +
+	"\x11unsure_generation\x18\x05 \x01(\x04R\x10unsureGeneration\"\xcc\x01\n" +
 	"\rPostedFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bhead_sha\x18\x02 \x01(\tR\aheadSha\x120\n" +
 	"\x14claims_build_failure\x18\x03 \x01(\bR\x12claimsBuildFailure\x12\x1c\n" +
 	"\twithdrawn\x18\x04 \x01(\bR\twithdrawn\x12\x14\n" +
 	"\x05fixed\x18\x05 \x01(\bR\x05fixed\x12\x14\n" +
-	"\x05agent\x18\x06 \x01(\tR\x05agentB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\x05agent\x18\x06 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05proof\x18\a \x01(\tR\x05proofB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_posted_proto_rawDescOnce sync.Once

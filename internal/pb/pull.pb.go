@@ -55,7 +55,10 @@ type Pull struct {
 	HeadSeenAt *timestamppb.Timestamp `protobuf:"bytes,21,opt,name=head_seen_at,json=headSeenAt,proto3" json:"head_seen_at,omitempty"`
 	Issues     []*LinkedIssue         `protobuf:"bytes,22,rep,name=issues,proto3" json:"issues,omitempty"`
 	// This is a merge group, with no number and no review.
-	MergeGroup    bool `protobuf:"varint,23,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	MergeGroup bool `protobuf:"varint,23,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	// The run is recorded, and nothing is posted.
+	Shadow        bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Draft         bool `protobuf:"varint,25,opt,name=draft,proto3" json:"draft,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +250,20 @@ func (x *Pull) GetIssues() []*LinkedIssue {
 func (x *Pull) GetMergeGroup() bool {
 	if x != nil {
 		return x.MergeGroup
+	}
+	return false
+}
+
+func (x *Pull) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
+}
+
+func (x *Pull) GetDraft() bool {
+	if x != nil {
+		return x.Draft
 	}
 	return false
 }
@@ -458,7 +475,7 @@ var File_assay_v1_pull_proto protoreflect.FileDescriptor
 
 const file_assay_v1_pull_proto_rawDesc = "" +
 	"\n" +
-	"\x13assay/v1/pull.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x15assay/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x96\x06\n" +
+	"\x13assay/v1/pull.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x15assay/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x06\n" +
 	"\x04Pull\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -491,7 +508,9 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"headSeenAt\x12-\n" +
 	"\x06issues\x18\x16 \x03(\v2\x15.assay.v1.LinkedIssueR\x06issues\x12\x1f\n" +
 	"\vmerge_group\x18\x17 \x01(\bR\n" +
-	"mergeGroup\"\xf6\x01\n" +
+	"mergeGroup\x12\x16\n" +
+	"\x06shadow\x18\x18 \x01(\bR\x06shadow\x12\x14\n" +
+	"\x05draft\x18\x19 \x01(\bR\x05draft\"\xf6\x01\n" +
 	"\x06Orders\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\x12#\n" +
 	"\rreview_reruns\x18\x02 \x01(\rR\freviewReruns\x12!\n" +

@@ -174,8 +174,12 @@ type ReviewRecord struct {
 	// Its findings may be posted: every part has ended, or the rest are overdue.
 	Ready bool `protobuf:"varint,2,opt,name=ready,proto3" json:"ready,omitempty"`
 	// No part is left to come.
-	Complete      bool                   `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	Complete bool                   `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
+	EndedAt  *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// Some proof has not ended.
+	Proving bool `protobuf:"varint,5,opt,name=proving,proto3" json:"proving,omitempty"`
+	// Inline comments wait for the proofs until then.
+	InlineAfter   *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=inline_after,json=inlineAfter,proto3" json:"inline_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -238,12 +242,27 @@ func (x *ReviewRecord) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ReviewRecord) GetProving() bool {
+	if x != nil {
+		return x.Proving
+	}
+	return false
+}
+
+func (x *ReviewRecord) GetInlineAfter() *timestamppb.Timestamp {
+	if x != nil {
+		return x.InlineAfter
+	}
+	return nil
+}
+
 // VerdictRecord is a verdict, and whether a better one may follow.
 type VerdictRecord struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Verdict *Verdict               `protobuf:"bytes,1,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	// The tests could not run so far, and are still queued.
-	Provisional   bool `protobuf:"varint,2,opt,name=provisional,proto3" json:"provisional,omitempty"`
+	Provisional   bool                   `protobuf:"varint,2,opt,name=provisional,proto3" json:"provisional,omitempty"`
+	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -290,6 +309,13 @@ func (x *VerdictRecord) GetProvisional() bool {
 		return x.Provisional
 	}
 	return false
+}
+
+func (x *VerdictRecord) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
 }
 
 // CachedReply is a model's validated answer to one request.
@@ -360,15 +386,18 @@ const file_assay_v1_result_proto_rawDesc = "" +
 	"\x06result\x18\x01 \x01(\v2\x15.assay.v1.AgentResultR\x06result\x129\n" +
 	"\n" +
 	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
-	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"\xa1\x01\n" +
+	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"\xfa\x01\n" +
 	"\fReviewRecord\x12(\n" +
 	"\x06review\x18\x01 \x01(\v2\x10.assay.v1.ReviewR\x06review\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12\x1a\n" +
 	"\bcomplete\x18\x03 \x01(\bR\bcomplete\x125\n" +
-	"\bended_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"^\n" +
+	"\bended_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x18\n" +
+	"\aproving\x18\x05 \x01(\bR\aproving\x12=\n" +
+	"\finline_after\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vinlineAfter\"\x95\x01\n" +
 	"\rVerdictRecord\x12+\n" +
 	"\averdict\x18\x01 \x01(\v2\x11.assay.v1.VerdictR\averdict\x12 \n" +
-	"\vprovisional\x18\x02 \x01(\bR\vprovisional\"7\n" +
+	"\vprovisional\x18\x02 \x01(\bR\vprovisional\x125\n" +
+	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"7\n" +
 	"\vCachedReply\x12\x12\n" +
 	"\x04json\x18\x01 \x01(\fR\x04json\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05modelB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
@@ -403,12 +432,14 @@ var file_assay_v1_result_proto_depIdxs = []int32{
 	6, // 2: assay.v1.PartRecord.ended_at:type_name -> google.protobuf.Timestamp
 	7, // 3: assay.v1.ReviewRecord.review:type_name -> assay.v1.Review
 	6, // 4: assay.v1.ReviewRecord.ended_at:type_name -> google.protobuf.Timestamp
-	8, // 5: assay.v1.VerdictRecord.verdict:type_name -> assay.v1.Verdict
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	6, // 5: assay.v1.ReviewRecord.inline_after:type_name -> google.protobuf.Timestamp
+	8, // 6: assay.v1.VerdictRecord.verdict:type_name -> assay.v1.Verdict
+	6, // 7: assay.v1.VerdictRecord.ended_at:type_name -> google.protobuf.Timestamp
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_result_proto_init() }

@@ -74,6 +74,112 @@ func (Severity) EnumDescriptor() ([]byte, []int) {
 	return file_assay_v1_review_proto_rawDescGZIP(), []int{0}
 }
 
+// ProofStatus is what running a model's test showed.
+type ProofStatus int32
+
+const (
+	// buf:lint:ignore ENUM_ZERO_VALUE_SUFFIX
+	ProofStatus_PROOF_STATUS_UNPROVEN       ProofStatus = 0
+	ProofStatus_PROOF_STATUS_REPRODUCED     ProofStatus = 1
+	ProofStatus_PROOF_STATUS_NOT_REPRODUCED ProofStatus = 2
+)
+
+// Enum value maps for ProofStatus.
+var (
+	ProofStatus_name = map[int32]string{
+		0: "PROOF_STATUS_UNPROVEN",
+		1: "PROOF_STATUS_REPRODUCED",
+		2: "PROOF_STATUS_NOT_REPRODUCED",
+	}
+	ProofStatus_value = map[string]int32{
+		"PROOF_STATUS_UNPROVEN":       0,
+		"PROOF_STATUS_REPRODUCED":     1,
+		"PROOF_STATUS_NOT_REPRODUCED": 2,
+	}
+)
+
+func (x ProofStatus) Enum() *ProofStatus {
+	p := new(ProofStatus)
+	*p = x
+	return p
+}
+
+func (x ProofStatus) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ProofStatus) Descriptor() protoreflect.EnumDescriptor {
+	return file_assay_v1_review_proto_enumTypes[1].Descriptor()
+}
+
+func (ProofStatus) Type() protoreflect.EnumType {
+	return &file_assay_v1_review_proto_enumTypes[1]
+}
+
+func (x ProofStatus) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ProofStatus.Descriptor instead.
+func (ProofStatus) EnumDescriptor() ([]byte, []int) {
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+// FixStatus is what running a proof's fix showed.
+type FixStatus int32
+
+const (
+	// It was not run, or the run settled nothing.
+	FixStatus_FIX_STATUS_UNSPECIFIED FixStatus = 0
+	// The proof passes with it, and no test newly fails.
+	FixStatus_FIX_STATUS_TESTED       FixStatus = 1
+	FixStatus_FIX_STATUS_DOES_NOT_FIX FixStatus = 2
+	FixStatus_FIX_STATUS_BREAKS_TESTS FixStatus = 3
+)
+
+// Enum value maps for FixStatus.
+var (
+	FixStatus_name = map[int32]string{
+		0: "FIX_STATUS_UNSPECIFIED",
+		1: "FIX_STATUS_TESTED",
+		2: "FIX_STATUS_DOES_NOT_FIX",
+		3: "FIX_STATUS_BREAKS_TESTS",
+	}
+	FixStatus_value = map[string]int32{
+		"FIX_STATUS_UNSPECIFIED":  0,
+		"FIX_STATUS_TESTED":       1,
+		"FIX_STATUS_DOES_NOT_FIX": 2,
+		"FIX_STATUS_BREAKS_TESTS": 3,
+	}
+)
+
+func (x FixStatus) Enum() *FixStatus {
+	p := new(FixStatus)
+	*p = x
+	return p
+}
+
+func (x FixStatus) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (FixStatus) Descriptor() protoreflect.EnumDescriptor {
+	return file_assay_v1_review_proto_enumTypes[2].Descriptor()
+}
+
+func (FixStatus) Type() protoreflect.EnumType {
+	return &file_assay_v1_review_proto_enumTypes[2]
+}
+
+func (x FixStatus) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use FixStatus.Descriptor instead.
+func (FixStatus) EnumDescriptor() ([]byte, []int) {
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{2}
+}
+
 // AgentState is how far a specialist got.
 type AgentState int32
 
@@ -113,11 +219,11 @@ func (x AgentState) String() string {
 }
 
 func (AgentState) Descriptor() protoreflect.EnumDescriptor {
-	return file_assay_v1_review_proto_enumTypes[1].Descriptor()
+	return file_assay_v1_review_proto_enumTypes[3].Descriptor()
 }
 
 func (AgentState) Type() protoreflect.EnumType {
-	return &file_assay_v1_review_proto_enumTypes[1]
+	return &file_assay_v1_review_proto_enumTypes[3]
 }
 
 func (x AgentState) Number() protoreflect.EnumNumber {
@@ -126,7 +232,7 @@ func (x AgentState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AgentState.Descriptor instead.
 func (AgentState) EnumDescriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 // Review is everything that the specialists and the rules found in one change.
@@ -282,7 +388,9 @@ type Finding struct {
 	// The path is not UTF-8, so it is given as git quotes it and the finding is never inline.
 	PathQuoted bool `protobuf:"varint,15,opt,name=path_quoted,json=pathQuoted,proto3" json:"path_quoted,omitempty"`
 	// The head in which it was first seen to be fixed.
-	FixedIn       string `protobuf:"bytes,16,opt,name=fixed_in,json=fixedIn,proto3" json:"fixed_in,omitempty"`
+	FixedIn string `protobuf:"bytes,16,opt,name=fixed_in,json=fixedIn,proto3" json:"fixed_in,omitempty"`
+	// Unset until a proof has ended, or has been ruled out.
+	Proof         *Proof `protobuf:"bytes,17,opt,name=proof,proto3" json:"proof,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -429,6 +537,221 @@ func (x *Finding) GetFixedIn() string {
 	return ""
 }
 
+func (x *Finding) GetProof() *Proof {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
+// Proof is one test of one claim. All of its text is untrusted.
+type Proof struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Status ProofStatus            `protobuf:"varint,1,opt,name=status,proto3,enum=assay.v1.ProofStatus" json:"status,omitempty"`
+	// One sentence that says why.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The accused line, and the commit that has it.
+	Path     string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	Line     int32  `protobuf:"varint,4,opt,name=line,proto3" json:"line,omitempty"`
+	HeadSha  string `protobuf:"bytes,5,opt,name=head_sha,json=headSha,proto3" json:"head_sha,omitempty"`
+	TestPath string `protobuf:"bytes,6,opt,name=test_path,json=testPath,proto3" json:"test_path,omitempty"`
+	TestName string `protobuf:"bytes,7,opt,name=test_name,json=testName,proto3" json:"test_name,omitempty"`
+	TestCode string `protobuf:"bytes,8,opt,name=test_code,json=testCode,proto3" json:"test_code,omitempty"`
+	// The code goes at the end of the file, and does not replace it.
+	Appended bool `protobuf:"varint,9,opt,name=appended,proto3" json:"appended,omitempty"`
+	// Words of the failure, as the model gave them before the run.
+	Prediction string `protobuf:"bytes,10,opt,name=prediction,proto3" json:"prediction,omitempty"`
+	// For the accused file.
+	Fix *Suggestion `protobuf:"bytes,11,opt,name=fix,proto3" json:"fix,omitempty"`
+	// How a person runs the test, and what it printed.
+	Command   string    `protobuf:"bytes,12,opt,name=command,proto3" json:"command,omitempty"`
+	Output    string    `protobuf:"bytes,13,opt,name=output,proto3" json:"output,omitempty"`
+	FixStatus FixStatus `protobuf:"varint,14,opt,name=fix_status,json=fixStatus,proto3,enum=assay.v1.FixStatus" json:"fix_status,omitempty"`
+	// The tests that the fix breaks.
+	BrokenByFix []string `protobuf:"bytes,15,rep,name=broken_by_fix,json=brokenByFix,proto3" json:"broken_by_fix,omitempty"`
+	// How many tests the model has written.
+	Tries int32 `protobuf:"varint,16,opt,name=tries,proto3" json:"tries,omitempty"`
+	// The last could not run, and the model may mend it.
+	NeedsRepair bool `protobuf:"varint,17,opt,name=needs_repair,json=needsRepair,proto3" json:"needs_repair,omitempty"`
+	// The comment that asked for this proof, if one did.
+	Request int64 `protobuf:"varint,18,opt,name=request,proto3" json:"request,omitempty"`
+	// The latest head on which it was run again, and whether it passed there.
+	RerunSha      string `protobuf:"bytes,19,opt,name=rerun_sha,json=rerunSha,proto3" json:"rerun_sha,omitempty"`
+	PassesNow     bool   `protobuf:"varint,20,opt,name=passes_now,json=passesNow,proto3" json:"passes_now,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Proof) Reset() {
+	*x = Proof{}
+	mi := &file_assay_v1_review_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Proof) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Proof) ProtoMessage() {}
+
+func (x *Proof) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_review_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Proof.ProtoReflect.Descriptor instead.
+func (*Proof) Descriptor() ([]byte, []int) {
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Proof) GetStatus() ProofStatus {
+	if x != nil {
+		return x.Status
+	}
+	return ProofStatus_PROOF_STATUS_UNPROVEN
+}
+
+func (x *Proof) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Proof) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Proof) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *Proof) GetHeadSha() string {
+	if x != nil {
+		return x.HeadSha
+	}
+	return ""
+}
+
+func (x *Proof) GetTestPath() string {
+	if x != nil {
+		return x.TestPath
+	}
+	return ""
+}
+
+func (x *Proof) GetTestName() string {
+	if x != nil {
+		return x.TestName
+	}
+	return ""
+}
+
+func (x *Proof) GetTestCode() string {
+	if x != nil {
+		return x.TestCode
+	}
+	return ""
+}
+
+func (x *Proof) GetAppended() bool {
+	if x != nil {
+		return x.Appended
+	}
+	return false
+}
+
+func (x *Proof) GetPrediction() string {
+	if x != nil {
+		return x.Prediction
+	}
+	return ""
+}
+
+func (x *Proof) GetFix() *Suggestion {
+	if x != nil {
+		return x.Fix
+	}
+	return nil
+}
+
+func (x *Proof) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *Proof) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *Proof) GetFixStatus() FixStatus {
+	if x != nil {
+		return x.FixStatus
+	}
+	return FixStatus_FIX_STATUS_UNSPECIFIED
+}
+
+func (x *Proof) GetBrokenByFix() []string {
+	if x != nil {
+		return x.BrokenByFix
+	}
+	return nil
+}
+
+func (x *Proof) GetTries() int32 {
+	if x != nil {
+		return x.Tries
+	}
+	return 0
+}
+
+func (x *Proof) GetNeedsRepair() bool {
+	if x != nil {
+		return x.NeedsRepair
+	}
+	return false
+}
+
+func (x *Proof) GetRequest() int64 {
+	if x != nil {
+		return x.Request
+	}
+	return 0
+}
+
+func (x *Proof) GetRerunSha() string {
+	if x != nil {
+		return x.RerunSha
+	}
+	return ""
+}
+
+func (x *Proof) GetPassesNow() bool {
+	if x != nil {
+		return x.PassesNow
+	}
+	return false
+}
+
 // Suggestion replaces a range of the head's lines that holds the finding's line.
 type Suggestion struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -444,7 +767,7 @@ type Suggestion struct {
 
 func (x *Suggestion) Reset() {
 	*x = Suggestion{}
-	mi := &file_assay_v1_review_proto_msgTypes[2]
+	mi := &file_assay_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +779,7 @@ func (x *Suggestion) String() string {
 func (*Suggestion) ProtoMessage() {}
 
 func (x *Suggestion) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[2]
+	mi := &file_assay_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +792,7 @@ func (x *Suggestion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suggestion.ProtoReflect.Descriptor instead.
 func (*Suggestion) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Suggestion) GetStartLine() int32 {
@@ -511,7 +834,7 @@ type DroppedFinding struct {
 
 func (x *DroppedFinding) Reset() {
 	*x = DroppedFinding{}
-	mi := &file_assay_v1_review_proto_msgTypes[3]
+	mi := &file_assay_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +846,7 @@ func (x *DroppedFinding) String() string {
 func (*DroppedFinding) ProtoMessage() {}
 
 func (x *DroppedFinding) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[3]
+	mi := &file_assay_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +859,7 @@ func (x *DroppedFinding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedFinding.ProtoReflect.Descriptor instead.
 func (*DroppedFinding) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *DroppedFinding) GetFinding() *Finding {
@@ -565,7 +888,7 @@ type AgentStatus struct {
 
 func (x *AgentStatus) Reset() {
 	*x = AgentStatus{}
-	mi := &file_assay_v1_review_proto_msgTypes[4]
+	mi := &file_assay_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +900,7 @@ func (x *AgentStatus) String() string {
 func (*AgentStatus) ProtoMessage() {}
 
 func (x *AgentStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[4]
+	mi := &file_assay_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +913,7 @@ func (x *AgentStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentStatus.ProtoReflect.Descriptor instead.
 func (*AgentStatus) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AgentStatus) GetName() string {
@@ -631,7 +954,7 @@ type AgentResult struct {
 
 func (x *AgentResult) Reset() {
 	*x = AgentResult{}
-	mi := &file_assay_v1_review_proto_msgTypes[5]
+	mi := &file_assay_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +966,7 @@ func (x *AgentResult) String() string {
 func (*AgentResult) ProtoMessage() {}
 
 func (x *AgentResult) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[5]
+	mi := &file_assay_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +979,7 @@ func (x *AgentResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentResult.ProtoReflect.Descriptor instead.
 func (*AgentResult) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AgentResult) GetStatus() *AgentStatus {
@@ -719,7 +1042,7 @@ type SkippedFile struct {
 
 func (x *SkippedFile) Reset() {
 	*x = SkippedFile{}
-	mi := &file_assay_v1_review_proto_msgTypes[6]
+	mi := &file_assay_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +1054,7 @@ func (x *SkippedFile) String() string {
 func (*SkippedFile) ProtoMessage() {}
 
 func (x *SkippedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[6]
+	mi := &file_assay_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +1067,7 @@ func (x *SkippedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SkippedFile.ProtoReflect.Descriptor instead.
 func (*SkippedFile) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SkippedFile) GetPath() string {
@@ -775,7 +1098,7 @@ type Walkthrough struct {
 
 func (x *Walkthrough) Reset() {
 	*x = Walkthrough{}
-	mi := &file_assay_v1_review_proto_msgTypes[7]
+	mi := &file_assay_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +1110,7 @@ func (x *Walkthrough) String() string {
 func (*Walkthrough) ProtoMessage() {}
 
 func (x *Walkthrough) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[7]
+	mi := &file_assay_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +1123,7 @@ func (x *Walkthrough) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Walkthrough.ProtoReflect.Descriptor instead.
 func (*Walkthrough) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Walkthrough) GetText() string {
@@ -835,7 +1158,7 @@ type ChangeGroup struct {
 
 func (x *ChangeGroup) Reset() {
 	*x = ChangeGroup{}
-	mi := &file_assay_v1_review_proto_msgTypes[8]
+	mi := &file_assay_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1170,7 @@ func (x *ChangeGroup) String() string {
 func (*ChangeGroup) ProtoMessage() {}
 
 func (x *ChangeGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[8]
+	mi := &file_assay_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1183,7 @@ func (x *ChangeGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeGroup.ProtoReflect.Descriptor instead.
 func (*ChangeGroup) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ChangeGroup) GetPaths() []string {
@@ -894,7 +1217,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_assay_v1_review_proto_msgTypes[9]
+	mi := &file_assay_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1229,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[9]
+	mi := &file_assay_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1242,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -969,7 +1292,7 @@ type LinkedIssue struct {
 
 func (x *LinkedIssue) Reset() {
 	*x = LinkedIssue{}
-	mi := &file_assay_v1_review_proto_msgTypes[10]
+	mi := &file_assay_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1304,7 @@ func (x *LinkedIssue) String() string {
 func (*LinkedIssue) ProtoMessage() {}
 
 func (x *LinkedIssue) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_review_proto_msgTypes[10]
+	mi := &file_assay_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1317,7 @@ func (x *LinkedIssue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkedIssue.ProtoReflect.Descriptor instead.
 func (*LinkedIssue) Descriptor() ([]byte, []int) {
-	return file_assay_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_assay_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LinkedIssue) GetNumber() int32 {
@@ -1034,7 +1357,7 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x05notes\x18\b \x03(\tR\x05notes\x12'\n" +
 	"\x05fixed\x18\t \x03(\v2\x11.assay.v1.FindingR\x05fixed\x12\x1b\n" +
 	"\tsince_sha\x18\n" +
-	" \x01(\tR\bsinceSha\"\xde\x03\n" +
+	" \x01(\tR\bsinceSha\"\x85\x04\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1055,7 +1378,34 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x04rule\x18\x0e \x01(\tR\x04rule\x12\x1f\n" +
 	"\vpath_quoted\x18\x0f \x01(\bR\n" +
 	"pathQuoted\x12\x19\n" +
-	"\bfixed_in\x18\x10 \x01(\tR\afixedIn\"|\n" +
+	"\bfixed_in\x18\x10 \x01(\tR\afixedIn\x12%\n" +
+	"\x05proof\x18\x11 \x01(\v2\x0f.assay.v1.ProofR\x05proof\"\xe5\x04\n" +
+	"\x05Proof\x12-\n" +
+	"\x06status\x18\x01 \x01(\x0e2\x15.assay.v1.ProofStatusR\x06status\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +
+	"\x04path\x18\x03 \x01(\tR\x04path\x12\x12\n" +
+	"\x04line\x18\x04 \x01(\x05R\x04line\x12\x19\n" +
+	"\bhead_sha\x18\x05 \x01(\tR\aheadSha\x12\x1b\n" +
+	"\ttest_path\x18\x06 \x01(\tR\btestPath\x12\x1b\n" +
+	"\ttest_name\x18\a \x01(\tR\btestName\x12\x1b\n" +
+	"\ttest_code\x18\b \x01(\tR\btestCode\x12\x1a\n" +
+	"\bappended\x18\t \x01(\bR\bappended\x12\x1e\n" +
+	"\n" +
+	"prediction\x18\n" +
+	" \x01(\tR\n" +
+	"prediction\x12&\n" +
+	"\x03fix\x18\v \x01(\v2\x14.assay.v1.SuggestionR\x03fix\x12\x18\n" +
+	"\acommand\x18\f \x01(\tR\acommand\x12\x16\n" +
+	"\x06output\x18\r \x01(\tR\x06output\x122\n" +
+	"\n" +
+	"fix_status\x18\x0e \x01(\x0e2\x13.assay.v1.FixStatusR\tfixStatus\x12\"\n" +
+	"\rbroken_by_fix\x18\x0f \x03(\tR\vbrokenByFix\x12\x14\n" +
+	"\x05tries\x18\x10 \x01(\x05R\x05tries\x12!\n" +
+	"\fneeds_repair\x18\x11 \x01(\bR\vneedsRepair\x12\x18\n" +
+	"\arequest\x18\x12 \x01(\x03R\arequest\x12\x1b\n" +
+	"\trerun_sha\x18\x13 \x01(\tR\brerunSha\x12\x1d\n" +
+	"\n" +
+	"passes_now\x18\x14 \x01(\bR\tpassesNow\"|\n" +
 	"\n" +
 	"Suggestion\x12\x1d\n" +
 	"\n" +
@@ -1106,7 +1456,16 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSEVERITY_MINOR\x10\x01\x12\x12\n" +
 	"\x0eSEVERITY_MAJOR\x10\x02\x12\x15\n" +
-	"\x11SEVERITY_CRITICAL\x10\x03*l\n" +
+	"\x11SEVERITY_CRITICAL\x10\x03*f\n" +
+	"\vProofStatus\x12\x19\n" +
+	"\x15PROOF_STATUS_UNPROVEN\x10\x00\x12\x1b\n" +
+	"\x17PROOF_STATUS_REPRODUCED\x10\x01\x12\x1f\n" +
+	"\x1bPROOF_STATUS_NOT_REPRODUCED\x10\x02*x\n" +
+	"\tFixStatus\x12\x1a\n" +
+	"\x16FIX_STATUS_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11FIX_STATUS_TESTED\x10\x01\x12\x1b\n" +
+	"\x17FIX_STATUS_DOES_NOT_FIX\x10\x02\x12\x1b\n" +
+	"\x17FIX_STATUS_BREAKS_TESTS\x10\x03*l\n" +
 	"\n" +
 	"AgentState\x12\x16\n" +
 	"\x12AGENT_STATE_FAILED\x10\x00\x12\x14\n" +
@@ -1126,48 +1485,55 @@ func file_assay_v1_review_proto_rawDescGZIP() []byte {
 	return file_assay_v1_review_proto_rawDescData
 }
 
-var file_assay_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_assay_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_assay_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_assay_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_assay_v1_review_proto_goTypes = []any{
 	(Severity)(0),          // 0: assay.v1.Severity
-	(AgentState)(0),        // 1: assay.v1.AgentState
-	(*Review)(nil),         // 2: assay.v1.Review
-	(*Finding)(nil),        // 3: assay.v1.Finding
-	(*Suggestion)(nil),     // 4: assay.v1.Suggestion
-	(*DroppedFinding)(nil), // 5: assay.v1.DroppedFinding
-	(*AgentStatus)(nil),    // 6: assay.v1.AgentStatus
-	(*AgentResult)(nil),    // 7: assay.v1.AgentResult
-	(*SkippedFile)(nil),    // 8: assay.v1.SkippedFile
-	(*Walkthrough)(nil),    // 9: assay.v1.Walkthrough
-	(*ChangeGroup)(nil),    // 10: assay.v1.ChangeGroup
-	(*Usage)(nil),          // 11: assay.v1.Usage
-	(*LinkedIssue)(nil),    // 12: assay.v1.LinkedIssue
-	nil,                    // 13: assay.v1.AgentResult.FixedEntry
+	(ProofStatus)(0),       // 1: assay.v1.ProofStatus
+	(FixStatus)(0),         // 2: assay.v1.FixStatus
+	(AgentState)(0),        // 3: assay.v1.AgentState
+	(*Review)(nil),         // 4: assay.v1.Review
+	(*Finding)(nil),        // 5: assay.v1.Finding
+	(*Proof)(nil),          // 6: assay.v1.Proof
+	(*Suggestion)(nil),     // 7: assay.v1.Suggestion
+	(*DroppedFinding)(nil), // 8: assay.v1.DroppedFinding
+	(*AgentStatus)(nil),    // 9: assay.v1.AgentStatus
+	(*AgentResult)(nil),    // 10: assay.v1.AgentResult
+	(*SkippedFile)(nil),    // 11: assay.v1.SkippedFile
+	(*Walkthrough)(nil),    // 12: assay.v1.Walkthrough
+	(*ChangeGroup)(nil),    // 13: assay.v1.ChangeGroup
+	(*Usage)(nil),          // 14: assay.v1.Usage
+	(*LinkedIssue)(nil),    // 15: assay.v1.LinkedIssue
+	nil,                    // 16: assay.v1.AgentResult.FixedEntry
 }
 var file_assay_v1_review_proto_depIdxs = []int32{
-	3,  // 0: assay.v1.Review.findings:type_name -> assay.v1.Finding
-	5,  // 1: assay.v1.Review.dropped:type_name -> assay.v1.DroppedFinding
-	6,  // 2: assay.v1.Review.agents:type_name -> assay.v1.AgentStatus
-	8,  // 3: assay.v1.Review.skipped_files:type_name -> assay.v1.SkippedFile
-	9,  // 4: assay.v1.Review.walkthrough:type_name -> assay.v1.Walkthrough
-	11, // 5: assay.v1.Review.usage:type_name -> assay.v1.Usage
-	3,  // 6: assay.v1.Review.fixed:type_name -> assay.v1.Finding
+	5,  // 0: assay.v1.Review.findings:type_name -> assay.v1.Finding
+	8,  // 1: assay.v1.Review.dropped:type_name -> assay.v1.DroppedFinding
+	9,  // 2: assay.v1.Review.agents:type_name -> assay.v1.AgentStatus
+	11, // 3: assay.v1.Review.skipped_files:type_name -> assay.v1.SkippedFile
+	12, // 4: assay.v1.Review.walkthrough:type_name -> assay.v1.Walkthrough
+	14, // 5: assay.v1.Review.usage:type_name -> assay.v1.Usage
+	5,  // 6: assay.v1.Review.fixed:type_name -> assay.v1.Finding
 	0,  // 7: assay.v1.Finding.severity:type_name -> assay.v1.Severity
-	4,  // 8: assay.v1.Finding.suggestion:type_name -> assay.v1.Suggestion
-	3,  // 9: assay.v1.DroppedFinding.finding:type_name -> assay.v1.Finding
-	1,  // 10: assay.v1.AgentStatus.state:type_name -> assay.v1.AgentState
-	6,  // 11: assay.v1.AgentResult.status:type_name -> assay.v1.AgentStatus
-	3,  // 12: assay.v1.AgentResult.findings:type_name -> assay.v1.Finding
-	5,  // 13: assay.v1.AgentResult.dropped:type_name -> assay.v1.DroppedFinding
-	9,  // 14: assay.v1.AgentResult.walkthrough:type_name -> assay.v1.Walkthrough
-	11, // 15: assay.v1.AgentResult.usage:type_name -> assay.v1.Usage
-	13, // 16: assay.v1.AgentResult.fixed:type_name -> assay.v1.AgentResult.FixedEntry
-	10, // 17: assay.v1.Walkthrough.changes:type_name -> assay.v1.ChangeGroup
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	7,  // 8: assay.v1.Finding.suggestion:type_name -> assay.v1.Suggestion
+	6,  // 9: assay.v1.Finding.proof:type_name -> assay.v1.Proof
+	1,  // 10: assay.v1.Proof.status:type_name -> assay.v1.ProofStatus
+	7,  // 11: assay.v1.Proof.fix:type_name -> assay.v1.Suggestion
+	2,  // 12: assay.v1.Proof.fix_status:type_name -> assay.v1.FixStatus
+	5,  // 13: assay.v1.DroppedFinding.finding:type_name -> assay.v1.Finding
+	3,  // 14: assay.v1.AgentStatus.state:type_name -> assay.v1.AgentState
+	9,  // 15: assay.v1.AgentResult.status:type_name -> assay.v1.AgentStatus
+	5,  // 16: assay.v1.AgentResult.findings:type_name -> assay.v1.Finding
+	8,  // 17: assay.v1.AgentResult.dropped:type_name -> assay.v1.DroppedFinding
+	12, // 18: assay.v1.AgentResult.walkthrough:type_name -> assay.v1.Walkthrough
+	14, // 19: assay.v1.AgentResult.usage:type_name -> assay.v1.Usage
+	16, // 20: assay.v1.AgentResult.fixed:type_name -> assay.v1.AgentResult.FixedEntry
+	13, // 21: assay.v1.Walkthrough.changes:type_name -> assay.v1.ChangeGroup
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_review_proto_init() }
@@ -1180,8 +1546,8 @@ func file_assay_v1_review_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_review_proto_rawDesc), len(file_assay_v1_review_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   12,
+			NumEnums:      4,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -52,7 +52,9 @@ type ReviewInput struct {
 	// The ids of findings that people have resolved or dismissed.
 	Settled []string `protobuf:"bytes,18,rep,name=settled,proto3" json:"settled,omitempty"`
 	// The last walkthrough, if it still describes the change.
-	Walkthrough   *Walkthrough `protobuf:"bytes,19,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
+	Walkthrough *Walkthrough `protobuf:"bytes,19,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
+	// The settings turn the second pass off.
+	SkipRefute    bool `protobuf:"varint,20,opt,name=skip_refute,json=skipRefute,proto3" json:"skip_refute,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -218,6 +220,13 @@ func (x *ReviewInput) GetWalkthrough() *Walkthrough {
 		return x.Walkthrough
 	}
 	return nil
+}
+
+func (x *ReviewInput) GetSkipRefute() bool {
+	if x != nil {
+		return x.SkipRefute
+	}
+	return false
 }
 
 // ReviewFile is one changed file.
@@ -683,7 +692,7 @@ var File_assay_v1_review_input_proto protoreflect.FileDescriptor
 
 const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\n" +
-	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x16assay/v1/history.proto\x1a\x15assay/v1/review.proto\"\xe9\x05\n" +
+	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x16assay/v1/history.proto\x1a\x15assay/v1/review.proto\"\x8a\x06\n" +
 	"\vReviewInput\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
@@ -705,7 +714,9 @@ const file_assay_v1_review_input_proto_rawDesc = "" +
 	"small_push\x18\x10 \x01(\bR\tsmallPush\x122\n" +
 	"\aearlier\x18\x11 \x03(\v2\x18.assay.v1.EarlierFindingR\aearlier\x12\x18\n" +
 	"\asettled\x18\x12 \x03(\tR\asettled\x127\n" +
-	"\vwalkthrough\x18\x13 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\"\x9b\x02\n" +
+	"\vwalkthrough\x18\x13 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12\x1f\n" +
+	"\vskip_refute\x18\x14 \x01(\bR\n" +
+	"skipRefute\"\x9b\x02\n" +
 	"\n" +
 	"ReviewFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1f\n" +

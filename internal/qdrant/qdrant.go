@@ -8,9 +8,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -37,6 +40,8 @@ type Config struct {
 	// URL is the gRPC address, such as http://localhost:6334. No port, or the REST port 6333, means 6334.
 	URL    string
 	APIKey string
+	// CAFile holds the certificates to trust in place of the system's.
+	CAFile string
 	// Prefix starts every collection's name, and keeps apart installations that share a server. The default is "assay".
 	Prefix   string
 	Embedder string
@@ -63,8 +68,16 @@ func Open(config Config) (*Store, error) {
 	if port == 0 || port == restPort {
 		port = grpcPort
 	}
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if config.CAFile != "" {
+		certificates, err := os.ReadFile(config.CAFile)
+		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(certificates) {
+			return nil, fmt.Errorf("ASSAY_QDRANT_CA_FILE: %w", cmp.Or(err, errors.New("it holds no PEM certificate")))
+		}
+	}
 	client, err := qdrant.NewClient(&qdrant.Config{
-		Host: address.Hostname(), Port: port, APIKey: config.APIKey, UseTLS: address.Scheme == "https",
+		TLSConfig: secure,
+		Host:      address.Hostname(), Port: port, APIKey: config.APIKey, UseTLS: address.Scheme == "https",
 		SkipCompatibilityCheck: true, PoolSize: 1,
 		GrpcOptions: []grpc.DialOption{
 			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)), grpc.WithChainUnaryInterceptor(classify),

@@ -33,9 +33,22 @@ func (c *Connection) Close() {
 	}
 }
 
+// Remote says how to reach an external server.
+type Remote struct {
+	URL string
+	// User and Password may be in the URL instead.
+	User, Password string
+	// CAFile, if set, demands TLS and holds the certificates to trust.
+	CAFile string
+}
+
 // Connect links to an external server. It does not wait for one that is still starting.
-func Connect(url string, log *zap.Logger) (*Connection, error) {
-	return connect(url, log, nats.RetryOnFailedConnect(true))
+func Connect(remote Remote, log *zap.Logger) (*Connection, error) {
+	options := []nats.Option{nats.RetryOnFailedConnect(true), nats.UserInfo(remote.User, remote.Password)}
+	if remote.CAFile != "" {
+		options = append(options, nats.RootCAs(remote.CAFile))
+	}
+	return connect(remote.URL, log, options...)
 }
 
 func connect(url string, log *zap.Logger, options ...nats.Option) (*Connection, error) {
@@ -74,7 +87,7 @@ func Embed(dir string, log *zap.Logger) (*Connection, error) {
 	if locked, err := lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
-		return nil, fmt.Errorf("another assay is using %s", dir)
+		return nil, fmt.Errorf("%s: %w", dir, ErrInUse)
 	}
 	embedded, err := server.NewServer(&server.Options{
 		ServerName: "assay", JetStream: true, StoreDir: dir, DontListen: true, NoSigs: true,
@@ -107,7 +120,15 @@ func Embed(dir string, log *zap.Logger) (*Connection, error) {
 		stop()
 		return nil, err
 	}
-	connection.stop = stop
+	closeSocket, err := serveSocket(dir, embedded)
+	if err != nil {
+		log.Warn("commands such as `assay runs` cannot reach this process", zap.Error(err))
+		closeSocket = func() {}
+	}
+	connection.stop = func() {
+		closeSocket()
+		stop()
+	}
 	return connection, nil
 }
 

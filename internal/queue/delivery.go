@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/telemetry"
 )
 
 // settleTimeout bounds what follows a handler, and a handler that ignores its time limit.
@@ -30,7 +31,8 @@ type delivery struct {
 }
 
 func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Msg) result {
-	log := q.options.Log.With(zap.String("topic", worker.name), zap.String("job", worker.describe(message.Data())))
+	about := worker.describe(message.Data())
+	log := q.options.Log.With(zap.String("topic", worker.name), zap.String("job", about))
 	metadata, err := message.Metadata()
 	if err != nil {
 		log.Error("not a JetStream message", zap.Error(err))
@@ -39,6 +41,11 @@ func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Ms
 	d := &delivery{queue: q, worker: worker, message: message, metadata: metadata, attempts: &pb.Attempts{}, log: log}
 	defer d.heartbeat()()
 	started := time.Now()
+	if metadata.NumDelivered == 1 {
+		q.options.Metrics.JobWaited(worker.name, started.Sub(metadata.Timestamp))
+	}
+	ctx, end := telemetry.StartSpan(telemetry.WithTraceParent(ctx, message.Headers().Get(traceHeader)), worker.name, "assay.job", about)
+	defer func() { end(err) }()
 	if err := d.loadAttempts(ctx); err != nil {
 		// Without its history the message could be given up on too early. JetStream delivers it again.
 		log.Warn("cannot read the job's attempts", zap.Error(err))
@@ -178,6 +185,8 @@ func describe(message proto.Message) string {
 	switch m := message.(type) {
 	case *pb.Job:
 		return JobID(m)
+	case *pb.ProofJob:
+		return proofID(m)
 	case *pb.IndexJob:
 		return fmt.Sprintf("%d.%d", m.GetRepositoryId(), m.GetTurn())
 	case *pb.IndexHint:

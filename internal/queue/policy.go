@@ -52,7 +52,7 @@ func newPolicy(scale float64) policy {
 
 // patience is longest where GitHub is what is down, so that nobody could be told of a dead letter.
 func (r route) patience() time.Duration {
-	if r == Events.route || r == Watch.route || r == Report.route || r == Reply.route {
+	if r == Events.route || r == Watch.route || r == Report.route || r == ReportBacklog.route || r == Reply.route {
 		return maxSilentOutage
 	}
 	return maxOutage

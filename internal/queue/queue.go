@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
@@ -20,6 +22,10 @@ const (
 	jobStream      = "ASSAY_JOBS"
 	deadStream     = "ASSAY_DEAD"
 	attemptsBucket = "assay_attempts"
+	lanesBucket    = "assay_lanes"
+
+	// Not "traceparent", which would switch on the server's own tracing.
+	traceHeader = "Assay-Trace"
 
 	// Past this backlog ingress answers 503, which leaves room for running jobs to finish.
 	maxEventBytes = 128 << 20
@@ -51,6 +57,9 @@ type Queue struct {
 	attempts jetstream.KeyValue
 	options  Options
 	policy   policy
+
+	lanes      jetstream.KeyValue
+	laneWriter sync.Mutex
 }
 
 // Open creates the streams that are missing.
@@ -64,6 +73,9 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Queue,
 	var err error
 	if q.attempts, err = q.ensureAttempts(ctx); err != nil {
 		return nil, fmt.Errorf("create the bucket %s: %w", attemptsBucket, err)
+	}
+	if q.lanes, err = js.KeyValue(ctx, lanesBucket); err != nil {
+		return nil, fmt.Errorf("open the bucket %s: %w", lanesBucket, err)
 	}
 	if options.Owner {
 		// An autoscaler reads a consumer's lag before any of its workers exists.
@@ -88,7 +100,12 @@ func (q *Queue) streams() []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{
 		work(eventStream, Events.subject(), maxEventBytes),
 		work(jobStream, "assay.jobs.>", -1),
-		{Name: deadStream, Subjects: []string{"assay.dead.>"}, Replicas: q.options.Replicas, MaxAge: deadLetterRetention},
+		{Name: deadStream, Subjects: []string{deadSubjects}, Replicas: q.options.Replicas, MaxAge: deadLetterRetention},
+		// Spelt out, because the client's own buckets let a replica that is behind answer reads.
+		{
+			Name: "KV_" + lanesBucket, Subjects: []string{"$KV." + lanesBucket + ".>"}, Replicas: q.options.Replicas,
+			MaxMsgsPerSubject: 1, MaxAge: deadLetterRetention, Discard: jetstream.DiscardNew,
+		},
 	}
 }
 
@@ -135,7 +152,11 @@ func (q *Queue) consumer(ctx context.Context, route route) (jetstream.Consumer, 
 func (q *Queue) store(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if _, err := q.js.Publish(ctx, subject, data, options...); err != nil {
+	message := &nats.Msg{Subject: subject, Data: data}
+	if parent := telemetry.TraceParent(ctx); parent != "" {
+		message.Header = nats.Header{traceHeader: {parent}}
+	}
+	if _, err := q.js.PublishMsg(ctx, message, options...); err != nil {
 		return fault.Outage(fmt.Errorf("store a message on %s: %w", subject, err), 0)
 	}
 	return nil

@@ -248,7 +248,7 @@ func TestOneEmbeddedServerForEachFolder(t *testing.T) {
 	first, err := queue.Embed(dir, zap.NewNop())
 	require.NoError(t, err)
 	_, err = queue.Embed(dir, zap.NewNop())
-	require.ErrorContains(t, err, "another assay is using")
+	require.ErrorIs(t, err, queue.ErrInUse)
 	first.Close()
 	second, err := queue.Embed(dir, zap.NewNop())
 	require.NoError(t, err)

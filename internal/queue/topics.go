@@ -27,6 +27,8 @@ var (
 	Aggregate = job("review-aggregate")
 	Verify    = job("verify")
 	Report    = job("report")
+	// ReportBacklog holds the reports that can wait, so that they never stand before those that cannot.
+	ReportBacklog = job("report-backlog")
 
 	IndexHints = Topic[*pb.IndexHint]{route{jobStream, "index-hints"}}
 	Index      = Topic[*pb.IndexJob]{route{jobStream, "index"}}
@@ -40,7 +42,7 @@ func job(name string) Topic[*pb.Job] { return Topic[*pb.Job]{route{jobStream, na
 func routes() []route {
 	all := []route{Events.route, Watch.route, Prepare.route, Aggregate.route, Verify.route, Report.route}
 	all = append(all, IndexHints.route, Index.route)
-	all = append(all, Respond.route, Reply.route)
+	all = append(all, Respond.route, Reply.route, ReportBacklog.route, ProofWrite.route, ProofRun.route)
 	for _, part := range []string{"logic", "security", "style", "tests", "walkthrough", "recheck"} {
 		all = append(all, ReviewPart(part).route)
 	}
@@ -74,7 +76,8 @@ func (t Topic[M]) publish(ctx context.Context, q *Queue, message M, options ...j
 }
 
 // JobID identifies a job for PublishOnce.
-func JobID(job *pb.Job) string {
-	thread := cmp.Or(job.GetMergeGroup(), fmt.Sprint(job.GetNumber()))
-	return fmt.Sprintf("%d.%s.%d", job.GetRepositoryId(), thread, job.GetGeneration())
+func JobID(job *pb.Job) string { return fmt.Sprintf("%s.%d", threadOf(job), job.GetGeneration()) }
+
+func threadOf(job *pb.Job) string {
+	return fmt.Sprintf("%d.%s", job.GetRepositoryId(), cmp.Or(job.GetMergeGroup(), fmt.Sprint(job.GetNumber())))
 }

@@ -27,12 +27,21 @@ func (s *Store) Repository(ctx context.Context, id int64) (*pb.RepositoryRecord,
 // RepositoryByName finds the repository that has the name "owner/name" now, in any case.
 // It gives nil for an unknown name, a former name and a repository that was removed.
 func (s *Store) RepositoryByName(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
+	record, err := s.LastRepositoryNamed(ctx, name)
+	if record.GetRemoved() {
+		return nil, err
+	}
+	return record, err
+}
+
+// LastRepositoryNamed is RepositoryByName, but finds one that was removed too.
+func (s *Store) LastRepositoryNamed(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
 	named := &pb.Repository{}
 	if read, err := s.repositories.get(ctx, repositoryNameKey(name), named); err != nil || read == 0 {
 		return nil, err
 	}
 	record, err := s.Repository(ctx, named.GetId())
-	if err != nil || record.GetRemoved() || !strings.EqualFold(FullName(record.GetRepository()), name) {
+	if err != nil || !strings.EqualFold(FullName(record.GetRepository()), name) {
 		return nil, err
 	}
 	return record, nil

@@ -36,6 +36,8 @@ type Store struct {
 
 	spend bucket
 
+	js        jetstream.JetStream
+	runs      jetstream.Stream
 	objects   jetstream.ObjectStore
 	leaseTime time.Duration
 	pollEvery time.Duration
@@ -45,6 +47,7 @@ type Store struct {
 func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store, error) {
 	scaled := func(d time.Duration) time.Duration { return time.Duration(float64(d) * options.TimeScale) }
 	s := &Store{
+		js: js,
 		// Below two seconds a busy machine misses renewals.
 		leaseTime: max(scaled(20*time.Second), 2*time.Second),
 		pollEvery: max(scaled(2*time.Second), 50*time.Millisecond),
@@ -72,28 +75,40 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 	if s.objects, err = openObjects(ctx, js, options); err != nil {
 		return nil, fmt.Errorf("create the bucket %s: %w", objectBucket, err)
 	}
+	s.runs, err = openStream(ctx, js, options, jetstream.StreamConfig{
+		Name: runStream, Subjects: []string{runPrefix + ">"}, MaxMsgsPerSubject: 1, MaxAge: ResultRetention,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("create the stream %s: %w", runStream, err)
+	}
 	return s, nil
 }
 
 // openBucket spells out the stream under a bucket, because the client's own
 // way lets a replica that is behind answer reads.
 func openBucket(ctx context.Context, js jetstream.JetStream, name string, retention time.Duration, options Options) (jetstream.KeyValue, error) {
-	config := jetstream.StreamConfig{
-		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"}, Replicas: options.Replicas,
+	_, err := openStream(ctx, js, options, jetstream.StreamConfig{
+		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"},
 		MaxMsgsPerSubject: 1, MaxAge: retention, Discard: jetstream.DiscardNew,
 		AllowRollup: true, DenyDelete: true, AllowDirect: false,
-	}
-	_, err := js.CreateStream(ctx, config)
-	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-		err = nil
-		if options.Owner {
-			_, err = js.UpdateStream(ctx, config)
-		}
-	}
+	})
 	if err != nil {
 		return nil, err
 	}
 	return js.KeyValue(ctx, name)
+}
+
+func openStream(ctx context.Context, js jetstream.JetStream, options Options, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	config.Replicas = options.Replicas
+	stream, err := js.CreateStream(ctx, config)
+	switch {
+	case !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
+		return stream, err
+	case options.Owner:
+		return js.UpdateStream(ctx, config)
+	default:
+		return js.Stream(ctx, config.Name)
+	}
 }
 
 func openObjects(ctx context.Context, js jetstream.JetStream, options Options) (jetstream.ObjectStore, error) {

@@ -18,6 +18,9 @@ type Metrics struct {
 	jobs       *prometheus.CounterVec
 	tokens     *prometheus.CounterVec
 	jobSeconds *prometheus.HistogramVec
+	jobWaits   *prometheus.HistogramVec
+	stages     *prometheus.HistogramVec
+	quota      *prometheus.GaugeVec
 }
 
 // NewMetrics starts every count at zero.
@@ -40,6 +43,17 @@ func NewMetrics() *Metrics {
 			Name: "assay_job_duration_seconds", Help: "Time that a worker spent on one delivery.",
 			Buckets: prometheus.ExponentialBuckets(0.01, 3, 12),
 		}, []string{"topic"}),
+		jobWaits: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "assay_job_wait_seconds", Help: "Time that a message spent on the queue before its first delivery.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 3, 14),
+		}, []string{"topic"}),
+		stages: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "assay_stage_duration_seconds", Help: "Time from dispatch to the result of a review or of the tests, by outcome.",
+			Buckets: prometheus.ExponentialBuckets(1, 2, 14),
+		}, []string{"stage", "outcome"}),
+		quota: add.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "assay_github_quota_remaining_ratio", Help: "The share of GitHub's request quota that was left at the last reply.",
+		}, []string{"installation"}),
 	}
 }
 
@@ -65,4 +79,19 @@ func (m *Metrics) TokensUsed(task, model string, input, cached, output int64) {
 func (m *Metrics) JobEnded(topic, result string, took time.Duration) {
 	m.jobs.WithLabelValues(topic, result).Inc()
 	m.jobSeconds.WithLabelValues(topic).Observe(took.Seconds())
+}
+
+// JobWaited notes how long a message was queued.
+func (m *Metrics) JobWaited(topic string, waited time.Duration) {
+	m.jobWaits.WithLabelValues(topic).Observe(max(waited.Seconds(), 0))
+}
+
+// StageEnded counts the result of a review or of the tests.
+func (m *Metrics) StageEnded(stage, outcome string, started time.Time) {
+	m.stages.WithLabelValues(stage, outcome).Observe(max(time.Since(started).Seconds(), 0))
+}
+
+// QuotaSeen notes an installation's headroom. A token is installation zero.
+func (m *Metrics) QuotaSeen(installation, remaining, limit int64) {
+	m.quota.WithLabelValues(strconv.FormatInt(installation, 10)).Set(float64(remaining) / float64(limit))
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -16,6 +18,7 @@ func (p *Printer) Review(review *pb.Review) error {
 	p.walkthrough(review.GetWalkthrough())
 	for _, finding := range review.GetFindings() {
 		p.finding(finding)
+		p.proof(finding)
 	}
 	p.skippedFiles(review.GetSkippedFiles())
 	p.absentAgents(review.GetAgents())
@@ -47,7 +50,7 @@ func (p *Printer) walkthrough(w *pb.Walkthrough) {
 }
 
 func (p *Printer) finding(f *pb.Finding) {
-	severity := severityName(f)
+	severity := view.SeverityName(f)
 	p.space()
 	p.line(p.place(f.GetPath(), f.GetLine()), "  ", p.paint(severityStyles[severity], severity), "  ", p.paint(faint, oneLine(f.GetAgent())))
 	p.prose("  ", bold, oneLine(f.GetTitle()))
@@ -72,6 +75,25 @@ func (p *Printer) finding(f *pb.Finding) {
 	p.code("+", added, suggestion.GetText())
 }
 
+func (p *Printer) proof(f *pb.Finding) {
+	proof := f.GetProof()
+	if proof == nil {
+		return
+	}
+	lead := map[string]string{"reproduced": "Reproduced. ", "not_reproduced": "Not reproduced. ", "unproven": "Unproven. "}[view.ProofName(proof)]
+	p.prose("  ", bold, lead+oneLine(proof.GetReason()))
+	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
+		p.line("  ", p.place(proof.GetTestPath(), 0))
+		p.code("│", normal, proof.GetTestCode())
+		p.code("$", normal, proof.GetCommand())
+	}
+	if fix := proof.GetFix(); proof.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED && !prove.IsSuggested(f) {
+		p.line("  ", p.paint(faint, fmt.Sprintf("A fix for lines %d-%d:", fix.GetStartLine(), fix.GetEndLine())))
+		p.code("+", added, fix.GetText())
+	}
+	p.prose("  ", normal, prove.FixNote(proof, oneLine))
+}
+
 func (p *Printer) skippedFiles(files []*pb.SkippedFile) {
 	if len(files) == 0 {
 		return
@@ -89,10 +111,10 @@ func (p *Printer) absentAgents(agents []*pb.AgentStatus) {
 	var reasons []string
 	names := map[string][]string{}
 	for _, agent := range agents {
-		if stateName(agent) == done {
+		if view.StateName(agent) == done {
 			continue
 		}
-		reason := stateName(agent) + ": " + oneLine(cause(agent))
+		reason := view.StateName(agent) + ": " + oneLine(view.Cause(agent))
 		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
@@ -111,7 +133,7 @@ func (p *Printer) absentAgents(agents []*pb.AgentStatus) {
 func conclusion(review *pb.Review) (s style, mark, text string) {
 	agents := map[string][]string{}
 	for _, agent := range review.GetAgents() {
-		agents[stateName(agent)] = append(agents[stateName(agent)], agent.GetName())
+		agents[view.StateName(agent)] = append(agents[view.StateName(agent)], agent.GetName())
 	}
 	found := tally(review.GetFindings())
 	switch {
@@ -135,7 +157,7 @@ func tally(findings []*pb.Finding) string {
 	}
 	counts := map[string]int{}
 	for _, finding := range findings {
-		counts[severityName(finding)]++
+		counts[view.SeverityName(finding)]++
 	}
 	var parts []string
 	for _, severity := range []string{"critical", "major", "minor"} {
@@ -148,7 +170,7 @@ func tally(findings []*pb.Finding) string {
 
 func receipt(review *pb.Review) string {
 	var parts []string
-	if slices.Contains(each(review.GetAgents(), stateName), done) {
+	if slices.Contains(each(review.GetAgents(), view.StateName), done) {
 		parts = append(parts, count(review.GetFilesReviewed(), "file")+" reviewed")
 	}
 	if dropped := len(review.GetDropped()); dropped > 0 {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -36,7 +37,7 @@ func ReviewSARIF(w io.Writer, review *pb.Review, version string) error {
 			"id": rule.id, "shortDescription": sarifObject{"text": rule.title}, "fullDescription": description, "help": description,
 		})
 	}
-	return writeJSON(w, sarifObject{
+	return WriteJSON(w, sarifObject{
 		"$schema": sarifSchema, "version": "2.1.0",
 		"runs": []sarifObject{{
 			"tool":        sarifObject{"driver": sarifObject{"name": "Assay", "version": version, "rules": rules}},
@@ -57,7 +58,7 @@ func sarifResult(f *pb.Finding) sarifObject {
 	}
 	return sarifObject{
 		"ruleId": rule, "message": sarifMessage(text),
-		"level": map[string]string{"critical": "error", "major": "warning", "minor": "note"}[severityName(f)],
+		"level": map[string]string{"critical": "error", "major": "warning", "minor": "note"}[view.SeverityName(f)],
 		"locations": []sarifObject{{"physicalLocation": sarifObject{
 			"artifactLocation": sarifObject{"uri": sarifURI(f)},
 			"region":           sarifObject{"startLine": f.GetLine(), "endLine": f.GetLine()},
@@ -83,8 +84,8 @@ func sarifInvocation(review *pb.Review) sarifObject {
 		notifications = append(notifications, sarifObject{"level": level, "message": sarifMessage(text)})
 	}
 	for _, agent := range review.GetAgents() {
-		if level, absent := map[string]string{failed: "error", skipped: "warning"}[stateName(agent)]; absent {
-			notify(level, agent.GetName()+" "+stateName(agent)+": "+cause(agent))
+		if level, absent := map[string]string{failed: "error", skipped: "warning"}[view.StateName(agent)]; absent {
+			notify(level, agent.GetName()+" "+view.StateName(agent)+": "+view.Cause(agent))
 		}
 	}
 	for _, file := range review.GetSkippedFiles() {
@@ -94,7 +95,7 @@ func sarifInvocation(review *pb.Review) sarifObject {
 		notify("note", note)
 	}
 	return sarifObject{
-		"executionSuccessful":        !slices.Contains(each(review.GetAgents(), stateName), failed),
+		"executionSuccessful":        !slices.Contains(each(review.GetAgents(), view.StateName), failed),
 		"toolExecutionNotifications": notifications,
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -145,7 +146,7 @@ func TestControlsNeverReachTheTerminal(t *testing.T) {
 		assert.Contains(t, output, "title")
 		assert.False(t, strings.ContainsAny(output, "\x1b\a\u009b\b\x7f\u202e\x00\r"), "%q", output)
 	}
-	var decoded reviewJSON
+	var decoded view.Review
 	require.NoError(t, json.Unmarshal([]byte(encoded.String()), &decoded))
 	assert.Equal(t, text, decoded.Findings[0].Path, "JSON loses nothing")
 }
@@ -168,12 +169,12 @@ func TestJSON(t *testing.T) {
 
 func TestEveryOutcomeAndBlameHasItsName(t *testing.T) {
 	for number, name := range pb.Outcome_name {
-		got := outcomeName(&pb.Verdict{Outcome: pb.Outcome(number)})
+		got := view.OutcomeName(&pb.Verdict{Outcome: pb.Outcome(number)})
 		assert.Equal(t, name, "OUTCOME_"+strings.ToUpper(got))
 		assert.Contains(t, outcomes, got)
 	}
 	for number, name := range pb.Blame_name {
-		assert.Equal(t, name, "BLAME_"+strings.ToUpper(blameName(&pb.TestFailure{Blame: pb.Blame(number)})))
+		assert.Equal(t, name, "BLAME_"+strings.ToUpper(view.BlameName(&pb.TestFailure{Blame: pb.Blame(number)})))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -37,7 +38,7 @@ var blames = []struct {
 
 // Verdict prints the log if something went wrong, then the failures, and last the outcome.
 func (p *Printer) Verdict(verdict *pb.Verdict) error {
-	name := outcomeName(verdict)
+	name := view.OutcomeName(verdict)
 	p.heading("Tests")
 	if name != "passed" && name != "no_tests" && strings.TrimSpace(verdict.GetLogTail()) != "" {
 		p.space()
@@ -60,7 +61,7 @@ func (p *Printer) failures(failures []*pb.TestFailure) {
 	printed := 0
 	for _, blame := range blames {
 		for _, failure := range failures {
-			if blameName(failure) != blame.name || printed == maxListed {
+			if view.BlameName(failure) != blame.name || printed == maxListed {
 				continue
 			}
 			printed++

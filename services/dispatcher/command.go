@@ -74,6 +74,10 @@ func (r *remark) run(ctx context.Context, given command.Command) (*pb.Reply, err
 		return r.forget(ctx, given.Argument)
 	case command.Dismiss:
 		return r.dismiss(ctx, given.Argument)
+	case command.Prove:
+		return r.prove(ctx, given.Argument)
+	case command.Reproduce:
+		return notDone("That is for issues. Here, reply `/assay prove` to a finding."), nil
 	case command.Rules:
 		rules, err := r.Records.Rules(ctx, repositoryID)
 		return done(rulesText(rules)), err

@@ -17,6 +17,7 @@ var helpText = strings.ReplaceAll(`| Command | Does |
 | '/assay verify' | Runs the tests again, or approves those of a fork |
 | '/assay pause', '/assay resume' | Stops and restarts reviews of this pull request. The tests go on |
 | '/assay dismiss REASON' | In reply to a finding: puts it to rest, and keeps the reason as a rule |
+| '/assay prove' | In reply to a finding, or with its 'PATH:LINE': tries to reproduce it with a test |
 | '/assay remember TEXT' | Keeps a rule for this repository |
 | '/assay rules', '/assay forget NUMBER' | Lists the rules, and removes one |
 | '/assay stats' | Shows what became of each specialist’s findings |

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -35,6 +36,12 @@ type Dispatcher struct {
 	VerdictDeadline time.Duration
 	// Mention is the name that calls Assay. Empty means its login.
 	Mention string
+
+	Rollout rollout.Policy
+	// LaneWidth is how many of one repository's reviews, or test runs, may be on the queue and not started.
+	LaneWidth int
+	// Hook is the organisation's webhook, if a token may ask for its deliveries again.
+	Hook github.Hook
 }
 
 // Workers are the role's consumers.
@@ -48,10 +55,16 @@ func (d *Dispatcher) Workers() []queue.Worker {
 
 // dispatch passes over events that it does not know: a newer ingress may run beside it during an upgrade.
 func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
+	chosen, err := d.Records.Rollout(ctx)
+	mode := d.Rollout.Mode(chosen, event.GetRepository(), event.GetTopics())
+	if err != nil || mode == pb.Mode_MODE_OFF && event.GetName() != "push" {
+		return err
+	}
+	event.Shadow = mode == pb.Mode_MODE_SHADOW
 	switch event.GetName() {
 	case "pull_request":
 		return d.onPullRequest(ctx, event)
-	case "check_run", "check_suite":
+	case "check_run", "check_suite", "retry":
 		return d.onRerun(ctx, event)
 	case "merge_group":
 		return d.onMergeGroup(ctx, event)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -100,12 +101,18 @@ func (d *Dispatcher) assumePrivate(ctx context.Context, id int64) error {
 }
 
 func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error {
-	if hint.GetRepository() == nil {
+	if hint.GetRollout() {
+		return d.applyRollout(ctx)
+	} else if hint.GetRepository() == nil {
 		return d.compareInstallations(ctx)
+	}
+	chosen, err := d.Records.Rollout(ctx)
+	if err != nil {
+		return err
 	}
 	id := hint.GetRepository().GetId()
 	record, err := d.Records.Repository(ctx, id)
-	if err != nil {
+	if err != nil || record == nil && d.Rollout.Excludes(chosen, hint.GetRepository()) {
 		return err
 	}
 	if hint.GetFacts() || record.GetRemoved() || records.FullName(record.GetRepository()) != records.FullName(hint.GetRepository()) {
@@ -114,19 +121,52 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 		}
 	}
 	record, err = d.Records.UpdateRepository(ctx, id, func(record *pb.RepositoryRecord) error {
+		setMode(record, d.modeOf(chosen, record))
 		askFor(record, hint)
 		return nil
 	})
-	if err != nil || !record.GetWork().GetQueued() {
+	if err == nil && record.GetWork().GetQueued() {
+		turn, job := records.IndexTurn(record)
+		err = queue.Index.PublishOnce(ctx, d.Queue, turn, job)
+	}
+	if err != nil || hint.GetCatchUp() == nil {
 		return err
 	}
-	turn, job := records.IndexTurn(record)
-	return queue.Index.PublishOnce(ctx, d.Queue, turn, job)
+	return d.catchUpPulls(ctx, record, hint.GetCatchUp().AsTime())
+}
+
+func (d *Dispatcher) modeOf(chosen *pb.Rollout, record *pb.RepositoryRecord) pb.Mode {
+	if record.GetRemoved() {
+		return pb.Mode_MODE_OFF
+	}
+	return d.Rollout.Mode(chosen, record.GetRepository(), record.GetTopics())
+}
+
+// applyRollout has each repository looked at whose mode is about to change.
+func (d *Dispatcher) applyRollout(ctx context.Context) error {
+	chosen, err := d.Records.Rollout(ctx)
+	if err != nil {
+		return err
+	}
+	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+		if record.GetMode() == d.modeOf(chosen, record) {
+			return nil
+		}
+		return queue.IndexHints.Publish(ctx, d.Queue, &pb.IndexHint{Repository: record.GetRepository()})
+	})
+}
+
+// setMode has a repository that was off read again in full.
+func setMode(record *pb.RepositoryRecord, mode pb.Mode) {
+	if was := record.GetMode(); was != mode {
+		record.Mode, record.ModeSince = mode, timestamppb.Now()
+		askFor(record, &pb.IndexHint{Files: was <= pb.Mode_MODE_OFF, AllThreads: was <= pb.Mode_MODE_OFF})
+	}
 }
 
 // askFor notes the work, and starts a turn unless one is coming: a repository has one job, however busy it is.
 func askFor(record *pb.RepositoryRecord, hint *pb.IndexHint) {
-	if record.GetRemoved() {
+	if record.GetRemoved() || record.GetMode() <= pb.Mode_MODE_OFF {
 		return
 	}
 	work := record.GetWork()

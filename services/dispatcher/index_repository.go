@@ -62,6 +62,7 @@ func setFacts(record *pb.RepositoryRecord, repository *pb.Repository, info githu
 	moved := record.GetDefaultBranch() != info.DefaultBranch
 	record.Repository, record.Removed, record.Private = repository, false, info.Private
 	record.DefaultBranch, record.CloneUrl, record.HtmlUrl = info.DefaultBranch, info.CloneURL, info.HTMLURL
+	record.Topics = info.Topics
 	askFor(record, &pb.IndexHint{Files: anew || moved, AllThreads: anew})
 }
 

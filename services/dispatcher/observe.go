@@ -17,8 +17,12 @@ import (
 )
 
 // observe describes a pull request as GitHub shows it, without generations.
-func (d *Dispatcher) observe(ctx context.Context, repository *pb.Repository, current github.PullRequest, stored *pb.Pull, order *order) (*pb.Pull, error) {
-	pull := describe(repository, current, stored)
+func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current github.PullRequest, stored *pb.Pull, order *order) (*pb.Pull, error) {
+	pull := describe(event.GetRepository(), current, stored)
+	// A head stays in the mode that it came in, until a maintainer asks for something.
+	if pull.Shadow = event.GetShadow(); stored.GetHeadSha() == current.HeadSHA && order == nil && !startsRun(event) {
+		pull.Shadow = stored.GetShadow()
+	}
 	order.applyOnce(pull)
 	resolved, err := d.attachSettings(ctx, pull)
 	if err != nil {
@@ -44,7 +48,7 @@ func describe(repository *pb.Repository, current github.PullRequest, stored *pb.
 			Owner: cmp.Or(current.Repo.Owner, repository.GetOwner()), Name: cmp.Or(current.Repo.Name, repository.GetName()),
 			InstallationId: cmp.Or(repository.GetInstallationId(), stored.GetRepository().GetInstallationId()),
 		},
-		Number: int32(current.Number), Open: current.Open,
+		Number: int32(current.Number), Open: current.Open, Draft: current.Draft,
 		HeadSha: current.HeadSHA, BaseSha: current.BaseSHA, BaseRef: current.BaseRef,
 		CloneUrl: current.Repo.CloneURL, RepositoryUrl: current.Repo.HTMLURL,
 		Title: current.Title, Description: current.Body,

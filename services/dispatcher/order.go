@@ -67,9 +67,12 @@ func (o *order) commit() (prefix string, named bool) {
 	return word, len(word) >= minApprovedDigits && strings.Trim(word, "0123456789abcdef") == ""
 }
 
-// onRerun obeys GitHub's Re-run button, which only those who may write can press.
+// onRerun obeys the operator's retry, and GitHub's Re-run button, which only those who may write can press.
 func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
 	rerun := &order{id: event.GetDeliveryId(), Command: command.Command{Name: command.Verify, Argument: event.GetHeadSha()}}
+	if event.GetAction() == string(command.Review) {
+		rerun.Name = command.Review
+	}
 	if event.GetNumber() == 0 {
 		return d.rerunMergeGroup(ctx, event, rerun)
 	}

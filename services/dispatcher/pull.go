@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
-	"github.com/assaybot/assay/internal/records"
 )
 
 // GitHub's API can lag this far behind its webhooks.
@@ -66,7 +62,7 @@ func (d *Dispatcher) syncPull(ctx context.Context, event *pb.Event, order *order
 	if err != nil {
 		return nil, current, err
 	}
-	observed, err := d.observe(ctx, event.GetRepository(), current, stored, order)
+	observed, err := d.observe(ctx, event, current, stored, order)
 	if err != nil {
 		return nil, current, err
 	}
@@ -92,44 +88,4 @@ func (d *Dispatcher) readPull(ctx context.Context, event *pb.Event) (github.Pull
 		err = fmt.Errorf("read %s/%s#%d: %w", repository.GetOwner(), repository.GetName(), event.GetNumber(), err)
 	}
 	return current, err
-}
-
-// store saves the record and publishes its jobs. The publishing is repeated until the record says that it went through.
-func (d *Dispatcher) store(ctx context.Context, pull *pb.Pull, read records.Revision) error {
-	read, err := d.Records.SavePull(ctx, pull, read)
-	if err != nil || pull.GetDispatched() {
-		return err
-	}
-	whole := records.PullJob(pull)
-	if err := queue.Report.PublishOnce(ctx, d.Queue, queue.JobID(whole), whole); err != nil {
-		return err
-	}
-	if pull.GetOpen() {
-		err := errors.Join(
-			d.startStage(ctx, queue.Prepare, pull, pull.GetReview()),
-			d.startStage(ctx, queue.Verify, pull, pull.GetTests()),
-			queue.Watch.PublishOnce(ctx, d.Queue, queue.JobID(whole), whole),
-		)
-		if err != nil {
-			return err
-		}
-	}
-	d.Log.Info("dispatched a pull request",
-		zap.String("pull", fmt.Sprintf("%s/%s#%d", pull.GetRepository().GetOwner(), pull.GetRepository().GetName(), pull.GetNumber())),
-		zap.String("job", queue.JobID(whole)), zap.String("head", pull.GetHeadSha()), zap.Bool("open", pull.GetOpen()))
-	pull.Dispatched = true
-	pull.Review.Dispatched, pull.Tests.Dispatched = true, true
-	// Whoever wrote meanwhile saw the flags unset, and publishes too.
-	if _, err := d.Records.SavePull(ctx, pull, read); !errors.Is(err, records.ErrConflict) {
-		return err
-	}
-	return nil
-}
-
-func (d *Dispatcher) startStage(ctx context.Context, topic queue.Topic[*pb.Job], pull *pb.Pull, stage *pb.Stage) error {
-	if stage.GetDispatched() || stage.GetHeldBecause() != "" {
-		return nil
-	}
-	job := records.StageJob(pull, stage)
-	return topic.PublishOnce(ctx, d.Queue, queue.JobID(job), job)
 }

@@ -33,7 +33,7 @@ func targetOf(event *pb.Event) *pb.ReplyTarget {
 	if event.GetOnPullRequest() {
 		kind = pb.ThreadKind_THREAD_KIND_PULL_REQUEST
 	}
-	return &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId()}
+	return &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow()}
 }
 
 // onRemark obeys a command, or passes a question on to the responder.
@@ -101,7 +101,7 @@ func (r *remark) ask(ctx context.Context, mentioned bool) error {
 		return err
 	}
 	question.Mentioned, question.FromMaintainer = mentioned, r.maintainer
-	return r.publishQuestion(ctx, question, resolved)
+	return r.publishQuestion(ctx, question, resolved, &pb.Run{Title: "A question on the pull request", Author: r.Author})
 }
 
 // onThreadResolved trusts GitHub, which lets only the author and those who may write resolve a thread.

@@ -14,7 +14,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/command"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -36,7 +38,7 @@ func (d *Dispatcher) respond(ctx context.Context, event *pb.Event) error {
 	if !asks || event.GetOnPullRequest() || event.GetSenderIsBot() {
 		return nil
 	}
-	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId()}
+	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow()}
 	if target.GetCommentId() != 0 && !event.GetMayAddressAssay() {
 		// Most comments are in threads that Assay has no part in, and are not worth a request.
 		if asked, err := d.Records.WasAsked(ctx, target); err != nil || !asked {
@@ -68,6 +70,9 @@ func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) er
 	if err != nil || post.Own || post.AuthorIsBot {
 		return err
 	}
+	if given, _ := command.Parse(post.Body); given.Name == command.Reproduce && at > 0 && target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE {
+		return d.reproduce(ctx, client, target, conversation, post.Author)
+	}
 	mentioned, invited := answer.Mentions(post.Body, cmp.Or(d.Mention, login)), at == 0 || followsUp(conversation, at)
 	if !mentioned && !invited {
 		return nil
@@ -93,7 +98,7 @@ func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) er
 	if send, err := d.applyCaps(ctx, question, chosen, post.Author, maintainer); err != nil || !send {
 		return err
 	}
-	return d.publishQuestion(ctx, question, resolved)
+	return d.publishQuestion(ctx, question, resolved, &pb.Run{Title: secret.Mask(conversation.Title), Author: post.Author})
 }
 
 // followsUp reports whether a post is the author's next word to Assay. Under someone else's comment in a discussion, it is not.
@@ -121,13 +126,25 @@ func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chose
 	return ruling != records.Refused, err
 }
 
-func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Repository) (err error) {
+// saveQuestionRun fills in the rest of the run, which has its title and author.
+func (d *Dispatcher) saveQuestionRun(ctx context.Context, run *pb.Run, target *pb.ReplyTarget) error {
+	run.Id, run.Repository, run.Number = records.QuestionRunID(target), target.GetRepository(), target.GetNumber()
+	run.StartedAt, run.Shadow, run.Subject = timestamppb.Now(), target.GetShadow(), &pb.Run_Question{Question: target}
+	return d.Records.SaveRun(ctx, run)
+}
+
+func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Repository, run *pb.Run) (err error) {
 	target := question.GetTarget()
 	if question.Settings, err = json.Marshal(resolved); err != nil {
 		return err
 	}
 	if question.Others, err = d.namedRepositories(ctx, target.GetRepository(), resolved.Answers.DrawOn); err != nil {
 		return err
+	}
+	if question.GetNotice() == "" {
+		if err := d.saveQuestionRun(ctx, run, target); err != nil {
+			return err
+		}
 	}
 	d.Log.Info("dispatched a question", zap.String("job", queue.ReplyID(target)), zap.Bool("capped", question.GetNotice() != ""))
 	return queue.Respond.PublishOnce(ctx, d.Queue, queue.ReplyID(target), question)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -45,15 +47,15 @@ func (d *Dispatcher) watchTests(ctx context.Context, pull *pb.Pull) (ended bool,
 	}
 	result := d.Records.Verdict(job)
 	known, err := result.Exists(ctx)
-	if err != nil {
-		return false, err
+	if err != nil || pull.GetShadow() {
+		return true, err
 	}
 	if !known && stage.GetHeldBecause() == "" {
 		if time.Since(stage.GetStartedAt().AsTime()) < d.VerdictDeadline {
 			return false, nil
 		}
 		overdue := &pb.Verdict{Detail: fmt.Sprintf("No sandbox worker finished the tests within %s.", d.VerdictDeadline)}
-		if _, err := result.Swap(ctx, &pb.VerdictRecord{Verdict: overdue, Provisional: true}, 0); err != nil {
+		if _, err := result.Swap(ctx, &pb.VerdictRecord{Verdict: overdue, Provisional: true, EndedAt: timestamppb.Now()}, 0); err != nil {
 			return false, err
 		}
 	}
@@ -68,6 +70,12 @@ func (d *Dispatcher) watchReview(ctx context.Context, pull *pb.Pull) (ended bool
 	}
 	job := records.StageJob(pull, pull.GetReview())
 	record, _, err := d.Records.Review(job).Load(ctx)
+	if after := record.GetInlineAfter(); after != nil {
+		if time.Now().Before(after.AsTime()) {
+			return false, nil
+		}
+		return true, queue.Report.Publish(ctx, d.Queue, job)
+	}
 	if err != nil || record.GetReady() {
 		return record.GetReady(), err
 	}

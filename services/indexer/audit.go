@@ -35,7 +35,7 @@ func (x *Indexer) Audit(ctx context.Context, every time.Duration) {
 func (x *Indexer) audit(ctx context.Context, record *pb.RepositoryRecord, retry bool) error {
 	work, failed := record.GetWork(), record.GetIndex().GetFailure() != ""
 	switch {
-	case failed && !retry && !record.GetRemoved():
+	case (failed && !retry || record.GetMode() <= pb.Mode_MODE_OFF) && !record.GetRemoved():
 		return nil
 	case work.GetQueued() && !failed:
 		// An audit may have ended between storing a turn and publishing it.

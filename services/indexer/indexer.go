@@ -99,7 +99,7 @@ func (x *Indexer) takeTurn(ctx context.Context, job *pb.IndexJob, record *pb.Rep
 		if record.Index.Failure = ""; !isCurrent(record, job) {
 			return nil
 		}
-		if work.Queued = false; t.more || records.HasIndexWork(work) {
+		if work.Queued = false; t.more || records.HasIndexWork(work) && record.GetMode() != pb.Mode_MODE_OFF {
 			records.StartIndexTurn(work)
 		}
 		return nil

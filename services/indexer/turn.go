@@ -47,6 +47,9 @@ func (t *turn) run(ctx context.Context) (err error) {
 	if t.record.GetRemoved() {
 		return t.remove(ctx)
 	}
+	if t.record.GetMode() == pb.Mode_MODE_OFF {
+		return nil
+	}
 	if err := t.confirmFacts(ctx); err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
+// GitHub allows no more.
+const maxTopics = 20
+
 // The id becomes a NATS header.
 var deliveryID = regexp.MustCompile(`^[\w.:-]{1,128}$`)
 
@@ -42,6 +45,7 @@ func parseEvent(header http.Header, body []byte) (*pb.Event, error) {
 		DeliveryId: header.Get("X-GitHub-Delivery"), Name: name, Action: p.Action,
 		ReceivedAt: timestamppb.Now(), Repository: p.Repository.slim(p.Installation.ID), InstallationId: p.Installation.ID,
 		Sender: p.Sender.Login, SenderIsBot: p.Sender.Type == "Bot",
+		Topics: p.Repository.Topics[:min(len(p.Repository.Topics), maxTopics)],
 	}
 	if !deliveryID.MatchString(event.GetDeliveryId()) {
 		event.DeliveryId = fmt.Sprintf("%x", sha256.Sum256(body))

@@ -86,7 +86,9 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 	if event == nil {
 		return http.StatusOK, "ignored"
 	}
-	if err := queue.Events.PublishOnce(r.Context(), h.queue, event.GetDeliveryId(), event); err != nil {
+	ctx, end := telemetry.StartSpan(r.Context(), "webhook", "github.event", event.GetName(), "github.delivery", event.GetDeliveryId())
+	err = queue.Events.PublishOnce(ctx, h.queue, event.GetDeliveryId(), event)
+	if end(err); err != nil {
 		h.log.Error("cannot store an event", zap.String("delivery", event.GetDeliveryId()), zap.Error(err))
 		return http.StatusServiceUnavailable, "the queue cannot store the event: deliver it again"
 	}

@@ -61,6 +61,7 @@ type repository struct {
 	FullName      string `json:"full_name"`
 	DefaultBranch string `json:"default_branch"`
 	Owner         struct{ Login string }
+	Topics        []string
 }
 
 type comment struct {

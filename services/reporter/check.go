@@ -44,6 +44,14 @@ func (t *thread) reconcileCheck(ctx context.Context) error {
 	return t.writeCheck(ctx, posted, wanted)
 }
 
+// leaveNothingPending is all that is written in shadow: the end of a check from before it.
+func (t *thread) leaveNothingPending(ctx context.Context) error {
+	if old := t.posted.GetCheck(); old != nil {
+		return t.retireCheck(ctx, old)
+	}
+	return nil
+}
+
 // retireCheck leaves nothing pending on a commit that is no longer tested. A
 // pending check on the same commit is kept, for the new generation to conclude.
 func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
@@ -53,12 +61,14 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 		}
 	}
 	pending := !old.GetConcluded() && (old.GetId() != 0 || old.GetDigest() != "" || old.GetUnsureUntil() != nil)
-	if pending && t.pull.GetOpen() && old.GetHeadSha() == t.pull.GetHeadSha() {
+	if pending && t.pull.GetOpen() && !t.pull.GetShadow() && old.GetHeadSha() == t.pull.GetHeadSha() {
 		return nil
 	}
 	if pending {
 		why := "Not tested: a newer commit replaced this one"
-		if t.pull.GetMergeGroup() {
+		if t.pull.GetShadow() {
+			why = "Not reported: Assay was switched to shadow mode"
+		} else if t.pull.GetMergeGroup() {
 			why = "Not tested: the merge group was dissolved"
 		} else if !t.pull.GetOpen() {
 			why = "Not tested: the pull request was closed"

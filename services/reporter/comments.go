@@ -23,6 +23,10 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 	var own map[string]github.ReviewComment
 	for _, posted := range t.posted.GetFindings() {
 		text, withdrawn, fixed := t.revisionOf(posted)
+		proof := posted.GetProof()
+		if text == "" {
+			text, proof = t.withNewProof(posted)
+		}
 		if text == "" {
 			continue
 		}
@@ -38,7 +42,7 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 		if err := ignoreNotFound(err); err != nil {
 			return err
 		}
-		posted.Withdrawn, posted.Fixed = withdrawn, fixed
+		posted.Withdrawn, posted.Fixed, posted.Proof = withdrawn, fixed, proof
 		if err := t.save(ctx); err != nil {
 			return err
 		}
@@ -58,12 +62,24 @@ func (t *thread) revisionOf(posted *pb.PostedFinding) (text string, withdrawn, f
 	case posted.GetClaimsBuildFailure() && passed:
 		return disprovedComment(posted.GetHeadSha()), true, false
 	case now == nil || settlement == pb.Settlement_SETTLEMENT_DISMISSED:
+	case now.GetFixedIn() != "" && now.GetProof().GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED && t.review.GetProving():
+		// Its proof is about to say.
 	case now.GetFixedIn() != "" && !posted.GetFixed():
 		return fixedComment(now), false, true
 	case now.GetFixedIn() == "" && posted.GetFixed():
-		return findingText(now), false, false
+		return blocks(findingText(now), proofText(now)), false, false
 	}
 	return "", false, false
+}
+
+// withNewProof returns no text unless the finding stands, and has a proof that its comment does not show.
+func (t *thread) withNewProof(posted *pb.PostedFinding) (text, proof string) {
+	for _, finding := range t.review.GetReview().GetFindings() {
+		if proof := proofDigest(finding); finding.GetId() == posted.GetId() && proof != "" && proof != posted.GetProof() {
+			return commentText(finding), proof
+		}
+	}
+	return "", ""
 }
 
 // ownFindingComments maps the ids of findings to their comments.

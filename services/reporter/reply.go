@@ -89,9 +89,11 @@ func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
 			}
 			return err
 		}}
-		// A thread that was deleted or transferred ends quietly.
-		if err := ignoreNotFound(r.deliver(ctx, p, target, reply)); err != nil {
-			return err
+		if !target.GetShadow() {
+			// A thread that was deleted or transferred ends quietly.
+			if err := ignoreNotFound(r.deliver(ctx, p, target, reply)); err != nil {
+				return err
+			}
 		}
 		reply.Settled = true
 		return p.store(ctx)

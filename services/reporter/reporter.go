@@ -18,6 +18,7 @@ import (
 
 // Reporter is the role and what it needs.
 type Reporter struct {
+	Queue   *queue.Queue
 	Records *records.Store
 	GitHub  *github.Client
 	Log     *zap.Logger
@@ -28,15 +29,39 @@ type Reporter struct {
 
 // Workers are the role's consumers.
 func (r *Reporter) Workers() []queue.Worker {
-	return []queue.Worker{queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.report}), r.replyWorker()}
+	return []queue.Worker{
+		queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.reportFirst}),
+		queue.ReportBacklog.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: 5 * time.Minute, Handle: func(ctx context.Context, job *pb.Job) error {
+			return r.report(ctx, job, github.PriorityBot)
+		}}),
+		r.replyWorker(),
+	}
 }
 
-// report goes by the current records, whichever generation asked.
-func (r *Reporter) report(ctx context.Context, job *pb.Job) error {
+// reportFirst passes a bot's pull request on to the backlog, where waiting for the budget holds up no person.
+func (r *Reporter) reportFirst(ctx context.Context, job *pb.Job) error {
+	pull, _, err := r.Records.Pull(ctx, job)
+	if err != nil {
+		return err
+	}
+	if pull.GetAuthorIsBot() {
+		return queue.ReportBacklog.Publish(ctx, r.Queue, job)
+	}
+	return r.report(ctx, job, github.PriorityVerdict)
+}
+
+// report goes by the current records, whichever generation asked. The priority is that of a check which is still pending.
+func (r *Reporter) report(ctx context.Context, job *pb.Job, pending github.Priority) error {
 	return r.Records.WithThreadLease(ctx, job.GetRepositoryId(), job.GetNumber(), func(ctx context.Context) error {
 		t, err := r.load(ctx, job)
 		if err != nil || t == nil {
 			return err
+		}
+		if t.pull.GetShadow() {
+			return t.leaveNothingPending(ctx)
+		}
+		if t.verdict == nil {
+			t.checks = r.GitHub.Repo(github.RepoOf(t.pull.GetRepository()), pending)
 		}
 		// One refused write must not keep the others back.
 		checkErr := t.reconcileCheck(ctx)

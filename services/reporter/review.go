@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -23,7 +24,7 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 		return err
 	}
 	generation := t.pull.GetReview().GetGeneration()
-	if !t.review.GetReady() || t.posted.GetReview().GetGeneration() == generation {
+	if !t.review.GetReady() || time.Now().Before(t.review.GetInlineAfter().AsTime()) || t.posted.GetReview().GetGeneration() == generation {
 		return nil
 	}
 	posted := &pb.PostedReview{HeadSha: t.pull.GetHeadSha(), UnsureGeneration: generation}
@@ -32,7 +33,8 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 		if finding.GetInline() && t.postedFinding(finding.GetId()) == nil {
 			comments = append(comments, inlineComment(finding))
 			posted.UnsureFindings = append(posted.UnsureFindings, &pb.PostedFinding{
-				Id: finding.GetId(), Agent: finding.GetAgent(), HeadSha: t.pull.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
+				Proof: proofDigest(finding),
+				Id:    finding.GetId(), Agent: finding.GetAgent(), HeadSha: t.pull.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
 			})
 		}
 	}

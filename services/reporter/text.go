@@ -31,8 +31,8 @@ func folded(title, content string) string {
 }
 
 // fitting joins the items that fit in maxBytes, and says how many did not.
-func fitting(items []string, separator string, maxBytes int) string {
-	const room = 80
+func fitting(items []string, maxBytes int) string {
+	const room, separator = 80, "\n"
 	size := 0
 	for i, item := range items {
 		if size += len(item) + len(separator); size > maxBytes-room {

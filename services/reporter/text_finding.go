@@ -1,9 +1,13 @@
 package reporter
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -11,6 +15,7 @@ import (
 const (
 	maxExplanationBytes = 20000
 	maxSuggestionBytes  = 20000
+	maxProofBytes       = 20000
 )
 
 var severityNames = map[pb.Severity]string{
@@ -19,20 +24,51 @@ var severityNames = map[pb.Severity]string{
 
 func inlineComment(finding *pb.Finding) github.NewReviewComment {
 	comment := github.NewReviewComment{Path: finding.GetPath(), Line: int(finding.GetLine())}
-	fix := plainFix(finding.GetSuggestion())
-	if suggestion := finding.GetSuggestion(); suggestion.GetCommittable() {
-		if block, ok := markdown.Suggestion(suggestion.GetText()); ok && len(block) <= maxSuggestionBytes {
-			// GitHub replaces exactly the lines that the comment is on.
-			fix, comment.StartLine, comment.Line = block, int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
-		}
+	if suggestion := finding.GetSuggestion(); committable(suggestion) != "" {
+		// GitHub replaces exactly the lines that the comment is on.
+		comment.StartLine, comment.Line = int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
 	}
-	comment.Body = markdown.Marker(findingMarker, finding.GetId()) + "\n" + blocks(findingText(finding), fix)
+	comment.Body = markdown.Marker(findingMarker, finding.GetId()) + "\n" + commentText(finding)
 	return comment
+}
+
+func committable(suggestion *pb.Suggestion) string {
+	if block, ok := markdown.Suggestion(suggestion.GetText()); ok && suggestion.GetCommittable() && len(block) <= maxSuggestionBytes {
+		return block
+	}
+	return ""
+}
+
+func commentText(finding *pb.Finding) string {
+	if finding.GetProof().GetStatus() == pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED {
+		return blocks(proofText(finding), folded("What was reported", findingText(finding)))
+	}
+	return blocks(findingText(finding), cmp.Or(committable(finding.GetSuggestion()), plainFix(finding.GetSuggestion())), proofText(finding))
+}
+
+// proofText is empty for a proof that showed nothing, unless someone asked for it.
+func proofText(finding *pb.Finding) string {
+	proof := finding.GetProof()
+	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_UNPROVEN && proof.GetRequest() == 0 {
+		return ""
+	}
+	return markdown.Cut(prove.Evidence(proof, prove.IsSuggested(finding)), maxProofBytes)
+}
+
+// proofDigest stays the same when a push only runs the proof again, so that the comment keeps its suggestion.
+func proofDigest(finding *pb.Finding) string {
+	if proofText(finding) == "" {
+		return ""
+	}
+	proof := finding.GetProof()
+	return digest([]any{proof.GetStatus(), proof.GetHeadSha(), proof.GetRequest()})
 }
 
 func headline(finding *pb.Finding) string {
 	source := finding.GetAgent()
-	if finding.GetUnchecked() {
+	if status := finding.GetProof().GetStatus(); status != pb.ProofStatus_PROOF_STATUS_UNPROVEN {
+		source += ", " + strings.ReplaceAll(view.ProofName(finding.GetProof()), "_", " ")
+	} else if finding.GetUnchecked() {
 		source += ", not double-checked"
 	}
 	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], source, line(finding.GetTitle(), 300))
@@ -62,7 +98,11 @@ func reviewBody(sha string, comments int) string {
 }
 
 func fixedComment(finding *pb.Finding) string {
-	return blocks("✅ **Fixed** in "+shortSHA(finding.GetFixedIn())+".", folded("What was reported", findingText(finding)))
+	lead := "✅ **Fixed** in " + shortSHA(finding.GetFixedIn()) + "."
+	if finding.GetProof().GetPassesNow() {
+		lead += " The test that reproduced it now passes."
+	}
+	return blocks(lead, folded("What was reported", findingText(finding)))
 }
 
 func findingText(finding *pb.Finding) string {

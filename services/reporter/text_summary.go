@@ -64,7 +64,7 @@ func changesTable(groups []*pb.ChangeGroup) string {
 		}
 		rows = append(rows, "| "+cell+" | "+line(group.GetSummary(), 300)+" |")
 	}
-	return fitting(rows, "\n", maxChangesBytes)
+	return fitting(rows, maxChangesBytes)
 }
 
 // reviewStatus says "no findings" only for what a specialist really read.
@@ -139,7 +139,7 @@ func (t *thread) findingsText() string {
 	if len(findings) == 0 {
 		return ""
 	}
-	var items []string
+	var items, proofs []string
 	for _, finding := range findings {
 		place := t.place(sha, finding.GetPath(), finding.GetLine())
 		if finding.GetPathQuoted() {
@@ -148,10 +148,13 @@ func (t *thread) findingsText() string {
 		item := "- " + headline(finding) + " at " + place
 		if t.postedFinding(finding.GetId()) == nil {
 			item += "\n\n  " + line(finding.GetBody(), 700)
+			if proof := proofText(finding); proof != "" {
+				proofs = append(proofs, blocks("At "+place+":", proof)+"\n")
+			}
 		}
 		items = append(items, item)
 	}
-	return blocks("**"+count(len(findings), "finding")+"**"+title, fitting(items, "\n", maxFindingsBytes))
+	return blocks("**"+count(len(findings), "finding")+"**"+title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
 }
 
 func fixedText(findings []*pb.Finding) string {
@@ -160,7 +163,7 @@ func fixedText(findings []*pb.Finding) string {
 		items = append(items, fmt.Sprintf("- %s in %s, by %s",
 			line(finding.GetTitle(), 120), markdown.Code(shorten(finding.GetPath(), 200)), shortSHA(finding.GetFixedIn())))
 	}
-	return fitting(items, "\n", maxFixedBytes)
+	return fitting(items, maxFixedBytes)
 }
 
 func skippedText(files []*pb.SkippedFile) string {
@@ -168,7 +171,7 @@ func skippedText(files []*pb.SkippedFile) string {
 	for _, file := range files {
 		items = append(items, "- "+markdown.Code(shorten(file.GetPath(), 200))+": "+line(file.GetReason(), 100))
 	}
-	return fitting(items, "\n", maxSkippedBytes)
+	return fitting(items, maxSkippedBytes)
 }
 
 func settingsText(problems []string) string {

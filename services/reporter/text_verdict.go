@@ -100,7 +100,7 @@ func (t *thread) failuresText() string {
 		}
 		items = append(items, item)
 	}
-	return fitting(items, "\n", maxFailuresBytes)
+	return fitting(items, maxFailuresBytes)
 }
 
 func (t *thread) logText() string {
@@ -121,5 +121,5 @@ func notesText(notes []string) string {
 	for _, note := range notes {
 		items = append(items, "- "+line(note, 500))
 	}
-	return fitting(items, "\n", maxNotesBytes)
+	return fitting(items, maxNotesBytes)
 }

@@ -73,7 +73,9 @@ func (t *thread) adopt(ctx context.Context) error {
 			return err
 		}
 		for id := range own {
-			t.posted.Findings = append(t.posted.Findings, &pb.PostedFinding{Id: id})
+			if t.postedFinding(id) == nil {
+				t.posted.Findings = append(t.posted.Findings, &pb.PostedFinding{Id: id})
+			}
 		}
 	}
 	t.posted.Summary = summary

@@ -51,11 +51,12 @@ func isOnPull(target *pb.ReplyTarget) bool {
 func (r *Responder) converse(ctx context.Context, question *pb.Question, resolved settings.Repository) error {
 	t := &talk{Responder: r, question: question, target: question.GetTarget()}
 	reply, err := t.answer(ctx, resolved)
-	if errors.Is(err, github.ErrNotFound) {
+	switch {
+	case errors.Is(err, github.ErrNotFound):
 		reply = &pb.Reply{}
-	} else if fault.IsPermanent(err) && question.GetMentioned() {
+	case fault.IsPermanent(err) && question.GetMentioned():
 		reply = &pb.Reply{Body: "I could not answer: " + markdown.Line(secret.MaskError(err))}
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	return r.want(ctx, t.target, reply)
@@ -92,7 +93,7 @@ func (t *talk) answer(ctx context.Context, resolved settings.Repository) (_ *pb.
 		return nil, err
 	}
 	learned, err := t.settle(ctx, result)
-	return &pb.Reply{Body: blocks(result.Markdown, learned), DrawnOn: drawnOn}, err
+	return &pb.Reply{Body: blocks(result.Markdown, learned), DrawnOn: drawnOn, Usage: result.Usage}, err
 }
 
 func (t *talk) request(ctx context.Context, resolved settings.Repository, change source.Change) (request answer.Request, drawnOn []*pb.DrawnRepository, err error) {

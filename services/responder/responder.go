@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
@@ -85,7 +86,7 @@ func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 
 // want keeps the first reply that is stored for a target.
 func (r *Responder) want(ctx context.Context, target *pb.ReplyTarget, reply *pb.Reply) error {
-	reply.Settled = reply.GetBody() == "" && len(reply.GetLabels()) == 0
+	reply.Settled, reply.WrittenAt = reply.GetBody() == "" && len(reply.GetLabels()) == 0, timestamppb.Now()
 	if _, err := r.Records.Reply(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
 		return err
 	}

@@ -121,18 +121,16 @@ func (t *thread) answer(ctx context.Context) error {
 	if m != nil || t.question.GetMentioned() {
 		result, failure = answer.Agent{Model: m, Limits: t.Limits}.Answer(ctx, t.request)
 	}
-	if errors.As(failure, new(*spend.ReachedError)) {
+	if reached, ok := errors.AsType[*spend.ReachedError](failure); ok {
 		// Retrying would not help before the budget renews, and by then a person may well have answered.
 		if failure = nil; t.question.GetMentioned() || !t.isOpening() {
-			result.Markdown = "I cannot answer now, because a token budget is reached."
+			result.Markdown = "I cannot answer now: " + reached.Error() + "."
 		}
 	}
 	if spendsNoAttempt(failure) && age(t.question) < t.Patience {
 		return failure
 	}
-	if reached, ok := errors.AsType[*spend.ReachedError](failure); ok && t.question.GetMentioned() {
-		result.Markdown, failure = "I could not answer: "+reached.Error()+".", nil
-	}
+
 	triage, err := t.triage(ctx, result)
 	switch {
 	case err != nil:
@@ -143,7 +141,7 @@ func (t *thread) answer(ctx context.Context) error {
 		// The question stays on the queue, or among the dead letters, for its answer.
 		return cmp.Or(t.want(ctx, part(t.target, triagePart), &pb.Reply{Body: triage, Unsolicited: !t.question.GetMentioned()}), failure)
 	}
-	reply := &pb.Reply{Body: blocks(t.answerText(result), triage), Unsolicited: !t.question.GetMentioned(), DrawnOn: t.drawnOn}
+	reply := &pb.Reply{Body: blocks(t.answerText(result), triage), Unsolicited: !t.question.GetMentioned(), DrawnOn: t.drawnOn, Usage: result.Usage}
 	if t.settings.Labels == "apply" {
 		reply.Labels = result.Labels
 	} else if reply.GetBody() != "" {

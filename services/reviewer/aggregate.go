@@ -1,7 +1,9 @@
 package reviewer
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,13 +11,15 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
 )
 
 // aggregate is the fan-in. It runs after every part and on every sweep, and
 // never waits: the run that finds enough parts stores the review.
-func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error {
+func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	// Read before the parts, so that an older view of them loses the swap.
 	stored := r.Records.Review(job)
 	previous, read, err := stored.Load(ctx)
@@ -23,15 +27,19 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error
 		return err
 	}
 	if previous.GetComplete() {
-		return queue.Report.PublishOnce(ctx, r.Queue, queue.JobID(job)+".reviewed", job)
+		if awaits, err := r.awaitsProofs(ctx, job, previous); err != nil {
+			return err
+		} else if !awaits {
+			return r.announce(ctx, job, read)
+		}
 	}
-	records := map[string]*pb.PartRecord{}
+	parts := map[string]*pb.PartRecord{}
 	for _, name := range review.Parts {
-		if records[name], _, err = r.Records.ReviewPart(job, name).Load(ctx); err != nil {
+		if parts[name], _, err = r.Records.ReviewPart(job, name).Load(ctx); err != nil {
 			return err
 		}
 	}
-	state := progressOf(records, r.Deadline, time.Now())
+	state := progressOf(parts, r.Deadline, time.Now())
 	ready := state.ready || previous.GetReady()
 	if !ready && !state.stalled {
 		return nil
@@ -41,14 +49,17 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error
 		return err
 	}
 	results := map[string]*pb.AgentResult{}
-	for name, record := range records {
+	for name, record := range parts {
 		if record != nil {
 			results[name] = record.GetResult()
 		}
 	}
 	next := &pb.ReviewRecord{Review: review.Aggregate(input, results), Ready: ready, Complete: state.complete}
 	if next.GetComplete() {
-		next.EndedAt = timestamppb.Now()
+		next.EndedAt = cmp.Or(previous.GetEndedAt(), timestamppb.Now())
+	}
+	if err := r.addProofs(ctx, job, pull, previous, next); err != nil {
+		return err
 	}
 	// The history comes first, so that the next push knows of every finding that may get posted.
 	if ready {
@@ -57,14 +68,19 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, _ *pb.Pull) error
 		}
 	}
 	if !proto.Equal(next, previous) {
-		if _, err := stored.Swap(ctx, next, read); err != nil {
+		if read, err = stored.Swap(ctx, next, read); err != nil {
 			return err
 		}
 	}
-	if next.GetComplete() {
-		return queue.Report.PublishOnce(ctx, r.Queue, queue.JobID(job)+".reviewed", job)
+	if next.GetComplete() && !previous.GetComplete() {
+		r.Metrics.StageEnded("review", view.ReviewOutcome(next.GetReview()), pull.GetReview().GetStartedAt().AsTime())
 	}
-	return queue.Report.Publish(ctx, r.Queue, job)
+	return r.announce(ctx, job, read)
+}
+
+// announce asks for one report of each revision of the review.
+func (r *Reviewer) announce(ctx context.Context, job *pb.Job, revision records.Revision) error {
+	return queue.Report.PublishOnce(ctx, r.Queue, fmt.Sprintf("%s.reviewed.%d", queue.JobID(job), revision), job)
 }
 
 type progress struct {
@@ -77,11 +93,11 @@ type progress struct {
 
 // progressOf starts the deadline when there is something to post. After an
 // outage, all the specialists thus get their chance to be in the one review.
-func progressOf(records map[string]*pb.PartRecord, deadline time.Duration, now time.Time) progress {
+func progressOf(parts map[string]*pb.PartRecord, deadline time.Duration, now time.Time) progress {
 	overdue := func(since *timestamppb.Timestamp) bool { return since != nil && now.Sub(since.AsTime()) >= deadline }
 	state := progress{complete: true, stalled: true}
 	findingsWait, restOverdue := false, true
-	for name, record := range records {
+	for name, record := range parts {
 		if ended(record) {
 			done := record.GetResult().GetStatus().GetState() == pb.AgentState_AGENT_STATE_DONE
 			findingsWait = findingsWait || done && slices.Contains(review.Specialists, name) && overdue(record.GetEndedAt())

@@ -3,6 +3,7 @@ package reviewer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -30,14 +31,18 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	if err != nil {
 		return err
 	}
-	if ended(record) {
-		return queue.Aggregate.Publish(ctx, p.Queue, job)
-	}
+
 	if record == nil {
 		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_WAITING, ""), StartedAt: timestamppb.Now()}
 		if read, err = stored.Swap(ctx, record, 0); err != nil {
 			return err
 		}
+	}
+	if err := p.leaveLaneIfLast(ctx, job); err != nil {
+		return err
+	}
+	if ended(record) {
+		return queue.Aggregate.Publish(ctx, p.Queue, job)
 	}
 	input, err := p.loadInput(ctx, job)
 	if err != nil {
@@ -53,6 +58,16 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	}
 	record.Result, record.EndedAt = result, timestamppb.Now()
 	return p.store(ctx, job, record, read)
+}
+
+// leaveLaneIfLast counts a review as started once all its parts are, so that no part's queue grows long.
+func (p part) leaveLaneIfLast(ctx context.Context, job *pb.Job) error {
+	for _, name := range slices.Backward(review.Parts) {
+		if started, err := p.Records.ReviewPart(job, name).Exists(ctx); err != nil || !started {
+			return err
+		}
+	}
+	return p.Queue.LeaveLane(ctx, queue.Prepare, job)
 }
 
 func (p part) fail(ctx context.Context, job *pb.Job, cause error) error {

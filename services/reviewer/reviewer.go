@@ -3,22 +3,26 @@
 package reviewer
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
+	"github.com/assaybot/assay/internal/telemetry"
 )
 
 // Reviewer is the role and what it needs.
 type Reviewer struct {
 	Queue   *queue.Queue
 	Records *records.Store
-	Source  source.PullOpener
+	Metrics *telemetry.Metrics
+	Source  source.Opener
 	// Where Models gives none, the rule-based checks still run.
 	Models model.Chooser
 	Budget review.Budget
@@ -29,11 +33,16 @@ type Reviewer struct {
 	Slots int
 	// Deadline is how long findings wait for a specialist that has started and not ended.
 	Deadline time.Duration
+	// ProofDeadline is how long inline comments wait for proofs, where only what was reproduced is posted.
+	ProofDeadline time.Duration
+	// Suspects lists the files that a bug report may be about, as far as the index knows.
+	Suspects func(ctx context.Context, repositoryID int64, report string) []string
 }
 
 // Workers are the role's consumers.
 func (r *Reviewer) Workers() []queue.Worker {
 	workers := []queue.Worker{
+		r.proofWorker(),
 		queue.Prepare.Worker(queue.Handler[*pb.Job]{
 			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.whileCurrent(r.prepare), GiveUp: r.failWhole,
 		}),
@@ -52,8 +61,16 @@ func (r *Reviewer) Workers() []queue.Worker {
 
 func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {
-		return r.Records.WhileCurrent(ctx, job, (*pb.Pull).GetReview, func(ctx context.Context, pull *pb.Pull) error {
-			return step(ctx, job, pull)
+		current := false
+		err := r.Records.WhileCurrent(ctx, job, (*pb.Pull).GetReview, func(ctx context.Context, pull *pb.Pull) error {
+			err := step(ctx, job, pull)
+			current = ctx.Err() == nil
+			return err
 		})
+		// A review that is replaced, or in trouble, must not keep the rest of its lane waiting.
+		if _, waits := fault.AsWait(err); !waits && (err != nil || !current) {
+			return cmp.Or(r.Queue.LeaveLane(context.WithoutCancel(ctx), queue.Prepare, job), err)
+		}
+		return err
 	}
 }

@@ -8,25 +8,26 @@ import (
 	"strconv"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
+	"github.com/assaybot/assay/internal/telemetry"
 )
-
-type verifier interface {
-	Verify(ctx context.Context, request verify.Request) (*pb.Verdict, error)
-}
 
 // Sandbox is the role and what it needs.
 type Sandbox struct {
 	Queue    *queue.Queue
 	Records  *records.Store
-	Source   source.PullOpener
-	Verifier verifier
+	Metrics  *telemetry.Metrics
+	Source   source.Opener
+	Verifier *verify.Verifier
 	// Credentials gives what the operator has granted a repository's install phase.
 	Credentials func(*pb.Repository) map[string]string
 	// Profile sums up the operator's images and limits. It is part of the cache's keys.
@@ -36,13 +37,18 @@ type Sandbox struct {
 	Slots int
 	// TimeLimit ends a job whose own limits failed to.
 	TimeLimit time.Duration
+	// ProofPause is how long a proof steps back when verdicts are waiting.
+	ProofPause time.Duration
 }
 
 // Workers are the role's consumers.
 func (s *Sandbox) Workers() []queue.Worker {
-	return []queue.Worker{queue.Verify.Worker(queue.Handler[*pb.Job]{
+	return []queue.Worker{s.proofWorker(), queue.Verify.Worker(queue.Handler[*pb.Job]{
 		Slots: s.Slots, TimeLimit: s.TimeLimit, GiveUp: s.giveUp,
 		Handle: func(ctx context.Context, job *pb.Job) error {
+			if err := s.Queue.LeaveLane(ctx, queue.Verify, job); err != nil {
+				return err
+			}
 			return s.Records.WhileCurrent(ctx, job, (*pb.Pull).GetTests, func(ctx context.Context, pull *pb.Pull) error {
 				return s.handle(ctx, job, pull)
 			})
@@ -56,13 +62,15 @@ func (s *Sandbox) handle(ctx context.Context, job *pb.Job, pull *pb.Pull) error 
 		return err
 	}
 	if previous != nil && !previous.GetProvisional() {
-		return queue.Report.Publish(ctx, s.Queue, job)
+		return s.announce(ctx, job)
 	}
 	verdict, err := s.verify(ctx, pull)
 	if err == nil {
+		s.Metrics.StageEnded("tests", view.OutcomeName(verdict), pull.GetTests().GetStartedAt().AsTime())
 		return s.store(ctx, job, &pb.VerdictRecord{Verdict: verdict})
 	}
 	if _, outage := fault.AsOutage(err); outage && verdict != nil && previous == nil {
+		s.Metrics.StageEnded("tests", view.OutcomeName(verdict), pull.GetTests().GetStartedAt().AsTime())
 		// With no engine the check would stay pending and say nothing.
 		return errors.Join(err, s.store(ctx, job, &pb.VerdictRecord{Verdict: verdict, Provisional: true}))
 	}
@@ -93,38 +101,55 @@ func (s *Sandbox) store(ctx context.Context, job *pb.Job, record *pb.VerdictReco
 	if err != nil {
 		return err
 	}
-	if previous == nil || previous.GetProvisional() {
+	if record.EndedAt = timestamppb.Now(); previous == nil || previous.GetProvisional() {
 		if _, err := stored.Swap(ctx, record, read); err != nil {
 			return err
 		}
 	}
-	return queue.Report.Publish(ctx, s.Queue, job)
+	return s.announce(ctx, job)
+}
+
+// announce tells the reviewer too, whose proofs wait for the verdict.
+func (s *Sandbox) announce(ctx context.Context, job *pb.Job) error {
+	if err := queue.Report.Publish(ctx, s.Queue, job); err != nil {
+		return err
+	}
+	pull, _, err := s.Records.Pull(ctx, job)
+	if err != nil || pull.GetReview().GetHeldBecause() != "" {
+		return err
+	}
+	return queue.Aggregate.Publish(ctx, s.Queue, records.StageJob(pull, pull.GetReview()))
+}
+
+func (s *Sandbox) request(pull *pb.Pull, change source.Change) (verify.Request, error) {
+	resolved, err := records.Settings(pull)
+	return verify.Request{
+		Change: change, RepositoryKey: strconv.FormatInt(pull.GetRepository().GetId(), 10), Settings: resolved.Tests, Fork: pull.GetFork(),
+		Credentials: s.Credentials(pull.GetRepository()),
+	}, err
 }
 
 func (s *Sandbox) verify(ctx context.Context, pull *pb.Pull) (*pb.Verdict, error) {
-	resolved, err := records.Settings(pull)
-	if err != nil {
-		return nil, err
-	}
+
 	change, release, err := s.Source.OpenPull(ctx, pull)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 
-	id := pull.GetRepository().GetId()
-	inputs, err := json.Marshal([]any{s.Profile, change.Base, change.Head, resolved.Tests, pull.GetFork(), pull.GetTests().GetReruns()})
+	request, err := s.request(pull, change)
 	if err != nil {
 		return nil, err
 	}
-	cache := s.Records.CachedVerdict(id, inputs)
+	inputs, err := json.Marshal([]any{s.Profile, change.Base, change.Head, request.Settings, pull.GetFork(), pull.GetTests().GetReruns()})
+	if err != nil {
+		return nil, err
+	}
+	cache := s.Records.CachedVerdict(pull.GetRepository().GetId(), inputs)
 	if cached, _, err := cache.Load(ctx); err != nil || cached != nil {
 		return cached, err
 	}
-	verdict, err := s.Verifier.Verify(ctx, verify.Request{
-		Change: change, RepositoryKey: strconv.FormatInt(id, 10), Settings: resolved.Tests, Fork: pull.GetFork(),
-		Credentials: s.Credentials(pull.GetRepository()),
-	})
+	verdict, err := s.Verifier.Verify(ctx, request)
 	if outcome := verdict.GetOutcome(); err == nil && outcome != pb.Outcome_OUTCOME_ERROR && outcome != pb.Outcome_OUTCOME_TIMED_OUT {
 		_ = cache.Save(ctx, verdict) // Only a later job would miss it.
 	}

@@ -221,7 +221,7 @@ func (r *run) ask(ctx context.Context, last bool) (reply, error) {
 func complaint(reply reply, result Result) string {
 	switch {
 	case len(result.Removed) > 0:
-		return wall("UNCHECKED", strings.Join(result.Removed, "\n")) +
+		return model.Wall("UNCHECKED", strings.Join(result.Removed, "\n")) +
 			"No tool returned the above, so every sentence with one of them would be removed. Look them up, or reply again without them."
 	case result.Outcome == Unsupported && strings.TrimSpace(reply.Answer) != "":
 		return "Your answer cites no source. Cite those that support it, as [S1]. If none does, search again, ask for detail or decline."

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/model"
 )
 
 // evidence is all that the model was shown. It never holds what the model wrote.
@@ -28,7 +29,7 @@ func (e *evidence) add(s Source) string {
 	if s.Kind != corpus.Issues && s.Kind != KindWeb {
 		e.trusted.add(shown)
 	}
-	return wall("SOURCE", shown)
+	return model.Wall("SOURCE", shown)
 }
 
 // record is text to look things up in.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/retrieve"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
@@ -122,5 +123,5 @@ func (r *run) list(t *tree, folder string) error {
 	if len(entries) == 0 {
 		return notice("There is no such file.")
 	}
-	return notice(wall("FOLDER", shorten(strings.Join(slices.Compact(entries), "\n"), r.resultBytes())))
+	return notice(model.Wall("FOLDER", shorten(strings.Join(slices.Compact(entries), "\n"), r.resultBytes())))
 }

@@ -2,13 +2,13 @@ package answer
 
 import (
 	"cmp"
-	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/secret"
 )
 
@@ -21,15 +21,6 @@ const (
 
 //go:embed system.md
 var systemPrompt string
-
-// wall encloses untrusted text. The text cannot close the block early, as it would have to hold its own hash.
-func wall(name, text string) string {
-	if text = strings.TrimRight(text, "\n"); text == "" {
-		return ""
-	}
-	id := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("<<<%s %x>>>\n%s\n<<<END %[1]s %[2]x>>>\n\n", name, id[:6], text)
-}
 
 // shorten masks secrets first, since half of one would not be recognised. It keeps both ends: a log's cause is at its end.
 func shorten(text string, maxBytes int) string {
@@ -67,8 +58,8 @@ func (r *run) opening(found string) string {
 		r.evidence.trusted.add(instructions)
 		fmt.Fprintf(&out, "\n## Guidance from the maintainers\n\n%s\n", instructions)
 	}
-	out.WriteString("\n## Material\n\n" + wall("LABELS", shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)))
-	said := wall("CONTEXT", shorten(r.Context, r.shareBytes())) + wall("TITLE", shorten(r.Title, 1<<10)) + r.thread()
+	out.WriteString("\n## Material\n\n" + model.Wall("LABELS", shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)))
+	said := model.Wall("CONTEXT", shorten(r.Context, r.shareBytes())) + model.Wall("TITLE", shorten(r.Title, 1<<10)) + r.thread()
 	r.evidence.said.add(said)
 	out.WriteString(said + "A search in the asker's own words gave:\n\n" + found)
 	fmt.Fprintf(&out, "\n\nReply to the last MESSAGE. Write in %s.", cmp.Or(r.Language, "its language"))
@@ -91,7 +82,7 @@ func (r *run) thread() string {
 	var out strings.Builder
 	for i, turn := range turns {
 		from := strings.TrimSpace(fmt.Sprintf("From the %s %s", cmp.Or(turn.Role, User), turn.Author))
-		out.WriteString(wall("MESSAGE", from+":\n"+shorten(turn.Text, each)))
+		out.WriteString(model.Wall("MESSAGE", from+":\n"+shorten(turn.Text, each)))
 		if i == 0 {
 			out.WriteString(gap)
 		}

@@ -28,9 +28,12 @@ const (
 	Rules      Name = "rules"
 	Stats      Name = "stats"
 	Help       Name = "help"
+	Prove      Name = "prove"
+	// Reproduce is for issues, and the rest for pull requests.
+	Reproduce Name = "reproduce"
 )
 
-var names = []Name{FullReview, Review, Verify, Summary, Pause, Resume, Dismiss, Remember, Forget, Rules, Stats, Help}
+var names = []Name{FullReview, Review, Verify, Summary, Pause, Resume, Dismiss, Remember, Forget, Rules, Stats, Help, Prove, Reproduce}
 
 // Command is one order.
 type Command struct {

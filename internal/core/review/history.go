@@ -16,6 +16,7 @@ const (
 	maxRememberedFindings = 150
 	maxRememberedBody     = 1500
 	maxRememberedTable    = 60 << 10
+	maxRememberedProofs   = 120 << 10
 )
 
 // Remember returns what the next review of the pull request needs of this one.
@@ -36,11 +37,14 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	if proto.Size(review.Walkthrough) <= maxRememberedTable {
 		history.Walkthrough = review.Walkthrough
 	}
-	all := slices.Concat(review.Findings, review.Fixed)
+	all, room := slices.Concat(review.Findings, review.Fixed), maxRememberedProofs
 	for _, found := range all[:min(len(all), maxRememberedFindings)] {
 		kept := proto.CloneOf(found)
 		// A suggestion is for one head's lines.
 		kept.Suggestion, kept.Body, kept.FailingPath = nil, clip(kept.Body, maxRememberedBody), clip(kept.FailingPath, maxCauseBytes)
+		if room -= proto.Size(kept.Proof); room < 0 {
+			kept.Proof = nil
+		}
 		history.Findings = append(history.Findings, kept)
 	}
 	return history

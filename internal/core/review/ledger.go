@@ -133,7 +133,7 @@ func (l *ledger) carryOver(review *pb.Review) {
 		switch {
 		case again != nil && (carried.FixedIn != "" || earlier.Fate != pb.Fate_FATE_KEPT):
 			carried = proto.CloneOf(again)
-			carried.Id = earlier.Finding.Id
+			carried.Id, carried.Proof = earlier.Finding.Id, proto.CloneOf(earlier.Finding.Proof)
 		case again != nil:
 		case carried.FixedIn != "":
 		case l.isFixed(earlier):

@@ -61,7 +61,7 @@ func Prepare(ctx context.Context, request Request) (*pb.ReviewInput, error) {
 		left:       budget.TotalTokens * bytesPerToken,
 		input: &pb.ReviewInput{
 			Specialists: slices.Clone(request.Settings.Specialists),
-			MinSeverity: pb.Severity(minSeverity),
+			SkipRefute:  !request.Settings.Refute, MinSeverity: pb.Severity(minSeverity),
 			MaxComments: int32(min(request.Settings.MaxComments, math.MaxInt32)),
 			Language:    oneLine(validUTF8(request.Settings.Language)),
 			BatchTokens: int32(budget.BatchTokens),

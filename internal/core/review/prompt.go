@@ -2,7 +2,6 @@ package review
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"embed"
 	"fmt"
 	"slices"
@@ -46,15 +45,6 @@ func brief(request model.Request) model.Request {
 	return request
 }
 
-// wall encloses untrusted text. The text cannot close the block early, as it would have to hold its own hash.
-func wall(name, text string) string {
-	if text == "" {
-		return ""
-	}
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("<<<%[1]s %[2]x>>>\n%[3]s\n<<<END %[1]s %[2]x>>>\n\n", name, sum[:8], strings.TrimRight(text, "\n"))
-}
-
 // material is the part of a prompt that every task on one batch shares.
 func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	var references strings.Builder
@@ -62,13 +52,13 @@ func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 		references.WriteString(renderReference(reference))
 	}
 	change, shown := renderChange(input, batch)
-	background := wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
-		wall("LINKED ISSUES", renderIssues(input.Issues)) +
-		wall("OTHER FILES", otherFiles(input, shown))
+	background := model.Wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
+		model.Wall("LINKED ISSUES", renderIssues(input.Issues)) +
+		model.Wall("OTHER FILES", otherFiles(input, shown))
 	if input.SmallPush && slices.Contains(input.Batches, batch) {
-		background = wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+clip(input.Description, smallPushBackground)))
+		background = model.Wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+clip(input.Description, smallPushBackground)))
 	}
-	text := background + wall("REFERENCE", references.String()) + wall("CHANGE", change)
+	text := background + model.Wall("REFERENCE", references.String()) + model.Wall("CHANGE", change)
 	if len(batch.Instructions) > 0 {
 		text += "## Guidance from the repository's maintainers\n\n" + strings.Join(batch.Instructions, "\n\n") + "\n\n"
 	}

@@ -134,5 +134,5 @@ func alreadyReported(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	if len(list) == 0 {
 		return ""
 	}
-	return "The author has been told of these problems. Do not report them again.\n\n" + wall("REPORTED", strings.Join(list, "\n"))
+	return "The author has been told of these problems. Do not report them again.\n\n" + model.Wall("REPORTED", strings.Join(list, "\n"))
 }

@@ -31,10 +31,10 @@ type verdict struct {
 // no verdict, for whatever reason, is kept and marked as unchecked.
 func (r *reading) refute(ctx context.Context) error {
 	candidates := r.result.Findings
-	if len(candidates) == 0 {
+	if len(candidates) == 0 || r.input.SkipRefute {
 		return nil
 	}
-	request := newRequest("refute", verdictsSchema, r.material, wall("FINDINGS", renderFindings(candidates)), prompt("refute"))
+	request := newRequest("refute", verdictsSchema, r.material, model.Wall("FINDINGS", renderFindings(candidates)), prompt("refute"))
 	if r.input.SmallPush {
 		request = brief(request)
 	}

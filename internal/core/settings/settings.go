@@ -9,6 +9,7 @@ type Repository struct {
 	Review Review `json:"review" doc:"The review by the specialists."`
 	Tests  Tests  `json:"tests" doc:"The run of the tests in the sandbox."`
 
+	Proofs  Proofs  `json:"proofs" doc:"The tests that a model writes to reproduce its findings."`
 	Answers Answers `json:"answers" doc:"The replies to issues and discussions."`
 }
 
@@ -24,6 +25,7 @@ type Review struct {
 	Language     string        `json:"language" format:"line" doc:"The language to write in. Empty means that of the pull request."`
 	SkipMarkers  []string      `json:"skip_markers" format:"line" doc:"A pull request whose title holds one of these, whole, gets no review."`
 	SkipLabels   []string      `json:"skip_labels" format:"line" doc:"A pull request with one of these labels gets no review."`
+	Refute       bool          `json:"refute" doc:"Have a second pass try to refute each finding."`
 	Bots         bool          `json:"bots" doc:"Review pull requests that bots open."`
 }
 
@@ -45,6 +47,12 @@ type Tests struct {
 	Excuse         []string  `json:"excuse" enum:"preexisting,flaky" doc:"Kinds of failure that do not fail the verdict."`
 }
 
+// Proofs shapes the reproduction of findings.
+type Proofs struct {
+	Mode       string `json:"mode" enum:"off,on,only" doc:"With only, inline comments wait for the proofs, and are posted only for what was reproduced."`
+	MaxPerPull int    `json:"max_per_pull" range:"0,20" doc:"The most findings of one pull request to try, besides those that a maintainer asks for."`
+}
+
 // Service is a container, such as a database, that runs beside the tests.
 type Service struct {
 	Image string            `json:"image" required:"true" format:"image" doc:"The container image."`
@@ -54,7 +62,8 @@ type Service struct {
 
 // Defaults are the settings of a repository that has chosen nothing.
 func Defaults() Repository {
-	return Repository{Answers: defaultAnswers(), Review: Review{
+	return Repository{Answers: defaultAnswers(), Proofs: Proofs{Mode: "on", MaxPerPull: 3}, Review: Review{
+		Refute:      true,
 		Enabled:     true,
 		Specialists: []string{"logic", "security", "style", "tests"},
 		MinSeverity: "minor",

@@ -11,3 +11,25 @@ type PullOpener interface {
 	// OpenPull's change can be read until release is called.
 	OpenPull(ctx context.Context, pull *pb.Pull) (change Change, release func(), err error)
 }
+
+// CommitOpener fetches one commit: a full id, or "" for the tip of the default branch.
+type CommitOpener interface {
+	// OpenCommit's files can be read until release is called.
+	OpenCommit(ctx context.Context, repository *pb.Repository, cloneURL, ref string) (files Repository, commit string, release func(), err error)
+}
+
+// Opener fetches both.
+type Opener interface {
+	PullOpener
+	CommitOpener
+}
+
+// OpenChange gives a pull request's change or, for one with no number, its commit with nothing to compare it with.
+func OpenChange(ctx context.Context, opener Opener, pull *pb.Pull) (change Change, release func(), err error) {
+	if pull.GetNumber() != 0 {
+		return opener.OpenPull(ctx, pull)
+	}
+	change.Repository, change.Head, release, err = opener.OpenCommit(ctx, pull.GetRepository(), pull.GetCloneUrl(), pull.GetHeadSha())
+	change.Target = change.Head
+	return change, release, err
+}

@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -81,4 +83,18 @@ func (c cache) trim() {
 			_ = os.Remove(filepath.Join(c.dir, file.Name()))
 		}
 	}
+}
+
+// keyPrefix lets a repository's files be found by name.
+func keyPrefix(repositoryKey string) string {
+	return fmt.Sprintf("%.8x-", sha256.Sum256([]byte(repositoryKey)))
+}
+
+// Forget removes a repository's dependencies from the cache in dir.
+func Forget(dir, repositoryKey string) (err error) {
+	names, _ := fs.Glob(os.DirFS(dir), keyPrefix(repositoryKey)+"*")
+	for _, name := range names {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+	}
+	return err
 }

@@ -50,6 +50,10 @@ func planGo(t *tree, dir string) *project {
 		minor = max(minor, n)
 	}
 	p.image = fmt.Sprintf("golang:1.%d", minor)
+	p.single = single{"go test", func(file, name string) (typed, script string) {
+		typed = "go test " + word("./"+path.Dir(file)) + " -run " + word("^"+regexp.QuoteMeta(name)+"$")
+		return typed, lines(p.prepare, typed+" -json -count=1 -timeout=0 -vet=off")
+	}}
 	p.test = func(only []testCase) string {
 		command := lines(p.prepare, "go test -json -count=1 -timeout=0")
 		if names := selectors(only); names != nil {

@@ -78,7 +78,7 @@ func (j *job) cacheKey(p *project) string {
 	if p.carry == carryEverything {
 		fmt.Fprintln(hash, p.tree.revision) // A file's mode is not in its blob.
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
+	return fmt.Sprintf("%s%x", keyPrefix(j.RepositoryKey), hash.Sum(nil))
 }
 
 // install runs the install phase, and caches the result if it is given a key.

@@ -3,6 +3,7 @@ package verify
 import (
 	_ "embed" // for the script
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -74,12 +75,19 @@ func planJava(t *tree, dir string) *project {
 	return &project{
 		image: fmt.Sprintf("maven:3-eclipse-temurin-%d", release), needs: pathsNamedIn(t, dir, "pom.xml"),
 		prepare: prepareMaven, install: installMaven, test: mavenTest, reports: "*/surefire-reports/TEST-*.xml",
+		single:      single{"Maven Surefire", mavenSingle},
 		offlineMiss: "in offline mode and the artifact", stopsEarly: mavenLeftOut.MatchString,
 	}
 }
 
 // Surefire writes no report where there are no tests, so an empty one tells that from a runner that is not understood.
 const noteNoJavaTests = `if ! find . -path '*/target/test-classes/*.class' | grep -q .; then echo '<testsuites/>' >` + reportsDir + `/none.xml; fi`
+
+// mavenSingle skips the checks of style and licence, which a new file or a probe would fail.
+func mavenSingle(file, name string) (typed, script string) {
+	choice := " test -Dsurefire.failIfNoSpecifiedTests=false " + word("-Dtest="+strings.TrimSuffix(path.Base(file), ".java")+"#"+name)
+	return "mvn" + choice, maven + " --quiet --offline -DfailIfNoTests=false -Drat.skip -Dlicense.skip -Dcheckstyle.skip -Dspotless.check.skip" + choice
+}
 
 func mavenTest(only []testCase) string {
 	command := maven + " --offline --fail-at-end test"

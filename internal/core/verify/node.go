@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -106,7 +107,9 @@ func planNode(t *tree, dir string) *project {
 	}
 	build, _ := command("build")
 	p.build = lines(p.build, build)
-	switch test, text := command("test"); {
+	test, text := command("test")
+	p.single = nodeSingle(t, dir, manager, lines(text, strings.Join(slices.Sorted(maps.Values(manifest.Scripts)), "\n")))
+	switch {
 	case text == "mocha" && !t.dirs[path.Join(dir, "test")] && !t.holds(dir, ".mocharc*") && manifest.Mocha == nil:
 		// Mocha fails where it finds no files, and has no option not to.
 	case test != "":

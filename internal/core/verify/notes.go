@@ -49,7 +49,7 @@ func testChangeNotes(changes []diff.File) []string {
 	for _, file := range changes {
 		isCode := named(file.Path, "*.py", "*.go", "*.rs", "*.java", "*.kt", "*.*js", "*.*ts", "*.[jt]sx")
 		switch {
-		case isTestFile(file.OldPath) && (file.Status == diff.Deleted || !isTestFile(file.Path)):
+		case IsTestFile(file.OldPath) && (file.Status == diff.Deleted || !IsTestFile(file.Path)):
 			deletedFiles = append(deletedFiles, file.OldPath)
 		case isCode:
 			removed = append(removed, testsDefined(file, func(l diff.Line) int { return l.Old })...)
@@ -80,7 +80,8 @@ func testChangeNotes(changes []diff.File) []string {
 	return notes
 }
 
-func isTestFile(name string) bool {
+// IsTestFile goes by the names that the five ecosystems give to tests.
+func IsTestFile(name string) bool {
 	return named(name, "test_*.py", "*_test.py", "*_test.go", "*.test.*", "*.spec.*", "*Test.java", "*Tests.java", "Test*.java") ||
 		named(name, "*.rs", "*.*js", "*.*ts") && named(path.Dir(name), "test", "tests", "__tests__")
 }

@@ -7,7 +7,11 @@ import (
 	"strings"
 )
 
-const settingsFile = ".github/assay.yml"
+const (
+	settingsFile = ".github/assay.yml"
+	// ownTests is the name of a project that runs the repository's own command.
+	ownTests = "tests.test"
+)
 
 // ecosystem is one language's way to install, build and test. Each has a file of its own.
 type ecosystem struct {
@@ -62,7 +66,8 @@ type project struct {
 	build string
 	// test runs at least the given tests, or all of them for none, and bears with
 	// any that do not exist. It is nil in a project that has no tests.
-	test func(only []testCase) string
+	test   func(only []testCase) string
+	single single
 	// emptyStatus is the exit status of a run that found no tests.
 	emptyStatus int
 	// stopsEarly, if set, tells from a failed run's output that some of its steps may not have run.
@@ -177,7 +182,7 @@ func (j *job) configured(t *tree, found []*project) []*project {
 }
 
 func (j *job) useOwnTest(p *project) {
-	p.ecosystem.name, p.unsupported = "tests.test", ""
+	p.ecosystem.name, p.unsupported = ownTests, ""
 	p.test, p.parse, p.stopsEarly = always(ownCommand(j.Settings.Test)), nil, nil
 	p.reports, p.emptyStatus = "", 0
 	if j.Settings.JUnit != "" {

@@ -63,6 +63,10 @@ func planPython(t *tree, dir string) *project {
 			pytest += " -o 'python_files=test.py tests.py'"
 		}
 	}
+	p.single = single{"pytest", func(file, name string) (typed, script string) {
+		typed = "python -m pytest " + word("./"+file) + " -k " + word(name)
+		return typed, typed + " -q --rootdir=. " + pytestReport
+	}}
 	p.test = func(only []testCase) string {
 		if names := selectors(only); names != nil {
 			return pytest + " -k " + quote(strings.Join(names, " or "))

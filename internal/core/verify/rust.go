@@ -35,6 +35,10 @@ func planRust(t *tree, dir string) *project {
 		image: "rust:1", needs: pathsNamedIn(t, dir, "Cargo.toml"),
 		prepare: prepareCargo, install: "cargo fetch", carry: carryNewFiles,
 		build: "cargo test --workspace --no-run", parse: parseCargoTest,
+		single: single{"cargo test", func(_, name string) (typed, script string) {
+			typed = "cargo test --workspace --tests -- " + word(name)
+			return typed, typed
+		}},
 		test: func(only []testCase) string {
 			return "cargo test --workspace --no-fail-fast -- " + quoteAll(selectors(only))
 		},

@@ -73,3 +73,13 @@ func asStep(script string) string {
 		script,
 	))+" </dev/null 2>&1", "status=$?", "kill -9 -1 2>/dev/null", "exit $status", "}") + "\n"
 }
+
+var plainWord = regexp.MustCompile(`^[\w./=:@-]+$`)
+
+// word quotes only where it must, for a command that people read.
+func word(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return quote(text)
+}

@@ -41,14 +41,7 @@ func New(backend Backend, options Options) *Verifier {
 // the sandboxes are gone when it returns, or are left to the backend's reaper.
 func (v *Verifier) Verify(ctx context.Context, request Request) (*pb.Verdict, error) {
 	started := time.Now()
-	if request.Fork {
-		request.Credentials = nil
-	}
-	j := &job{
-		Verifier: v, Request: request,
-		limits:  v.options.Limits.lowered(request.Settings),
-		secrets: secretsOf(request.Credentials, v.options.InstallEnv),
-	}
+	j := v.newJob(request)
 	verdict, err := j.verdict(ctx)
 	if err != nil {
 		verdict, err = j.couldNotRun(err)
@@ -58,7 +51,18 @@ func (v *Verifier) Verify(ctx context.Context, request Request) (*pb.Verdict, er
 	return verdict, err
 }
 
-// job is one call of Verify.
+func (v *Verifier) newJob(request Request) *job {
+	if request.Fork {
+		request.Credentials = nil
+	}
+	return &job{
+		Verifier: v, Request: request,
+		limits:  v.options.Limits.lowered(request.Settings),
+		secrets: secretsOf(request.Credentials, v.options.InstallEnv),
+	}
+}
+
+// job is one call of Verify, or one Bench.
 type job struct {
 	*Verifier
 	Request

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Commits are made on refs that no client sees, and then given to a branch or a pull request.
@@ -86,7 +87,23 @@ func (r *Repo) commit(parent string, files Files, edits []Edit, merged ...string
 	}
 	sha, err := r.git(script.String()+"\nget-mark :1\n", "fast-import", "--quiet", "--force")
 	r.server.must(err)
-	return strings.TrimSpace(sha)
+	r.lastCommit, r.lastCommitAt = strings.TrimSpace(sha), time.Now()
+	return r.lastCommit
+}
+
+// getCommit dates only the repository's latest commit by the clock, and the rest long ago.
+func getCommit(c *call) reply {
+	sha, date := c.repo.resolve(c.PathValue("sha")), any(longAgo)
+	if sha == "" {
+		return unprocessable("No commit found for SHA")
+	} else if sha == c.repo.lastCommit {
+		date = timestamp(c.repo.lastCommitAt)
+	}
+	address, person := c.repo.apiURL()+"/commits/"+sha, object{"name": "Test", "email": "test@example.com", "date": date}
+	return ok(withLinks(object{
+		"sha": sha, "node_id": "C_" + sha, "url": address, "author": nil, "committer": nil, "parents": []object{},
+		"commit": object{"url": address, "message": "", "comment_count": 0, "author": person, "committer": person, "tree": object{"sha": sha, "url": address}},
+	}, address, "html comments"))
 }
 
 // moveBranch takes the branch's open pull requests along.

@@ -129,6 +129,9 @@ func (r *Repo) ensureLabels(names []string) (spelled []string) {
 
 func (s *Server) addIssueRoutes() {
 	s.repoRoute(http.MethodGet, "/issues", 0, listIssues)
+	s.repoRoute(http.MethodPost, "/issues", createsContent, withBody(func(c *call, spec struct{ Title, Body string }) reply {
+		return created(c.repo.openIssue(NewIssue{Title: spec.Title, Body: spec.Body, Author: c.who.login}).json())
+	}))
 	s.repoRoute(http.MethodGet, "/issues/{number}", 0, getIssue)
 	s.repoRoute(http.MethodPost, "/issues/{number}/labels", 0, withBody(addLabels))
 	// The router refuses /issues/comments/{id} beside /issues/{number}/comments, as neither is more specific.

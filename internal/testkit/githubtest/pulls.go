@@ -112,6 +112,13 @@ func (p *Pull) Update(change func(*PullSettings)) {
 	p.updatedAt = time.Now()
 }
 
+// Backdate makes the pull request one that was opened, and last changed, long ago.
+func (p *Pull) Backdate() {
+	defer p.Repo.server.write()()
+	p.createdAt = p.createdAt.AddDate(-1, 0, 0)
+	p.updatedAt = p.createdAt
+}
+
 // Close closes the pull request without merging it.
 func (p *Pull) Close() {
 	defer p.Repo.server.write()()
@@ -165,6 +172,11 @@ func (p *Pull) synchronize(head string) {
 }
 
 func (s *Server) addPullRoutes() {
+	// It knows only the order and the state that Assay asks for.
+	s.repoRoute(http.MethodGet, "/pulls", 0, func(c *call) reply {
+		latestFirst := func(a, b *Pull) int { return b.updatedAt.Compare(a.updatedAt) }
+		return page(c, slices.SortedFunc(maps.Values(c.repo.pulls), latestFirst), (*Pull).json)
+	})
 	s.repoRoute(http.MethodGet, "/pulls/{number}", 0, onPull(func(c *call, pull *Pull) reply {
 		if accept := c.Header.Get("Accept"); strings.HasSuffix(accept, ".diff") || strings.HasSuffix(accept, ".patch") {
 			// Every diff counts as huge here, so nothing can come to rely on what GitHub refuses for large changes.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Repo is a repository on the double.
@@ -32,6 +33,8 @@ type Repo struct {
 	discussions   []*Discussion
 	latestRelease any
 	uninstalled   bool
+	lastCommit    string
+	lastCommitAt  time.Time
 }
 
 // RepoSettings is what an owner can change about a repository.
@@ -131,7 +134,14 @@ func (s *Server) findRepo(fullName string, id int64) (found *Repo) {
 }
 
 func (s *Server) addRepoRoutes() {
-	s.repoRoute(http.MethodGet, "", readsContents, func(c *call) reply { return ok(c.repo.json()) })
+	s.repoRoute(http.MethodGet, "", readsContents, func(c *call) reply {
+		repo := c.repo.json()
+		if role := c.repo.permissions[c.who.login]; c.who.person {
+			repo["permissions"] = object{"admin": role == "admin", "push": role != "" && role != "read" && role != "triage", "pull": true}
+		}
+		return ok(repo)
+	})
+	s.repoRoute(http.MethodGet, "/commits/{sha}", readsContents, getCommit)
 	s.repoRoute(http.MethodGet, "/collaborators/{login}/permission", 0, getPermission)
 }
 

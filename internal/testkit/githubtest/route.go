@@ -43,6 +43,8 @@ const (
 	needsAppKey
 	// readsContents is open to a token that is narrowed to contents.
 	readsContents
+	// openToAll is a page or an exchange that takes a POST with no token.
+	openToAll
 )
 
 func (s *Server) route(pattern string, flags routeFlags, handle handler) {
@@ -76,6 +78,8 @@ func (s *Server) repoRoute(method, path string, flags routeFlags, handle handler
 func (s *Server) admit(header http.Header, r *http.Request, flags routeFlags, handle handler) reply {
 	who, known := s.identify(r)
 	switch {
+	case flags&openToAll != 0:
+		return handle(&call{Request: r, server: s})
 	case !known, who.hasAppKey != (flags&needsAppKey != 0):
 		return refuse(http.StatusUnauthorized, "Bad credentials")
 	case who.hasAppKey:

@@ -57,6 +57,13 @@ type Server struct {
 	usage    map[string]*usage
 	faults   []*injectedFault
 	requests []*Request
+
+	deliveries         []delivery
+	hooks              []Hook
+	manifests          []Manifest
+	receiver, browsing string
+	// codes maps each unused code of a browser flow to whom it was given for.
+	codes map[string]string
 }
 
 // New starts a server that keeps its repositories in dir. The methods that build its
@@ -87,6 +94,7 @@ func New(dir string, options Options) (*Server, error) {
 		lastID: 1 << 32,
 		tokens: map[string]identity{},
 		usage:  map[string]*usage{},
+		codes:  map[string]string{},
 	}
 	s.addRoutes()
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}
@@ -120,6 +128,8 @@ func (s *Server) addRoutes() {
 	s.addIssueRoutes()
 	s.addInstallationRoutes()
 	s.addGraphQLRoutes()
+	s.addHookRoutes()
+	s.addBrowserRoutes()
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { notFound().write(w) })
 }
 

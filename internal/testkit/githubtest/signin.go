@@ -46,6 +46,8 @@ func AppKey() []byte {
 type identity struct {
 	login     string
 	hasAppKey bool
+	// A person has signed in through the App, and sees only what they are a collaborator on.
+	person bool
 	// The rest describes an installation token.
 	expires      time.Time
 	onlyRepos    []int64
@@ -55,6 +57,9 @@ type identity struct {
 func (i identity) sees(repo *Repo) bool {
 	if !repo.settings.Private {
 		return true
+	}
+	if i.person {
+		return repo.permissions[i.login] != ""
 	}
 	if repo.uninstalled && (i.hasAppKey || i.login == AppLogin) {
 		return false
@@ -177,11 +182,15 @@ func appPermissions() object {
 }
 
 func (s *Server) appJSON() object {
-	return object{
+	app := object{
 		"id": AppID, "node_id": nodeID("A", AppID), "slug": appSlug, "name": "Assay", "description": nil,
 		"owner": s.organizationJSON("assaybot"), "external_url": s.URL, "html_url": s.URL + "/apps/" + appSlug,
 		"created_at": longAgo, "updated_at": longAgo, "permissions": appPermissions(), "events": []string{"pull_request"},
 	}
+	for _, manifest := range s.manifests {
+		app["permissions"], app["events"] = manifest.Permissions, manifest.Events
+	}
+	return app
 }
 
 func (s *Server) installationJSON(owner string) object {

@@ -47,6 +47,7 @@ func (e Event) AsForm() Event {
 
 // Deliver signs an event, posts it, and gives the receiver's status. Like GitHub, it tries once.
 func (s *Server) Deliver(ctx context.Context, address string, event Event) (status int, err error) {
+	defer func() { s.logDelivery(address, event, status) }()
 	body, err := json.Marshal(event.Payload)
 	if err != nil {
 		return 0, err

@@ -56,7 +56,7 @@ func (s *Server) Stop() {
 // Connect links to the server as a role does.
 func (s *Server) Connect() jetstream.JetStream {
 	s.t.Helper()
-	connection, err := queue.Connect(s.URL, zap.NewNop())
+	connection, err := queue.Connect(queue.Remote{URL: s.URL}, zap.NewNop())
 	require.NoError(s.t, err)
 	s.t.Cleanup(connection.Close)
 	require.Eventually(s.t, connection.JetStream.Conn().IsConnected, time.Minute, 10*time.Millisecond)

@@ -1,0 +1,180 @@
+package prove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Together these keep a prompt to some 15,000 tokens.
+const (
+	maxSourceBytes  = 1 << 20
+	maxShownBytes   = 30 << 10
+	maxExampleBytes = 3 << 10
+	maxReportBytes  = 8 << 10
+	maxSuspects     = 3
+	// A long file's start has its package and imports.
+	headLines = 40
+)
+
+// material is what the model is shown of a repository.
+type material struct {
+	paths []string
+	// sources maps each accused file to its masked text, and dirs to its project's folder.
+	sources, dirs   map[string]string
+	runner, example string
+}
+
+func gather(ctx context.Context, claim Claim) (m material, err error) {
+	repository, head := claim.Change.Repository, claim.Change.Head
+	files, err := repository.Files(ctx, head)
+	if err != nil {
+		return m, err
+	}
+	m.sources, m.dirs = map[string]string{}, map[string]string{}
+	var named []string
+	for _, file := range files {
+		if m.paths = append(m.paths, file.Path); strings.Contains(claim.Report, path.Base(file.Path)) {
+			named = append(named, file.Path)
+		}
+	}
+	// A report's own words come before a search's guesses, and a whole path before a name.
+	slices.SortStableFunc(named, func(a, b string) int { return strings.Count(claim.Report, b) - strings.Count(claim.Report, a) })
+	suspects := slices.DeleteFunc(append(named, claim.Suspects...), verify.IsTestFile)
+	if claim.Finding != nil {
+		suspects = []string{claim.Finding.GetPath()}
+	}
+	for _, file := range suspects[:min(len(suspects), 4*maxSuspects)] {
+		if err := m.add(ctx, claim.Change, file); err != nil && (claim.Finding != nil || !fault.IsPermanent(err)) {
+			return m, err
+		}
+	}
+	if len(m.sources) == 0 {
+		return m, fault.Permanent(errors.New("no source file was found that the report may be about"))
+	}
+	return m, nil
+}
+
+func (m *material) add(ctx context.Context, change source.Change, file string) error {
+	if len(m.sources) == maxSuspects {
+		return nil
+	}
+	runner, dir, err := verify.Runner(ctx, change.Repository, change.Head, file)
+	if err != nil {
+		return err
+	}
+	text, err := readMasked(ctx, change, file)
+	if err != nil {
+		return err
+	}
+	if m.sources[file], m.dirs[file] = text, dir; m.runner != "" {
+		return nil
+	}
+	m.runner = fmt.Sprintf("The tests run with %s, in the folder %s.", runner, dir)
+	if example := m.nearestTest(file); example != "" {
+		if text, err := readMasked(ctx, change, example); err == nil {
+			m.example = example + "\n" + clip(text, maxExampleBytes)
+		}
+	}
+	return nil
+}
+
+func read(ctx context.Context, repository source.Repository, revision, file string) (string, error) {
+	content, err := repository.ReadFile(ctx, revision, file, maxSourceBytes)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrTooLarge) {
+		err = fault.Permanent(err)
+	}
+	return string(content), err
+}
+
+func readMasked(ctx context.Context, change source.Change, file string) (string, error) {
+	text, err := read(ctx, change.Repository, change.Head, file)
+	masked, _ := new(secret.Known).Redact(file, strings.ToValidUTF8(text, "\uFFFD"))
+	return masked, err
+}
+
+// nearestTest prefers a test that is named after the file, and then one that is close to it.
+func (m *material) nearestTest(file string) (best string) {
+	stem, bestScore := strings.ToLower(strings.TrimSuffix(path.Base(file), path.Ext(file))), -1
+	for _, candidate := range m.paths {
+		if !verify.IsTestFile(candidate) || path.Ext(candidate) != path.Ext(file) || !within(candidate, m.dirs[file]) {
+			continue
+		}
+		score := 0
+		for score < min(len(file), len(candidate)) && file[score] == candidate[score] {
+			score++
+		}
+		if strings.Contains(strings.ToLower(path.Base(candidate)), stem) {
+			score += len(file)
+		}
+		if score > bestScore {
+			best, bestScore = candidate, score
+		}
+	}
+	return best
+}
+
+func (m material) prompt(claim Claim, earlier *pb.Proof) string {
+	text := model.Wall("PROJECT", m.runner) + model.Wall("EXAMPLE TEST", m.example)
+	for _, file := range slices.Sorted(maps.Keys(m.sources)) {
+		text += model.Wall("FILE", file+"\n"+numbered(m.sources[file], int(claim.Finding.GetLine()), maxShownBytes/len(m.sources)))
+	}
+	if f := claim.Finding; f != nil {
+		said := fmt.Sprintf("On line %d of %s: %s\n%s\n%s\n", f.GetLine(), f.GetPath(), f.GetTitle(), f.GetBody(), f.GetFailingPath())
+		if s := f.GetSuggestion(); s != nil {
+			said += fmt.Sprintf("Suggested in place of lines %d-%d:\n%s", s.GetStartLine(), s.GetEndLine(), s.GetText())
+		}
+		text += model.Wall("CLAIM", said)
+	}
+	text += model.Wall("BUG REPORT", clip(secret.Mask(claim.Report), maxReportBytes))
+	if earlier.GetTestCode() == "" {
+		return text + "Write the test."
+	}
+	return text + model.Wall("YOUR LAST TEST", earlier.GetTestPath()+"\n"+earlier.GetTestCode()) +
+		model.Wall("WHAT WENT WRONG", earlier.GetReason()+"\n"+earlier.GetOutput()) + "Repair the test, and give all of it again."
+}
+
+// numbered shows a file's first lines, and then those nearest to the given one, as far as they fit.
+func numbered(text string, around, maxBytes int) string {
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	order := make([]int, len(lines))
+	for i := range order {
+		order[i] = i
+	}
+	distance := func(i int) int {
+		if i < headLines {
+			return 0
+		}
+		return max(i+1-around, around-i-1)
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return distance(a) - distance(b) })
+	shown := map[int]bool{}
+	for _, i := range order {
+		lines[i] = clip(lines[i], maxSentenceBytes)
+		if maxBytes -= len(lines[i]) + 8; maxBytes < 0 {
+			break
+		}
+		shown[i] = true
+	}
+	var out strings.Builder
+	for i, line := range lines {
+		if shown[i] {
+			fmt.Fprintf(&out, "%d | %s\n", i+1, line)
+		} else if i == 0 || shown[i-1] {
+			out.WriteString("⋮\n")
+		}
+	}
+	return out.String()
+}

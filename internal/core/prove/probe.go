@@ -1,0 +1,174 @@
+package prove
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	sitter "github.com/smacker/go-tree-sitter"
+	"github.com/smacker/go-tree-sitter/golang"
+	"github.com/smacker/go-tree-sitter/java"
+	"github.com/smacker/go-tree-sitter/javascript"
+	"github.com/smacker/go-tree-sitter/python"
+	"github.com/smacker/go-tree-sitter/rust"
+	"github.com/smacker/go-tree-sitter/typescript/tsx"
+	"github.com/smacker/go-tree-sitter/typescript/typescript"
+
+	"github.com/assaybot/assay/internal/core/verify"
+)
+
+// A probe is a statement that makes a folder, put into the sandbox's copy of the accused file. It is
+// the one way to measure coverage that needs no tool in any of the five ecosystems.
+const (
+	functionMark = "function"
+	lineMark     = "line"
+)
+
+type dialect struct {
+	grammar func() *sitter.Language
+	// statement has %q for the folder to make.
+	statement string
+}
+
+const scriptProbe = `try { eval('(process.getBuiltinModule ? process.getBuiltinModule("fs") : require("fs")).mkdirSync(%q)') } catch {}; `
+
+var dialects = map[string]dialect{
+	".py":   {python.GetLanguage, `__import__("os").makedirs(%q, exist_ok=True)`},
+	".go":   {golang.GetLanguage, `assayProbe(%q); `},
+	".rs":   {rust.GetLanguage, `{ extern crate std; let _ = std::fs::create_dir(%q); } `},
+	".java": {java.GetLanguage, `new java.io.File(%q).mkdir(); `},
+	".js":   {javascript.GetLanguage, scriptProbe}, ".jsx": {javascript.GetLanguage, scriptProbe},
+	".cjs": {javascript.GetLanguage, scriptProbe}, ".mjs": {javascript.GetLanguage, scriptProbe},
+	".ts": {typescript.GetLanguage, scriptProbe}, ".tsx": {tsx.GetLanguage, scriptProbe},
+	".cts": {typescript.GetLanguage, scriptProbe}, ".mts": {typescript.GetLanguage, scriptProbe},
+}
+
+var (
+	functionTypes = strings.Fields(`function_definition function_declaration method_declaration constructor_declaration function_item
+		method_definition function_expression function arrow_function generator_function generator_function_declaration
+		func_literal closure_expression lambda_expression lambda`)
+	blockTypes = strings.Fields("block statement_block constructor_body")
+	// Cases hold statements too, after their labels.
+	caseTypes = strings.Fields("expression_case type_case default_case switch_case switch_default switch_block_statement_group")
+	// A line under one of these may not run when its statement does.
+	branchTypes = strings.Fields(`else_clause elif_clause except_clause catch_clause finally_clause case_clause match_arm switch_rule
+		if_statement if_expression while_statement for_statement for_in_statement enhanced_for_statement
+		conditional_expression ternary_expression boolean_operator binary_expression communication_case`)
+	goPackage = regexp.MustCompile(`(?m)^package\s+\w+`)
+)
+
+// probes is a file with probes in it.
+type probes struct {
+	files map[string]string
+	// marks are those that were placed. There is none for a line outside a function, and no lineMark where one could mislead.
+	marks []string
+}
+
+func place(ctx context.Context, file, text string, line int32) probes {
+	placed := probes{files: map[string]string{}}
+	language, known := dialects[path.Ext(file)]
+	lines := strings.Split(text, "\n")
+	if !known || line < 1 || int(line) > len(lines) {
+		return placed
+	}
+	// Crafted source can keep a parser busy for long.
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	root, err := sitter.ParseCtx(ctx, []byte(text), language.grammar())
+	if err != nil {
+		return placed
+	}
+	accused := lines[line-1]
+	at := sitter.Point{Row: uint32(line - 1), Column: uint32(len(accused) - len(strings.TrimLeft(accused, " \t")))}
+	first, statement := locate(root.NamedDescendantForPointRange(at, at), at.Row)
+	if first == nil {
+		// The row may declare a function without starting with one.
+		at.Column = uint32(max(len(strings.TrimRight(accused, " \t\r;,)"))-1, 0))
+		first, _ = locate(root.NamedDescendantForPointRange(at, at), at.Row)
+	}
+	if strings.HasPrefix(strings.TrimSpace(accused), "}") {
+		statement = nil // The end of a block belongs to a statement that began elsewhere.
+	} else if first != nil && first.StartPoint().Row == at.Row {
+		statement = cmp.Or(statement, first)
+	}
+	// The later one goes in first, which leaves the other's place as it was.
+	for i, node := range []*sitter.Node{statement, first} {
+		if mark := []string{lineMark, functionMark}[i]; node != nil {
+			text = insert(text, int(node.StartByte()), fmt.Sprintf(language.statement, verify.MarksDir+"/"+mark))
+			placed.marks = append(placed.marks, mark)
+		}
+	}
+	if len(placed.marks) > 0 {
+		placed.files[file] = text
+	}
+	if path.Ext(file) == ".go" && len(placed.marks) > 0 {
+		placed.files[path.Join(path.Dir(file), "assay_probe.go")] = goPackage.FindString(text) +
+			"\n\nimport assayos \"os\"\n\nfunc assayProbe(name string) { _ = assayos.Mkdir(name, 0o700) }\n"
+	}
+	return placed
+}
+
+// locate gives the first statement of the function around a node, and the statement whose running means that the row has run.
+func locate(node *sitter.Node, row uint32) (first, statement *sitter.Node) {
+	certain := node != nil && !slices.Contains(blockTypes, node.Type()) && !strings.Contains(node.Type(), "comment")
+	for ; node != nil; node = node.Parent() {
+		kind, parent := node.Type(), node.Parent()
+		if slices.Contains(functionTypes, kind) {
+			if first = firstStatement(node.ChildByFieldName("body")); first != nil {
+				return first, statement
+			}
+			certain = false
+		}
+		// A branch that starts on the row is itself part of the row.
+		if slices.Contains(branchTypes, kind) && (node.StartPoint().Row != row || strings.HasSuffix(kind, "_clause") || kind == "match_arm") ||
+			slices.Contains(caseTypes, kind) {
+			certain = false
+		}
+		if certain && parent != nil && isStatement(node, parent) {
+			statement, certain = node, false
+		}
+	}
+	return nil, nil
+}
+
+func isStatement(node, parent *sitter.Node) bool {
+	kind := node.Type()
+	if slices.Contains(caseTypes, parent.Type()) {
+		return strings.HasSuffix(kind, "_statement") || strings.HasSuffix(kind, "_declaration")
+	}
+	// Nothing may stand before Java's super(...), or between Rust's attribute and what it is for.
+	afterAttribute := node.PrevNamedSibling() != nil && node.PrevNamedSibling().Type() == "attribute_item"
+	// A docstring, or "use strict", counts only where it is.
+	directive := kind == "expression_statement" && node.NamedChild(0) != nil && node.NamedChild(0).Type() == "string"
+	return slices.Contains(blockTypes, parent.Type()) && !strings.Contains(kind, "comment") && !afterAttribute && !directive &&
+		kind != "explicit_constructor_invocation" && kind != "case_clause" && kind != "inner_attribute_item"
+}
+
+func firstStatement(body *sitter.Node) *sitter.Node {
+	if body == nil || !slices.Contains(blockTypes, body.Type()) {
+		return nil
+	}
+	for i := range int(body.NamedChildCount()) {
+		if child := body.NamedChild(i); isStatement(child, body) {
+			return child
+		}
+	}
+	return nil
+}
+
+// insert gives Python's probe, which ends in no separator, a line of its own where the statement has one.
+func insert(text string, at int, probe string) string {
+	if indentation := text[strings.LastIndexByte(text[:at], '\n')+1 : at]; strings.HasSuffix(probe, ")") {
+		if strings.TrimSpace(indentation) == "" {
+			probe += "\n" + indentation
+		} else {
+			probe += "; "
+		}
+	}
+	return text[:at] + probe + text[at:]
+}

@@ -1,0 +1,89 @@
+package prove
+
+import (
+	"path"
+	"strings"
+	"testing"
+
+	sitter "github.com/smacker/go-tree-sitter"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Each line starts with what it should get: L for both probes, F for the function's alone, and - for none.
+var annotated = map[string]string{
+	"a.py": `
+- RATE = 2
+F def share(total, people):
+F     """Split it."""
+L     if not people:
+L         return 0
+F     elif total < 0: raise ValueError
+F     # a comment
+L     result = max(total,
+L                  0)
+L     return (result / people
+F             if people > 1 else result)
+- square = lambda x: x * x`,
+	"a.go": `
+- package a
+F func Share(total, people int) int {
+L 	switch {
+F 	case people == 0:
+L 		return 0
+F 	}
+L 	if total < 0 {
+L 		panic(total)
+F 	} else if total == 0 {
+L 		return 0
+F 	}
+L 	return total / people
+F }`,
+	"a.js": `
+- const rate = 2;
+F function share(total, people) {
+F   'use strict';
+L   if (!people)
+F     return 0;
+L   return [total].map(
+F     (x) => x / people);
+F }
+L exports.half = (x) => { return x / 2; };`,
+	"a.rs": `
+- const RATE: u8 = 2;
+F fn share(total: u8, people: u8) -> u8 {
+L     let most = total.max(1);
+L     match people {
+F         0 => 0,
+F         _ => most / people,
+F     }
+F }`,
+	"A.java": `
+- class A extends B {
+F   A(int total) {
+F     super(total);
+L     this.total = total;
+F   }
+L   int half() { return total / 2; }
+- }`,
+}
+
+func TestAProbeStandsOnlyWhereItTellsTheTruth(t *testing.T) {
+	for file, listing := range annotated {
+		var want, code []string
+		for _, line := range strings.Split(listing, "\n")[1:] {
+			want, code = append(want, line[:1]), append(code, line[2:])
+		}
+		text := strings.Join(code, "\n") + "\n"
+		for i := range code {
+			placed := place(t.Context(), file, text, int32(i+1))
+			assert.Equal(t, want[i], []string{"-", "F", "L"}[len(placed.marks)], "%s: %s", file, code[i])
+			for name, probed := range placed.files {
+				root, err := sitter.ParseCtx(t.Context(), []byte(probed), dialects[path.Ext(name)].grammar())
+				require.NoError(t, err)
+				assert.False(t, root.HasError(), probed)
+			}
+		}
+		assert.Empty(t, place(t.Context(), file, text, 999).marks)
+	}
+}

@@ -1,0 +1,171 @@
+package prove
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const (
+	// One test that takes longer is stuck. The limit includes the build.
+	maxTestTime    = 5 * time.Minute
+	maxOutputBytes = 3 << 10
+)
+
+// Lab runs proofs as the verdict's tests are run: with the same settings, isolation and cache.
+type Lab struct {
+	Verifier *verify.Verifier
+	Request  verify.Request
+}
+
+var cannotImport = regexp.MustCompile(`ImportError|ModuleNotFoundError|Cannot find (module|package)|ERR_MODULE_NOT_FOUND|NoClassDefFoundError|ClassNotFoundException`)
+
+// Run fills in a proof's status, or asks for its repair. An error is trouble with the sandbox.
+func (l Lab) Run(ctx context.Context, proof *pb.Proof) error {
+	accused, err := read(ctx, l.Request.Change.Repository, proof.GetHeadSha(), proof.GetPath())
+	if err != nil {
+		return err
+	}
+	if fails, err := l.failsOnHead(ctx, proof, accused); err != nil || !fails {
+		return err
+	}
+	fixed, hasFix := applyFix(proof, accused)
+	passesWith := ""
+	if hasFix {
+		if passes, err := l.tryFix(ctx, proof, fixed); err != nil {
+			return err
+		} else if passes {
+			passesWith = "with the fix"
+		}
+	}
+	if base := l.Request.Change.Base; passesWith == "" && base != "" {
+		seen, err := l.once(ctx, base, proof, nil)
+		if err != nil && !fault.IsPermanent(err) {
+			return err
+		} else if seen.Passed {
+			passesWith = "without this change"
+		}
+	}
+	if passesWith == "" {
+		proof.Reason = "The test fails as predicted, but nothing was found that makes it pass, so it may be the test that is wrong."
+		return nil
+	}
+	proof.Status, proof.Reason = pb.ProofStatus_PROOF_STATUS_REPRODUCED, "The test failed twice as predicted, and passes "+passesWith+"."
+	return nil
+}
+
+// failsOnHead runs the test with probes, and then on the code as it is. Unless it reports true, the proof has its reason.
+func (l Lab) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (bool, error) {
+	bench, err := l.open(ctx, proof.GetHeadSha(), proof)
+	if err != nil {
+		return false, err
+	}
+	defer bench.Close(ctx)
+	run := func(files map[string]string) (verify.Observation, error) {
+		seen, err := bench.Run(ctx, withTest(proof, files, accused), testOf(proof))
+		proof.Command, proof.Output = seen.Command, lastBytes(seen.Output, maxOutputBytes)
+		return seen, err
+	}
+	placed, plain := place(ctx, proof.GetPath(), accused, proof.GetLine()), map[string]string{proof.GetPath(): accused}
+	first, err := run(placed.files)
+	if err == nil && !first.Ran && first.Limit == "" && len(placed.marks) > 0 {
+		// It may be the probe that does not build, as in a constant function.
+		placed.marks = nil
+		first, err = run(plain)
+	}
+	if err != nil || !judge(proof, first, placed.marks) {
+		return false, err
+	}
+	second, err := run(plain)
+	if err == nil && !failsAsPredicted(proof, second) {
+		proof.Reason = "The test failed once, and not in the same way when it was run again."
+		return false, nil
+	}
+	return true, err
+}
+
+// judge reports whether a first run is the start of a reproduction, and otherwise says what it was.
+func judge(proof *pb.Proof, seen verify.Observation, placed []string) bool {
+	missed := func(mark string) bool { return slices.Contains(placed, mark) && !slices.Contains(seen.Marks, mark) }
+	switch {
+	case seen.Limit != "":
+		proof.Reason = "The test " + seen.Limit + ", which proves nothing."
+	case !seen.Ran || cannotImport.MatchString(reported(seen)):
+		askForRepair(proof, "The test did not build, or did not start.")
+	case missed(functionMark):
+		proof.Reason = "The test never called the accused code."
+	case seen.Passed && slices.Contains(placed, lineMark) && !missed(lineMark):
+		proof.Status, proof.Reason = pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED, "A test that was written to show it passed, and ran this line."
+	case seen.Passed:
+		proof.Reason = "The test passed, but it was not seen to run the accused line."
+	case !failsAsPredicted(proof, seen):
+		proof.Reason = "The test failed, but not as the model predicted."
+	default:
+		return true
+	}
+	return false
+}
+
+func reported(seen verify.Observation) string {
+	return strings.Join(strings.Fields(strings.Join(slices.Collect(maps.Values(seen.Failures)), " ")), " ")
+}
+
+func failsAsPredicted(proof *pb.Proof, seen verify.Observation) bool {
+	return seen.Ran && len(seen.Failures) > 0 && strings.Contains(reported(seen), proof.GetPrediction()) && !cannotImport.MatchString(reported(seen))
+}
+
+// Rerun tries a reproduced proof on the lab's head. If that shows neither the failure nor its end, the proof stays as it was.
+func (l Lab) Rerun(ctx context.Context, proof *pb.Proof) error {
+	seen, err := l.once(ctx, l.Request.Change.Head, proof, nil)
+	if err == nil && (seen.Passed || failsAsPredicted(proof, seen)) {
+		proof.RerunSha, proof.PassesNow = l.Request.Change.Head, seen.Passed
+	}
+	return err
+}
+
+// once runs the test in a sandbox of its own, so that nothing that an earlier run left can decide it.
+func (l Lab) once(ctx context.Context, revision string, proof *pb.Proof, files map[string]string) (verify.Observation, error) {
+	accused, err := read(ctx, l.Request.Change.Repository, revision, proof.GetPath())
+	if err != nil && (proof.GetAppended() || !errors.Is(err, fs.ErrNotExist)) {
+		return verify.Observation{}, err
+	}
+	bench, err := l.open(ctx, revision, proof)
+	if err != nil {
+		return verify.Observation{}, err
+	}
+	defer bench.Close(ctx)
+	return bench.Run(ctx, withTest(proof, files, accused), testOf(proof))
+}
+
+func (l Lab) open(ctx context.Context, revision string, proof *pb.Proof) (*verify.Bench, error) {
+	request, most := l.Request, int(maxTestTime.Seconds())
+	request.Settings.TimeoutSeconds = min(cmp.Or(request.Settings.TimeoutSeconds, most), most)
+	return l.Verifier.OpenBench(ctx, request, revision, proof.GetPath(), false)
+}
+
+func testOf(proof *pb.Proof) *verify.Test {
+	return &verify.Test{Path: proof.GetTestPath(), Name: proof.GetTestName()}
+}
+
+func withTest(proof *pb.Proof, files map[string]string, accused string) map[string]string {
+	all := map[string]string{proof.GetTestPath(): proof.GetTestCode()}
+	maps.Copy(all, files)
+	if proof.GetAppended() {
+		all[proof.GetPath()] = cmp.Or(files[proof.GetPath()], accused) + "\n" + proof.GetTestCode()
+	}
+	return all
+}
+
+func lastBytes(text string, most int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-most):], "")
+}

@@ -1,0 +1,52 @@
+package prove
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+var leads = map[pb.ProofStatus]string{
+	pb.ProofStatus_PROOF_STATUS_REPRODUCED:     "🔬 **Reproduced.** %s It shows what the code does; whether that is wanted is for you to judge.",
+	pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED: "**Not reproduced.** %s",
+	pb.ProofStatus_PROOF_STATUS_UNPROVEN:       "**Unproven.** %s",
+}
+
+// Evidence is a proof as Markdown that is safe to post. With fixShown, the fix stands just above it.
+func Evidence(proof *pb.Proof, fixShown bool) string {
+	parts := []string{fmt.Sprintf(leads[proof.GetStatus()], markdown.Line(proof.GetReason()))}
+	if fix := proof.GetFix(); proof.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED && !fixShown {
+		parts = append(parts, fmt.Sprintf("A fix for lines %d to %d of %s:", fix.GetStartLine(), fix.GetEndLine(), markdown.Code(proof.GetPath())),
+			markdown.Fence("", fix.GetText()))
+	}
+	if note := FixNote(proof, markdown.Code); note != "" {
+		parts = append(parts, note)
+	}
+	if proof.GetCommand() != "" {
+		where := map[bool]string{true: "Add this to the end of ", false: "Save this as "}[proof.GetAppended()]
+		parts = append(parts, fmt.Sprintf("<details><summary>The test, and what it printed on %.7s</summary>", proof.GetHeadSha()),
+			where+markdown.Code(proof.GetTestPath())+":", markdown.Fence(strings.TrimPrefix(path.Ext(proof.GetTestPath()), "."), proof.GetTestCode()),
+			"Run it with:", markdown.Fence("sh", proof.GetCommand()), markdown.Fence("text", proof.GetOutput()), "</details>")
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// FixNote says what running the fix showed, if anything, with the tests' names passed through quote.
+func FixNote(proof *pb.Proof, quote func(string) string) string {
+	switch proof.GetFixStatus() {
+	case pb.FixStatus_FIX_STATUS_TESTED:
+		return "The fix is tested: with it this test passes, and no other test of its project newly fails."
+	case pb.FixStatus_FIX_STATUS_DOES_NOT_FIX:
+		return "A suggested fix did not make the test pass, and is left out."
+	case pb.FixStatus_FIX_STATUS_BREAKS_TESTS:
+		var names []string
+		for _, name := range proof.GetBrokenByFix() {
+			names = append(names, quote(name))
+		}
+		return "A suggested fix is left out, because it breaks " + strings.Join(names, ", ") + "."
+	}
+	return ""
+}

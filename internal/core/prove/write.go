@@ -1,0 +1,155 @@
+package prove
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // for the prompt
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Task is the name of the model's job.
+const Task = "prove"
+
+// These keep a proof small enough to read, and to keep for later pushes.
+const (
+	maxTestBytes       = 6 << 10
+	maxFixBytes        = 2 << 10
+	maxSentenceBytes   = 300
+	minPredictionBytes = 4
+)
+
+//go:embed prompt.md
+var systemPrompt string
+
+// Claim is a finding on a change, or a bug report on its head.
+type Claim struct {
+	Change  source.Change
+	Finding *pb.Finding
+	// Report and Suspects, the files that are likely at fault, stand in for a finding.
+	Report   string
+	Suspects []string
+}
+
+type draft struct {
+	CannotTest string `json:"cannot_test"`
+	Path       string `json:"path"`
+	Line       int32  `json:"line"`
+	TestPath   string `json:"test_path"`
+	TestName   string `json:"test_name"`
+	TestCode   string `json:"test_code"`
+	Prediction string `json:"expected_failure"`
+	Fix        struct {
+		StartLine int32  `json:"start_line"`
+		EndLine   int32  `json:"end_line"`
+		Text      string `json:"text"`
+	} `json:"fix"`
+}
+
+var draftSchema = func() *model.Schema {
+	text, number := &model.Schema{Type: model.String}, &model.Schema{Type: model.Integer}
+	return &model.Schema{Type: model.Object, Properties: []model.Property{
+		{Name: "cannot_test", Schema: text, Optional: true},
+		{Name: "path", Schema: text, Optional: true}, {Name: "line", Schema: number, Optional: true},
+		{Name: "test_path", Schema: text}, {Name: "test_name", Schema: text}, {Name: "test_code", Schema: text},
+		{Name: "expected_failure", Schema: text},
+		{Name: "fix", Optional: true, Schema: &model.Schema{Type: model.Object, Properties: []model.Property{
+			{Name: "start_line", Schema: number}, {Name: "end_line", Schema: number}, {Name: "text", Schema: text},
+		}}},
+	}}
+}()
+
+// IsRunnable reports whether Write gave a test that Run has yet to judge.
+func IsRunnable(proof *pb.Proof) bool { return proof.GetTestCode() != "" && proof.GetReason() == "" }
+
+// Write asks for a test, or for the repair of an earlier one, and adds the cost to usage.
+// The result is runnable, needs repair, or has ended unproven. An error is one that another try may cure.
+func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, usage *pb.Usage) (*pb.Proof, error) {
+	proof := &pb.Proof{HeadSha: claim.Change.Head, Tries: earlier.GetTries() + 1, Request: earlier.GetRequest()}
+	shown, err := gather(ctx, claim)
+	var d draft
+	if err == nil {
+		var used *pb.Usage
+		text := shown.prompt(claim, earlier)
+		d, used, err = model.Ask[draft](ctx, m, model.Request{Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: text}}})
+		model.AddUsage(usage, used)
+	}
+	if fault.IsPermanent(err) {
+		return Failed(proof, err), nil
+	} else if err != nil {
+		return proof, err
+	}
+	if strings.TrimSpace(d.TestCode) == "" {
+		proof.Reason = strings.TrimSpace("The model wrote no test. " + sentence(d.CannotTest))
+		return proof, nil
+	}
+	if f := claim.Finding; f != nil {
+		d.Path, d.Line, proof.Fix = f.GetPath(), f.GetLine(), f.GetSuggestion()
+	}
+	proof.Path, proof.Line, proof.TestPath, proof.TestName = sentence(d.Path), d.Line, path.Clean(sentence(d.TestPath)), sentence(d.TestName)
+	proof.TestCode, proof.Prediction = secret.Mask(clip(d.TestCode, 2*maxTestBytes)), sentence(d.Prediction)
+	proof.Appended = proof.GetTestPath() == proof.GetPath() && path.Ext(proof.GetPath()) == ".rs"
+	if fix := d.Fix; fix.StartLine > 0 && len(fix.Text) <= maxFixBytes && !strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
+		// The finding's own comes first, since that is what people were offered.
+		proof.Fix = cmp.Or(proof.GetFix(), &pb.Suggestion{StartLine: fix.StartLine, EndLine: fix.EndLine, Text: strings.TrimSuffix(fix.Text, "\n")})
+	}
+	if err := shown.check(proof); err != nil {
+		askForRepair(proof, "The test was not run: "+err.Error()+".")
+	}
+	return proof, nil
+}
+
+func askForRepair(proof *pb.Proof, reason string) {
+	proof.Reason, proof.NeedsRepair = reason, proof.GetTries() < maxTries
+}
+
+var (
+	introspects = regexp.MustCompile(`\bgetsource|\bast\.parse|\b__file__|\b__code__|\bco_filename|include_(str|bytes)!|go/parser|go:embed|require\.resolve`)
+	readsFile   = regexp.MustCompile(`\bopen\(|read_text|read_bytes|[rR]eadFile|read_to_string|readString|readAll|File::open|os\.Open|FileReader`)
+)
+
+func (m material) check(proof *pb.Proof) error {
+	file, code := proof.GetTestPath(), proof.GetTestCode()
+	_, accused := m.sources[proof.GetPath()]
+	_, exists := slices.BinarySearch(m.paths, file)
+	namesSource := regexp.MustCompile(`\b` + regexp.QuoteMeta(path.Base(proof.GetPath())) + `\b`).MatchString(code)
+	switch {
+	case !accused || proof.GetLine() < 1:
+		return errors.New("path and line must be in one of the files shown")
+	case proof.GetAppended() && !strings.HasPrefix(strings.TrimSpace(code), "#[cfg(test)]"):
+		return errors.New("code that is added to the accused file must start with #[cfg(test)]")
+	case !proof.GetAppended() && (exists || !fs.ValidPath(file) || !verify.IsTestFile(file) || !within(file, m.dirs[proof.GetPath()])):
+		return errors.New("test_path must be a new file within the accused file's project, named as its tests are")
+	case len(code) > maxTestBytes || strings.ContainsRune(code, 0):
+		return fmt.Errorf("it must be text of at most %d bytes", maxTestBytes)
+	case proof.GetTestName() == "" || strings.HasPrefix(proof.GetTestName(), "-") || !strings.Contains(code, proof.GetTestName()):
+		return errors.New("test_name must be the test's name as the code has it")
+	case len(proof.GetPrediction()) < minPredictionBytes:
+		return errors.New("expected_failure must give words of the failure")
+	case introspects.MatchString(code) || namesSource && readsFile.MatchString(code):
+		return errors.New("it reads source text, where it must call the code")
+	}
+	return nil
+}
+
+func within(file, dir string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }
+
+func clip(text string, maxBytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
+}
+
+func sentence(text string) string {
+	return clip(secret.Mask(strings.Join(strings.Fields(text), " ")), maxSentenceBytes)
+}

@@ -1,0 +1,38 @@
+package verify
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	knownRunner  = regexp.MustCompile(`\b(vitest|jest|mocha)\b[^&|;\n]*|--test\b`)
+	runnerSetUp  = regexp.MustCompile(` (?:--require|-r|--ui|--config|-c)[ =][\w./@-]+`)
+	nodeLauncher = map[string]string{"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run"}
+)
+
+// nodeSingle calls the first runner that the scripts name, and not the scripts, which may lint or run every file.
+// A project with another runner gets Node's own.
+func nodeSingle(t *tree, dir string, manager nodeManager, scripts string) single {
+	match := knownRunner.FindStringSubmatch(scripts)
+	if match == nil || match[1] == "" {
+		return single{"node:test", func(file, name string) (typed, script string) {
+			typed = "node --test " + word("--test-name-pattern="+regexp.QuoteMeta(name)) + " " + word("./"+file)
+			return typed, withNodeReport(typed, "node --test ", false)
+		}}
+	}
+	runner := match[1]
+	return single{runner, func(file, name string) (typed, script string) {
+		// In a workspace, the runner's settings are those of the member.
+		folders := ancestors(file)
+		member := folders[max(0, slices.IndexFunc(folders, func(folder string) bool { return t.has(dir, folder, "package.json") }))]
+		choice := map[string]string{"vitest": " run -t ", "jest": " -t ", "mocha": " -g "}[runner] + word(regexp.QuoteMeta(name))
+		typed = nodeLauncher[manager.name] + " " + runner + choice + strings.Join(runnerSetUp.FindAllString(match[0], -1), "") + " " + word("./"+relative(file, member))
+		if path.Clean(member) != "." {
+			typed = "cd " + word(member) + " && " + typed
+		}
+		return typed, withNodeReport(typed, runner, false)
+	}}
+}

@@ -1,0 +1,68 @@
+package view
+
+import (
+	"cmp"
+
+	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/retrieve"
+)
+
+// Hit is a hit as scripts see it.
+type Hit struct {
+	Score      float64     `json:"score"`
+	Similarity float64     `json:"similarity"`
+	Kind       corpus.Kind `json:"kind"`
+	Path       string      `json:"path,omitempty"`
+	StartLine  int         `json:"start_line,omitempty"`
+	EndLine    int         `json:"end_line,omitempty"`
+	Revision   string      `json:"revision,omitempty"`
+	Issue      int         `json:"issue,omitempty"`
+	Note       string      `json:"note,omitempty"`
+	Title      string      `json:"title,omitempty"`
+	State      string      `json:"state,omitempty"`
+	URL        string      `json:"url,omitempty"`
+	Text       string      `json:"text"`
+}
+
+func ofHit(h retrieve.Hit) Hit {
+	return Hit{
+		Score: h.Score, Similarity: h.Similarity, Kind: h.Kind, Path: h.Path, StartLine: h.StartLine, EndLine: h.EndLine,
+		Revision: h.Commit, Issue: h.Number, Note: h.Note, Title: cmp.Or(h.Section, h.Title), State: h.State, URL: h.URL, Text: h.Text,
+	}
+}
+
+// Told is the text and the sources to show, whatever the outcome.
+func Told(result answer.Result) (string, []answer.Source) {
+	switch {
+	case result.Outcome == answer.Declined:
+		return "Nothing in this repository answers that.", nil
+	case result.Outcome != answer.NoModel:
+		return result.Text, result.Sources
+	case len(result.Found) == 0:
+		return "No model is set, and a search found nothing.", nil
+	}
+	return "No model is set, so there is no written answer. A search found these sources.", result.Found
+}
+
+// Hits is the result of a search.
+type Hits struct {
+	Hits []Hit `json:"hits"`
+}
+
+// OfHits keeps their order.
+func OfHits(hits []retrieve.Hit) Hits { return Hits{each(hits, ofHit)} }
+
+// Answer cites its sources as [1], [2] and so on.
+type Answer struct {
+	Answer  string         `json:"answer"`
+	Outcome answer.Outcome `json:"outcome"`
+	Model   string         `json:"model"`
+	Sources []Hit          `json:"sources"`
+}
+
+// OfAnswer has text whatever the outcome.
+func OfAnswer(result answer.Result) Answer {
+	text, sources := Told(result)
+	return Answer{text, result.Outcome, result.Usage.GetModel(), each(sources, func(s answer.Source) Hit { return ofHit(s.Hit) })}
+}

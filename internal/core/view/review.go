@@ -1,0 +1,170 @@
+// Package view gives results the shapes and the words in which scripts, editors and the portal see them.
+package view
+
+import (
+	"cmp"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Scripts depend on these shapes: add to them, and never rename or remove.
+type (
+	// Review is a review, with its verdict.
+	Review struct {
+		Findings      []findingShape    `json:"findings"`
+		Dropped       []droppedShape    `json:"dropped"`
+		Agents        map[string]string `json:"agents"`
+		AgentErrors   map[string]string `json:"agent_errors"`
+		FilesReviewed int32             `json:"files_reviewed"`
+		SkippedFiles  []skippedShape    `json:"skipped_files"`
+		Walkthrough   *walkthroughShape `json:"walkthrough"`
+		Usage         usageShape        `json:"usage"`
+		Notes         []string          `json:"notes"`
+		Verdict       *Verdict          `json:"verdict"`
+	}
+	findingShape struct {
+		ID          string           `json:"id"`
+		Path        string           `json:"path"`
+		Line        int32            `json:"line"`
+		Agent       string           `json:"agent"`
+		Severity    string           `json:"severity"`
+		Title       string           `json:"title"`
+		Body        string           `json:"body"`
+		Evidence    string           `json:"evidence"`
+		FailingPath string           `json:"failing_path"`
+		Suggestion  *suggestionShape `json:"suggestion"`
+		Proof       proofShape       `json:"proof"`
+	}
+	proofShape struct {
+		Status    string           `json:"status"`
+		Reason    string           `json:"reason"`
+		TestPath  string           `json:"test_path"`
+		TestCode  string           `json:"test_code"`
+		Command   string           `json:"command"`
+		Output    string           `json:"output"`
+		Fix       *suggestionShape `json:"fix"`
+		FixTested bool             `json:"fix_tested"`
+	}
+	suggestionShape struct {
+		StartLine   int32  `json:"start_line"`
+		EndLine     int32  `json:"end_line"`
+		Text        string `json:"text"`
+		Committable bool   `json:"committable"`
+	}
+	droppedShape struct {
+		findingShape
+		Reason string `json:"reason"`
+	}
+	skippedShape struct {
+		Path   string `json:"path"`
+		Reason string `json:"reason"`
+	}
+	walkthroughShape struct {
+		Text    string        `json:"text"`
+		Changes []changeShape `json:"changes"`
+	}
+	changeShape struct {
+		Paths   []string `json:"paths"`
+		Summary string   `json:"summary"`
+	}
+	usageShape struct {
+		Model        string `json:"model"`
+		Calls        int32  `json:"calls"`
+		InputTokens  int64  `json:"input_tokens"`
+		CachedTokens int64  `json:"cached_tokens"`
+		OutputTokens int64  `json:"output_tokens"`
+	}
+	// Verdict is the result of the tests.
+	Verdict struct {
+		Outcome         string         `json:"outcome"`
+		Detail          string         `json:"detail"`
+		Failures        []failureShape `json:"failures"`
+		LogTail         string         `json:"log_tail"`
+		Notes           []string       `json:"notes"`
+		DurationSeconds float64        `json:"duration_seconds"`
+	}
+	failureShape struct {
+		Name    string `json:"name"`
+		Blame   string `json:"blame"`
+		Path    string `json:"path"`
+		Line    int32  `json:"line"`
+		Message string `json:"message"`
+	}
+)
+
+// OfReview takes a nil verdict for none.
+func OfReview(review *pb.Review, verdict *pb.Verdict) *Review {
+	usage := review.GetUsage()
+	out := Review{
+		Findings: each(review.GetFindings(), toFinding),
+		Dropped: each(review.GetDropped(), func(d *pb.DroppedFinding) droppedShape {
+			return droppedShape{toFinding(d.GetFinding()), d.GetReason()}
+		}),
+		Agents:        map[string]string{},
+		AgentErrors:   map[string]string{},
+		FilesReviewed: review.GetFilesReviewed(),
+		SkippedFiles: each(review.GetSkippedFiles(), func(f *pb.SkippedFile) skippedShape {
+			return skippedShape{f.GetPath(), f.GetReason()}
+		}),
+		Usage: usageShape{usage.GetModel(), usage.GetCalls(), usage.GetInputTokens(), usage.GetCachedTokens(), usage.GetOutputTokens()},
+		Notes: append([]string{}, review.GetNotes()...),
+	}
+	for _, agent := range review.GetAgents() {
+		out.Agents[agent.GetName()] = StateName(agent)
+		if StateName(agent) != "done" {
+			out.AgentErrors[agent.GetName()] = Cause(agent)
+		}
+	}
+	if walkthrough := review.GetWalkthrough(); walkthrough != nil {
+		out.Walkthrough = &walkthroughShape{walkthrough.GetText(), each(walkthrough.GetChanges(), func(c *pb.ChangeGroup) changeShape {
+			return changeShape{append([]string{}, c.GetPaths()...), c.GetSummary()}
+		})}
+	}
+	if verdict != nil {
+		out.Verdict = OfVerdict(verdict)
+	}
+	return &out
+}
+
+func toFinding(f *pb.Finding) findingShape {
+	out := findingShape{
+		ID: f.GetId(), Path: f.GetPath(), Line: f.GetLine(), Agent: f.GetAgent(), Severity: SeverityName(f),
+		Title: f.GetTitle(), Body: f.GetBody(), Evidence: f.GetEvidence(), FailingPath: f.GetFailingPath(),
+	}
+	p := f.GetProof()
+	out.Suggestion, out.Proof = toSuggestion(f.GetSuggestion()), proofShape{
+		ProofName(p), cmp.Or(p.GetReason(), "No proof was tried."), p.GetTestPath(), p.GetTestCode(), p.GetCommand(), p.GetOutput(),
+		toSuggestion(p.GetFix()), p.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED,
+	}
+	return out
+}
+
+func toSuggestion(s *pb.Suggestion) *suggestionShape {
+	if s == nil {
+		return nil
+	}
+	return &suggestionShape{s.GetStartLine(), s.GetEndLine(), s.GetText(), s.GetCommittable()}
+}
+
+// OfVerdict gives a nil verdict the outcome "error".
+func OfVerdict(v *pb.Verdict) *Verdict {
+	return &Verdict{
+		Outcome: OutcomeName(v),
+		Detail:  v.GetDetail(),
+		Failures: each(v.GetFailures(), func(f *pb.TestFailure) failureShape {
+			return failureShape{f.GetName(), BlameName(f), f.GetPath(), f.GetLine(), f.GetMessage()}
+		}),
+		LogTail:         v.GetLogTail(),
+		Notes:           append([]string{}, v.GetNotes()...),
+		DurationSeconds: v.GetDuration().AsDuration().Seconds(),
+	}
+}
+
+// each never returns nil, which would be written as null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	out := make([]To, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}

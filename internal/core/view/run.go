@@ -1,0 +1,150 @@
+package view
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Results is all that is stored of one run. What is not there yet, or any more, is nil.
+type Results struct {
+	Run     *pb.Run
+	Review  *pb.ReviewRecord
+	Verdict *pb.VerdictRecord
+	Parts   map[string]*pb.PartRecord
+	Reply   *pb.Reply
+	// Current is the pull request as it is now.
+	Current *pb.Pull
+}
+
+// Run is one line of a list of runs.
+type Run struct {
+	ID         string    `json:"id"`
+	Kind       string    `json:"kind"`
+	Repository string    `json:"repository"`
+	Number     int32     `json:"number"`
+	Title      string    `json:"title"`
+	Author     string    `json:"author"`
+	Head       string    `json:"head"`
+	StartedAt  time.Time `json:"started_at"`
+	Shadow     bool      `json:"shadow"`
+	// Review is the state of the review or the answer, and Tests that of the tests. Each reason explains a skip.
+	Review       string `json:"review_state"`
+	ReviewReason string `json:"review_reason"`
+	Tests        string `json:"tests_state"`
+	TestsReason  string `json:"tests_reason"`
+	Findings     int    `json:"findings"`
+	// Tokens and Seconds leave out a stage that an earlier run did.
+	Tokens  int64   `json:"tokens"`
+	Seconds float64 `json:"seconds"`
+}
+
+// RunDetail is a run with its results.
+type RunDetail struct {
+	Run
+	Timeline []Moment `json:"timeline"`
+	Result   *Review  `json:"review"`
+	Verdict  *Verdict `json:"verdict"`
+	Reply    string   `json:"reply"`
+}
+
+// Moment is one step of a run.
+type Moment struct {
+	At   time.Time `json:"at"`
+	What string    `json:"what"`
+}
+
+// ReviewOutcome is done, incomplete if a specialist failed, or failed if all did.
+func ReviewOutcome(review *pb.Review) string {
+	states := each(review.GetAgents(), StateName)
+	switch {
+	case !slices.Contains(states, "failed"):
+		return "done"
+	case slices.Contains(states, "done"):
+		return "incomplete"
+	}
+	return "failed"
+}
+
+// OfRun sums a run up.
+func OfRun(r Results) Run {
+	run, pull := r.Run, r.Run.GetPull()
+	out := Run{
+		ID: run.GetId(), Kind: "pull_request", Repository: run.GetRepository().GetOwner() + "/" + run.GetRepository().GetName(),
+		Number: run.GetNumber(), Title: run.GetTitle(), Author: run.GetAuthor(), Head: pull.GetHeadSha(),
+		StartedAt: run.GetStartedAt().AsTime(), Shadow: run.GetShadow(), Findings: len(r.Review.GetReview().GetFindings()),
+	}
+	usage := r.Reply.GetUsage()
+	if pull == nil {
+		out.Kind, out.Review = "question", replyState(r.Reply)
+	} else {
+		out.Review, out.ReviewReason = r.stageState((*pb.Pull).GetReview, r.Review.GetComplete(), ReviewOutcome(r.Review.GetReview()))
+		out.Tests, out.TestsReason = r.stageState((*pb.Pull).GetTests, r.Verdict != nil, OutcomeName(r.Verdict.GetVerdict()))
+		if pull.GetReview().GetGeneration() == pull.GetGeneration() {
+			usage = r.Review.GetReview().GetUsage()
+		}
+	}
+	if pull.GetMergeGroup() {
+		out.Kind = "merge_group"
+	}
+	out.Tokens = usage.GetInputTokens() + usage.GetOutputTokens()
+	for _, end := range []*timestamppb.Timestamp{r.Review.GetEndedAt(), r.Verdict.GetEndedAt(), r.Reply.GetWrittenAt()} {
+		out.Seconds = max(out.Seconds, end.AsTime().Sub(out.StartedAt).Round(100*time.Millisecond).Seconds())
+	}
+	return out
+}
+
+func replyState(reply *pb.Reply) string {
+	switch {
+	case reply == nil:
+		return "running"
+	case reply.GetBody() == "":
+		return "silent"
+	}
+	return "answered"
+}
+
+func (r Results) stageState(of func(*pb.Pull) *pb.Stage, ended bool, outcome string) (state, reason string) {
+	switch stage := of(r.Run.GetPull()); {
+	case stage.GetHeldBecause() != "":
+		return "skipped", stage.GetHeldBecause()
+	case ended:
+		return outcome, ""
+	case of(r.Current).GetGeneration() == stage.GetGeneration():
+		return "running", ""
+	case r.Current.GetOpen():
+		return "cancelled", "a newer run replaced it"
+	}
+	return "cancelled", "it was closed"
+}
+
+// OfRunDetail needs the results' parts too.
+func OfRunDetail(r Results) RunDetail {
+	out := RunDetail{Run: OfRun(r), Reply: r.Reply.GetBody()}
+	if r.Review != nil {
+		out.Result = OfReview(r.Review.GetReview(), nil)
+	}
+	if r.Verdict != nil {
+		out.Verdict = OfVerdict(r.Verdict.GetVerdict())
+	}
+	add := func(at *timestamppb.Timestamp, what string) {
+		if at != nil {
+			out.Timeline = append(out.Timeline, Moment{at.AsTime(), what})
+		}
+	}
+	add(r.Run.GetStartedAt(), "dispatched")
+	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
+		add(r.Parts[name].GetStartedAt(), name+" started")
+		add(r.Parts[name].GetEndedAt(), name+" "+StateName(r.Parts[name].GetResult().GetStatus()))
+	}
+	add(r.Review.GetEndedAt(), "review "+out.Review)
+	add(r.Verdict.GetEndedAt(), "tests: "+out.Tests)
+	add(r.Reply.GetWrittenAt(), out.Review)
+	slices.SortStableFunc(out.Timeline, func(a, b Moment) int { return cmp.Compare(a.At.UnixNano(), b.At.UnixNano()) })
+	return out
+}

@@ -1,0 +1,112 @@
+package github
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+var (
+	// hookEvents are those that Assay acts on with a token.
+	hookEvents = strings.Fields(`pull_request pull_request_review_comment pull_request_review_thread
+		issues issue_comment discussion discussion_comment push repository`)
+	// An App gets its installations' events without asking.
+	appEvents = append(slices.Clone(hookEvents), "check_run", "check_suite", "merge_group")
+	// appPermissions are the least that do; docs/github.md says what each is for.
+	appPermissions = map[string]string{
+		"metadata": "read", "contents": "read", "merge_queues": "read",
+		"pull_requests": "write", "issues": "write", "discussions": "write", "checks": "write",
+	}
+)
+
+// Manifest describes the App to create. The redirect is where GitHub then sends the browser.
+func Manifest(name, publicURL, redirect string) map[string]any {
+	return map[string]any{
+		"name": name, "url": publicURL, "public": false, "redirect_url": redirect,
+		"description":     "Reviews pull requests, runs their tests and answers issues. It never approves or merges.",
+		"hook_attributes": map[string]any{"url": publicURL + "/webhook"}, "callback_urls": []string{publicURL + "/auth/callback"},
+		"default_permissions": appPermissions, "default_events": appEvents,
+	}
+}
+
+// WebURL is the root of the pages that go with the API.
+func (c *Client) WebURL() string {
+	web := *c.apiURL
+	web.Host, web.Path = strings.TrimPrefix(web.Host, "api."), strings.TrimSuffix(web.Path, "api/v3/")
+	return strings.TrimSuffix(web.String(), "/")
+}
+
+// CreatedApp is all that GitHub tells of a new App, and only once.
+type CreatedApp struct {
+	ID                                              int64
+	URL, Key, WebhookSecret, ClientID, ClientSecret string
+}
+
+// CompleteManifest exchanges the code of the manifest flow. It needs no credentials.
+func (c *Client) CompleteManifest(ctx context.Context, code string) (CreatedApp, error) {
+	if err := checkSegments(code); err != nil {
+		return CreatedApp{}, err
+	}
+	app, err := send(&exchange{client: c}, func(api *gh.Client) (*gh.AppConfig, *gh.Response, error) {
+		return api.Apps.CompleteAppManifest(ctx, code)
+	})
+	if err == nil && (app.GetID() == 0 || app.GetPEM() == "") {
+		err = incomplete(read, "the App's id or key")
+	}
+	return CreatedApp{app.GetID(), app.GetHTMLURL(), app.GetPEM(), app.GetWebhookSecret(), app.GetClientID(), app.GetClientSecret()}, err
+}
+
+// AppInfo describes the App that the client signs in as.
+type AppInfo struct {
+	URL string
+	// Lacks names the permissions and events that Assay needs and the App does not have.
+	Lacks []string
+}
+
+// App needs a client that IsApp.
+func (c *Client) App(ctx context.Context) (AppInfo, error) {
+	type document struct {
+		URL         string `json:"html_url"`
+		Permissions map[string]string
+		Events      []string
+	}
+	// go-github's own type lacks the newer permissions.
+	app, err := send(c.app.exchange(), func(api *gh.Client) (app document, _ *gh.Response, _ error) {
+		request, err := api.NewRequest(http.MethodGet, "app", nil)
+		if err != nil {
+			return app, nil, err
+		}
+		response, err := api.Do(ctx, request, &app)
+		return app, response, err
+	})
+	info := AppInfo{URL: app.URL}
+	for _, name := range slices.Sorted(maps.Keys(appPermissions)) {
+		if has := app.Permissions[name]; has != appPermissions[name] && has != "write" {
+			info.Lacks = append(info.Lacks, "the permission "+name+": "+appPermissions[name])
+		}
+	}
+	for _, event := range appEvents {
+		// Those who may write checks get these two unasked.
+		if !slices.Contains(app.Events, event) && !strings.HasPrefix(event, "check_") {
+			info.Lacks = append(info.Lacks, "the event "+event)
+		}
+	}
+	return info, err
+}
+
+// TokenScopes lists a classic token's scopes. Known is false for a fine-grained token, whose rights GitHub does not tell.
+func (c *Client) TokenScopes(ctx context.Context) (scopes []string, known bool, err error) {
+	_, err = send(&exchange{client: c}, func(api *gh.Client) (*gh.User, *gh.Response, error) {
+		user, response, err := api.Users.Get(ctx, "")
+		if err == nil {
+			values := response.Header.Values("X-OAuth-Scopes")
+			scopes, known = strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " ")), len(values) > 0
+		}
+		return user, response, err
+	})
+	return scopes, known, err
+}

@@ -1,0 +1,40 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// ProofWrite is for the reviewer, which has the model, and ProofRun for the sandbox.
+var (
+	ProofWrite = Topic[*pb.ProofJob]{route{jobStream, "proof-write"}}
+	ProofRun   = Topic[*pb.ProofJob]{route{jobStream, "proof-run"}}
+)
+
+func proofID(job *pb.ProofJob) string {
+	if job.GetIssue() != nil {
+		return ReplyID(job.GetIssue())
+	}
+	return fmt.Sprintf("%s.%s.%d", JobID(job.GetReview()), job.GetFindingId(), job.GetRequest())
+}
+
+// AdvanceProof publishes the job for a record's step. The reviewer also takes the last, which passes the result on.
+func (q *Queue) AdvanceProof(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord) error {
+	topic := ProofWrite
+	if step := record.GetStep(); step == pb.ProofRecord_STEP_RUN || step == pb.ProofRecord_STEP_RERUN {
+		topic = ProofRun
+	}
+	return topic.PublishOnce(ctx, q, fmt.Sprintf("%s.%d.%d", proofID(job), record.GetStep(), record.GetProof().GetTries()), job)
+}
+
+// VerdictsWaiting reports whether any test run has yet to find a worker.
+func (q *Queue) VerdictsWaiting(ctx context.Context) (bool, error) {
+	backlog, err := q.backlog(ctx, Verify.route)
+	if err != nil {
+		return false, fault.Outage(err, 0)
+	}
+	return backlog.Waiting > 0, nil
+}

@@ -1,0 +1,71 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// format is the version of all that is stored: streams, buckets and the data folder. It
+// rises only when an older release could no longer work on what a newer one has written.
+const format = 1
+
+const (
+	formatName   = "format"
+	formatBucket = "assay_format"
+)
+
+// ErrNewer means that the state is not this release's to touch.
+var ErrNewer = errors.New("it was written by a newer release of Assay; use that release, or restore a backup")
+
+func checkFormat(stored []byte) error {
+	if version, err := strconv.Atoi(strings.TrimSpace(string(stored))); err != nil || version > format {
+		return fmt.Errorf("the state has format %.20q, and this release knows %d: %w", strings.TrimSpace(string(stored)), format, ErrNewer)
+	}
+	return nil
+}
+
+// ClaimFolder marks a data folder with this release's format, and must come before any other write to it.
+func ClaimFolder(dir string) error {
+	path := filepath.Join(dir, formatName)
+	stored, err := os.ReadFile(path)
+	// It is empty if the process that made it was killed at once.
+	if len(stored) > 0 {
+		return checkFormat(stored)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, fmt.Appendln(nil, format), 0o600)
+}
+
+// ClaimServer does the same for a NATS server.
+func ClaimServer(ctx context.Context, js jetstream.JetStream, options Options) error {
+	kv, err := js.KeyValue(ctx, formatBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		kv, err = openBucket(ctx, js, formatBucket, 0, options)
+	}
+	if err != nil {
+		return err
+	}
+	entry, err := kv.Get(ctx, formatName)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		_, err = kv.PutString(ctx, formatName, strconv.Itoa(format))
+		return err
+	} else if err != nil {
+		return err
+	}
+	if err = checkFormat(entry.Value()); err == nil && options.Owner {
+		_, err = openBucket(ctx, js, formatBucket, 0, options)
+	}
+	return err
+}

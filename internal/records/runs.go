@@ -1,0 +1,136 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// The runs are a stream and no bucket, because they are read in order.
+const (
+	runStream = "ASSAY_RUNS_V1"
+	runPrefix = "assay.runs."
+)
+
+var runID = regexp.MustCompile(`^\d+\.[\w-]+\.[\w-]+$`)
+
+// PullRunID names the run of a pull request's current generation.
+func PullRunID(pull *pb.Pull) string {
+	return fmt.Sprintf("%s.%d", pullKey(PullJob(pull)), pull.GetGeneration())
+}
+
+// QuestionRunID names the run that answers a question.
+func QuestionRunID(target *pb.ReplyTarget) string {
+	return fmt.Sprintf("%d.%d.q%d", target.GetRepository().GetId(), target.GetNumber(), target.GetCommentId())
+}
+
+// SaveRun replaces a run of the same id.
+func (s *Store) SaveRun(ctx context.Context, run *pb.Run) error {
+	data, err := proto.Marshal(run)
+	if err != nil {
+		return fault.Permanent(fmt.Errorf("encode the run %s: %w", run.GetId(), err))
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := s.js.Publish(ctx, runPrefix+run.GetId(), data); err != nil {
+		return fault.Outage(fmt.Errorf("store the run %s: %w", run.GetId(), err), 0)
+	}
+	return nil
+}
+
+// Run is nil for an id that is unknown, malformed or expired.
+func (s *Store) Run(ctx context.Context, id string) (*pb.Run, error) {
+	if !runID.MatchString(id) {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stored, err := s.runs.GetLastMsgForSubject(ctx, runPrefix+id)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fault.Outage(fmt.Errorf("read the run %s: %w", id, err), 0)
+	}
+	run := &pb.Run{}
+	return run, proto.Unmarshal(stored.Data, run)
+}
+
+// Runs lists the newest runs first. A zero repository or number means any.
+func (s *Store) Runs(ctx context.Context, repositoryID int64, number int32, limit int) (runs []*pb.Run, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
+	defer cancel()
+	filter := runPrefix + orAny(repositoryID) + "." + orAny(int64(number)) + ".*"
+	stream, err := s.js.Stream(ctx, runStream)
+	if err != nil {
+		return nil, fault.Outage(fmt.Errorf("list the runs: %w", err), 0)
+	}
+	// A stream is read only forwards, so this steps back in growing strides.
+	state := stream.CachedInfo().State
+	for end, stride := state.LastSeq+1, uint64(limit); end > max(state.FirstSeq, 1) && len(runs) < limit; stride *= 2 {
+		start := end - min(stride, end-1)
+		older, err := s.runsBetween(ctx, filter, start, end)
+		if err != nil {
+			return nil, fault.Outage(fmt.Errorf("list the runs: %w", err), 0)
+		}
+		runs, end = append(runs, older...), start
+	}
+	return runs[:min(len(runs), limit)], nil
+}
+
+func orAny(number int64) string {
+	if number == 0 {
+		return "*"
+	}
+	return fmt.Sprint(number)
+}
+
+func (s *Store) runsBetween(ctx context.Context, filter string, start, end uint64) (runs []*pb.Run, err error) {
+	for start < end {
+		stored, err := s.runs.GetMsg(ctx, start, jetstream.WithGetMsgSubject(filter))
+		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && stored.Sequence >= end {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		run := &pb.Run{}
+		if err := proto.Unmarshal(stored.Data, run); err != nil {
+			return nil, err
+		}
+		runs, start = append(runs, run), stored.Sequence+1
+	}
+	slices.Reverse(runs)
+	return runs, nil
+}
+
+// Results loads what is stored under a run's jobs; each part's progress only if detailed.
+func (s *Store) Results(ctx context.Context, run *pb.Run, detailed bool) (results view.Results, err error) {
+	results = view.Results{Run: run, Parts: map[string]*pb.PartRecord{}}
+	pull := run.GetPull()
+	if pull == nil {
+		results.Reply, _, err = s.Reply(run.GetQuestion()).Load(ctx)
+		return results, err
+	}
+	var reviewErr, verdictErr error
+	results.Current, _, err = s.Pull(ctx, PullJob(pull))
+	results.Review, _, reviewErr = s.Review(StageJob(pull, pull.GetReview())).Load(ctx)
+	results.Verdict, _, verdictErr = s.Verdict(StageJob(pull, pull.GetTests())).Load(ctx)
+	if results.Review != nil {
+		results.Review.Review = review.ApplyVerdict(results.Review.GetReview(), results.Verdict.GetVerdict())
+	}
+	for _, name := range review.Parts {
+		if detailed && err == nil {
+			results.Parts[name], _, err = s.ReviewPart(StageJob(pull, pull.GetReview()), name).Load(ctx)
+		}
+	}
+	return results, errors.Join(err, reviewErr, verdictErr)
+}

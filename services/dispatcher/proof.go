@@ -1,0 +1,87 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
+)
+
+const proofsAreOff = "Proofs are turned off in this repository's settings."
+
+// prove takes the finding in whose thread the command stands, or the one at PATH:LINE.
+func (r *remark) prove(ctx context.Context, place string) (*pb.Reply, error) {
+	pull, _, err := r.Records.Pull(ctx, pullOf(r.event))
+	if err != nil {
+		return nil, err
+	}
+	job := records.StageJob(pull, pull.GetReview())
+	record, _, err := r.Records.Review(job).Load(ctx)
+	if err != nil {
+		return nil, err
+	} else if record == nil {
+		return notDone("This head has no review to prove. `/assay review` asks for one."), nil
+	}
+	resolved, err := records.Settings(pull)
+	findings := record.GetReview().GetFindings()
+	at := slices.IndexFunc(findings, func(f *pb.Finding) bool {
+		return f.GetId() == r.finding || fmt.Sprintf("%s:%d", f.GetPath(), f.GetLine()) == strings.Trim(place, "`")
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case resolved.Proofs.Mode == "off":
+		return notDone(proofsAreOff), nil
+	case at < 0:
+		return notDone("Say that in reply to a finding that stands, or name one: `/assay prove PATH:LINE`."), nil
+	case pull.GetTests().GetHeldBecause() != "":
+		return notDone(pull.GetTests().GetHeldBecause()), nil
+	}
+	if err := r.Records.AskForProof(ctx, job, findings[at].GetId(), r.ID); err != nil {
+		return nil, err
+	}
+	return done(""), queue.Aggregate.Publish(ctx, r.Queue, job)
+}
+
+// reproduce obeys `/assay reproduce` on an issue. An outsider's gets no answer, so that nobody can make Assay flood a thread.
+func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, c github.Conversation, asker string) error {
+	if allowed, err := d.canWrite(ctx, client, asker); err != nil || !allowed {
+		return err
+	}
+	info, err := client.Current(ctx)
+	if err != nil {
+		return err
+	}
+	report := &pb.Pull{Repository: target.GetRepository(), CloneUrl: info.CloneURL, Title: secret.Mask(c.Title), Description: secret.Mask(c.Posts[0].Body)}
+	resolved, err := d.attachSettings(ctx, report)
+	if err != nil {
+		return err
+	}
+	reply := notDone(proofsAreOff)
+	if resolved.Proofs.Mode != "off" {
+		reply = done("")
+		job := &pb.ProofJob{RepositoryId: target.GetRepository().GetId(), Issue: proto.CloneOf(target)}
+		job.Issue.Part = "proof"
+		record := &pb.ProofRecord{Report: report}
+		if _, err := d.Records.Proof(job).Swap(ctx, record, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+			return err
+		}
+		run := &pb.Run{Title: report.GetTitle(), Author: asker}
+		if err := errors.Join(d.saveQuestionRun(ctx, run, job.GetIssue()), d.Queue.AdvanceProof(ctx, job, record)); err != nil {
+			return err
+		}
+	}
+	if _, err := d.Records.Reply(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+		return err
+	}
+	return queue.Reply.Publish(ctx, d.Queue, target)
+}
