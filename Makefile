@@ -28,6 +28,7 @@ lint:
 	"$$(scripts/tool buf)" lint
 	"$$(scripts/tool buf)" format --diff --exit-code
 	scripts/check-generated
+	"$$(scripts/tool helm)" lint --strict --quiet charts/assay
 	GOWORK=off go mod tidy -diff
 	go vet $(PACKAGES)
 	"$$(scripts/tool golangci-lint)" run $(PACKAGES)
@@ -35,6 +36,7 @@ lint:
 
 generate:
 	"$$(scripts/tool buf)" generate
+	scripts/render-chart >deploy/k8s/assay.yaml
 	go test ./internal/config ./internal/core/settings -update
 
 env:

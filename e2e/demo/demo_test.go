@@ -20,7 +20,8 @@ func TestTheDemoSaysWhatDidNotRun(t *testing.T) {
 		"ASSAY_NATS_URL=nats://127.0.0.1:1", "GITHUB_TOKEN_FILE=/no/such/file",
 	}
 	var out strings.Builder
-	require.NoError(t, run(t.Context(), stack.Binary(t), bare, &out))
+	require.NoError(t, run(t.Context(), stack.Binary(t), bare, &out, strings.NewReader("\n")))
+	assert.Regexp(t, `http://127.0.0.1:\d+/auth/link\?token=`, out.String())
 	assert.Contains(t, out.String(), "Review comment on payments.py:1")
 	assert.Contains(t, out.String(), "The four specialists did not run")
 	assert.Contains(t, out.String(), "The tests did not run")

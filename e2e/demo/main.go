@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/config"
@@ -32,7 +35,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := config.LoadDotEnv(".env")
 	if err == nil {
-		err = run(ctx, os.Args[1], os.Environ(), os.Stdout)
+		var keyboard io.Reader
+		if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+			keyboard = os.Stdin
+		}
+		err = run(ctx, os.Args[1], os.Environ(), os.Stdout, keyboard)
 	}
 	stop()
 	if err != nil {
@@ -41,8 +48,9 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, binary string, inherited []string, out io.Writer) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// run ends by offering the portal if someone is at the keyboard.
+func run(interrupted context.Context, binary string, inherited []string, out io.Writer, keyboard io.Reader) (err error) {
+	ctx, cancel := context.WithTimeout(interrupted, patience)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "assay-demo")
 	if err != nil {
@@ -76,7 +84,21 @@ func run(ctx context.Context, binary string, inherited []string, out io.Writer) 
 	}
 	printPosted(out, pull)
 	printGaps(out, pull)
+	if keyboard != nil {
+		fmt.Fprintf(out, "\n4. The portal has this run, and can make an assistant from %s. Open this link, and press Enter here when you are done:\n   %s\n",
+			pull.Repo.FullName(), assay.SignInLink())
+		awaitEnter(interrupted, keyboard)
+	}
 	return nil
+}
+
+func awaitEnter(ctx context.Context, keyboard io.Reader) {
+	ctx, pressed := context.WithCancel(ctx)
+	go func() {
+		defer pressed()
+		bufio.NewScanner(keyboard).Scan()
+	}()
+	<-ctx.Done()
 }
 
 // launch keeps the user's model and Docker, and nothing that could reach their GitHub, queue or index.

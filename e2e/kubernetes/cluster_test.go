@@ -3,11 +3,10 @@ package kubernetes
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -56,8 +55,8 @@ func need(t testing.TB, variable string) string {
 
 func enforcesPolicy() bool { return os.Getenv("ASSAY_TEST_KUBE_ENFORCES_POLICY") == "true" }
 
-// site is a namespace that is set up as the manual says. Its clients are the
-// administrator's; config signs in with only the manual's Role.
+// site is a namespace that is set up by the chart. Its clients are the
+// administrator's; config signs in with only the chart's Role.
 type site struct {
 	name     string
 	config   kubernetes.Config
@@ -67,7 +66,7 @@ type site struct {
 	policies networkingclient.NetworkPolicyInterface
 }
 
-// guardSite has neither the policies nor the rights that the manual keeps for the other way.
+// guardSite has neither the policies nor the rights that the chart keeps for the other way.
 func guardSite(t *testing.T) *site { return newSite(t, kubernetes.NetworkGuard, "privileged") }
 
 func newSite(t *testing.T, network kubernetes.Network, podSecurity string) *site {
@@ -90,13 +89,12 @@ func newSite(t *testing.T, network kubernetes.Network, podSecurity string) *site
 		case *rbacv1.Role:
 			_, err = rbac.Roles(s.name).Create(t.Context(), object, plainly)
 		case *rbacv1.RoleBinding:
+			object.Subjects[0].Namespace = s.name
 			_, err = rbac.RoleBindings(s.name).Create(t.Context(), object, plainly)
 		case *networkingv1.NetworkPolicy:
-			if network == kubernetes.NetworkPolicy {
-				_, err = s.policies.Create(t.Context(), object, plainly)
-			}
+			_, err = s.policies.Create(t.Context(), object, plainly)
 		default:
-			t.Fatalf("the manual has an unexpected %T", object)
+			// The quota has tests of its own, and signIn makes the account.
 		}
 		require.NoError(t, err)
 	}
@@ -113,18 +111,11 @@ func newSite(t *testing.T, network kubernetes.Network, podSecurity string) *site
 }
 
 func (s *site) manifests(t *testing.T, network kubernetes.Network) (objects []runtime.Object) {
-	page, err := os.ReadFile("../../docs/sandbox-kubernetes.md")
-	require.NoError(t, err)
-	text := strings.NewReplacer("assay-sandbox", s.name, "namespace: assay}", "namespace: "+s.name+"}").Replace(string(page))
-	if network == kubernetes.NetworkGuard {
-		text = regexp.MustCompile(`  # Only for .*\n(  - .*\n)+`).ReplaceAllString(text, "")
-	}
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(text, -1) {
-		for document := range strings.SplitSeq(block[1], "---\n") {
-			object, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
-			require.NoError(t, err)
-			objects = append(objects, object)
-		}
+	values := fmt.Sprintf("sandbox.namespace=%s,sandbox.network=%s", s.name, network)
+	for _, document := range stack.Render(t, "--show-only", "templates/sandbox.yaml", "--set", values) {
+		object, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
+		require.NoError(t, err)
+		objects = append(objects, object)
 	}
 	return objects
 }
@@ -132,7 +123,7 @@ func (s *site) manifests(t *testing.T, network kubernetes.Network) (objects []ru
 // signIn writes a kubeconfig for the worker's service account.
 func (s *site) signIn(t *testing.T, admin *rest.Config) string {
 	accounts := s.core.ServiceAccounts(s.name)
-	account, err := accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "assay-worker"}}, plainly)
+	account, err := accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "assay-sandbox"}}, plainly)
 	require.NoError(t, err)
 	token, err := accounts.CreateToken(t.Context(), account.Name, &authenticationv1.TokenRequest{}, plainly)
 	require.NoError(t, err)

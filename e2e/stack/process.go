@@ -81,6 +81,16 @@ func (p *Process) Log() string {
 	return p.log.String()
 }
 
+var signInLink = regexp.MustCompile(`"link":"([^"]+)"`)
+
+// SignInLink is the last link to the portal that the process has logged, if there is one.
+func (p *Process) SignInLink() (link string) {
+	for _, match := range signInLink.FindAllStringSubmatch(p.Log(), -1) {
+		link = match[1]
+	}
+	return link
+}
+
 // Stop sends SIGTERM and waits. It is an error if the process does not end well, unless it was killed before.
 func (p *Process) Stop() error {
 	if err := p.command.Process.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {

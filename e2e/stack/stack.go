@@ -42,9 +42,9 @@ type Stack struct {
 }
 
 // New starts the double, and no part of Assay yet.
-func New(t testing.TB) *Stack {
+func New(t testing.TB, options ...githubtest.Options) *Stack {
 	t.Helper()
-	s := &Stack{t: t, GitHub: githubtest.Start(t)}
+	s := &Stack{t: t, GitHub: githubtest.Start(t, options...)}
 	s.Env = map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": t.TempDir(), "GORACE": "atexit_sleep_ms=0",
 		"ASSAY_DATA_DIR": t.TempDir(), "ASSAY_LISTEN": "127.0.0.1:0",

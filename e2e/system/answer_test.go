@@ -370,7 +370,7 @@ func TestAnswerSaysWhenTheBudgetIsReached(t *testing.T) {
 	issue := d.open(timeoutQuestion)
 	assert.Empty(t, issue.Comments())
 	d.say(issue, "reporter", "@assay-bot anyone?")
-	assert.Contains(t, onlyReply(t, issue.Thread), "token budget")
+	assert.Contains(t, onlyReply(t, issue.Thread), "the budget of 10 tokens")
 	assert.Empty(t, model.Calls())
 	assert.Empty(t, d.DeadLetters())
 }

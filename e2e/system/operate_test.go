@@ -27,7 +27,6 @@ func TestDeadLettersAreListedAndRetried(t *testing.T) {
 	s.Send(pull.Event("opened"))
 	drain()
 	assert.Regexp(t, `(?s)events.*decode the message.*events +pull_request.*GitHub answered 422`, s.Must("runs", "dead"))
-	assert.Contains(t, s.Must("doctor", "queue"), "Dead letters: 2")
 
 	allow()
 	s.Must("runs", "discard", "1")

@@ -59,6 +59,7 @@ func TestFromOffThroughShadowToOn(t *testing.T) {
 	assert.Contains(t, s.Must("runs", "show", runs[0].ID), "shop.py")
 
 	assert.Regexp(t, `topic:pilot +shadow\nacme/shop +on`, s.Must("rollout", "on", "ACME/shop"))
+	pull.Update(func(settings *githubtest.PullSettings) { settings.Title = "A better title" })
 	tell(pull.Event("edited"))
 	assert.Empty(t, writes(s), "switching on posts nothing by itself")
 	pull.Push(githubtest.Files{"NOTES": "A note.\n"})

@@ -16,6 +16,7 @@ import (
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 )
 
@@ -59,7 +60,9 @@ func TestOneTraceRunsFromTheWebhookToTheComment(t *testing.T) {
 }
 
 func TestMetricsHaveTheirOwnAddressAndAllThatTheChartUses(t *testing.T) {
-	s := newStack(t)
+	t.Parallel()
+	s := stack.New(t, githubtest.Options{Limits: githubtest.Limits{RequestsPerHour: 5000}})
+	s.UseNATS()
 	s.GitHub.WebhookSecret = "the old one"
 	s.Env["ASSAY_METRICS_LISTEN"], s.Env["ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS"] = "127.0.0.1:0", s.GitHub.WebhookSecret
 	s.UseModel(finds(division))
@@ -80,7 +83,7 @@ func TestMetricsHaveTheirOwnAddressAndAllThatTheChartUses(t *testing.T) {
 		names := regexp.MustCompile(`assay_\w+`).FindAllString(string(text), -1)
 		assert.NotEmpty(t, names)
 		for _, name := range names {
-			assert.Regexp(t, "(?m)^"+name+"[{ ]", metrics, file)
+			assert.True(t, regexp.MustCompile("(?m)^"+name+"[{ ]").MatchString(metrics), "%s uses %s", file, name)
 		}
 	}
 }

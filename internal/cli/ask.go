@@ -19,7 +19,6 @@ import (
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/terminal"
-	"github.com/assaybot/assay/services/responder"
 )
 
 func newAsk() *cobra.Command {
@@ -158,14 +157,7 @@ func (w *wiring) hostedRepository(ctx context.Context, indexed corpus.Repository
 	if err != nil {
 		return answer.Repository{}, github.RepoInfo{}, err
 	}
-	repository := named(indexed)
-	client := remote.github.Repo(github.RepoOf(repository), github.PriorityPerson)
-	info, err := client.Current(ctx)
-	repository.Id = info.ID
-	hosted := responder.Readable(client, info)
-	hosted.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
-		return remote.openDefaultBranch(ctx, repository, info.CloneURL)
-	}
+	hosted, info, err := remote.readable(ctx, named(indexed))
 	if indexed.ID < 0 {
 		hosted.URL = "" // What a command indexed need not be on GitHub.
 	}

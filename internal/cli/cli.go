@@ -96,6 +96,7 @@ func newRoot() *cobra.Command {
 		newIndex(),
 		newSearch(),
 		newAsk(),
+		newMCP(),
 		newConfig(),
 		newSetup(),
 		newDoctor(),

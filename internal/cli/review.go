@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -52,36 +53,48 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 		return err
 	}
 	defer w.close()
+	progress := terminal.NewProgress(os.Stderr)
+	result, verdict, err := w.review(ctx, args, flags, progress)
+	if progress.Close(); err != nil {
+		return err
+	}
+	if err := errors.Join(printReview(result, verdict, flags.asJSON), writeSARIF(flags.sarif, result)); err != nil {
+		return err
+	}
+	return reviewStatus(result, verdict)
+}
+
+// review gives a nil verdict if the tests were not asked for.
+func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, progress *terminal.Progress) (*pb.Review, *pb.Verdict, error) {
 	models, err := w.models(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	var tester *tester
 	if !flags.noVerify {
 		if tester, err = w.newTester(); err != nil {
-			return err
+			return nil, nil, err
 		}
 	}
 	target, err := w.openTarget(ctx, args, flags.targetFlags)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if err := w.bindByName(ctx, target.repository); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if target.change.Base == "" {
-		return usagef("this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base")
+		return nil, nil, usagef("this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base")
 	}
 	input, err := review.Prepare(ctx, review.Request{
 		Change: target.change, Title: target.title, Description: target.description,
 		Settings: target.settings.Review, Budget: w.reviewBudget(), Context: w.reviewContext(ctx, args),
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 
 	model, _ := models.For(target.repository, target.number)
-	progress := terminal.NewProgress(os.Stderr)
 	var verdict *pb.Verdict
 	var testing sync.WaitGroup
 	if tester != nil {
@@ -100,15 +113,10 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 			progress.Step("proofs", fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
 		})
 	}
-	progress.Close()
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return nil, nil, ctx.Err()
 	}
-	result = review.ApplyVerdict(result, verdict)
-	if err := errors.Join(printReview(result, verdict, flags.asJSON), writeSARIF(flags.sarif, result)); err != nil {
-		return err
-	}
-	return reviewStatus(result, verdict)
+	return review.ApplyVerdict(result, verdict), verdict, nil
 }
 
 var stateNames = map[pb.AgentState]string{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"time"
 
 	"go.uber.org/zap"
@@ -67,6 +68,7 @@ func roles() []role {
 		{"responder", []*need{credentials, modelSettings, sharedIndex, embedderSettings, webSearchSettings}, (*process).addResponder},
 		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
 		{"reporter", []*need{credentials}, (*process).addReporter},
+		{"portal", []*need{credentials, modelSettings, sharedIndex, embedderSettings, dispatchSettings, portalSettings}, (*process).addPortal},
 	}
 }
 
@@ -84,6 +86,11 @@ func (p *process) addIngress(context.Context) error {
 		return usage(err)
 	}
 	p.routes.Handle("POST /webhook", webhook)
+	// With the portal beside it, another method would otherwise look like a missing page.
+	p.routes.HandleFunc("/webhook", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Allow", http.MethodPost)
+		http.Error(w, "webhooks are sent with POST", http.StatusMethodNotAllowed)
+	})
 	return nil
 }
 
@@ -190,7 +197,7 @@ func (p *process) addReporter(context.Context) error {
 	if err != nil {
 		return err
 	}
-	role := &reporter.Reporter{Queue: p.queue, Records: p.records, GitHub: client, Log: p.log, NeutralErrors: p.config.Check.NeutralErrors}
+	role := &reporter.Reporter{Queue: p.queue, Records: p.records, GitHub: client, Log: p.log, NeutralErrors: p.config.Check.NeutralErrors, PortalURL: p.publicURL()}
 	p.workers = append(p.workers, role.Workers()...)
 	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,23 +57,9 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 		return err
 	}
 	defer w.close()
-	k, err := w.newKnowledge()
+	hits, err := w.search(ctx, flags.repo, query)
 	if err != nil {
 		return err
-	}
-	var hits []retrieve.Hit
-	repository, err := w.lookupIndexed(ctx, k, flags.repo)
-	if err == nil {
-		query.Repositories = []int64{repository.ID}
-		hits, err = k.retriever.Search(ctx, query)
-	}
-	if errors.Is(err, corpus.ErrNotIndexed) {
-		return usagef("%s is %w; run: assay index [DIR] --repo %[1]s", flags.repo, err)
-	} else if err != nil {
-		return err
-	}
-	if repository.Pending != "" {
-		fmt.Fprintf(os.Stderr, "assay: the indexing of %s is not finished, so hits may be missing or out of date\n", flags.repo)
 	}
 	if flags.asJSON {
 		return terminal.HitsJSON(os.Stdout, hits)
@@ -80,29 +67,56 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 	return newPrinter().Hits(hits)
 }
 
+func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) ([]retrieve.Hit, error) {
+	k, err := w.newKnowledge()
+	if err != nil {
+		return nil, err
+	}
+	var hits []retrieve.Hit
+	repository, err := w.lookupIndexed(ctx, k, name)
+	if err == nil {
+		query.Repositories = []int64{repository.ID}
+		hits, err = k.retriever.Search(ctx, query)
+	}
+	if errors.Is(err, corpus.ErrNotIndexed) {
+		return nil, usagef("%s is %w; run: assay index [DIR] --repo %[1]s", name, err)
+	} else if err != nil {
+		return nil, err
+	}
+	if repository.Pending != "" {
+		fmt.Fprintf(os.Stderr, "assay: the indexing of %s is not finished, so hits may be missing or out of date\n", name)
+	}
+	return hits, nil
+}
+
+// query takes the text from the arguments, or for - from standard input.
 func (f searchFlags) query(command *cobra.Command, args []string) (retrieve.Query, error) {
-	query := retrieve.Query{Text: strings.Join(args, " "), Before: f.before, Limit: f.limit}
+	query, err := f.queryOf(strings.Join(args, " "))
+	if f.before < 1 && command.Flags().Changed("before") {
+		return query, fmt.Errorf("--before: want an issue's number, not %d", f.before)
+	} else if err != nil || query.Text != "-" {
+		return query, err
+	}
+	text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), maxQueryInput))
+	if err != nil {
+		return query, fmt.Errorf("read the query: %w", err)
+	}
+	return f.queryOf(string(text))
+}
+
+func (f searchFlags) queryOf(text string) (retrieve.Query, error) {
+	query := retrieve.Query{Text: text, Before: f.before, Limit: f.limit}
 	switch kind := corpus.Kind(f.kind); {
 	case !repositoryName.MatchString(f.repo):
 		return query, fmt.Errorf("--repo: want OWNER/REPO, not %q", f.repo)
 	case f.limit < 1 || f.limit > retrieve.MaxLimit:
 		return query, fmt.Errorf("--limit: want 1 to %d, not %d", retrieve.MaxLimit, f.limit)
-	case f.before < 1 && command.Flags().Changed("before"):
-		return query, fmt.Errorf("--before: want an issue's number, not %d", f.before)
+	case strings.TrimSpace(text) == "":
+		return query, errors.New("the query is empty")
 	case slices.Contains([]corpus.Kind{corpus.Code, corpus.Docs, corpus.Issues}, kind):
 		query.Kinds = []corpus.Kind{kind}
 	case kind != "":
 		return query, fmt.Errorf("--kind: want code, docs or issues, not %q", f.kind)
-	}
-	if query.Text == "-" {
-		text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), maxQueryInput))
-		if err != nil {
-			return query, fmt.Errorf("read the query: %w", err)
-		}
-		query.Text = string(text)
-	}
-	if strings.TrimSpace(query.Text) == "" {
-		return query, errors.New("the query is empty")
 	}
 	return query, nil
 }

@@ -82,6 +82,10 @@ func runSetup(command *cobra.Command, flags setupFlags) error {
 	file.Set("ASSAY_PUBLIC_URL", flags.url)
 	file.Set("ASSAY_ROLLOUT_ALLOW", cmp.Or(file.Get("ASSAY_ROLLOUT_ALLOW"), flags.org))
 	file.Set("ASSAY_GITHUB_API_URL", cmp.Or(s.settings.APIURL, file.Get("ASSAY_GITHUB_API_URL")))
+	// For the servers that the Compose file and deploy/k8s start.
+	for _, name := range []string{"ASSAY_NATS_PASSWORD", "ASSAY_NATS_INGRESS_PASSWORD", "ASSAY_QDRANT_API_KEY"} {
+		file.Set(name, cmp.Or(file.Get(name), "k"+rand.Text()))
+	}
 	if flags.hook {
 		return s.registerHook(command.Context())
 	}

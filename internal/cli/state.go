@@ -119,7 +119,8 @@ func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 	if conn := s.js.Conn(); !conn.IsConnected() {
 		return errors.Join(errors.New("not connected to NATS"), conn.LastError())
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	// A request that NATS does not permit gets no answer, and ingress may only be early.
+	ctx, cancel := context.WithTimeout(ctx, map[bool]time.Duration{true: time.Minute, false: 5 * time.Second}[withRecords])
 	defer cancel()
 	c := s.config
 	options := records.Options{Replicas: c.NATS.Replicas, Owner: owner, TimeScale: c.TimeScale}

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/assistant"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/review"
@@ -23,7 +24,7 @@ import (
 )
 
 // modelTasks are the values of model.Request.Task, so that a misspelt one in the settings is refused.
-var modelTasks = slices.Concat(review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, prove.Task, "answer", "assistant"})
+var modelTasks = slices.Concat(review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, prove.Task, assistant.Task, "answer"})
 
 // models is how every role and command gets its model.
 func (w *wiring) models(ctx context.Context) (model.Chooser, error) {

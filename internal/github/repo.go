@@ -40,6 +40,8 @@ type RepoInfo struct {
 	Description       string
 	Topics            []string
 	Stars, Forks      int
+	// Admin means that whoever asked administers it.
+	Admin bool
 }
 
 // Info reads the repository.
@@ -74,7 +76,7 @@ func (r *RepoClient) describe(repository *gh.Repository) RepoInfo {
 		Forks:         repository.GetForksCount(),
 	}
 	if repository != nil {
-		info.Topics = repository.Topics
+		info.Topics, info.Admin = repository.Topics, repository.Permissions["admin"]
 	}
 	return info
 }

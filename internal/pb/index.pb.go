@@ -412,7 +412,10 @@ type IndexState struct {
 	// title and body is in; resolutions may still be coming while the work has a listing.
 	ThreadsIndexedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=threads_indexed_at,json=threadsIndexedAt,proto3" json:"threads_indexed_at,omitempty"`
 	// Why the last turn failed, if it did.
-	Failure       string `protobuf:"bytes,5,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure string `protobuf:"bytes,5,opt,name=failure,proto3" json:"failure,omitempty"`
+	// How far the last or the running sync of files has come.
+	Synced        int32 `protobuf:"varint,6,opt,name=synced,proto3" json:"synced,omitempty"`
+	ToSync        int32 `protobuf:"varint,7,opt,name=to_sync,json=toSync,proto3" json:"to_sync,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -480,6 +483,20 @@ func (x *IndexState) GetFailure() string {
 		return x.Failure
 	}
 	return ""
+}
+
+func (x *IndexState) GetSynced() int32 {
+	if x != nil {
+		return x.Synced
+	}
+	return 0
+}
+
+func (x *IndexState) GetToSync() int32 {
+	if x != nil {
+		return x.ToSync
+	}
+	return 0
 }
 
 // ThreadListing is the indexer's place in going through a repository's issues and discussions.
@@ -868,14 +885,16 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"discussion\x18\x02 \x01(\bR\n" +
 	"discussion\x127\n" +
 	"\topened_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bopenedAt\x12\x14\n" +
-	"\x05stamp\x18\x04 \x01(\x04R\x05stamp\"\xe8\x01\n" +
+	"\x05stamp\x18\x04 \x01(\x04R\x05stamp\"\x99\x02\n" +
 	"\n" +
 	"IndexState\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x14\n" +
 	"\x05files\x18\x02 \x01(\x05R\x05files\x12D\n" +
 	"\x10files_indexed_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x0efilesIndexedAt\x12H\n" +
 	"\x12threads_indexed_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x10threadsIndexedAt\x12\x18\n" +
-	"\afailure\x18\x05 \x01(\tR\afailure\"\xd7\x04\n" +
+	"\afailure\x18\x05 \x01(\tR\afailure\x12\x16\n" +
+	"\x06synced\x18\x06 \x01(\x05R\x06synced\x12\x17\n" +
+	"\ato_sync\x18\a \x01(\x05R\x06toSync\"\xd7\x04\n" +
 	"\rThreadListing\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +

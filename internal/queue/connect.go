@@ -45,6 +45,10 @@ type Remote struct {
 // Connect links to an external server. It does not wait for one that is still starting.
 func Connect(remote Remote, log *zap.Logger) (*Connection, error) {
 	options := []nats.Option{nats.RetryOnFailedConnect(true), nats.UserInfo(remote.User, remote.Password)}
+	if remote.User != "" {
+		// So that a server can keep one user from reading another's replies.
+		options = append(options, nats.CustomInboxPrefix("_INBOX_"+remote.User))
+	}
 	if remote.CAFile != "" {
 		options = append(options, nats.RootCAs(remote.CAFile))
 	}

@@ -110,6 +110,10 @@ func (q *Queue) streams() []jetstream.StreamConfig {
 }
 
 func (q *Queue) ensureStream(ctx context.Context, config jetstream.StreamConfig) error {
+	// Looking first spares ingress the right to create anything.
+	if _, err := q.js.Stream(ctx, config.Name); err == nil && !q.options.Owner {
+		return nil
+	}
 	_, err := q.js.CreateStream(ctx, config)
 	if !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 		return err
@@ -123,6 +127,9 @@ func (q *Queue) ensureStream(ctx context.Context, config jetstream.StreamConfig)
 
 func (q *Queue) ensureAttempts(ctx context.Context) (jetstream.KeyValue, error) {
 	config := jetstream.KeyValueConfig{Bucket: attemptsBucket, TTL: attemptsRetention, Replicas: q.options.Replicas}
+	if bucket, err := q.js.KeyValue(ctx, attemptsBucket); err == nil && !q.options.Owner {
+		return bucket, nil
+	}
 	bucket, err := q.js.CreateKeyValue(ctx, config)
 	switch {
 	case !errors.Is(err, jetstream.ErrBucketExists):

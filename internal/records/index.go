@@ -67,17 +67,20 @@ func (s *Store) EachRepository(ctx context.Context, visit func(*pb.RepositoryRec
 
 // IntroduceRepository lists a repository and points its name to it. It must come before the record bears that name.
 func (s *Store) IntroduceRepository(ctx context.Context, repository *pb.Repository) error {
-	err := update(ctx, s.repositories, repositoryIDsKey, func(known *pb.RepositoryIds) error {
-		if at, found := slices.BinarySearch(known.GetIds(), repository.GetId()); !found {
-			known.Ids = slices.Insert(known.Ids, at, repository.GetId())
-		}
-		return nil
-	})
-	if err != nil {
+	if err := s.addID(ctx, repositoryIDsKey, repository.GetId()); err != nil {
 		return err
 	}
 	return update(ctx, s.repositories, repositoryNameKey(FullName(repository)), func(named *pb.Repository) error {
 		named.Id = repository.GetId()
+		return nil
+	})
+}
+
+func (s *Store) addID(ctx context.Context, key string, id int64) error {
+	return update(ctx, s.repositories, key, func(known *pb.RepositoryIds) error {
+		if at, found := slices.BinarySearch(known.GetIds(), id); !found {
+			known.Ids = slices.Insert(known.Ids, at, id)
+		}
 		return nil
 	})
 }

@@ -32,12 +32,18 @@ func (s *Store) Rules(ctx context.Context, repositoryID int64) ([]*pb.Rule, erro
 }
 
 // AddRule returns the rule as it is kept. The same text is kept once. The caller checks that the author may teach.
-func (s *Store) AddRule(ctx context.Context, repositoryID int64, text, author, sourceURL string) (kept *pb.Rule, err error) {
+func (s *Store) AddRule(ctx context.Context, repositoryID int64, text, author, sourceURL string) (*pb.Rule, error) {
+	return s.ReplaceRule(ctx, repositoryID, 0, text, author, sourceURL)
+}
+
+// ReplaceRule is AddRule in place of the rule with that number, if there is one. The new rule has a new number.
+func (s *Store) ReplaceRule(ctx context.Context, repositoryID int64, number int32, text, author, sourceURL string) (kept *pb.Rule, err error) {
 	text = secret.Mask(strings.Join(strings.Fields(text), " "))
 	if len([]rune(text)) > maxRuleRunes {
 		return nil, fmt.Errorf("%w: it is over %d characters", ErrRuleRefused, maxRuleRunes)
 	}
 	err = update(ctx, s.repositories, rulesKey(repositoryID), func(rules *pb.Rules) error {
+		rules.Rules = slices.DeleteFunc(rules.Rules, func(rule *pb.Rule) bool { return rule.GetNumber() == number })
 		if i := slices.IndexFunc(rules.Rules, func(rule *pb.Rule) bool { return rule.GetText() == text }); i >= 0 {
 			kept = rules.Rules[i]
 			return nil

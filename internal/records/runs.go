@@ -24,9 +24,9 @@ const (
 
 var runID = regexp.MustCompile(`^\d+\.[\w-]+\.[\w-]+$`)
 
-// PullRunID names the run of a pull request's current generation.
-func PullRunID(pull *pb.Pull) string {
-	return fmt.Sprintf("%s.%d", pullKey(PullJob(pull)), pull.GetGeneration())
+// PullRunID names the run of one of a pull request's generations.
+func PullRunID(pull *pb.Pull, generation uint64) string {
+	return fmt.Sprintf("%s.%d", pullKey(PullJob(pull)), generation)
 }
 
 // QuestionRunID names the run that answers a question.

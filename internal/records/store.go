@@ -34,7 +34,7 @@ type Options struct {
 type Store struct {
 	pulls, posted, repositories, results, budgets, leases bucket
 
-	spend bucket
+	spend, sessions bucket
 
 	js        jetstream.JetStream
 	runs      jetstream.Stream
@@ -62,6 +62,7 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		{&s.repositories, "assay_repositories_v1", 0},
 		{&s.results, "assay_results_v1", ResultRetention},
 		{&s.budgets, "assay_budgets_v1", budgetRetention},
+		{&s.sessions, "assay_sessions_v1", SessionLife},
 		{&s.spend, "assay_spend_v1", 0},
 		{&s.leases, "assay_leases_v1", s.leaseTime},
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/core/assistant"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
@@ -55,8 +56,19 @@ func (d *Dispatcher) resolveSettings(ctx context.Context, repository *pb.Reposit
 		}
 		layers = append(layers, settings.Layer{Name: good.GetName(), Content: good.GetContent()})
 	}
-	resolved, _ = settings.Resolve(d.Defaults, append(layers, d.Locked)...)
-	return resolved, problems, nil
+	deployed, err := d.assistantLayer(ctx, repository.GetId())
+	resolved, _ = settings.Resolve(d.Defaults, layers[0], deployed, layers[1], d.Locked)
+	return resolved, problems, err
+}
+
+// assistantLayer is empty where no assistant is deployed.
+func (d *Dispatcher) assistantLayer(ctx context.Context, repositoryID int64) (settings.Layer, error) {
+	deployed, err := d.Records.DeployedAssistant(ctx, repositoryID)
+	if err != nil || deployed == nil {
+		return settings.Layer{}, err
+	}
+	profile, err := assistant.ProfileOf(deployed)
+	return profile.Layer(), err
 }
 
 // lastGood returns the file itself unless it has mistakes.

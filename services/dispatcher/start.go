@@ -62,7 +62,7 @@ func (d *Dispatcher) startStage(ctx context.Context, topic queue.Topic[*pb.Job],
 
 func runOf(pull *pb.Pull) *pb.Run {
 	return &pb.Run{
-		Id: records.PullRunID(pull), Repository: pull.GetRepository(), Number: pull.GetNumber(),
+		Id: records.PullRunID(pull, pull.GetGeneration()), Repository: pull.GetRepository(), Number: pull.GetNumber(),
 		Title: secret.Mask(pull.GetTitle()), Author: pull.GetAuthor(), StartedAt: timestamppb.Now(), Shadow: pull.GetShadow(),
 		Subject: &pb.Run_Pull{Pull: &pb.Pull{
 			Repository: pull.GetRepository(), Number: pull.GetNumber(), Generation: pull.GetGeneration(), MergeGroup: pull.GetMergeGroup(),

@@ -138,10 +138,27 @@ func filesLost(record *pb.RepositoryRecord, indexed corpus.Repository) bool {
 	return indexed.Pending != "" || indexed.Revision != record.GetIndex().GetRevision()
 }
 
+// syncNotes also gives the patterns of the files to leave out.
+func (t *turn) syncNotes(ctx context.Context) (exclude []string, err error) {
+	curation, err := t.Records.Curation(ctx, t.id)
+	if err != nil {
+		return nil, err
+	}
+	var notes []ingest.Note
+	for _, note := range curation.GetNotes() {
+		notes = append(notes, ingest.Note{ID: note.GetId(), Title: note.GetTitle(), URL: note.GetUrl(), Text: note.GetText()})
+	}
+	return curation.GetExclude(), t.Ingester.SyncNotes(ctx, t.id, notes)
+}
+
 func (t *turn) syncFiles(ctx context.Context) error {
 	asked := t.record.GetWork().GetFiles()
 	if asked == 0 && !filesLost(t.record, t.indexed) {
 		return nil
+	}
+	exclude, err := t.syncNotes(ctx)
+	if err != nil {
+		return err
 	}
 	files, revision, release, err := t.Source.OpenDefaultBranch(ctx, t.record)
 	if err != nil {
@@ -150,7 +167,13 @@ func (t *turn) syncFiles(ctx context.Context) error {
 	var progress ingest.Progress
 	if revision != "" {
 		defer release()
-		if progress, err = t.Ingester.Sync(ctx, ingest.Request{ID: t.id, Source: files, Revision: revision, Slice: t.Slice}); err != nil {
+		request := ingest.Request{ID: t.id, Source: files, Revision: revision, Exclude: exclude, Slice: t.Slice, OnProgress: func(p ingest.Progress) {
+			// It only moves a bar in the portal.
+			_ = t.update(ctx, func(record *pb.RepositoryRecord) {
+				record.Index.Synced, record.Index.ToSync = int32(p.Current), int32(p.Files)
+			})
+		}}
+		if progress, err = t.Ingester.Sync(ctx, request); err != nil {
 			return fmt.Errorf("index the files: %w", err)
 		}
 		t.log.Info("indexed files", zap.String("revision", revision), zap.Int("current", progress.Current), zap.Int("files", progress.Files),

@@ -9,6 +9,7 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 )
 
 // Branch protection requires the check by this name.
@@ -95,7 +96,7 @@ func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, want
 		return err
 	}
 	check := github.Check{
-		Name: checkName, HeadSHA: posted.GetHeadSha(), ExternalID: t.externalID(posted), DetailsURL: t.pullURL(),
+		Name: checkName, HeadSHA: posted.GetHeadSha(), ExternalID: t.externalID(posted), DetailsURL: t.detailsURL(posted),
 		Conclusion: wanted.Conclusion, Title: wanted.Title, Summary: wanted.Summary, Text: wanted.Text,
 	}
 	if posted.GetId() != 0 {
@@ -140,7 +141,7 @@ func (t *thread) externalID(posted *pb.PostedCheck) string {
 // writeStatus may repeat a status, which changes nothing. It must not let an
 // earlier one, still on its way, land on top of a different one.
 func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted checkState) error {
-	status := github.Status{Context: checkName, State: wanted.State, Description: wanted.Title, TargetURL: t.pullURL()}
+	status := github.Status{Context: checkName, State: wanted.State, Description: wanted.Title, TargetURL: t.detailsURL(posted)}
 	content := digest(status)
 	if posted.GetUnsureUntil() != nil && posted.GetUnsureDigest() != content {
 		if remaining := time.Until(posted.GetUnsureUntil().AsTime()); remaining > 0 {
@@ -162,7 +163,10 @@ func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted
 	})
 }
 
-func (t *thread) pullURL() string {
+func (t *thread) detailsURL(posted *pb.PostedCheck) string {
+	if t.PortalURL != "" {
+		return t.PortalURL + "/runs/" + records.PullRunID(t.pull, posted.GetGeneration())
+	}
 	if t.pull.GetRepositoryUrl() == "" || t.pull.GetMergeGroup() {
 		return t.pull.GetRepositoryUrl()
 	}

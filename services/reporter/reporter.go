@@ -25,6 +25,8 @@ type Reporter struct {
 
 	// NeutralErrors concludes a check whose tests could not run as neutral, which does not block a merge.
 	NeutralErrors bool
+	// PortalURL, if set, is where checks link to.
+	PortalURL string
 }
 
 // Workers are the role's consumers.

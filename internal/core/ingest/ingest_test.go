@@ -118,7 +118,7 @@ func TestSecretsReachNeitherEmbedderNorIndex(t *testing.T) {
 	x.Sync(t, 1, repo, repo.Commit(map[string]string{"a.py": "token = '" + token + "'\n"}))
 	_, err := x.Ingester.PutIssues(t.Context(), 1, ingest.Issue{Number: 1, Title: token, Body: token, Resolution: token})
 	require.NoError(t, err)
-	require.NoError(t, x.Ingester.PutNote(t.Context(), 1, ingest.Note{ID: "n", Title: token, Text: token}))
+	require.NoError(t, x.Ingester.SyncNotes(t.Context(), 1, []ingest.Note{{ID: "n", Title: token, Text: token}}))
 	require.Len(t, everything(t, x), 3)
 	require.NotContains(t, fmt.Sprint(everything(t, x), x.Embedder.Embedded()), token)
 }
@@ -150,7 +150,7 @@ func TestSyncLeavesIssuesNotesAndCursor(t *testing.T) {
 	x, repo := registered(t)
 	_, err := x.Ingester.PutIssues(t.Context(), 1, ingest.Issue{Number: 1, Title: "Crash"})
 	require.NoError(t, err)
-	require.NoError(t, x.Ingester.PutNote(t.Context(), 1, ingest.Note{ID: "n", Title: "Releases", Text: "We ship on Mondays."}))
+	require.NoError(t, x.Ingester.SyncNotes(t.Context(), 1, []ingest.Note{{ID: "n", Title: "Releases", Text: "We ship on Mondays."}}))
 	require.NoError(t, x.Ingester.SetCursor(t.Context(), 1, "page 2"))
 	x.Sync(t, 1, repo, repo.Commit(map[string]string{"1": "a file"}))
 	require.Len(t, everything(t, x), 3)
@@ -159,7 +159,7 @@ func TestSyncLeavesIssuesNotesAndCursor(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "page 2", record.Cursor)
 
-	require.NoError(t, x.Ingester.DeleteNote(t.Context(), 1, "n"))
+	require.NoError(t, x.Ingester.SyncNotes(t.Context(), 1, nil))
 	require.Len(t, everything(t, x), 2)
 }
 

@@ -112,11 +112,10 @@ type Note struct {
 	ID, Title, URL, Text string
 }
 
-// PutNote adds or replaces a note.
-func (in *Ingester) PutNote(ctx context.Context, id int64, note Note) error {
+func (in *Ingester) putNote(ctx context.Context, id int64, note Note) error {
 	title := strings.Join(strings.Fields(corpus.Clip(clean("", note.Title), maxTitleBytes)), " ")
 	document := corpus.Document{
-		Key: corpus.Key{Origin: corpus.FromNote, Name: note.ID}, Kind: corpus.Docs, Version: digest(fmt.Sprintf("%#v", note)),
+		Key: corpus.Key{Origin: corpus.FromNote, Name: note.ID}, Kind: corpus.Docs, Version: note.version(),
 		Details: corpus.Details{Title: title, URL: corpus.Clip(note.URL, maxTitleBytes)},
 	}
 	batch := in.newBatch(id)
@@ -125,7 +124,25 @@ func (in *Ingester) PutNote(ctx context.Context, id int64, note Note) error {
 	return batch.flush(ctx)
 }
 
-// DeleteNote ignores an unknown note.
-func (in *Ingester) DeleteNote(ctx context.Context, id int64, noteID string) error {
-	return in.store.Delete(ctx, id, []corpus.Key{{Origin: corpus.FromNote, Name: noteID}})
+func (n Note) version() string { return digest(fmt.Sprintf("%#v", n)) }
+
+// SyncNotes leaves the index with these notes and no others.
+func (in *Ingester) SyncNotes(ctx context.Context, id int64, notes []Note) error {
+	stored, err := in.store.Versions(ctx, id, corpus.FromNote)
+	if err != nil {
+		return err
+	}
+	for _, note := range notes {
+		if stored[note.ID] != note.version() {
+			if err := in.putNote(ctx, id, note); err != nil {
+				return err
+			}
+		}
+		delete(stored, note.ID)
+	}
+	var gone []corpus.Key
+	for name := range stored {
+		gone = append(gone, corpus.Key{Origin: corpus.FromNote, Name: name})
+	}
+	return in.store.Delete(ctx, id, gone)
 }

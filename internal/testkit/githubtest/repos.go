@@ -134,15 +134,21 @@ func (s *Server) findRepo(fullName string, id int64) (found *Repo) {
 }
 
 func (s *Server) addRepoRoutes() {
-	s.repoRoute(http.MethodGet, "", readsContents, func(c *call) reply {
-		repo := c.repo.json()
-		if role := c.repo.permissions[c.who.login]; c.who.person {
-			repo["permissions"] = object{"admin": role == "admin", "push": role != "" && role != "read" && role != "triage", "pull": true}
-		}
-		return ok(repo)
+	s.repoRoute(http.MethodGet, "", readsContents, func(c *call) reply { return ok(c.who.view(c.repo)) })
+	s.route("GET /user/repos", 0, func(c *call) reply {
+		return page(c, slices.DeleteFunc(slices.Clone(s.repos), func(repo *Repo) bool { return repo.permissions[c.who.login] == "" }), c.who.view)
 	})
 	s.repoRoute(http.MethodGet, "/commits/{sha}", readsContents, getCommit)
 	s.repoRoute(http.MethodGet, "/collaborators/{login}/permission", 0, getPermission)
+}
+
+// view adds a person's own rights.
+func (i identity) view(repo *Repo) object {
+	seen := repo.json()
+	if role := repo.permissions[i.login]; i.person {
+		seen["permissions"] = object{"admin": role == "admin", "push": role != "" && role != "read" && role != "triage", "pull": true}
+	}
+	return seen
 }
 
 func getPermission(c *call) reply {

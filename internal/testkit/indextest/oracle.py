@@ -1,14 +1,17 @@
 """A gRPC front for the local mode of Qdrant's own Python client, to test the Go client against.
 
 Filters, scores, groups and the conversion of messages are all the client's. This file only
-routes calls. It prints its port, and ends when its standard input does.
+routes calls. It prints its port, and ends when its standard input does. Given an address,
+it serves there for good, and takes a key and certificates from Qdrant's own variables.
 """
 
+import os
 import sys
 import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -110,6 +113,8 @@ def query_groups(request: Any) -> Any:
 
 def route(call: Callable[[Any], Any], request_type: Any) -> Any:
     def serve(request: Any, context: Any) -> Any:
+        if dict(context.invocation_metadata()).get("api-key") != os.environ.get("QDRANT__SERVICE__API_KEY"):
+            context.abort(grpc.StatusCode.UNAUTHENTICATED, "the key is wrong")
         with lock:
             if call not in (exists, list_collections, drop):
                 there = client.collection_exists(request.collection_name)
@@ -145,9 +150,16 @@ def main() -> None:
         grpc.method_handlers_generic_handler("qdrant.Points", points),
     ]
     server = grpc.server(ThreadPoolExecutor(4), handlers, options=[("grpc.max_receive_message_length", -1)])
-    port = server.add_insecure_port("127.0.0.1:0")
+    address = sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:0"
+    if os.environ.get("QDRANT__SERVICE__ENABLE_TLS"):
+        key, certificate = (Path(os.environ["QDRANT__TLS__" + name]).read_bytes() for name in ("KEY", "CERT"))
+        port = server.add_secure_port(address, grpc.ssl_server_credentials([(key, certificate)]))
+    else:
+        port = server.add_insecure_port(address)
     server.start()
     print(port, flush=True)
+    if len(sys.argv) > 1:
+        server.wait_for_termination()
     sys.stdin.read()
     server.stop(0)
 

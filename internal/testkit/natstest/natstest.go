@@ -17,7 +17,7 @@ import (
 
 // Server is a JetStream server on loopback that can be stopped and started again on the same port and files.
 type Server struct {
-	URL string
+	URL, MonitorURL string
 
 	t       testing.TB
 	dir     string
@@ -39,11 +39,12 @@ func (s *Server) Restart() {
 	s.t.Helper()
 	var err error
 	s.running, err = server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: s.port, JetStream: true, StoreDir: s.dir, SyncAlways: true, NoSigs: true,
+		Host: "127.0.0.1", Port: s.port, HTTPHost: "127.0.0.1", HTTPPort: server.RANDOM_PORT, JetStream: true, StoreDir: s.dir, SyncAlways: true, NoSigs: true,
 	})
 	require.NoError(s.t, err)
 	s.running.Start()
 	require.True(s.t, s.running.ReadyForConnections(time.Minute), "NATS did not start")
+	s.MonitorURL = "http://" + s.running.MonitorAddr().String()
 	s.URL, s.port = s.running.ClientURL(), s.running.Addr().(*net.TCPAddr).Port
 }
 

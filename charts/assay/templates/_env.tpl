@@ -1,0 +1,50 @@
+{{/* assay.env takes the root, a role's name and its values. A plain setting wins over a key of the Secret. */}}
+{{- define "assay.env" -}}
+{{- $ := first . }}{{ $name := index . 1 }}{{ $role := last . }}{{ $v := $.Values }}
+{{- $usesIndex := has $name (list "indexer" "reviewer" "responder" "portal") }}
+{{- $plain := dict
+  "ASSAY_NATS_URL" ($v.nats.url | default (printf "nats://%s:4222" (include "assay.natsHost" $)))
+  "ASSAY_NATS_USER" (ternary $v.nats.ingressUser $v.nats.user (eq $name "ingress"))
+  "ASSAY_NATS_REPLICAS" $v.nats.replicas
+  "ASSAY_METRICS_LISTEN" ":9090"
+  "ASSAY_DRAIN_TIMEOUT" (printf "%ds" (int $role.drainSeconds)) }}
+{{- if $v.nats.tlsSecret }}{{ $_ := set $plain "ASSAY_NATS_CA_FILE" "/etc/assay/nats/ca.crt" }}{{ end }}
+{{- if $usesIndex }}
+  {{- $bundled := printf "%s://%s-qdrant.%s.svc:6334" (ternary "http" "https" (empty $v.qdrant.tlsSecret)) $.Release.Name $.Release.Namespace }}
+  {{- $_ := set $plain "ASSAY_QDRANT_URL" ($v.qdrant.url | default $bundled) }}
+  {{- if $v.qdrant.tlsSecret }}{{ $_ := set $plain "ASSAY_QDRANT_CA_FILE" "/etc/assay/qdrant/ca.crt" }}{{ end }}
+{{- end }}
+{{- if eq $name "reviewer" }}{{ $_ := set $plain "ASSAY_REVIEW_SLOTS" $role.slots }}{{ end }}
+{{- if and (eq $name "portal") $v.ingress.host }}{{ $_ := set $plain "ASSAY_PORTAL_TRUSTED_PROXIES" 1 }}{{ end }}
+{{- if eq $name "sandbox" }}
+  {{- $plain = merge $plain (dict "ASSAY_SANDBOX_BACKEND" "kubernetes" "ASSAY_SANDBOX_SLOTS" $role.slots
+    "ASSAY_SANDBOX_KUBERNETES_NAMESPACE" $v.sandbox.namespace "ASSAY_SANDBOX_KUBERNETES_NETWORK" $v.sandbox.network) }}
+{{- end }}
+{{- $plain = mergeOverwrite $plain $v.settings $role.settings }}
+
+{{- $github := list "ASSAY_GITHUB_API_URL" "ASSAY_GITHUB_APP_ID" "ASSAY_GITHUB_APP_KEY" "GITHUB_TOKEN" }}
+{{- $index := list "ASSAY_EMBEDDING_API_KEY" }}
+{{- $model := list "GEMINI_API_KEY" "ASSAY_LLM_BASE_URL" "ASSAY_LLM_MODEL" "ASSAY_LLM_API_KEY" "ASSAY_LLM_FALLBACK_API_KEY" "ASSAY_LLM_LOCAL_API_KEY" }}
+{{- $keys := dict
+  "ingress" (list "GITHUB_WEBHOOK_SECRET" "ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS")
+  "dispatcher" (concat $github (list "ASSAY_GITHUB_HOOK" "ASSAY_ROLLOUT_ALLOW"))
+  "indexer" (concat $github $index (ternary (list "GEMINI_API_KEY") list (eq (toString $plain.ASSAY_EMBEDDER) "gemini")))
+  "reviewer" (concat $github $index $model)
+  "responder" (concat $github $index $model (list "TAVILY_API_KEY"))
+  "sandbox" (append $github "ASSAY_SANDBOX_CREDENTIALS")
+  "reporter" (append $github "ASSAY_PUBLIC_URL")
+  "portal" (concat $github $index $model (list "ASSAY_PUBLIC_URL" "ASSAY_ROLLOUT_ALLOW" "ASSAY_GITHUB_CLIENT_ID" "ASSAY_GITHUB_CLIENT_SECRET")) }}
+{{- range $key, $value := $plain }}
+- {name: {{ $key }}, value: {{ ternary (int64 $value) $value (and (kindIs "float64" $value) (eq (floor $value) (float64 $value))) | toString | quote }}}
+{{- end }}
+{{- range get $keys $name }}
+{{- if not (hasKey $plain .) }}
+- {name: {{ . }}, valueFrom: {secretKeyRef: {name: {{ $v.existingSecret }}, key: {{ . }}, optional: {{ ne . "GITHUB_WEBHOOK_SECRET" }}}}}
+{{- end }}
+{{- end }}
+{{- $storage := include "assay.storageSecret" $ }}
+- {name: ASSAY_NATS_PASSWORD, valueFrom: {secretKeyRef: {name: {{ $storage }}, key: {{ ternary "ASSAY_NATS_INGRESS_PASSWORD" "ASSAY_NATS_PASSWORD" (eq $name "ingress") }}}}}
+{{- if $usesIndex }}
+- {name: ASSAY_QDRANT_API_KEY, valueFrom: {secretKeyRef: {name: {{ $storage }}, key: ASSAY_QDRANT_API_KEY}}}
+{{- end }}
+{{- end }}

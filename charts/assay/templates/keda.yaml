@@ -1,0 +1,32 @@
+{{- if .Values.keda.enabled }}
+{{- $endpoint := printf "%s:8222" (include "assay.natsHost" .) }}
+{{- if .Values.nats.url }}
+{{- $endpoint = required "KEDA needs nats.monitoringEndpoint for an external NATS" .Values.nats.monitoringEndpoint }}
+{{- end }}
+{{- $consumers := dict "sandbox" (list "verify" "proof-run") "reviewer" (list "review-prepare" "review-logic" "review-security"
+  "review-style" "review-tests" "review-walkthrough" "review-recheck" "review-aggregate" "proof-write") }}
+{{- range $name, $topics := $consumers }}
+{{- $role := get $.Values.roles $name }}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {{- include "assay.metadata" (list $ $name) | nindent 2 }}
+spec:
+  scaleTargetRef: {name: {{ $.Release.Name }}-{{ $name }}}
+  minReplicaCount: {{ $.Values.keda.minReplicas }}
+  maxReplicaCount: {{ $role.maxReplicas }}
+  pollingInterval: 5
+  cooldownPeriod: {{ $.Values.keda.cooldownSeconds }}
+  triggers:
+    {{- range $topics }}
+    - type: nats-jetstream
+      metadata:
+        natsServerMonitoringEndpoint: {{ $endpoint | quote }}
+        account: {{ $.Values.nats.account | quote }}
+        stream: ASSAY_JOBS
+        consumer: {{ . }}
+        # The lag includes running jobs, so this is one worker for each set of slots.
+        lagThreshold: {{ ternary 1 $role.slots (eq . "proof-run") | quote }}
+    {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,129 @@
+package portal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/e2e/stack"
+	"github.com/assaybot/assay/internal/testkit/need"
+)
+
+// browser is a real Chromium that is worked by keyboard alone. Any exception, or request to another host, fails the test.
+type browser struct {
+	*site
+	ctx context.Context
+	axe string
+}
+
+func (s *site) browser(login string) *browser {
+	t := s.t
+	program, err := exec.LookPath(cmp.Or(os.Getenv("ASSAY_TEST_CHROMIUM"), "chromium"))
+	if err != nil {
+		need.Missing(t, "chromium, or its path in ASSAY_TEST_CHROMIUM")
+	}
+	axe, err := os.ReadFile(filepath.Join(stack.Tool(t, "", "scripts/web-tools"), "axe-core/axe.min.js"))
+	require.NoError(t, err)
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program),
+		chromedp.NoSandbox, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(time.Minute))...)
+	t.Cleanup(stop)
+	ctx, _ = chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
+	require.NoError(t, chromedp.Run(ctx))
+	chromedp.ListenTarget(ctx, func(event any) {
+		switch event := event.(type) {
+		case *runtime.EventExceptionThrown:
+			t.Errorf("the page threw: %v", event.ExceptionDetails)
+		case *network.EventRequestWillBeSent:
+			assert.Regexp(t, `^(http://127\.0\.0\.1:|data:)`, event.Request.URL)
+		}
+	})
+	b := &browser{s, ctx, string(axe)}
+	s.GitHub.Browse(login)
+	return b
+}
+
+func (b *browser) do(actions ...chromedp.Action) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	require.NoError(b.t, chromedp.Run(ctx, actions...))
+}
+
+func (b *browser) open(path string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(b.url+strings.ReplaceAll(path, "{id}", fmt.Sprint(b.repo.ID))), chromedp.WaitReady(".loaded", chromedp.ByQuery))
+}
+
+// evaluate gives nothing while a page is being replaced.
+func (b *browser) evaluate(expression string) (result string) {
+	_ = chromedp.Run(b.ctx, chromedp.Evaluate(expression, &result, func(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }))
+	return result
+}
+
+// see waits until the page, the widget or a field shows the text.
+func (b *browser) see(text string) {
+	b.t.Helper()
+	var shown string
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(shown, text) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		shown = b.evaluate(`[document.body.innerText, document.querySelector("#assay-widget")?.shadowRoot.lastChild.innerText,
+			...[...document.querySelectorAll("input, textarea")].map((field) => field.value)].join("\n")`)
+	}
+	require.Contains(b.t, shown, text)
+}
+
+// reach presses Tab until the focus is on the control with that name.
+func (b *browser) reach(name string) {
+	b.t.Helper()
+	for range 80 {
+		focused := b.evaluate(`{ const e = document.activeElement.shadowRoot?.activeElement ?? document.activeElement;
+			e === document.body ? "" : (e.ariaLabel ?? e.labels?.[0]?.textContent ?? e.textContent) }`)
+		if strings.HasPrefix(focused, name) {
+			return
+		}
+		b.do(chromedp.KeyEvent("\t"))
+	}
+	b.t.Fatalf("the keyboard cannot reach %q", name)
+}
+
+// press types into a control, if there is text, and presses Enter.
+func (b *browser) press(name string, text ...string) {
+	b.t.Helper()
+	b.reach(name)
+	b.do(chromedp.KeyEvent(strings.Join(text, "") + "\r"))
+}
+
+// inspect runs axe on the page in both colour schemes and at both sizes. With ASSAY_TEST_SCREENSHOTS, it saves each there.
+func (b *browser) inspect(name string) {
+	b.t.Helper()
+	b.do(chromedp.Evaluate(b.axe, nil))
+	for _, look := range []struct {
+		scheme string
+		width  int64
+	}{{"dark", 390}, {"light", 390}, {"dark", 1200}, {"light", 1200}} {
+		b.do(chromedp.EmulateViewport(look.width, 800),
+			emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}))
+		var problems []string
+		require.NoError(b.t, json.Unmarshal([]byte(b.evaluate(`axe.run({preload: false}).then((found) => JSON.stringify([
+			...found.violations.filter((v) => ["serious", "critical"].includes(v.impact)).map((v) => v.id + ": " + v.nodes[0].html),
+			...(document.documentElement.scrollWidth > innerWidth ? ["it is wider than the screen"] : [])]))`)), &problems))
+		assert.Empty(b.t, problems, "%s, %+v", name, look)
+		if dir := os.Getenv("ASSAY_TEST_SCREENSHOTS"); dir != "" {
+			var picture []byte
+			b.do(chromedp.FullScreenshot(&picture, 100))
+			require.NoError(b.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%s-%d.png", name, look.scheme, look.width)), picture, 0o644))
+		}
+	}
+}

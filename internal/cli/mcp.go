@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/retrieve"
+	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/git"
+	"github.com/assaybot/assay/internal/terminal"
+)
+
+type (
+	mcpSearch struct {
+		Query string `json:"query" jsonschema:"A name, a question or a whole issue"`
+		Repo  string `json:"repo,omitempty" jsonschema:"OWNER/REPO; the current checkout if left out"`
+		Kind  string `json:"kind,omitempty" jsonschema:"code, docs or issues; all if left out"`
+		Limit int    `json:"limit,omitempty" jsonschema:"The most hits; 10 if left out"`
+	}
+	mcpAsk struct {
+		Question string `json:"question"`
+		Repo     string `json:"repo,omitempty" jsonschema:"OWNER/REPO; the current checkout if left out"`
+	}
+	mcpReview struct {
+		Base     string `json:"base,omitempty" jsonschema:"The ref to compare with; the default branch if left out"`
+		RunTests bool   `json:"run_tests,omitempty" jsonschema:"Also run the tests and the proofs in the sandbox, which can take minutes"`
+	}
+)
+
+func newMCP() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Offer search, ask and review to an editor, over the Model Context Protocol",
+		Long:  "Serve the Model Context Protocol on standard input and output, for the checkout that this runs in. Nothing is posted or changed.",
+		Args:  cobra.NoArgs,
+		RunE: action(func(command *cobra.Command, _ []string) error {
+			if _, err := wire(command); err != nil {
+				return err
+			}
+			server := mcp.NewServer(&mcp.Implementation{Name: "assay", Version: version()}, nil)
+			addTool(server, command, "search", "Search an indexed repository's code, docs and issues, by meaning and by keywords.", (*wiring).mcpSearch)
+			addTool(server, command, "ask", "Answer a question about an indexed repository, with checked sources.", (*wiring).mcpAsk)
+			addTool(server, command, "review", "Review the working tree's changes with four specialists.", (*wiring).mcpReview)
+			if err := server.Run(command.Context(), &mcp.StdioTransport{}); !errors.Is(err, context.Canceled) {
+				return err
+			}
+			return nil
+		}),
+	}
+	config.AddFlags(command.Flags(), append([]string{"llm."}, knowledgeFlags...)...)
+	return command
+}
+
+// addTool wires each call afresh, as a command would be, so that budgets and open files end with it.
+func addTool[In, Out any](server *mcp.Server, command *cobra.Command, name, description string, run func(*wiring, context.Context, In) (Out, error)) {
+	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, out Out, _ error) {
+		w, err := wire(command)
+		if err != nil {
+			return nil, out, err
+		}
+		defer w.close()
+		out, err = run(w, ctx, in)
+		return nil, out, err
+	})
+}
+
+func nameOrCheckout(ctx context.Context, name string) (string, error) {
+	if name != "" {
+		return name, nil
+	}
+	local, err := git.OpenLocal(ctx, ".")
+	if err != nil {
+		return "", err
+	}
+	defer local.Close()
+	return checkoutName(ctx, local), nil
+}
+
+func (w *wiring) mcpSearch(ctx context.Context, in mcpSearch) (out view.Hits, err error) {
+	if in.Repo, err = nameOrCheckout(ctx, in.Repo); err != nil {
+		return out, err
+	}
+	query, err := searchFlags{repo: in.Repo, kind: in.Kind, limit: cmp.Or(in.Limit, 10)}.queryOf(in.Query)
+	var hits []retrieve.Hit
+	if err == nil {
+		hits, err = w.search(ctx, in.Repo, query)
+	}
+	return view.OfHits(hits), err
+}
+
+func (w *wiring) mcpAsk(ctx context.Context, in mcpAsk) (out view.Answer, err error) {
+	if in.Repo, err = nameOrCheckout(ctx, in.Repo); err != nil {
+		return out, err
+	}
+	agent, request, err := w.assistant(ctx, in.Repo)
+	if err != nil {
+		return out, err
+	}
+	request.Thread = []answer.Turn{{Text: in.Question}}
+	result, err := agent.Answer(ctx, request)
+	return view.OfAnswer(result), err
+}
+
+func (w *wiring) mcpReview(ctx context.Context, in mcpReview) (view.Review, error) {
+	progress := terminal.NewProgress(os.Stderr)
+	defer progress.Close()
+	result, verdict, err := w.review(ctx, nil, reviewFlags{targetFlags: targetFlags{base: in.Base}, noVerify: !in.RunTests}, progress)
+	return *view.OfReview(result, verdict), err
+}

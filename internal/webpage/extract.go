@@ -1,0 +1,48 @@
+package webpage
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+)
+
+var (
+	unread     = strings.Fields("script style noscript template svg nav footer")
+	breaks     = strings.Fields("p div br li tr pre section article table ul ol dt dd blockquote")
+	heading    = regexp.MustCompile(`^h[1-6]$`)
+	spaces     = regexp.MustCompile(`\s+`)
+	blankLines = regexp.MustCompile(`[ \t]*\n(\s*\n)+`)
+)
+
+func extract(page io.Reader) (title, text string, err error) {
+	var out strings.Builder
+	open := map[string]int{}
+	tokens := html.NewTokenizer(page)
+	for tokens.Next() != html.ErrorToken {
+		token := tokens.Token()
+		switch {
+		case token.Type == html.StartTagToken && heading.MatchString(token.Data):
+			out.WriteString("\n\n" + strings.Repeat("#", int(token.Data[1]-'0')) + " ")
+		case token.Type != html.TextToken:
+			open[token.Data] = max(0, open[token.Data]+map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type])
+			if slices.Contains(breaks, token.Data) || heading.MatchString(token.Data) {
+				out.WriteString("\n")
+			}
+		case slices.ContainsFunc(unread, func(tag string) bool { return open[tag] > 0 }):
+		case open["title"] > 0:
+			title = token.Data
+		case open["pre"] > 0:
+			out.WriteString(token.Data)
+		default:
+			out.WriteString(spaces.ReplaceAllString(token.Data, " "))
+		}
+	}
+	if err = tokens.Err(); errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return strings.TrimSpace(title), strings.TrimSpace(blankLines.ReplaceAllString(out.String(), "\n\n")), err
+}

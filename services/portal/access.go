@@ -1,0 +1,110 @@
+package portal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// right is what someone may do with a repository, and what a route demands. Each includes those before it.
+type right int
+
+const (
+	// A visitor's routes check the widget's own rules.
+	visitor right = iota
+	person
+	reader
+	admin
+)
+
+func (c *call) admit(ctx context.Context, needs right) (err error) {
+	if needs == visitor {
+		return nil
+	}
+	if c.who, err = c.signedIn(ctx); err != nil || needs == person {
+		return err
+	}
+	c.record, c.right, err = c.demand(ctx, cmp.Or(c.number("id"), c.number("run")), needs)
+	return err
+}
+
+// demand gives the record of a repository on which the user has the right. For a change, it asks GitHub afresh.
+func (c *call) demand(ctx context.Context, id int64, needs right) (*pb.RepositoryRecord, right, error) {
+	record, err := c.Records.Repository(ctx, id)
+	if err != nil || record == nil || record.GetRemoved() {
+		return nil, person, cmp.Or(err, error(errNotFound))
+	}
+	has, err := c.rightTo(ctx, record.GetRepository(), needs == admin)
+	switch {
+	case err != nil:
+		return nil, has, err
+	case has < reader:
+		return nil, has, errNotFound
+	case has < needs:
+		return nil, has, errNotAdmin
+	}
+	return record, has, nil
+}
+
+func (c *call) rightTo(ctx context.Context, repository *pb.Repository, afresh bool) (right, error) {
+	if c.who.isOperator() {
+		return admin, nil
+	}
+	id := repository.GetId()
+	key := fmt.Sprint(c.who.secret, " ", id)
+	if cached, ok := c.rights.Get(key); ok && !afresh {
+		return cached[id], nil
+	}
+	// By id, since a name can pass to another repository.
+	info, err := c.who.github.Repo(github.RepoOf(repository), github.PriorityPerson).InfoByID(ctx)
+	has := rightOf(info)
+	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrForbidden) {
+		has = person
+	} else if err != nil {
+		return person, asPerson(err)
+	}
+	c.rights.Add(key, map[int64]right{id: has})
+	return has, nil
+}
+
+func rightOf(info github.RepoInfo) right {
+	if info.Admin {
+		return admin
+	}
+	return reader
+}
+
+// asPerson takes a token that GitHub refuses for the end of the sign-in.
+func asPerson(err error) error {
+	if errors.Is(err, github.ErrCredentials) {
+		return errSignIn
+	}
+	return err
+}
+
+// ownRights covers the repositories that the user has been given access to, and for the operator all.
+func (c *call) ownRights(ctx context.Context) (map[int64]right, error) {
+	if cached, ok := c.rights.Get(c.who.secret); ok {
+		return cached, nil
+	}
+	rights := map[int64]right{}
+	if c.who.isOperator() {
+		return rights, c.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+			rights[record.GetRepository().GetId()] = admin
+			return nil
+		})
+	}
+	own, err := c.who.github.OwnRepositories(ctx)
+	if err != nil {
+		return nil, asPerson(err)
+	}
+	for _, info := range own {
+		rights[info.ID] = rightOf(info)
+	}
+	c.rights.Add(c.who.secret, rights)
+	return rights, nil
+}

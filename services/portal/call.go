@@ -1,0 +1,150 @@
+package portal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/spend"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// More than a long chat or a note, and little enough to hold in memory for every request.
+const maxBodyBytes = 256 << 10
+
+// nothing is the body of a request or a reply that has none, and stream that of a reply which its handler has written.
+type (
+	nothing struct{}
+	stream  struct{}
+)
+
+type route struct {
+	method, path, query, summary string
+	needs                        right
+	in, out                      reflect.Type
+	handle                       func(*call) (any, error)
+}
+
+// on takes a path that may end in ?NAME for its one query parameter.
+func on[In, Out any](method, path string, needs right, summary string, handle func(*call, context.Context, In) (Out, error)) route {
+	path, query, _ := strings.Cut(path, "?")
+	return route{method, path, query, summary, needs, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(c *call) (any, error) {
+		var in In
+		if _, none := any(in).(nothing); !none {
+			decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
+			decoder.DisallowUnknownFields()
+			if err := decoder.Decode(&in); errors.As(err, new(*http.MaxBytesError)) {
+				return nil, refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is over %d KB.", maxBodyBytes>>10)}
+			} else if err != nil {
+				return nil, invalid(fmt.Errorf("the body is not the JSON that this takes: %w", err))
+			}
+		}
+		return handle(c, c.r.Context(), in)
+	}}
+}
+
+// call is one request that has passed its route's guard.
+type call struct {
+	*Portal
+	w http.ResponseWriter
+	r *http.Request
+	// who is nil for a visitor. The record, and who's right to it, are set on the routes that name a repository.
+	who    *user
+	record *pb.RepositoryRecord
+	right  right
+}
+
+func (c *call) id() int64 { return c.record.GetRepository().GetId() }
+
+// number is a part of the path, or zero, which nothing has.
+func (c *call) number(name string) int64 {
+	// A run's id starts with its repository's.
+	digits, _, _ := strings.Cut(c.r.PathValue(name), ".")
+	number, _ := strconv.ParseInt(digits, 10, 64)
+	return max(number, 0)
+}
+
+func (p *Portal) serve(r route) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		c := &call{Portal: p, w: w, r: request}
+		var out any
+		err := c.admit(request.Context(), r.needs)
+		if err == nil {
+			out, err = r.handle(c)
+		}
+		switch {
+		case err != nil:
+			p.fail(w, err)
+		case r.out == reflect.TypeFor[nothing]():
+			w.WriteHeader(http.StatusNoContent)
+		case r.out != reflect.TypeFor[stream]():
+			writeJSON(w, http.StatusOK, out)
+		}
+	})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // The client has left.
+}
+
+// refusal is an error whose text is for the person who asked.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+type problem struct {
+	Error string `json:"error"`
+}
+
+var (
+	errSignIn = refusal{http.StatusUnauthorized, "Sign in first."}
+	// What one may not see looks like what is not there.
+	errNotFound = refusal{http.StatusNotFound, "There is no such thing, or you may not see it."}
+	errNotAdmin = refusal{http.StatusForbidden, "Only the repository's administrators may do that."}
+)
+
+func invalid(cause error) error {
+	text := secret.MaskError(cause)
+	return refusal{http.StatusBadRequest, strings.ToUpper(text[:1]) + text[1:] + "."}
+}
+
+func (p *Portal) fail(w http.ResponseWriter, err error) {
+	told := p.explain(err)
+	writeJSON(w, told.status, problem{told.text})
+}
+
+// explain keeps causes to the log, because they can name hosts and other repositories.
+func (p *Portal) explain(err error) refusal {
+	if told, ok := errors.AsType[refusal](err); ok {
+		return told
+	}
+	switch _, outage := fault.AsOutage(err); {
+	case errors.Is(err, records.ErrLimit), errors.As(err, new(*spend.ReachedError)):
+		return refusal{http.StatusTooManyRequests, "The limit on questions is reached. Try again tomorrow."}
+	case errors.Is(err, github.ErrNotFound):
+		return errNotFound
+	case errors.Is(err, context.Canceled):
+	case outage:
+		p.Log.Warn("a request met an outage", zap.String("cause", secret.MaskError(err)))
+		return refusal{http.StatusServiceUnavailable, "GitHub, the model or the index is not answering. Try again soon."}
+	default:
+		p.Log.Error("a request failed", zap.String("cause", secret.MaskError(err)))
+	}
+	return refusal{http.StatusInternalServerError, "That failed. The server's log has the cause."}
+}

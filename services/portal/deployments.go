@@ -1,0 +1,121 @@
+package portal
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/assistant"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// deployedTo leaves out the repositories that have since taken another assistant, or are gone.
+func (c *call) deployedTo(ctx context.Context, stored *pb.Assistant) (ids []int64, err error) {
+	for _, id := range stored.GetDeployedTo() {
+		there, deployedErr := c.Records.DeployedAssistant(ctx, id)
+		record, recordErr := c.Records.Repository(ctx, id)
+		if err := errors.Join(deployedErr, recordErr); err != nil {
+			return nil, err
+		} else if there.GetRepositoryId() == stored.GetRepositoryId() && record != nil && !record.GetRemoved() {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+type deploymentView struct {
+	Repository repositoryView `json:"repository"`
+	Deployed   bool           `json:"deployed"`
+	// Taken means that another assistant works there.
+	Taken bool `json:"taken"`
+	// Overridden names the profile's fields that .github/assay.yml, or the operator, sets otherwise there.
+	Overridden []string `json:"overridden"`
+}
+
+type deploymentList struct {
+	Deployments []deploymentView `json:"deployments"`
+	// InstallURL is where the App is installed on more repositories. It is empty with a token.
+	InstallURL string `json:"install_url"`
+}
+
+func (c *call) listDeployments(ctx context.Context, _ nothing) (deploymentList, error) {
+	out := deploymentList{[]deploymentView{}, c.installURL(ctx)}
+	_, profile, err := c.load(ctx)
+	if err != nil {
+		return out, err
+	}
+	known, err := c.listRepositories(ctx, nothing{})
+	if err != nil {
+		return out, err
+	}
+	for _, repository := range known.Repositories {
+		there, err := c.Records.DeployedAssistant(ctx, repository.ID)
+		row := deploymentView{repository, there.GetRepositoryId() == c.id(), there != nil && there.GetRepositoryId() != c.id(), []string{}}
+		if err == nil && row.Deployed {
+			row.Overridden, err = c.overridden(ctx, repository.ID, profile)
+		}
+		if err != nil {
+			return out, err
+		} else if row.Deployed || repository.Admin {
+			out.Deployments = append(out.Deployments, row)
+		}
+	}
+	return out, nil
+}
+
+func (c *call) overridden(ctx context.Context, id int64, profile assistant.Profile) ([]string, error) {
+	record, err := c.Records.Repository(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var own settings.Layer
+	for _, name := range settings.FileNames {
+		own.Content, err = c.GitHub.Repo(github.RepoOf(record.GetRepository()), github.PriorityPerson).File(ctx, "", name, settings.MaxFileBytes)
+		if !errors.Is(err, github.ErrNotFound) {
+			break
+		}
+	}
+	if _, outage := fault.AsOutage(err); outage {
+		return nil, err
+	}
+	return profile.Overridden(own, c.Locked), nil
+}
+
+func (c *call) deploy(ctx context.Context, _ nothing) (out nothing, err error) {
+	target := c.number("target")
+	if _, _, err := c.demand(ctx, target, admin); err != nil {
+		return out, err
+	}
+	err = c.Records.UpdateAssistant(ctx, c.id(), func(stored *pb.Assistant) error {
+		if stored.GetRevision() == 0 {
+			return errNotFound
+		}
+		if !slices.Contains(stored.GetDeployedTo(), target) {
+			stored.DeployedTo = append(stored.DeployedTo, target)
+		}
+		c.noteEdit(stored, "deployed it to", target)
+		return nil
+	})
+	if err != nil {
+		return out, err
+	}
+	return out, c.Records.Deploy(ctx, target, c.id())
+}
+
+func (c *call) undeploy(ctx context.Context, _ nothing) (out nothing, err error) {
+	there, err := c.Records.DeployedAssistant(ctx, c.id())
+	if err != nil || there == nil {
+		return out, err
+	}
+	if err := c.Records.Deploy(ctx, c.id(), 0); err != nil {
+		return out, err
+	}
+	return out, c.Records.UpdateAssistant(ctx, there.GetRepositoryId(), func(stored *pb.Assistant) error {
+		stored.DeployedTo = slices.DeleteFunc(stored.DeployedTo, func(id int64) bool { return id == c.id() })
+		c.noteEdit(stored, "took it out of", c.id())
+		return nil
+	})
+}

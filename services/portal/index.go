@@ -1,0 +1,53 @@
+package portal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/retrieve"
+	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
+)
+
+const maxListedFiles = 500
+
+type fileList struct {
+	// Entries are the folders, which end in a slash, and then the files.
+	Entries []string `json:"entries"`
+	More    int      `json:"more"`
+	Issues  int      `json:"issues"`
+}
+
+func (c *call) listFiles(ctx context.Context, _ nothing) (fileList, error) {
+	files, filesErr := c.Store.Versions(ctx, c.id(), corpus.FromFile)
+	issues, err := c.Store.Versions(ctx, c.id(), corpus.FromIssue)
+	names := map[string]bool{}
+	for path := range files {
+		if rest, under := strings.CutPrefix(path, c.r.FormValue("prefix")); under {
+			names[strings.SplitAfterN(rest, "/", 2)[0]] = true
+		}
+	}
+	entries := slices.SortedFunc(maps.Keys(names), func(a, b string) int {
+		return cmp.Or(strings.Count(b, "/")-strings.Count(a, "/"), strings.Compare(a, b))
+	})
+	shown := min(len(entries), maxListedFiles)
+	return fileList{append([]string{}, entries[:shown]...), len(entries) - shown, len(issues)}, errors.Join(filesErr, err)
+}
+
+func (c *call) search(ctx context.Context, _ nothing) (view.Hits, error) {
+	hits, err := c.Index.Search(ctx, retrieve.Query{Repositories: []int64{c.id()}, Text: c.r.FormValue("q")})
+	if errors.Is(err, corpus.ErrNotIndexed) {
+		err = nil
+	}
+	return view.OfHits(hits), err
+}
+
+func (c *call) reindex(ctx context.Context, _ nothing) (nothing, error) {
+	return nothing{}, queue.IndexHints.Publish(ctx, c.Queue, &pb.IndexHint{Repository: c.record.GetRepository(), Facts: true, Files: true, AllThreads: true})
+}

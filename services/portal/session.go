@@ -1,0 +1,123 @@
+package portal
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"net/http"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+const (
+	sessionCookie = "assay_session"
+	// No account on GitHub has a space in its name.
+	operatorLogin = "the operator"
+)
+
+// user is someone who has signed in.
+type user struct {
+	login, secret string
+	// github acts as them. It is nil for the operator.
+	github *github.Client
+}
+
+func (u *user) isOperator() bool { return u.github == nil }
+
+// cookie lasts for the given time; a negative one deletes it.
+func (p *Portal) cookie(name, value string, life time.Duration) *http.Cookie {
+	cookie := &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode}
+	if strings.HasPrefix(p.URL, "https:") {
+		// The prefix keeps a neighbouring host from planting one.
+		cookie.Name, cookie.Secure = "__Host-"+name, true
+	}
+	return cookie
+}
+
+func (p *Portal) cookieValue(r *http.Request, name string) string {
+	cookie, err := r.Cookie(p.cookie(name, "", 0).Name)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+// sealer keeps people's tokens from whoever can read NATS or a backup.
+func sealer(secret string) (cipher.AEAD, error) {
+	key, err := hkdf.Key(sha256.New, []byte(secret), nil, "token", 32)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
+}
+
+// startSession takes an empty token for the operator's.
+func (p *Portal) startSession(ctx context.Context, w http.ResponseWriter, login, token string) error {
+	secret := rand.Text()
+	session := &pb.Session{Login: login, ExpiresAt: timestamppb.New(time.Now().Add(records.SessionLife))}
+	seal, err := sealer(secret)
+	if err != nil {
+		return err
+	} else if token != "" {
+		session.SealedToken = seal.Seal(nil, nil, []byte(token), nil)
+	}
+	if err := p.Records.SaveSession(ctx, secret, session); err != nil {
+		return err
+	}
+	http.SetCookie(w, p.cookie(sessionCookie, secret, records.SessionLife))
+	return nil
+}
+
+func (c *call) signedIn(ctx context.Context) (*user, error) {
+	who := &user{secret: c.cookieValue(c.r, sessionCookie)}
+	if who.secret == "" {
+		return nil, errSignIn
+	}
+	session, err := c.Records.Session(ctx, who.secret)
+	switch who.login = session.GetLogin(); {
+	case err != nil:
+		return nil, err
+	case session == nil || session.GetLink():
+		return nil, errSignIn
+	case who.login == operatorLogin && c.SignIn == nil:
+		return who, nil
+	}
+	seal, err := sealer(who.secret)
+	if err != nil {
+		return nil, err
+	}
+	token, err := seal.Open(nil, nil, session.GetSealedToken(), nil)
+	if err != nil {
+		return nil, errSignIn
+	}
+	who.github = c.GitHub.As(string(token))
+	return who, nil
+}
+
+type sessionView struct {
+	Login    string `json:"login"`
+	Operator bool   `json:"operator"`
+}
+
+func (c *call) showSession(context.Context, nothing) (sessionView, error) {
+	return sessionView{c.who.login, c.who.isOperator()}, nil
+}
+
+func (c *call) signOut(ctx context.Context, _ nothing) (nothing, error) {
+	http.SetCookie(c.w, c.cookie(sessionCookie, "", -time.Second))
+	_, err := c.Records.EndSession(ctx, c.who.secret)
+	return nothing{}, err
+}

@@ -1,0 +1,36 @@
+const root = new URL("/api/v1", import.meta.url).href;
+
+export class Refusal extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+// A body goes as plain text, which spares the widget a preflight request. The server goes by the request's origin.
+async function send(method, path, body) {
+  const response = await fetch(root + path, { method, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Refusal(0, "The server cannot be reached.");
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, problem.error ?? `The server answered ${response.status}.`);
+}
+
+export async function api(method, path, body) {
+  const response = await send(method, path, body);
+  return response.status === 204 ? null : response.json();
+}
+
+export const get = (path) => api("GET", path);
+
+/** Yields the data of each server-sent event. */
+export async function* events(path, body) {
+  const reader = (await send("POST", path, body)).body.pipeThrough(new TextDecoderStream()).getReader();
+  let pending = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const parts = (pending + chunk.value).split("\n\n");
+    pending = parts.pop();
+    for (const part of parts) yield JSON.parse(part.slice("data: ".length));
+  }
+}

@@ -1,0 +1,58 @@
+import { api, get } from "./api.js";
+import { avatar, fill, form, h } from "./dom.js";
+import { ago, badge, count, empty, list } from "./parts.js";
+
+const notices = new Map([
+  ["link", "No OAuth app is set up, so only the operator can sign in. A link that works once is in the server's log."],
+  ["used", "That link has been used, or has expired. Sign in to get another."],
+  ["failed", "Signing in did not work. Try again."],
+]);
+
+export function signInPage() {
+  const notice = notices.get(new URLSearchParams(location.search).get("notice"));
+  return h("section.card.hero.stack.narrow",
+    h("h1", "Welcome to Assay"), h("p.soft", "The model advises, executed tests decide, a person merges."),
+    notice && h("p", { role: "alert" }, notice),
+    h("a.button.primary", { href: `/auth/login?next=${encodeURIComponent(location.pathname)}` }, "Sign in"));
+}
+
+export async function homePage() {
+  const { assistants } = await get("/assistants");
+  const progress = h("p.small.soft", { role: "status" });
+  async function make({ url }) {
+    fill(progress, "Reading the repository…");
+    const made = await api("POST", "/assistants", { url }).finally(() => fill(progress));
+    location.assign(`/assistants/${made.repository.id}`);
+  }
+  const address = h("input.main-part", { name: "url", required: true, placeholder: "https://github.com/acme/shop", "aria-label": "The repository's address" });
+  return [
+    h("section.card.hero.stack",
+      h("h1", "Turn a repository into an assistant"),
+      h("p.soft", "It learns the code, the docs and the issues, and answers with sources. Nothing is posted until you deploy it."),
+      form(make, h("div.row", address, h("button.primary", "Make an assistant"))), progress),
+    h("h2", "Your assistants"),
+    assistants.length ? h("div.cards", assistants.map(assistantCard)) : empty("There are none yet. Paste an address above."),
+  ];
+}
+
+function assistantCard({ profile, repository }) {
+  return h("a.card.stack", { href: `/assistants/${repository.id}` },
+    h("div.row.tight", avatar(profile), h("div.grow", h("h3", profile.name), h("p.small.soft", repository.name))),
+    h("p.soft", profile.description));
+}
+
+export async function repositoriesPage() {
+  const { repositories } = await get("/repositories");
+  const found = h("div.card");
+  const show = (words) => fill(found, list(repositories.filter(({ name }) => name.toLowerCase().includes(words.toLowerCase())).slice(0, 200), repositoryRow,
+    repositories.length ? "None has that name." : "Assay knows none that you have access to. A repository appears with its first event."));
+  show("");
+  return [h("h1", "Repositories"), h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: (e) => show(e.target.value) }), found];
+}
+
+function repositoryRow({ id, name, mode, index, private: closed }) {
+  return h("div.row",
+    h("div.main-part", h("a", { href: `/repositories/${id}/runs` }, h("strong", name)),
+      h("p.small.soft", index.files_at ? [count(index.files, "file"), ", indexed ", ago(index.files_at)] : "Not indexed")),
+    closed && badge("private"), badge(mode), h("a.button", { href: `/repositories/${id}/knowledge`, "aria-label": `Knowledge of ${name}` }, "Knowledge"));
+}

@@ -1,0 +1,80 @@
+import { get } from "./api.js";
+import { fill, form, h } from "./dom.js";
+
+export const card = (title, ...children) => h("section.card.stack", h("h2", title), children);
+
+export const empty = (...children) => h("p.empty", children);
+
+export const list = (items, render, otherwise) => (items.length ? h("ul.list", items.map((item) => h("li", render(item)))) : empty(otherwise));
+
+export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+const tones = {
+  good: ["passed", "done", "answered", "reproduced", "deployed", "on"],
+  warn: ["incomplete", "running", "major", "shadow", "flaky"],
+  bad: ["failed", "error", "timed_out", "critical", "off", "new"],
+};
+
+/** Shows a state, in the colour that goes with it. */
+export function badge(state, prefix = "") {
+  const tone = Object.keys(tones).find((name) => tones[name].includes(state)) ?? "";
+  return h(`span.badge.${tone}`, prefix + state.replaceAll("_", " "));
+}
+
+export function ago(time) {
+  const minutes = (Date.now() - Date.parse(time)) / 60000;
+  const words = new Intl.RelativeTimeFormat("en");
+  let text = "just now";
+  if (minutes >= 2880) text = words.format(-Math.round(minutes / 1440), "day");
+  else if (minutes >= 90) text = words.format(-Math.round(minutes / 60), "hour");
+  else if (minutes >= 1) text = words.format(-Math.round(minutes), "minute");
+  return h("time", { dateTime: time, title: new Date(time).toLocaleString() }, text);
+}
+
+/** Makes a button whose failure shows beside it. */
+export const action = (kind, label, run) => form(run, h(`button.${kind}`, label));
+
+export function tabs(pairs) {
+  const link = ([href, name]) => h("a", { href, ariaCurrent: href === location.pathname ? "page" : null }, name);
+  return h("nav.tabs", { "aria-label": "Sections" }, pairs.filter(Boolean).map(link));
+}
+
+/** Makes an element that renders what a path gives, and again when told to. The keyboard's focus stays within it. */
+export async function live(path, render) {
+  const element = h("div.stack", { tabIndex: -1 });
+  async function refresh() {
+    const data = await get(path);
+    const focused = element.contains(document.activeElement);
+    fill(element, render(data, refresh));
+    if (focused) element.focus({ preventScroll: true });
+  }
+  await refresh();
+  return element;
+}
+
+/** Shows how fresh a repository's index is, and follows it while it is on the page. */
+export function freshness(repository) {
+  const element = h("div.small.soft", { role: "status" });
+  function show({ index, mode }) {
+    if (mode === "off") fill(element, "Assay is switched off for this repository.");
+    else if (index.failure) fill(element, h("span.error", `Indexing stopped: ${index.failure}`));
+    else if (index.working || !index.files_at) {
+      fill(element, index.files ? `Indexing: ${index.synced} of ${count(index.files, "file")}` : "Waiting to be indexed",
+        h("progress", { max: index.files || 1, value: index.synced, "aria-label": "Indexing" }));
+    } else fill(element, `${count(index.files, "file")} indexed at `, h("code", index.revision.slice(0, 7)), ", ", ago(index.files_at));
+    const again = () => element.isConnected && get(`/repositories/${repository.id}`).then(show, () => {});
+    setTimeout(again, index.working || !index.files_at ? 1000 : 5000);
+  }
+  show(repository);
+  return element;
+}
+
+export function repositoryHeader(repository) {
+  const base = `/repositories/${repository.id}`;
+  return [
+    h("div.row", h("h1", repository.name), repository.private && badge("private"), repository.mode !== "on" && badge(repository.mode)),
+    tabs([[`${base}/runs`, "Runs"], [`${base}/knowledge`, "Knowledge"]]),
+  ];
+}

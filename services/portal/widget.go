@@ -1,0 +1,76 @@
+package portal
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/assistant"
+)
+
+// openWidget answers alike for every reason to refuse, so that it tells a stranger nothing.
+func (c *call) openWidget(ctx context.Context) (profile assistant.Profile, err error) {
+	if c.record, err = c.Records.Repository(ctx, c.number("id")); err != nil || c.record == nil || c.record.GetPrivate() {
+		return profile, cmp.Or(err, error(errNotFound))
+	}
+	_, profile, err = c.load(ctx)
+	origin := c.r.Header.Get("Origin")
+	if err != nil || !slices.Contains(profile.Widget.Origins, origin) {
+		return profile, cmp.Or(err, error(errNotFound))
+	}
+	c.w.Header().Set("Access-Control-Allow-Origin", origin)
+	return profile, nil
+}
+
+type widgetView struct {
+	Name        string   `json:"name"`
+	Avatar      string   `json:"avatar"`
+	Hue         int      `json:"hue"`
+	Description string   `json:"description"`
+	Starters    []string `json:"starters"`
+}
+
+func (c *call) showWidget(ctx context.Context, _ nothing) (widgetView, error) {
+	profile, err := c.openWidget(ctx)
+	return widgetView{profile.Name, profile.Avatar, profile.Hue, profile.Description, profile.Starters}, err
+}
+
+func (c *call) widgetChat(ctx context.Context, in conversation) (out stream, err error) {
+	profile, err := c.openWidget(ctx)
+	if err != nil {
+		return out, err
+	}
+	thread, err := in.thread()
+	if err != nil {
+		return out, err
+	}
+	if err := c.maySpend(ctx, c.record.GetRepository(), c.record.GetTopics()); err != nil {
+		return out, err
+	}
+	// The visitor's comes first, so that one who is over it cannot use up the day.
+	if err := c.Records.UseToday(ctx, c.id(), c.visitor(), min(profile.Widget.PerVisitor, c.Limits.PerVisitor)); err != nil {
+		return out, err
+	}
+	if err := c.Records.UseToday(ctx, c.id(), "everyone", min(profile.Widget.PerDay, c.Limits.PerWidget)); err != nil {
+		return out, err
+	}
+	return out, c.converse(ctx, profile, thread)
+}
+
+// visitor is the address that the outermost trusted proxy saw. Anything before it in the header is the client's own word.
+func (c *call) visitor() string {
+	host, _, _ := net.SplitHostPort(c.r.RemoteAddr)
+	hops := append(strings.FieldsFunc(strings.Join(c.r.Header.Values("X-Forwarded-For"), ","), func(r rune) bool { return r == ',' || r == ' ' }), host)
+	address, err := netip.ParseAddr(hops[max(0, len(hops)-1-c.TrustedProxies)])
+	if err != nil {
+		return host
+	}
+	// One household has a whole /64.
+	if address = address.Unmap(); address.Is6() {
+		return netip.PrefixFrom(address.WithZone(""), 64).Masked().String()
+	}
+	return address.String()
+}
