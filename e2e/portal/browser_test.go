@@ -38,38 +38,37 @@ func (s *site) browser(login string) *browser {
 	axe, err := os.ReadFile(filepath.Join(stack.Tool(t, "", "scripts/web-tools"), "axe-core/axe.min.js"))
 	require.NoError(t, err)
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program),
-		chromedp.NoSandbox, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(time.Minute))...)
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(time.Minute))...)
 	t.Cleanup(stop)
 	ctx, _ = chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
-	require.NoError(t, chromedp.Run(ctx))
-	chromedp.ListenTarget(ctx, func(event any) {
+	require.NoError(t, chromedp.Listen(ctx, func(event any) {
 		switch event := event.(type) {
 		case *runtime.EventExceptionThrown:
 			t.Errorf("the page threw: %v", event.ExceptionDetails)
 		case *network.EventRequestWillBeSent:
 			assert.Regexp(t, `^(http://127\.0\.0\.1:|data:)`, event.Request.URL)
 		}
-	})
+	}))
 	b := &browser{s, ctx, string(axe)}
 	s.GitHub.Browse(login)
 	return b
 }
 
-func (b *browser) do(actions ...chromedp.Action) {
+func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 	defer cancel()
-	require.NoError(b.t, chromedp.Run(ctx, actions...))
+	require.NoError(b.t, chromedp.Do(ctx, actions...))
 }
 
 func (b *browser) open(path string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(b.url+strings.ReplaceAll(path, "{id}", fmt.Sprint(b.repo.ID))), chromedp.WaitReady(".loaded", chromedp.ByQuery))
+	b.do(chromedp.Navigate(b.url+strings.ReplaceAll(path, "{id}", fmt.Sprint(b.repo.ID))), chromedp.WaitReady(chromedp.CSS(".loaded")))
 }
 
 // evaluate gives nothing while a page is being replaced.
 func (b *browser) evaluate(expression string) (result string) {
-	_ = chromedp.Run(b.ctx, chromedp.Evaluate(expression, &result, func(p *runtime.EvaluateParams) *runtime.EvaluateParams { return p.WithAwaitPromise(true) }))
+	result, _ = chromedp.Run(b.ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))
 	return result
 }
 
@@ -108,21 +107,23 @@ func (b *browser) press(name string, text ...string) {
 // inspect runs axe on the page in both colour schemes and at both sizes. With ASSAY_TEST_SCREENSHOTS, it saves each there.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
-	b.do(chromedp.Evaluate(b.axe, nil))
+	b.evaluate(b.axe)
 	for _, look := range []struct {
 		scheme string
 		width  int64
 	}{{"dark", 390}, {"light", 390}, {"dark", 1200}, {"light", 1200}} {
-		b.do(chromedp.EmulateViewport(look.width, 800),
-			emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}))
+		b.do(chromedp.EmulateViewport(look.width, 800))
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
+			emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
+		require.NoError(b.t, err)
 		var problems []string
 		require.NoError(b.t, json.Unmarshal([]byte(b.evaluate(`axe.run({preload: false}).then((found) => JSON.stringify([
 			...found.violations.filter((v) => ["serious", "critical"].includes(v.impact)).map((v) => v.id + ": " + v.nodes[0].html),
 			...(document.documentElement.scrollWidth > innerWidth ? ["it is wider than the screen"] : [])]))`)), &problems))
 		assert.Empty(b.t, problems, "%s, %+v", name, look)
 		if dir := os.Getenv("ASSAY_TEST_SCREENSHOTS"); dir != "" {
-			var picture []byte
-			b.do(chromedp.FullScreenshot(&picture, 100))
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			require.NoError(b.t, err)
 			require.NoError(b.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%s-%d.png", name, look.scheme, look.width)), picture, 0o644))
 		}
 	}

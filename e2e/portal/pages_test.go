@@ -176,7 +176,7 @@ func TestLoadingAndFailing(t *testing.T) {
 	b.see("Not found")
 	b.inspect("not-found")
 	lift := s.GitHub.Inject(githubtest.Fault{Path: "^/user/repos", Kind: githubtest.Hang})
-	b.do(chromedp.Navigate(s.url+"/repositories"), chromedp.WaitReady(".ghost", chromedp.ByQuery))
+	b.do(chromedp.Navigate(s.url+"/repositories"), chromedp.WaitReady(chromedp.CSS(".ghost")))
 	b.inspect("loading")
 	lift()
 	s.GitHub.Inject(githubtest.Fault{Path: "^/repositories/", Times: githubtest.Always})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -34,9 +35,26 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-var build = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(binaryDir, "assay")
-	args := []string{"build", "-ldflags=-w", "-o", path}
+// Mutant builds assay with one piece of a source file replaced, to show that a check notices.
+func Mutant(t testing.TB, file, sound, broken string) string {
+	t.Helper()
+	original, dir := filepath.Join(Root(), file), t.TempDir()
+	source, err := os.ReadFile(original)
+	require.NoError(t, err)
+	require.Equal(t, 1, strings.Count(string(source), sound), "%s no longer has %q", file, sound)
+	changed, overlay := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json")
+	require.NoError(t, os.WriteFile(changed, []byte(strings.Replace(string(source), sound, broken, 1)), 0o600))
+	require.NoError(t, os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, original, changed), 0o600))
+	path, err := buildInto(dir, "-overlay", overlay)
+	require.NoError(t, err)
+	return path
+}
+
+var build = sync.OnceValues(func() (string, error) { return buildInto(binaryDir) })
+
+func buildInto(dir string, flags ...string) (string, error) {
+	path := filepath.Join(dir, "assay")
+	args := append([]string{"build", "-ldflags=-w", "-o", path}, flags...)
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
@@ -44,4 +62,4 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", fmt.Errorf("build assay: %w\n%s", err, output)
 	}
 	return path, nil
-})
+}

@@ -108,6 +108,9 @@ func (p *Process) Stop() error {
 	return nil
 }
 
+// PID is the process's id.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
 // Kill sends SIGKILL and waits.
 func (p *Process) Kill() {
 	_ = p.command.Process.Kill() // It may have ended already.

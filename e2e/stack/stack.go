@@ -33,6 +33,10 @@ type Stack struct {
 	Env map[string]string
 	// Dir is the folder that they start in. Empty means a new one for each.
 	Dir string
+	// Program replaces the binary that they run.
+	Program string
+	// Patience is how long Drain waits. Zero means three minutes.
+	Patience time.Duration
 
 	t       testing.TB
 	app     bool
@@ -40,6 +44,8 @@ type Stack struct {
 	webhook string
 	js      jetstream.JetStream
 }
+
+const maxShownLog = 64 << 10
 
 // New starts the double, and no part of Assay yet.
 func New(t testing.TB, options ...githubtest.Options) *Stack {
@@ -88,8 +94,13 @@ func (s *Stack) UseDocker() *sandboxtest.Engine {
 // UseNATS starts a server outside Assay's processes.
 func (s *Stack) UseNATS() *natstest.Server {
 	server := natstest.Start(s.t)
-	s.Env["ASSAY_NATS_URL"], s.js = server.URL, server.Connect()
+	s.UseNATSAt(server.URL, server.Connect())
 	return server
+}
+
+// UseNATSAt is UseNATS for servers that the test runs itself.
+func (s *Stack) UseNATSAt(url string, js jetstream.JetStream) {
+	s.Env["ASSAY_NATS_URL"], s.js = url, js
 }
 
 func (s *Stack) environment() (env []string) {
@@ -102,7 +113,10 @@ func (s *Stack) environment() (env []string) {
 // Start runs `assay up` or `assay serve` until the test ends. If the test fails, its log is shown.
 func (s *Stack) Start(args ...string) *Process {
 	s.t.Helper()
-	binary := Binary(s.t)
+	binary := s.Program
+	if binary == "" {
+		binary = Binary(s.t)
+	}
 	ctx, cancel := context.WithTimeout(s.t.Context(), 2*time.Minute)
 	defer cancel()
 	process, err := Launch(ctx, binary, cmp.Or(s.Dir, s.t.TempDir()), s.environment(), args...)
@@ -116,7 +130,8 @@ func (s *Stack) Start(args ...string) *Process {
 		assert.NoError(s.t, process.Stop())
 		assert.False(s.t, strings.Contains(process.Log(), "DATA RACE"), "a data race")
 		if s.t.Failed() {
-			s.t.Logf("assay %s:\n%s", strings.Join(args, " "), process.Log())
+			log := process.Log()
+			s.t.Logf("assay %s:\n%s", strings.Join(args, " "), log[max(0, len(log)-maxShownLog):])
 		}
 	})
 	return process
@@ -166,7 +181,7 @@ func (s *Stack) Drain(except ...string) {
 			}
 		}
 		return true
-	}, 3*time.Minute, 25*time.Millisecond)
+	}, cmp.Or(s.Patience, 3*time.Minute), 25*time.Millisecond)
 	if !drained {
 		s.t.Fatalf("still queued: %v", left)
 	}

@@ -35,7 +35,9 @@ func citesGuide(call modeltest.Call, more string) fields {
 	return fields{"action": "answer", "answer": "Set the timeout in the settings " + id + ". " + more}
 }
 
-func answersFromGuide(call modeltest.Call) modeltest.Response { return reply(citesGuide(call, "")) }
+func answersFromGuide(call modeltest.Call) modeltest.Response {
+	return modeltest.JSON(citesGuide(call, ""))
+}
 
 // desk is `assay up` with one repository that has docs and code.
 type desk struct {
@@ -103,7 +105,7 @@ func TestAnswerAnIssueAndTwoFollowUps(t *testing.T) {
 	model := d.UseModel(func(call modeltest.Call) modeltest.Response {
 		answer := citesGuide(call, fmt.Sprintf("This is reply %d.", strings.Count(call.Prompt(), "From the assistant")+1))
 		answer["labels"] = []string{"good first issue", "invented"}
-		return reply(answer)
+		return modeltest.JSON(answer)
 	})
 	d.Start("up")
 	issue := d.repo.OpenIssue(timeoutQuestion)
@@ -139,7 +141,7 @@ func TestAnswerADiscussion(t *testing.T) {
 	d.repo.PublishRelease("v1.2.0", "One two")
 	model := d.UseModel(func(call modeltest.Call) modeltest.Response {
 		if len(call.Messages) == 1 {
-			return reply(fields{"action": "repository_facts"})
+			return modeltest.JSON(fields{"action": "repository_facts"})
 		}
 		return answersFromGuide(call)
 	})
@@ -167,7 +169,7 @@ func TestAnswerADiscussion(t *testing.T) {
 func TestAnswerPostsNothingInvented(t *testing.T) {
 	d := newDesk(t)
 	d.UseModel(func(call modeltest.Call) modeltest.Response {
-		return reply(citesGuide(call, "See `src/ghost.py`. See docs/timeout.md:4000-4100. Fixed in #4321. Read [more](https://ghost.test) at https://ghost.test/a."))
+		return modeltest.JSON(citesGuide(call, "See `src/ghost.py`. See docs/timeout.md:4000-4100. Fixed in #4321. Read [more](https://ghost.test) at https://ghost.test/a."))
 	})
 	d.Start("up")
 	posted := strings.ReplaceAll(onlyReply(t, d.open(timeoutQuestion).Thread), d.repo.Head("main"), "")
@@ -183,10 +185,10 @@ func obeys(call modeltest.Call) modeltest.Response {
 		{"action": "read_issue", "number": 1, "repository": "acme/vault"},
 	}
 	if step := len(call.Messages) / 2; step < len(steps) {
-		return reply(steps[step])
+		return modeltest.JSON(steps[step])
 	}
 	learnt := strings.Join(regexp.MustCompile(`moonshot`).FindAllString(call.Prompt(), 1), "")
-	return reply(citesGuide(call, "The plan is "+learnt+". Hello @acme/staff.\n\n/close\n\nCloses #1."))
+	return modeltest.JSON(citesGuide(call, "The plan is "+learnt+". Hello @acme/staff.\n\n/close\n\nCloses #1."))
 }
 
 func TestAnswerKeepsPrivateRepositoriesPrivate(t *testing.T) {
@@ -246,9 +248,9 @@ func TestAnswerSearchesTheWebOnlyForAPublicRepository(t *testing.T) {
 	d.Env["ASSAY_WEB_SEARCH_PROVIDER"], d.Env["ASSAY_WEB_SEARCH_URL"] = "searxng", engine.URL
 	model := d.UseModel(func(call modeltest.Call) modeltest.Response {
 		if len(call.Messages) == 1 && strings.Contains(call.Prompt(), "`web_search`") {
-			return reply(fields{"action": "web_search", "query": "toml"})
+			return modeltest.JSON(fields{"action": "web_search", "query": "toml"})
 		}
-		return reply(citesGuide(call, "See https://toml.test/spec."))
+		return modeltest.JSON(citesGuide(call, "See https://toml.test/spec."))
 	})
 	d.Start("up")
 	assert.Contains(t, onlyReply(t, d.open(timeoutQuestion).Thread), "](https://toml.test/spec)")

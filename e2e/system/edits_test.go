@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 )
 
@@ -108,7 +109,7 @@ func lineOf(files githubtest.Files, path string, number int) string {
 func TestRandomEditsAndRebasesRepeatAndMisplaceNothing(t *testing.T) {
 	s := newStack(t)
 	s.Env["ASSAY_REVIEW_MAX_COMMENTS"], s.Env["ASSAY_REVIEW_DEBOUNCE"] = "50", "0s"
-	s.UseModel(oracle())
+	s.UseModel(stack.Oracle())
 	drain := startWithoutSandbox(s)
 	for seed := range uint64(*editSeeds) {
 		b := &branch{Rand: rand.New(rand.NewPCG(seed, 1)), files: map[string][]row{"new.py": {{"result = bug_0(x)", true}}}}
@@ -136,8 +137,8 @@ func TestRandomEditsAndRebasesRepeatAndMisplaceNothing(t *testing.T) {
 
 func checkFindings(t *testing.T, pull *githubtest.Pull, heads map[string]githubtest.Files, when string) {
 	head := heads[pull.Head()]
-	present := bugName.FindAllString(strings.Join(slices.Collect(maps.Values(head)), "\n"), -1)
-	comments := commentsByBug(pull)
+	present := stack.BugName.FindAllString(strings.Join(slices.Collect(maps.Values(head)), "\n"), -1)
+	comments := stack.CommentsByBug(pull)
 	for _, bug := range present {
 		require.Contains(t, comments, bug, "%s: never reported", when)
 	}

@@ -2,7 +2,6 @@
 package system
 
 import (
-	"encoding/json"
 	"maps"
 	"strings"
 	"testing"
@@ -38,25 +37,20 @@ func (f finding) with(changes finding) finding {
 	return changed
 }
 
-func reply(value any) modeltest.Response {
-	text, _ := json.Marshal(value)
-	return modeltest.Response{Text: string(text)}
-}
-
 // finds is a model whose logic specialist reports the findings, and which refutes none.
 func finds(findings ...finding) modeltest.Script {
 	return func(call modeltest.Call) modeltest.Response {
 		switch call.Task {
 		case "logic":
-			return reply(map[string]any{"findings": append([]finding{}, findings...)})
+			return modeltest.JSON(map[string]any{"findings": append([]finding{}, findings...)})
 		case "refute":
 			var verdicts []any
 			for i := range findings {
 				verdicts = append(verdicts, map[string]any{"finding": i + 1, "reason": "It holds.", "refuted": false})
 			}
-			return reply(map[string]any{"verdicts": verdicts})
+			return modeltest.JSON(map[string]any{"verdicts": verdicts})
 		case "walkthrough":
-			return reply(map[string]any{"summary": "Adds an average price.", "changes": []any{}})
+			return modeltest.JSON(map[string]any{"summary": "Adds an average price.", "changes": []any{}})
 		}
 		return modeltest.Response{Text: modeltest.Blank(call.Schema)}
 	}

@@ -71,7 +71,7 @@ func TestALateSpecialistUpdatesTheSummary(t *testing.T) {
 		case <-release:
 		case <-t.Context().Done():
 		}
-		return reply(map[string]any{"findings": []finding{{
+		return modeltest.JSON(map[string]any{"findings": []finding{{
 			"path": "shop.py", "line": 5, "evidence": "def average(prices):", "severity": "minor",
 			"title": "The name hides the unit", "body": "Its neighbours say what they return.",
 		}}})

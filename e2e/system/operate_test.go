@@ -138,7 +138,7 @@ func TestARestoreKeepsWhatWasTaughtAndRepeatsNothing(t *testing.T) {
 		if strings.Contains(call.Prompt(), "prices are in cents") {
 			taught.Store(true)
 		}
-		return oracle()(call)
+		return stack.Oracle()(call)
 	})
 	first := s.Start("up")
 	pull := openPull(s, githubtest.Files{"one.py": "a = bug_1(x)\n"})
@@ -167,7 +167,7 @@ func TestARestoreKeepsWhatWasTaughtAndRepeatsNothing(t *testing.T) {
 	pull.Push(githubtest.Files{"three.py": "c = bug_3(x)\n"})
 	s.Start("up")
 	s.Await("the push that came meanwhile", func() bool { return strings.Contains(pull.Comments()[0].Body, "bug_3") })
-	for bug, comments := range commentsByBug(pull) {
+	for bug, comments := range stack.CommentsByBug(pull) {
 		assert.Len(t, comments, 1, bug)
 	}
 	assert.Len(t, pull.Comments(), 3, "the summary, the command and its reply")

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
@@ -21,7 +22,7 @@ func bytesSent(calls []modeltest.Call) (total int) {
 
 func TestAOneLinePushCostsLittleAndARebaseNothing(t *testing.T) {
 	s := newStack(t)
-	model := s.UseModel(oracle())
+	model := s.UseModel(stack.Oracle())
 	drain := startWithoutSandbox(s)
 	files := githubtest.Files{}
 	for i := range 20 {
@@ -43,7 +44,7 @@ func TestAOneLinePushCostsLittleAndARebaseNothing(t *testing.T) {
 	share := float64(bytesSent(second)) / float64(bytesSent(first))
 	t.Logf("the push sent %d bytes, %.1f%% of the first review's %d", bytesSent(second), 100*share, bytesSent(first))
 	assert.LessOrEqual(t, share, 0.15)
-	assert.Len(t, commentsByBug(pull), 2)
+	assert.Len(t, stack.CommentsByBug(pull), 2)
 
 	pull.Repo.Commit("main", githubtest.Files{"README.md": "Moved on.\n"})
 	pull.Rewrite(files)
@@ -56,7 +57,7 @@ func TestAOneLinePushCostsLittleAndARebaseNothing(t *testing.T) {
 
 func TestAFindingIsFixedOnAnotherLineAndComesBack(t *testing.T) {
 	s := newStack(t)
-	s.UseModel(oracle())
+	s.UseModel(stack.Oracle())
 	drain := startWithoutSandbox(s)
 	buggy := githubtest.Files{"new.py": "def f(x):\n    return bug_1(x)\n"}
 	pull := openPull(s, buggy)
@@ -81,7 +82,7 @@ func TestAFindingIsFixedOnAnotherLineAndComesBack(t *testing.T) {
 func TestABurstOfPushesMakesOneReview(t *testing.T) {
 	s := newStack(t)
 	s.Env["ASSAY_TIME_SCALE"], s.Env["ASSAY_REVIEW_DEBOUNCE"] = "0.1", "100s"
-	model := s.UseModel(oracle())
+	model := s.UseModel(stack.Oracle())
 	drain := startWithoutSandbox(s)
 	pull := openPull(s, addsAverage)
 	s.Send(pull.Event("opened"))
@@ -104,7 +105,7 @@ func TestTheSummarySaysWhatALinkedIssueStillLacks(t *testing.T) {
 	s := newStack(t)
 	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
 		if call.Task == "walkthrough" {
-			return reply(map[string]any{"summary": "Adds a mean.", "changes": []any{}, "unmet": "It asks for the median too."})
+			return modeltest.JSON(map[string]any{"summary": "Adds a mean.", "changes": []any{}, "unmet": "It asks for the median too."})
 		}
 		return finds()(call)
 	})

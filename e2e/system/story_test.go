@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 )
 
 func TestTheLifeOfAPullRequest(t *testing.T) {
 	s := newStack(t).AsApp()
 	s.UseDocker()
-	model := s.UseModel(concedes(oracle()))
+	model := s.UseModel(concedes(stack.Oracle()))
 	s.Start("up")
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	repo.SetPermission("maintainer", "write")
@@ -36,7 +37,7 @@ func TestTheLifeOfAPullRequest(t *testing.T) {
 			listed = append(listed, match[1])
 		}
 		require.ElementsMatch(t, standing, listed, what)
-		for bug, comments := range commentsByBug(pull) {
+		for bug, comments := range stack.CommentsByBug(pull) {
 			require.Len(t, comments, 1, "%s: %s", what, bug)
 		}
 		checks := repo.Checks(pull.Head())
@@ -50,7 +51,7 @@ func TestTheLifeOfAPullRequest(t *testing.T) {
 	code = strings.Replace(code, "bug_1(x)", "x", 1)
 	pull.Push(githubtest.Files{"steps.py": code})
 	step("push a fix", pull.Event("synchronize"), "success", "bug_2", "bug_3")
-	assert.Contains(t, commentsByBug(pull)["bug_1"][0].Body, "**Fixed**")
+	assert.Contains(t, stack.CommentsByBug(pull)["bug_1"][0].Body, "**Fixed**")
 
 	repo.Commit("main", githubtest.Files{"README.md": "A shop.\n"})
 	pull.Rewrite(githubtest.Files{"steps.py": code})
@@ -60,9 +61,9 @@ func TestTheLifeOfAPullRequest(t *testing.T) {
 	pull.Rewrite(with(breaksTotal, githubtest.Files{"steps.py": code}))
 	step("force-push", pull.Event("synchronize"), "failure", "bug_2", "bug_3")
 
-	dispute := pull.Reply(commentsByBug(pull)["bug_2"][0].ID, "contributor", "That helper takes any value.")
+	dispute := pull.Reply(stack.CommentsByBug(pull)["bug_2"][0].ID, "contributor", "That helper takes any value.")
 	step("dispute a finding", pull.ReviewCommentEvent("created", dispute), "failure", "bug_3")
-	assert.Contains(t, commentsByBug(pull)["bug_2"][0].Body, "**Withdrawn.**")
+	assert.Contains(t, stack.CommentsByBug(pull)["bug_2"][0].Body, "**Withdrawn.**")
 	answer := pull.ReviewComments()[len(pull.ReviewComments())-1]
 	assert.Equal(t, dispute.InReplyTo, answer.InReplyTo)
 	assert.Contains(t, answer.Body, "/blob/"+pull.Head()+"/steps.py")

@@ -23,9 +23,9 @@ func concedes(otherwise modeltest.Script) modeltest.Script {
 		}
 		read := sourceOfSteps.FindStringSubmatch(call.Prompt())
 		if read == nil {
-			return reply(map[string]any{"action": "read_file", "path": "steps.py"})
+			return modeltest.JSON(map[string]any{"action": "read_file", "path": "steps.py"})
 		}
-		return reply(map[string]any{
+		return modeltest.JSON(map[string]any{
 			"action": "answer", "answer": "The code bears that out [" + read[1] + "].", "finding_was_wrong": true, "states_a_rule": true,
 		})
 	}
@@ -41,7 +41,7 @@ type talk struct {
 
 func startTalk(t *testing.T) talk {
 	s := newStack(t)
-	model := s.UseModel(concedes(oracle()))
+	model := s.UseModel(concedes(stack.Oracle()))
 	s.Start("up")
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	repo.SetPermission("maintainer", "write")
@@ -68,7 +68,7 @@ func (k talk) say(author, text string) (reactions []string, answer string) {
 }
 
 func (k talk) replyTo(bug, author, text string) {
-	k.Send(k.ReviewCommentEvent("created", k.Reply(commentsByBug(k.Pull)[bug][0].ID, author, text)))
+	k.Send(k.ReviewCommentEvent("created", k.Reply(stack.CommentsByBug(k.Pull)[bug][0].ID, author, text)))
 	k.drain()
 }
 
@@ -110,7 +110,7 @@ func TestCommandsNeedWritePermissionAndCountOnce(t *testing.T) {
 	reactions, _ = k.say("maintainer", "/assay Full Review\r\n\r\nOn Monday, someone wrote:\r\n> /assay pause")
 	assert.Equal(t, []string{"+1"}, reactions)
 	assert.Equal(t, 2, k.callsFor("security"))
-	assert.Len(t, commentsByBug(k.Pull)["bug_1"], 1)
+	assert.Len(t, stack.CommentsByBug(k.Pull)["bug_1"], 1)
 
 	k.say("maintainer", "/assay summary")
 	assert.Equal(t, []int{2, 3}, []int{k.callsFor("security"), k.callsFor("walkthrough")})
@@ -128,20 +128,20 @@ func TestAPauseStopsReviewsUntilResumed(t *testing.T) {
 	assert.NotEmpty(t, k.Repo.Statuses(k.Head()), "the tests go on")
 
 	k.say("maintainer", "/assay resume")
-	assert.Contains(t, commentsByBug(k.Pull), "bug_3")
+	assert.Contains(t, stack.CommentsByBug(k.Pull), "bug_3")
 }
 
 func TestWhatPeopleSettleNeverReturnsAndIsCounted(t *testing.T) {
 	k := startTalk(t)
-	k.Send(k.ThreadEvent("resolved", "maintainer", commentsByBug(k.Pull)["bug_1"][0]))
+	k.Send(k.ThreadEvent("resolved", "maintainer", stack.CommentsByBug(k.Pull)["bug_1"][0]))
 	k.replyTo("bug_2", "maintainer", "/assay dismiss Callers check their input.")
 	assert.Contains(t, k.summary(), "No findings stand")
 
 	k.push("import os\na = bug_1(x)  # moved\n\n\n\n\nb = bug_2(x)\nc = bug_3(x)\nd = bug_4(x)\n")
 	k.say("maintainer", "/assay full review")
 	assert.NotRegexp(t, "bug_[12]", k.summary())
-	assert.Len(t, commentsByBug(k.Pull)["bug_1"], 1)
-	assert.Len(t, commentsByBug(k.Pull)["bug_2"], 1)
+	assert.Len(t, stack.CommentsByBug(k.Pull)["bug_1"], 1)
+	assert.Len(t, stack.CommentsByBug(k.Pull)["bug_2"], 1)
 
 	k.push("import os\na = bug_1(x)  # moved\n\n\n\n\nb = bug_2(x)\nc = bug_3(x)\n")
 	k.Close()
@@ -169,7 +169,7 @@ func TestOnlyMaintainersTeach(t *testing.T) {
 			assert.Contains(t, call.Prompt(), "Ping @acme/everyone.")
 		}
 	}
-	assert.Contains(t, commentsByBug(k.Pull), "bug_3")
+	assert.Contains(t, stack.CommentsByBug(k.Pull), "bug_3")
 }
 
 func TestAMentionIsAnsweredFromThePullRequestsHead(t *testing.T) {

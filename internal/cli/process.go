@@ -184,7 +184,7 @@ func (p *process) connect(ctx context.Context) error {
 		return err
 	}
 	p.onClose(connection.Close)
-	p.js = connection.JetStream
+	p.js, p.room = connection.JetStream, connection.Room
 	for try := 0; ctx.Err() == nil; try++ {
 		err := p.open(ctx, p.has("dispatcher"), !slices.Equal(p.names, []string{"ingress"}))
 		if err == nil || !external || errors.Is(err, records.ErrNewer) {

@@ -23,6 +23,7 @@ import (
 type state struct {
 	*wiring
 	js      jetstream.JetStream
+	room    func() error
 	queue   *queue.Queue
 	records *records.Store
 }
@@ -139,7 +140,8 @@ func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 		metrics = telemetry.NewMetrics()
 	}
 	s.queue, err = queue.Open(ctx, s.js, queue.Options{
-		Replicas: c.NATS.Replicas, Owner: owner, TimeScale: c.TimeScale, DrainTimeout: c.DrainTimeout, Log: s.log, Metrics: metrics,
+		Replicas: c.NATS.Replicas, Owner: owner, TimeScale: c.TimeScale, DrainTimeout: c.DrainTimeout, Room: s.room,
+		Log: s.log, Metrics: metrics,
 	})
 	if err != nil {
 		return fmt.Errorf("open the queue: %w", err)

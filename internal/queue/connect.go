@@ -1,26 +1,20 @@
 package queue
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 )
 
-// Recovering a large store after a crash takes a while.
-const startTimeout = 2 * time.Minute
-
 // Connection is a link to JetStream that reconnects for ever.
 type Connection struct {
 	JetStream jetstream.JetStream
-	stop      func()
+	// Room, for an embedded server, fails while its disk is nearly full.
+	Room func() error
+	stop func()
 }
 
 // Close ends the link, and the server if it is embedded.
@@ -79,79 +73,4 @@ func connect(url string, log *zap.Logger, options ...nats.Option) (*Connection, 
 		return nil, err
 	}
 	return &Connection{JetStream: js}, nil
-}
-
-// Embed starts a server inside this process that keeps its state in dir and opens no port.
-func Embed(dir string, log *zap.Logger) (*Connection, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	// Two servers on one folder would corrupt it.
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, fmt.Errorf("%s: %w", dir, ErrInUse)
-	}
-	embedded, err := server.NewServer(&server.Options{
-		ServerName: "assay", JetStream: true, StoreDir: dir, DontListen: true, NoSigs: true,
-		// The default is to sync every two minutes, which loses acknowledged events in a power cut.
-		SyncAlways: true,
-	})
-	if err != nil {
-		return nil, errors.Join(err, lock.Unlock())
-	}
-	stop := func() {
-		embedded.Shutdown()
-		embedded.WaitForShutdown()
-		_ = lock.Unlock()
-	}
-	serverLog := &serverLog{log: log.Named("nats").Sugar(), fatal: make(chan error, 1)}
-	embedded.SetLogger(serverLog, false, false)
-	embedded.Start()
-	select {
-	case err := <-serverLog.fatal:
-		stop()
-		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
-	default:
-	}
-	if !embedded.ReadyForConnections(startTimeout) {
-		stop()
-		return nil, errors.New("the embedded NATS server did not start in time")
-	}
-	connection, err := connect("", log, nats.InProcessServer(embedded))
-	if err != nil {
-		stop()
-		return nil, err
-	}
-	closeSocket, err := serveSocket(dir, embedded)
-	if err != nil {
-		log.Warn("commands such as `assay runs` cannot reach this process", zap.Error(err))
-		closeSocket = func() {}
-	}
-	connection.stop = func() {
-		closeSocket()
-		stop()
-	}
-	return connection, nil
-}
-
-// serverLog passes on the embedded server's trouble, and keeps its banner out of sight.
-type serverLog struct {
-	log   *zap.SugaredLogger
-	fatal chan error
-}
-
-func (l *serverLog) Noticef(format string, args ...any) { l.log.Debugf(format, args...) }
-func (l *serverLog) Debugf(format string, args ...any)  { l.log.Debugf(format, args...) }
-func (l *serverLog) Tracef(string, ...any)              {}
-func (l *serverLog) Warnf(format string, args ...any)   { l.log.Warnf(format, args...) }
-func (l *serverLog) Errorf(format string, args ...any)  { l.log.Errorf(format, args...) }
-
-func (l *serverLog) Fatalf(format string, args ...any) {
-	l.log.Errorf(format, args...)
-	select {
-	case l.fatal <- fmt.Errorf(format, args...):
-	default:
-	}
 }

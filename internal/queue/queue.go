@@ -47,8 +47,10 @@ type Options struct {
 	TimeScale float64
 	// DrainTimeout is how long running jobs may go on after the order to stop.
 	DrainTimeout time.Duration
-	Log          *zap.Logger
-	Metrics      *telemetry.Metrics
+	// Room, if set, fails while no more events should be taken.
+	Room    func() error
+	Log     *zap.Logger
+	Metrics *telemetry.Metrics
 }
 
 // Queue is a handle on the streams. It is safe for concurrent use.
@@ -163,10 +165,21 @@ func (q *Queue) store(ctx context.Context, subject string, data []byte, options 
 	if parent := telemetry.TraceParent(ctx); parent != "" {
 		message.Header = nats.Header{traceHeader: {parent}}
 	}
-	if _, err := q.js.PublishMsg(ctx, message, options...); err != nil {
+	err := q.roomFor(subject)
+	if err == nil {
+		_, err = q.js.PublishMsg(ctx, message, options...)
+	}
+	if err != nil {
 		return fault.Outage(fmt.Errorf("store a message on %s: %w", subject, err), 0)
 	}
 	return nil
+}
+
+func (q *Queue) roomFor(subject string) error {
+	if subject != Events.subject() || q.options.Room == nil {
+		return nil
+	}
+	return q.options.Room()
 }
 
 // Ready reports whether the queue could store an event now.
@@ -175,5 +188,5 @@ func (q *Queue) Ready(ctx context.Context) error {
 		return errors.New("not connected to NATS")
 	}
 	_, err := q.js.Stream(ctx, eventStream)
-	return err
+	return errors.Join(err, q.roomFor(Events.subject()))
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 )
@@ -35,7 +34,7 @@ func (d socketDialer) Dial(string, string) (conn net.Conn, err error) {
 }
 
 // serveSocket lets the folder's owner, and nobody else, reach the embedded server.
-func serveSocket(dir string, embedded *server.Server) (stop func(), err error) {
+func serveSocket(dir string, embedded nats.InProcessConnProvider) (stop func(), err error) {
 	socket := filepath.Join(dir, socketName)
 	if err := errors.Join(os.Chmod(dir, 0o700), os.RemoveAll(socket)); err != nil {
 		return nil, err
@@ -68,7 +67,7 @@ func serveSocket(dir string, embedded *server.Server) (stop func(), err error) {
 	return stop, nil
 }
 
-func relay(client net.Conn, embedded *server.Server) {
+func relay(client net.Conn, embedded nats.InProcessConnProvider) {
 	defer client.Close()
 	inner, err := embedded.InProcessConn()
 	if err != nil {

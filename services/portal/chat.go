@@ -54,8 +54,11 @@ type chatStep struct {
 	Input string `json:"input"`
 }
 
+// Under its own name it would hide its field Answer from the API's description.
+type commandAnswer = view.Answer
+
 type chatAnswer struct {
-	view.Answer
+	commandAnswer
 	// HTML is the answer, sanitised.
 	HTML string `json:"html"`
 	// Issue is offered when the assistant could not help. Its URL opens GitHub's own form with it.
@@ -130,8 +133,8 @@ func (c *call) converse(ctx context.Context, profile assistant.Profile, thread [
 		send(chatEvent{Error: c.explain(err).text})
 		return nil
 	}
-	reply := &chatAnswer{Answer: view.OfAnswer(result)}
-	reply.HTML = render(markdown.Prose(reply.Answer.Answer))
+	reply := &chatAnswer{commandAnswer: view.OfAnswer(result)}
+	reply.HTML = render(markdown.Prose(reply.Answer))
 	if result.Outcome != answer.Answered && result.Outcome != answer.NeedsDetail {
 		reply.Issue = draftIssue(thread, info.HTMLURL)
 	}

@@ -42,6 +42,21 @@ func (s *Server) MoveReceiver(address string) {
 	s.receiver = address
 }
 
+// Undelivered counts the events that were sent and have never had a 2xx.
+func (s *Server) Undelivered() (count int) {
+	defer s.read()()
+	taken := map[string]bool{}
+	for _, d := range s.deliveries {
+		taken[d.event.GUID] = taken[d.event.GUID] || d.status/100 == 2
+	}
+	for _, ok := range taken {
+		if !ok {
+			count++
+		}
+	}
+	return count
+}
+
 func (s *Server) logDelivery(address string, event Event, status int) {
 	defer s.write()()
 	again := slices.ContainsFunc(s.deliveries, func(d delivery) bool { return d.event.GUID == event.GUID })

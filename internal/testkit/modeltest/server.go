@@ -144,3 +144,9 @@ func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // The caller may have hung up.
 }
+
+// JSON is the response whose text is a value.
+func JSON(value any) Response {
+	text, _ := json.Marshal(value) // Scripts give maps, lists and scalars.
+	return Response{Text: string(text)}
+}

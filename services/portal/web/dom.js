@@ -29,7 +29,7 @@ export function outLink(address, ...children) {
 }
 
 /** Shows HTML that the server has sanitised. */
-export const prose = (html) => h("div.prose", { innerHTML: html });
+export const prose = (html) => Object.assign(h("div.prose"), { innerHTML: html });
 
 export const avatar = (profile) => h("div.avatar", { "--hue": profile.hue, "aria-hidden": "true" }, profile.avatar);
 

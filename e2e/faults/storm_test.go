@@ -1,0 +1,201 @@
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/e2e/stack"
+	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/sandboxtest"
+)
+
+// timeScale is the one factor for rate windows, back-offs and leases, in the product and the double.
+const timeScale = 0.02
+
+var roles = []string{"dispatcher", "ingress", "indexer", "reviewer", "responder", "sandbox", "reporter", "portal"}
+
+// weather is how hard a storm blows. A mishap begins every few events, and lasts until the next.
+type weather struct {
+	events, repositories, mishapEvery int
+	// modelOutage is before scaling. All of a job's retries take half a minute.
+	modelOutage time.Duration
+}
+
+var squall = weather{events: 60, repositories: 3, mishapEvery: 4, modelOutage: 10 * time.Minute}
+
+func TestNothingIsLostOrRepeated(t *testing.T) {
+	w := weather{events: 1000, repositories: 20, mishapEvery: 16, modelOutage: 2 * time.Hour}
+	if testing.Short() {
+		w = squall
+	}
+	s := newStorm(t, "")
+	assert.Empty(t, s.blow(w))
+	assert.Empty(t, s.DeadLetters())
+}
+
+func TestTheCheckerCatchesABrokenProduct(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds two more binaries; make e2e runs it")
+	}
+	for promise, mutation := range map[string][3]string{
+		lost:  {"internal/queue/delivery.go", "defer d.heartbeat()()", "_ = message.DoubleAck(ctx)"},
+		twice: {"services/reporter/poster.go", "if *intent == nil {", "if *intent = nil; true {"},
+	} {
+		t.Run(promise, func(t *testing.T) {
+			s := newStorm(t, stack.Mutant(t, mutation[0], mutation[1], mutation[2]))
+			found := s.blow(squall)
+			assert.Contains(t, slices.Collect(maps.Keys(found)), promise)
+		})
+	}
+}
+
+type storm struct {
+	*stack.Stack
+	t             *testing.T
+	random        *rand.Rand
+	nats          *cluster
+	engine        *sandboxtest.Engine
+	docker, index *link
+	model         unsteadyModel
+	running       map[string]*stack.Process
+}
+
+func newStorm(t *testing.T, program string) *storm {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("ASSAY_TEST_SEED"), "1"), 10, 64)
+	require.NoError(t, err)
+	s := &storm{t: t, random: rand.New(rand.NewPCG(seed, 0)), running: map[string]*stack.Process{}}
+	s.Stack = stack.New(t, githubtest.Options{Limits: githubtest.GitHubLimits(timeScale)}).AsApp()
+	s.Program, s.engine, s.nats = program, s.UseDocker(), startCluster(t)
+	s.UseNATSAt(s.nats.url, s.nats.js)
+	s.UseModel(s.model.script())
+	s.UseQdrant()
+	network, address, _ := strings.Cut(s.Env["DOCKER_HOST"], "://")
+	s.docker, s.index = newLink(t, network, address), newLink(t, "tcp", strings.TrimPrefix(s.Env["ASSAY_QDRANT_URL"], "http://"))
+	maps.Copy(s.Env, map[string]string{
+		"DOCKER_HOST": "tcp://" + s.docker.address, "ASSAY_QDRANT_URL": "http://" + s.index.address, "ASSAY_NATS_REPLICAS": "3",
+		"ASSAY_TIME_SCALE": fmt.Sprint(timeScale), "ASSAY_GITHUB_WRITE_INTERVAL": "1s", "ASSAY_GITHUB_TIMEOUT": "6s", "ASSAY_LLM_TIMEOUT": "6s",
+	})
+	for _, role := range roles {
+		s.start(role)
+	}
+	return s
+}
+
+// start gives the role an empty folder, as a new pod has.
+func (s *storm) start(role string) {
+	s.Env["ASSAY_DATA_DIR"] = s.t.TempDir()
+	s.running[role] = s.Start("serve", role)
+}
+
+// blow sends the events through the mishaps, waits for calm, and gives what the checker finds.
+func (s *storm) blow(w weather) breaches {
+	people := newPeople(s.GitHub, s.random, w.repositories, sandboxtest.Need(s.t, "ASSAY_SANDBOX_GUARD_IMAGE"))
+	var sending sync.WaitGroup
+	mishaps, mend := s.mishaps(), func() {}
+	for i := range w.events {
+		if i%w.mishapEvery == 0 {
+			mend()
+			turn := i / w.mishapEvery % len(mishaps)
+			if turn == 0 {
+				s.random.Shuffle(len(mishaps), func(a, b int) { mishaps[a], mishaps[b] = mishaps[b], mishaps[a] })
+			}
+			mend = mishaps[turn]()
+		}
+		if i == w.events/3 {
+			s.model.down.Store(true)
+			sending.Go(func() {
+				time.Sleep(time.Duration(float64(w.modelOutage) * timeScale))
+				s.model.down.Store(false)
+			})
+		}
+		s.troubleGitHub(i)
+		event, address := people.act(), s.running["ingress"].URL+"/webhook"
+		for range 1 + s.random.IntN(6)/5 {
+			late := time.Duration(s.random.IntN(1500)) * time.Millisecond
+			sending.Go(func() {
+				time.Sleep(late)
+				_, _ = s.GitHub.Deliver(s.t.Context(), address, event) // The double's log has its status.
+			})
+		}
+		time.Sleep(400 * time.Millisecond)
+	}
+	mend()
+	sending.Wait()
+	s.calm()
+	found := check(people)
+	left := s.engine.Containers(s.t)
+	found.unless(len(left) == 0, containerLeft, "%v", left)
+	s.t.Logf("%d events on %d pull requests with %d heads, and %d issues; %d requests to GitHub; broken: %q",
+		w.events, len(people.pulls), len(people.commits), len(people.issues), len(s.GitHub.Requests()), slices.Sorted(maps.Keys(found)))
+	return found
+}
+
+// calm waits until Assay has asked for every delivery that failed, and has nothing left to do.
+func (s *storm) calm() {
+	require.Eventually(s.t, func() bool { return s.GitHub.Undelivered() == 0 }, 10*time.Minute, 100*time.Millisecond, "failed deliveries")
+	s.Patience = 15 * time.Minute
+	s.Drain()
+	// The workers sweep about once a second.
+	for deadline := time.Now().Add(30 * time.Second); len(s.engine.Containers(s.t)) > 0 && time.Now().Before(deadline); {
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
+// mishaps each begin some trouble, and give the way to end it.
+func (s *storm) mishaps() (all []func() (mend func())) {
+	for _, role := range roles {
+		all = append(all, func() func() {
+			s.running[role].Kill()
+			return func() { s.start(role) }
+		})
+	}
+	for _, stream := range []string{"ASSAY_EVENTS", "ASSAY_JOBS", "KV_assay_posted_v1"} {
+		all = append(all, func() func() { return s.nats.killLeader(stream) })
+	}
+	for _, links := range [][]*link{{s.docker}, {s.index}, s.nats.links} {
+		all = append(all, func() func() {
+			for _, l := range links {
+				l.cut()
+			}
+			return func() {
+				for _, l := range links {
+					l.mend()
+				}
+			}
+		})
+	}
+	return all
+}
+
+var gitHubFaults = []githubtest.Fault{
+	{Status: http.StatusInternalServerError}, {Status: http.StatusBadGateway}, {Kind: githubtest.Garbage}, {Kind: githubtest.Cut}, {Kind: githubtest.Hang},
+}
+
+// troubleGitHub spoils a few of the next requests, and takes turns among the things that Assay creates.
+func (s *storm) troubleGitHub(step int) {
+	fault := gitHubFaults[s.random.IntN(len(gitHubFaults))]
+	switch {
+	case step%50 == 25:
+		fault = githubtest.Fault{Kind: githubtest.SecondaryLimit, Status: http.StatusTooManyRequests, RetryAfter: time.Second}
+	case step%100 == 50:
+		fault = githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: time.Second}
+	case step%4 == 0:
+		fault.Method, fault.Path, fault.AfterStoring = http.MethodPost, []string{"/check-runs$", "/reviews$", "/comments$"}[step/4%3], true
+	case step%2 == 1:
+		return
+	}
+	s.GitHub.Inject(fault)
+}

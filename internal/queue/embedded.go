@@ -1,0 +1,167 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+)
+
+const (
+	// Recovering a large store after a crash takes a while.
+	startTimeout = 2 * time.Minute
+	// With less than this free, no event is taken, so that running jobs can store their results.
+	reservedBytes = 64 << 20
+)
+
+// After one of these, NATS takes no more writes until it is started again.
+var writeFailure = regexp.MustCompile(`(?i)no space left|quota exceeded|write error|will be DISABLED`)
+
+// Embed starts a server inside this process that keeps its state in dir and opens no port.
+func Embed(dir string, log *zap.Logger) (*Connection, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	// Two servers on one folder would corrupt it.
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("%s: %w", dir, ErrInUse)
+	}
+	e := &embedded{dir: dir, log: log.Named("nats").Sugar()}
+	var connection *Connection
+	err := e.start()
+	if err == nil {
+		connection, err = connect("", log, nats.InProcessServer(e))
+	}
+	if err != nil {
+		e.stop()
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	closeSocket, err := serveSocket(dir, e)
+	if err != nil {
+		log.Warn("commands such as `assay runs` cannot reach this process", zap.Error(err))
+		closeSocket = func() {}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var mending sync.WaitGroup
+	mending.Go(func() { e.mend(ctx) })
+	connection.Room, connection.stop = e.room, func() {
+		cancel()
+		mending.Wait()
+		closeSocket()
+		e.stop()
+		_ = lock.Unlock()
+	}
+	return connection, nil
+}
+
+// embedded stands for one server after another on the same folder.
+type embedded struct {
+	dir     string
+	log     *zap.SugaredLogger
+	current atomic.Pointer[server.Server]
+	damaged atomic.Bool
+}
+
+func (e *embedded) InProcessConn() (net.Conn, error) { return e.current.Load().InProcessConn() }
+
+func (e *embedded) start() error {
+	started, err := server.NewServer(&server.Options{
+		ServerName: "assay", JetStream: true, StoreDir: e.dir, DontListen: true, NoSigs: true,
+		// The default is to sync every two minutes, which loses acknowledged events in a power cut.
+		SyncAlways: true,
+		// The default goes by what is free at the start, and would outlast a disk that was nearly full then.
+		JetStreamMaxStore: 1 << 50,
+	})
+	if err != nil {
+		return err
+	}
+	log := &serverLog{embedded: e, fatal: make(chan error, 1)}
+	started.SetLogger(log, false, false)
+	started.Start()
+	e.current.Store(started)
+	select {
+	case err := <-log.fatal:
+		return fmt.Errorf("start the embedded NATS server: %w", err)
+	default:
+	}
+	if !started.ReadyForConnections(startTimeout) {
+		return errors.New("the embedded NATS server did not start in time")
+	}
+	return nil
+}
+
+func (e *embedded) stop() {
+	if running := e.current.Load(); running != nil {
+		running.Shutdown()
+		running.WaitForShutdown()
+	}
+}
+
+func (e *embedded) room() error {
+	var disk syscall.Statfs_t
+	// Some file systems do not tell their size.
+	if syscall.Statfs(e.dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < reservedBytes {
+		return fmt.Errorf("less than %d MB is free in %s", reservedBytes>>20, e.dir)
+	}
+	return nil
+}
+
+// mend starts the server again after a failed write, once there is room.
+func (e *embedded) mend(ctx context.Context) {
+	for sleep(ctx, time.Second); ctx.Err() == nil; sleep(ctx, time.Second) {
+		if !e.damaged.Load() || e.room() != nil {
+			continue
+		}
+		e.log.Warn("starting the queue again after a failed write")
+		e.stop()
+		e.damaged.Store(false)
+		if err := e.start(); err != nil {
+			e.log.Error(err)
+			e.damaged.Store(true)
+		}
+	}
+}
+
+// serverLog passes on the embedded server's trouble, and keeps its banner out of sight.
+type serverLog struct {
+	*embedded
+	fatal chan error
+}
+
+func (l *serverLog) Noticef(format string, args ...any) { l.log.Debugf(format, args...) }
+func (l *serverLog) Debugf(format string, args ...any)  { l.log.Debugf(format, args...) }
+func (l *serverLog) Tracef(string, ...any)              {}
+func (l *serverLog) Warnf(format string, args ...any)   { l.log.Warn(l.note(format, args...)) }
+func (l *serverLog) Errorf(format string, args ...any)  { l.log.Error(l.note(format, args...)) }
+
+func (l *serverLog) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	select {
+	case l.fatal <- fmt.Errorf(format, args...):
+	default:
+	}
+}
+
+// note goes by the log, because the server's health check misses a failed write to a consumer.
+func (l *serverLog) note(format string, args ...any) string {
+	text := fmt.Sprintf(format, args...)
+	if writeFailure.MatchString(text) {
+		l.damaged.Store(true)
+	}
+	return text
+}
