@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -31,6 +32,9 @@ type browser struct {
 
 func (s *site) browser(login string) *browser {
 	t := s.t
+	if testing.Short() {
+		t.Skip("make e2e runs the tests that need a browser")
+	}
 	program, err := exec.LookPath(cmp.Or(os.Getenv("ASSAY_TEST_CHROMIUM"), "chromium"))
 	if err != nil {
 		need.Missing(t, "chromium, or its path in ASSAY_TEST_CHROMIUM")

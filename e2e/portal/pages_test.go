@@ -24,6 +24,7 @@ func TestFromAnAddressToADeployedPersona(t *testing.T) {
 	b.see("There are none yet")
 	b.inspect("home-empty")
 	b.open("/repositories")
+	b.press("Filter by name", "nothing")
 	b.inspect("repositories-empty")
 	b.open("/")
 	b.press("The repository's address", "acme/nothing")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -53,7 +54,7 @@ func (p *Printer) Verdict(verdict *pb.Verdict) error {
 	}
 	p.space()
 	p.result(outcome.style, outcome.mark, outcome.text+".")
-	p.prose("  ", normal, verdict.GetDetail())
+	p.prose("  ", normal, verify.Elaboration(verdict))
 	return p.flush()
 }
 

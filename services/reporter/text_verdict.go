@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -52,7 +53,7 @@ func (t *thread) wantedCheck() checkState {
 	}
 	row := outcomes[t.outcome()]
 	check := checkState{Conclusion: row.conclusion, State: row.state, Title: row.title, Summary: t.verdictText(), Text: t.logText()}
-	if detail := t.verdict.GetVerdict().GetDetail(); detail != "" && t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
+	if detail := verify.Elaboration(t.verdict.GetVerdict()); detail != "" && t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
 		check.Title = shorten(row.title+": "+detail, 200)
 	}
 	if t.NeutralErrors && t.outcome() == pb.Outcome_OUTCOME_ERROR {
@@ -69,7 +70,7 @@ func (t *thread) verdictText() string {
 		return "⏳ **The tests are running.**"
 	}
 	verdict, row := t.verdict.GetVerdict(), outcomes[t.outcome()]
-	lead := row.icon + " **" + row.title + ".** " + line(verdict.GetDetail(), 600)
+	lead := row.icon + " **" + row.title + ".** " + line(verify.Elaboration(verdict), 600)
 	if t.verdict.GetProvisional() {
 		lead += " Assay keeps trying, and will update this."
 	}

@@ -137,3 +137,17 @@ func FuzzSafety(f *testing.F) {
 		checkEverything(t, text, int(limit))
 	})
 }
+
+func FuzzMarker(f *testing.F) {
+	f.Add("summary", "a --> b\n%41", "<!-- assay:summary 1 -->\ntext")
+	f.Fuzz(func(t *testing.T, kind, value, body string) {
+		found, ok := FindMarker(Marker(kind, value)+"\n"+body, kind)
+		require.True(t, ok)
+		require.Equal(t, value, found)
+		require.Equal(t, 1, strings.Count(Marker(kind, value), "-->"))
+		for _, posted := range []string{Prose(body), Line(body), Code(body)} {
+			_, forged := FindMarker(posted, kind)
+			require.False(t, forged, posted)
+		}
+	})
+}

@@ -84,3 +84,14 @@ func TestAnyQuotedValueComesBack(t *testing.T) {
 		require.Equal(t, map[string]string{"A": string(value), "B": "1"}, got)
 	}
 }
+
+func FuzzParseEnv(f *testing.F) {
+	f.Add([]byte("\xef\xbb\xbfexport A=\"b\\n\" # c\r\nKEY='one\ntwo'\n"))
+	f.Add([]byte("\xff\xfeA\x00=\x001\x00"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		variables, _ := ParseEnv(content)
+		for name, value := range variables {
+			require.False(t, name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00"), "no process can have %q=%q", name, value)
+		}
+	})
+}

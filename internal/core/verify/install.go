@@ -139,6 +139,7 @@ func trustCA(certificates []byte) string {
 var (
 	untrustedCertificate = regexp.MustCompile(`(?i)CERTIFICATE_VERIFY_FAILED|x509: |PKIX path|self.signed.cert|unable.to.(get.local.issuer|verify.the.first|verify.leaf)`)
 	refusedCredentials   = regexp.MustCompile(`(?i)\bE40[13]\b|\b40[13]\b:? \(?(unauthorized|forbidden|client error|error)|(status code:?|got|HTTP error) 40[13]\b|\bUser for \S+:|terminal prompts disabled|FETCH_40[13]`)
+	missingPackage       = regexp.MustCompile(`\bE404\b|\bETARGET\b|FETCH_404|No matching distribution|no matching package named|Could not find artifact|unknown revision`)
 	registryOutage       = regexp.MustCompile(`(?i)connection (refused|reset|timed out|aborted)|failed to establish a new connection|temporary failure in name|` +
 		`could ?n.?t (resolve (host|proxy)|connect)|no such host|unknown ?host|network is unreachable|no route to host|(read|connect) timed out|i/o timeout|` +
 		`handshake timeout|dial tcp|spurious network error|\bE(CONNREFUSED|CONNRESET|TIMEDOUT|AI_AGAIN|NOTFOUND|HOSTUNREACH|NETUNREACH|5\d\d|429)\b|` +
@@ -158,6 +159,8 @@ func (j *job) installError(end ending) error {
 		return fault.Permanent(fmt.Errorf("installing the dependencies %s of %s", end.limit, j.limits.InstallTimeout))
 	case end.limit != "":
 		return fault.Permanent(fmt.Errorf("installing the dependencies %s", end.limit))
+	case missingPackage.MatchString(recent):
+		return fault.Permanent(fmt.Errorf("%w, because the registry lacks a package or a version; the log names it", errInstall))
 	}
 	return fault.Permanent(fmt.Errorf("%w; if the project needs other steps or tools, set tests.install or tests.image in %s", errInstall, settingsFile))
 }

@@ -25,7 +25,7 @@ func layout(entries ...string) contents {
 	return files
 }
 
-func treeOf(t *testing.T, files contents) *tree {
+func treeOf(t testing.TB, files contents) *tree {
 	t.Helper()
 	repo := gittest.New(t)
 	commit := repo.Commit(files)

@@ -135,14 +135,26 @@ func TestDamagedResults(t *testing.T) {
 			copy(text[to:], text[from:min(len(text), from+random.Intn(30))])
 			text[to] = byte(random.Intn(256))
 		}
-		fromReport, _ := parseReport(string(text))
-		fromGo, log := parseGoTest(string(text))
-		fromCargo, _ := parseCargoTest(string(text))
-		require.True(t, utf8.ValidString(plain(log)) && !strings.Contains(plain(log), "\x1b"))
-		for _, c := range append(append(fromReport, fromGo...), fromCargo...) {
-			file, line := p.locate(c)
-			require.True(t, file == "" && line == 0 || p.tree.has(file) && line >= 0, "%s:%d", file, line)
-		}
+		readAll(t, p, string(text))
+	}
+}
+
+func FuzzResults(f *testing.F) {
+	p := &project{dir: ".", tree: treeOf(f, layout("tests/test_a.py", "src/lib.rs", "a/a_test.go"))}
+	for _, sample := range []string{junitSample, jestSample, goSample, cargoSample} {
+		f.Add(sample)
+	}
+	f.Fuzz(func(t *testing.T, text string) { readAll(t, p, text) })
+}
+
+func readAll(t *testing.T, p *project, text string) {
+	fromReport, _ := parseReport(text)
+	fromGo, log := parseGoTest(text)
+	fromCargo, _ := parseCargoTest(text)
+	require.True(t, utf8.ValidString(plain(log)) && !strings.Contains(plain(log), "\x1b"))
+	for _, c := range append(append(fromReport, fromGo...), fromCargo...) {
+		file, line := p.locate(c)
+		require.True(t, file == "" && line == 0 || p.tree.has(file) && line >= 0, "%s:%d", file, line)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/pb"
@@ -41,8 +43,18 @@ func logOf(err error) string {
 	return logged.log
 }
 
+const notRun = "The tests could not run: "
+
+// Elaboration is a verdict's detail for a place that has just named its outcome.
+func Elaboration(verdict *pb.Verdict) string {
+	if cause, cut := strings.CutPrefix(verdict.GetDetail(), notRun); cut && cause != "" {
+		return sentence(cause)
+	}
+	return verdict.GetDetail()
+}
+
 func (j *job) couldNotRun(err error) (*pb.Verdict, error) {
-	verdict := &pb.Verdict{Detail: sentence("the tests could not run: " + err.Error()), LogTail: logOf(err), Notes: j.notes}
+	verdict := &pb.Verdict{Detail: sentence(notRun + err.Error()), LogTail: logOf(err), Notes: j.notes}
 	if fault.IsPermanent(err) {
 		return verdict, nil
 	}
@@ -139,6 +151,9 @@ func (j *job) summarise(reports []report) *pb.Verdict {
 	if len(ran) > 0 && (len(reports) > 1 || worst.project.dir != ".") {
 		j.notef("Ran %s.", listOf(ran))
 	}
+	if worst.outcome == pb.Outcome_OUTCOME_FAILED && len(verdict.Failures) > 0 && verdict.Failures[0].GetBlame() == pb.Blame_BLAME_PREEXISTING {
+		j.notef("Tests that fail only here may need the network, or a program that the image lacks; tests.image in %s names another.", settingsFile)
+	}
 	if len(total.failures) > maxFailures {
 		j.notef("Only %d of the %d failures are listed.", maxFailures, len(total.failures))
 	}
@@ -197,7 +212,8 @@ func failuresOf(reports []report) []*pb.TestFailure {
 }
 
 func sentence(text string) string {
-	return strings.ToUpper(text[:1]) + strings.TrimRight(text[1:], ".\n ") + "."
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + strings.TrimRight(text[size:], ".\n ") + "."
 }
 
 func count(n int, noun string) string {

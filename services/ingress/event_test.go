@@ -1,0 +1,23 @@
+package ingress
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+)
+
+// Whatever is accepted can be stored: otherwise GitHub would be told to deliver it again for ever.
+func FuzzParseEvent(f *testing.F) {
+	const repository = `"repository": {"id": 1, "full_name": "acme/shop", "topics": ["a"]}`
+	f.Add("pull_request", `{"action": "opened", "number": 1, "pull_request": {"head": {"sha": "a"}}, `+repository+`}`)
+	f.Add("check_run", `{"action": "rerequested", "check_run": {"external_id": "1.2"}, `+repository+`}`)
+	f.Add("installation", `payload=%7B%22action%22:%22created%22,%22repositories%22:[{}]%7D`)
+	f.Fuzz(func(t *testing.T, name, body string) {
+		if event, err := parseEvent(http.Header{"X-Github-Event": {name}}, []byte(body)); err == nil {
+			_, err = proto.Marshal(event)
+			require.NoError(t, err)
+		}
+	})
+}
