@@ -116,6 +116,7 @@ services:
     ports: ["${PORTAL_PORT:-127.0.0.1:8081}:8080"]
     environment:
       <<: [*queue, *github, *index, *model]
+      ASSAY_PUBLIC_URL: ${ASSAY_PUBLIC_URL:-http://localhost:8081}
       ASSAY_GITHUB_CLIENT_ID: ${ASSAY_GITHUB_CLIENT_ID:-}
       ASSAY_GITHUB_CLIENT_SECRET: ${ASSAY_GITHUB_CLIENT_SECRET:-}
 

@@ -40,8 +40,11 @@ func buildImage(t *testing.T) {
 		stack.Tool(t, "", "env", "ASSAY_EMBEDDER=local", stack.Binary(t), "doctor", "embedder")
 		stack.Tool(t, "", "sh", "-ec", `mkdir -p "$0/models/assay"; cp "$1" "$0/assay"; cp -R "$2"/all-* "$2"/onnxruntime-* "$0/models/assay"
 			chmod -R a+rX "$0"; tar -C "$0" -c . | docker import - assay.local/built:test`, t.TempDir(), stack.Binary(t), cache)
-		stack.Tool(t, "", "env", "DOCKER_BUILDKIT=1", "docker", "build", "--build-arg", "BUILT=assay.local/built:test",
-			"--build-arg", "BASE_IMAGE="+base, "--build-arg", "GO_IMAGE="+base, "--tag", image, ".")
+		dockerfile, err := os.ReadFile(filepath.Join(stack.Root(), "Dockerfile"))
+		require.NoError(t, err)
+		_, last, found := strings.Cut(string(dockerfile), "FROM ${BASE_IMAGE}")
+		require.True(t, found)
+		stack.Tool(t, "FROM assay.local/built:test AS build\nFROM "+base+last, "docker", "build", "--tag", image, "-")
 	})
 }
 

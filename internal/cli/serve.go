@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/config"
 )
@@ -53,5 +54,7 @@ func runRoles(command *cobra.Command, names []string, allInOne bool) error {
 		return err
 	}
 	defer w.close()
+	// Some clients write to the standard logger, which would break a log of JSON.
+	defer zap.RedirectStdLog(w.log)()
 	return (&process{state: &state{wiring: w}, names: names, allInOne: allInOne}).run(command.Context())
 }

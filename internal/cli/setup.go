@@ -81,6 +81,11 @@ func runSetup(command *cobra.Command, flags setupFlags) error {
 	s := &setup{setupFlags: flags, file: file, settings: w.config.GitHub}
 	file.Set("ASSAY_PUBLIC_URL", flags.url)
 	file.Set("ASSAY_ROLLOUT_ALLOW", cmp.Or(file.Get("ASSAY_ROLLOUT_ALLOW"), flags.org))
+	for _, name := range []string{"GEMINI_API_KEY", "ASSAY_LLM_BASE_URL", "ASSAY_LLM_MODEL", "ASSAY_LLM_API_KEY"} {
+		if value := os.Getenv(name); value != "" && file.Get(name) == "" {
+			file.Set(name, value)
+		}
+	}
 	file.Set("ASSAY_GITHUB_API_URL", cmp.Or(s.settings.APIURL, file.Get("ASSAY_GITHUB_API_URL")))
 	// For the servers that the Compose file and deploy/k8s start.
 	for _, name := range []string{"ASSAY_NATS_PASSWORD", "ASSAY_NATS_INGRESS_PASSWORD", "ASSAY_QDRANT_API_KEY"} {

@@ -120,8 +120,8 @@ func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 	if conn := s.js.Conn(); !conn.IsConnected() {
 		return errors.Join(errors.New("not connected to NATS"), conn.LastError())
 	}
-	// A request that NATS does not permit gets no answer, and ingress may only be early.
-	ctx, cancel := context.WithTimeout(ctx, map[bool]time.Duration{true: time.Minute, false: 5 * time.Second}[withRecords])
+	// A cluster with no leader yet gives no answer, nor does one that ingress asks for what it may not create.
+	ctx, cancel := context.WithTimeout(ctx, map[bool]time.Duration{true: 20 * time.Second, false: 5 * time.Second}[withRecords])
 	defer cancel()
 	c := s.config
 	options := records.Options{Replicas: c.NATS.Replicas, Owner: owner, TimeScale: c.TimeScale}

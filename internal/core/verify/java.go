@@ -39,8 +39,8 @@ func java() ecosystem {
 	return ecosystem{
 		name: "java", markers: []string{"pom.xml"}, tool: "mvn", plan: planJava,
 		inputs: []string{"pom.xml", "extensions.xml", "maven.config"},
-		// Java takes its home from the user's entry, not from HOME.
-		env:        "export MAVEN_CONFIG= MAVEN_OPTS='-Duser.home=" + homeDir + " -Dmaven.repo.local=" + mavenRepository + " -XX:TieredStopAtLevel=1'",
+		// Java takes its home from the user's entry, not from HOME. Its quick compiler's larger frames need the deeper stack.
+		env:        "export MAVEN_CONFIG= MAVEN_OPTS='-Duser.home=" + homeDir + " -Dmaven.repo.local=" + mavenRepository + " -XX:TieredStopAtLevel=1 -Xss8m'",
 		offlineEnv: "export MAVEN_ARGS=--offline",
 	}
 }
