@@ -9,7 +9,7 @@ x-role: &role
   security_opt: [no-new-privileges]
   stop_grace_period: 35s
   depends_on: [nats]
-  # For any other setting. Every role sees it, so keep secrets out.
+  # A variable that this file names comes from .env alone, and any other from assay.env alone. Every role sees that, so keep secrets out.
   env_file: [{path: "${ASSAY_SETTINGS_FILE:-assay.env}", required: false}]
 
 x-queue: &queue
@@ -33,6 +33,7 @@ x-index: &index
 
 x-model: &model
   GEMINI_API_KEY: ${GEMINI_API_KEY:-}
+  ASSAY_LLM_PROVIDER: ${ASSAY_LLM_PROVIDER:-}
   ASSAY_LLM_BASE_URL: ${ASSAY_LLM_BASE_URL:-}
   ASSAY_LLM_MODEL: ${ASSAY_LLM_MODEL:-}
   ASSAY_LLM_API_KEY: ${ASSAY_LLM_API_KEY:-}

@@ -744,6 +744,7 @@ spec:
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_EMBEDDING_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_API_KEY, optional: true}}}
             - {name: GEMINI_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: GEMINI_API_KEY, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
             - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
             - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
             - {name: ASSAY_LLM_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_API_KEY, optional: true}}}
@@ -915,6 +916,7 @@ spec:
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_EMBEDDING_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_API_KEY, optional: true}}}
             - {name: GEMINI_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: GEMINI_API_KEY, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
             - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
             - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
             - {name: ASSAY_LLM_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_API_KEY, optional: true}}}
@@ -1003,6 +1005,7 @@ spec:
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_EMBEDDING_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_API_KEY, optional: true}}}
             - {name: GEMINI_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: GEMINI_API_KEY, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
             - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
             - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
             - {name: ASSAY_LLM_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_API_KEY, optional: true}}}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/e2e/stack"
+	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/pkg/diff"
@@ -61,7 +62,8 @@ func putBack(b *testing.B, clone, commit string) bug {
 	for _, file := range slices.Backward(files) {
 		if verify.IsTestFile(file.Path) {
 			made.test = file
-		} else if slices.Contains(sourceTypes, path.Ext(file.Path)) {
+		} else if slices.Contains(sourceTypes, path.Ext(file.Path)) && !prove.ServesTests(file.Path) {
+			require.NotRegexp(b, `(?m)^\+\s*#\[test\]`, repo.Git("diff", fix+"^", fix, "--", file.Path), "%s has a test among its code, which cannot be withheld", made.name)
 			made.source = file
 			repo.Git("--literal-pathspecs", "reset", "--quiet", fix, "--", file.Path)
 		}

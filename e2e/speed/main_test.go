@@ -3,9 +3,13 @@ package speed
 
 import (
 	"fmt"
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
@@ -49,4 +53,21 @@ const ordinaryFiles = 4
 
 func openOrdinary(repo *githubtest.Repo, version int) *githubtest.Pull {
 	return repo.OpenPull(githubtest.NewPull{Title: "Add discounts", Body: "Large baskets get a discount.", Files: modules(ordinaryFiles, version)})
+}
+
+// usage needs Linux. The peak is zero once the process has ended.
+func usage(b *testing.B, pid int) (cpuSeconds, peakMB float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	require.NoError(b, err)
+	// User and system time, its own and its children's, in hundredths.
+	for _, field := range strings.Fields(string(stat))[13:17] {
+		ticks, _ := strconv.ParseFloat(field, 64)
+		cpuSeconds += ticks / 100
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	require.NoError(b, err)
+	var peakKB float64
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(rest, &peakKB)
+	return cpuSeconds, peakKB / 1024
 }

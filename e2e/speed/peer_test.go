@@ -5,9 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -69,20 +67,6 @@ func measure(b *testing.B, pid int, model *modeltest.Server, github *githubtest.
 	return c
 }
 
-func usage(b *testing.B, pid int) (cpuSeconds, peakMB float64) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	require.NoError(b, err)
-	// User and system time, its own and its children's, in hundredths.
-	for _, field := range strings.Fields(string(stat))[13:17] {
-		ticks, _ := strconv.ParseFloat(field, 64)
-		cpuSeconds += ticks / 100
-	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	require.NoError(b, err)
-	peakKB, _ := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(string(status))[1], 64)
-	return cpuSeconds, peakKB / 1024
-}
-
 // assayCost runs every role and the embedded queue. There is no Docker engine, since PR-Agent runs no tests.
 func assayCost(b *testing.B, embedder string) cost {
 	s := stack.New(b)
@@ -116,6 +100,8 @@ func prAgentCost(b *testing.B, python string) cost {
 	server := exec.CommandContext(b.Context(), python, "-m", "uvicorn", "--fd", "3", "--log-level", "warning", "pr_agent.servers.github_app:app")
 	server.Dir, server.ExtraFiles, server.Stdout, server.Stderr = b.TempDir(), []*os.File{socket}, os.Stderr, os.Stderr
 	server.Env = []string{
+		// LiteLLM ships the tokeniser that would otherwise be downloaded.
+		"TIKTOKEN_CACHE_DIR=" + stack.Tool(b, "", python, "-c", "import site; print(site.getsitepackages()[0])") + "/litellm/litellm_core_utils/tokenizers",
 		"HOME=" + b.TempDir(), "LITELLM_LOCAL_MODEL_COST_MAP=True", "CONFIG__LOG_LEVEL=ERROR", "CONFIG__MODEL=gpt-4o", "CONFIG__FALLBACK_MODELS=[]",
 		"OPENAI__KEY=none", "OPENAI__API_BASE=" + model.URL + "/v1", "GITHUB_APP__OVERRIDE_DEPLOYMENT_TYPE=false", "GITHUB__DEPLOYMENT_TYPE=user",
 		"GITHUB__BASE_URL=" + github.api, "GITHUB__USER_TOKEN=" + github.double.Token, "GITHUB__WEBHOOK_SECRET=" + github.double.WebhookSecret,

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -83,10 +82,17 @@ func BenchmarkLargeDiff(b *testing.B) {
 		base, head := repo.Commit(modules(files, 0)), repo.Commit(modules(files, 1))
 		command := s.Command(repo.Dir, "review", "--base", base, "--head", head, "--no-verify", "--json")
 		start := time.Now()
-		output, err := command.Output()
-		require.NoError(b, err)
-		require.Contains(b, string(output), `"skipped_files": []`)
-		return time.Since(start).Seconds(), float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+		var output strings.Builder
+		command.Stdout = &output
+		require.NoError(b, command.Start())
+		// What the kernel reports at the end would include this process's own memory.
+		for _, peak := usage(b, command.Process.Pid); peak > 0; _, peak = usage(b, command.Process.Pid) {
+			memory = peak
+			time.Sleep(5 * time.Millisecond)
+		}
+		require.NoError(b, command.Wait())
+		require.Contains(b, output.String(), `"skipped_files": []`)
+		return time.Since(start).Seconds(), memory
 	}
 	smallTime, smallMemory := review(60)
 	largeTime, largeMemory := review(600)

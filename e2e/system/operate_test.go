@@ -1,6 +1,7 @@
 package system
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -161,7 +162,11 @@ func TestARestoreKeepsWhatWasTaughtAndRepeatsNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file+".cut", whole[:len(whole)-5], 0o600))
 	assert.Contains(t, s.Run(t.TempDir(), "restore", file+".cut").Stderr, "not a whole backup")
-	s.Must("restore", file)
+	restore := s.Command(t.TempDir(), "restore", "-")
+	restore.Stdin = bytes.NewReader(whole)
+	require.NoError(t, restore.Run())
+	assert.Contains(t, s.Must("rollout"), "paused")
+	s.Must("rollout", "resume")
 	assert.Len(t, listRuns(t, s), 1)
 	taught.Store(false)
 	pull.Push(githubtest.Files{"three.py": "c = bug_3(x)\n"})

@@ -126,3 +126,18 @@ func TestTheSummarySaysWhatALinkedIssueStillLacks(t *testing.T) {
 	drain()
 	assert.NotContains(t, summaryOf(t, unlinked), "median")
 }
+
+func TestPushesDoNotMultiplyTheCapOnComments(t *testing.T) {
+	s := newStack(t)
+	s.Env["ASSAY_REVIEW_MAX_COMMENTS"] = "1"
+	s.UseModel(stack.Oracle())
+	drain := startWithoutSandbox(s)
+	pull := openPull(s, githubtest.Files{"z.py": "bug_1()\n"})
+	s.Send(pull.Event("opened"))
+	drain()
+	pull.Push(githubtest.Files{"a.py": "bug_2()\n"})
+	s.Send(pull.Event("synchronize"))
+	drain()
+	assert.Len(t, pull.ReviewComments(), 1)
+	assert.Contains(t, summaryOf(t, pull), "bug_2")
+}

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
@@ -124,4 +126,55 @@ func TestOnePersonsReviewPassesABacklog(t *testing.T) {
 	require.Len(t, calls, 2*each+1)
 	assert.Equal(t, 2, slices.IndexFunc(calls, func(call modeltest.Call) bool { return strings.Contains(call.Prompt(), "Change the shop") }))
 	assert.Less(t, slices.IndexFunc(writes(s), func(r githubtest.Request) bool { return strings.Contains(r.Path, "acme/shop/statuses") }), 2*each)
+}
+
+func TestSwitchingOffReachesQueuedWork(t *testing.T) {
+	s := newStack(t).AsApp()
+	model := s.UseModel(finds(division))
+	s.Start("serve", "ingress", "dispatcher", "reporter")
+	pull := openPull(s, addsAverage)
+	s.Send(pull.Event("opened"))
+	s.Drain("verify", "watch", "review-prepare")
+	s.Must("rollout", "off", "acme/shop")
+	s.Start("serve", "reviewer", "sandbox")
+	s.Drain()
+	assert.Empty(t, model.Calls())
+	assert.Empty(t, pull.Comments())
+	assert.Equal(t, "cancelled", pull.Repo.Checks(pull.Head())[0].Conclusion)
+}
+
+func TestClosedPullRequestsAreForgottenInTime(t *testing.T) {
+	s := newStack(t)
+	s.UseModel(finds(division))
+	drain := startWithoutSandbox(s)
+	closed := openPull(s, addsAverage)
+	reopened := closed.Repo.OpenPull(githubtest.NewPull{Files: addsAverage})
+	for _, pull := range []*githubtest.Pull{closed, reopened} {
+		s.Send(pull.Event("opened"))
+		drain()
+		pull.Close()
+		s.Send(pull.Event("closed"))
+		drain()
+	}
+	reopened.Reopen()
+	s.Send(reopened.Event("reopened"))
+	drain()
+	remembered := func(before time.Time) (numbers []int) {
+		require.NoError(t, s.Records().ForgetClosed(t.Context(), closed.Repo.ID, before))
+		for _, pull := range []*githubtest.Pull{closed, reopened} {
+			history, err := s.Records().History(t.Context(), &pb.Job{RepositoryId: closed.Repo.ID, Number: int32(pull.Number)})
+			if require.NoError(t, err); len(history.GetFindings()) > 0 {
+				numbers = append(numbers, pull.Number)
+			}
+		}
+		return numbers
+	}
+	assert.Equal(t, []int{1, 2}, remembered(time.Now().Add(-time.Hour)))
+	assert.Equal(t, []int{2}, remembered(time.Now()))
+
+	closed.Reopen()
+	s.Send(closed.Event("reopened"))
+	drain()
+	assert.Len(t, closed.ReviewComments(), 1, "what is on GitHub is still not repeated")
+	assert.Len(t, closed.Comments(), 1)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -57,27 +58,44 @@ func writePrivate(path string, write func(*os.File) error) error {
 
 func newRestore() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "restore FILE",
-		Short: "Fill a new installation from a backup, before its first start",
+		Use:   "restore FILE|-",
+		Short: "Fill a new installation from a backup, before its dispatcher first starts",
+		Long:  "Fill a new installation from a backup, before its dispatcher first starts. It is left paused, until `assay rollout resume`.",
 		Args:  cobra.ExactArgs(1),
 		RunE: operate(func(ctx context.Context, s *state, args []string) error {
-			file, err := os.Open(args[0])
+			file, err := openBackup(args[0])
 			if err != nil {
 				return usage(err)
 			}
 			defer file.Close()
-			count, err := s.records.Restore(ctx, file, queue.Streams())
+			// A worker that is running must not take a job before its records are there.
+			count, err := s.records.Restore(ctx, file, queue.Streams(), func() error { return s.queue.SetPaused(ctx, true) })
 			switch {
 			case errors.Is(err, records.ErrBadBackup):
 				return usagef("%s: %w", args[0], err)
 			case errors.Is(err, records.ErrNotEmpty):
-				return usagef("%w; restore into an empty data folder or NATS, before any role starts", err)
+				return usagef("%w; restore into an empty data folder or NATS, before the dispatcher starts", err)
 			case err == nil:
-				_, err = fmt.Printf("Restored %d records and messages.\n", count)
+				_, err = fmt.Printf("Restored %d records and messages. Once the old installation has stopped, run `assay rollout resume`.\n", count)
 			}
 			return err
 		}),
 	}
 	operatorFlags(command)
 	return command
+}
+
+// openBackup copies standard input to a file with no name, since a backup is read twice.
+func openBackup(path string) (*os.File, error) {
+	if path != "-" {
+		return os.Open(path)
+	}
+	file, err := os.CreateTemp("", "assay-backup")
+	if err != nil {
+		return nil, err
+	}
+	removeErr := os.Remove(file.Name())
+	_, copyErr := io.Copy(file, os.Stdin)
+	_, err = file.Seek(0, io.SeekStart)
+	return file, errors.Join(removeErr, copyErr, err)
 }

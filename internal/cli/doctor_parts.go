@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,10 +70,7 @@ func (w *wiring) checkModel(ctx context.Context) finding {
 		return broken(err, fix)
 	}
 	var answered []string
-	for _, m := range []model.Model{main.Model, local.Model} {
-		if m == nil {
-			continue
-		}
+	for _, m := range clientsOf(local.Model, clientsOf(main.Model, nil)) {
 		reply, err := m.Generate(ctx, model.Request{
 			Task: "doctor", Messages: []model.Message{{Text: `Answer with {"ready": true}.`}},
 			Schema: &model.Schema{Type: model.Object, Properties: []model.Property{{Name: "ready", Schema: &model.Schema{Type: model.Boolean}}}},
@@ -85,6 +84,26 @@ func (w *wiring) checkModel(ctx context.Context) finding {
 		return doubtful("No model is set, so only the rule-based checks review.", "Set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL.")
 	}
 	return healthy("Valid JSON came from " + strings.Join(answered, " and ") + ".")
+}
+
+// clientsOf adds each model that stands behind one, so that none that works can hide one that does not.
+func clientsOf(m model.Model, found []model.Model) []model.Model {
+	switch m := m.(type) {
+	case nil:
+		return found
+	case model.ByTask:
+		found = clientsOf(m.Rest, found)
+		for _, task := range slices.Sorted(maps.Keys(m.Tasks)) {
+			found = clientsOf(m.Tasks[task], found)
+		}
+		return found
+	case *model.Fallback:
+		return clientsOf(m.Second, clientsOf(m.First, found))
+	}
+	if slices.Contains(found, m) {
+		return found
+	}
+	return append(found, m)
 }
 
 func (w *wiring) checkEmbedder(ctx context.Context) finding {

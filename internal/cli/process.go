@@ -112,7 +112,7 @@ func (p *process) answerPurges(ctx context.Context) error {
 	if !slices.ContainsFunc(p.names, cachesSource) {
 		return nil
 	}
-	return p.queue.OnPurge(func(id int64) error { return p.forget(ctx, id, p.has("indexer")) })
+	return p.queue.OnPurge(p.has("indexer"), func(id int64) error { return p.forget(ctx, id, p.has("indexer")) })
 }
 
 // serveHTTP gives the way to stop taking requests. The metrics' own address stays until the process ends.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
 )
 
@@ -52,11 +52,11 @@ func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 		return err
 	}
 	// Running jobs end when they miss their records. The second round takes what they wrote meanwhile.
-	var processes int
+	var purged queue.Purged
 	for round := range 2 {
 		var err error
 		if err = errors.Join(s.queue.Purge(ctx, id), s.records.Purge(ctx, repository)); err == nil {
-			processes, err = s.queue.PurgeCaches(id, max(s.scaled(3*time.Second), time.Second))
+			purged, err = s.queue.PurgeCaches(id, max(s.scaled(3*time.Second), time.Second))
 		}
 		if err != nil && round == 1 {
 			return fmt.Errorf("%w; run `assay purge %d --yes` again", err, id)
@@ -70,10 +70,10 @@ func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 		if err := s.forget(ctx, corpus.LocalID(name), true); err != nil {
 			return err
 		}
-	} else {
-		fmt.Fprintln(os.Stderr, "assay: ASSAY_QDRANT_URL is not set, so only a running indexer has purged the index")
+	} else if !purged.Index {
+		return fmt.Errorf("all but the index is purged, because no indexer answered; start one or set ASSAY_QDRANT_URL, and run `assay purge %d --yes`", id)
 	}
-	_, err := fmt.Printf("%s is purged and off. Running processes that emptied their caches: %d.\n", name, processes)
+	_, err := fmt.Printf("%s is purged and off. Running processes that emptied their caches: %d.\n", name, purged.Processes)
 	return err
 }
 

@@ -81,7 +81,7 @@ func runSetup(command *cobra.Command, flags setupFlags) error {
 	s := &setup{setupFlags: flags, file: file, settings: w.config.GitHub}
 	file.Set("ASSAY_PUBLIC_URL", flags.url)
 	file.Set("ASSAY_ROLLOUT_ALLOW", cmp.Or(file.Get("ASSAY_ROLLOUT_ALLOW"), flags.org))
-	for _, name := range []string{"GEMINI_API_KEY", "ASSAY_LLM_BASE_URL", "ASSAY_LLM_MODEL", "ASSAY_LLM_API_KEY"} {
+	for _, name := range []string{"GEMINI_API_KEY", "ASSAY_LLM_PROVIDER", "ASSAY_LLM_BASE_URL", "ASSAY_LLM_MODEL", "ASSAY_LLM_API_KEY"} {
 		if value := os.Getenv(name); value != "" && file.Get(name) == "" {
 			file.Set(name, value)
 		}

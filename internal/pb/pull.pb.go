@@ -57,8 +57,10 @@ type Pull struct {
 	// This is a merge group, with no number and no review.
 	MergeGroup bool `protobuf:"varint,23,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
 	// The run is recorded, and nothing is posted.
-	Shadow        bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
-	Draft         bool `protobuf:"varint,25,opt,name=draft,proto3" json:"draft,omitempty"`
+	Shadow bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Draft  bool `protobuf:"varint,25,opt,name=draft,proto3" json:"draft,omitempty"`
+	// The repository's, as the dispatcher had them when it applied the rollout.
+	Topics        []string `protobuf:"bytes,26,rep,name=topics,proto3" json:"topics,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -268,6 +270,13 @@ func (x *Pull) GetDraft() bool {
 	return false
 }
 
+func (x *Pull) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
 // Orders are what maintainers have asked for by command.
 type Orders struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -471,11 +480,117 @@ func (x *Stage) GetNotBefore() *timestamppb.Timestamp {
 	return nil
 }
 
+// ClosedPulls are a repository's pull requests and merge groups whose records are yet to be deleted, oldest first.
+type ClosedPulls struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pulls         []*ClosedPull          `protobuf:"bytes,1,rep,name=pulls,proto3" json:"pulls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClosedPulls) Reset() {
+	*x = ClosedPulls{}
+	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClosedPulls) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClosedPulls) ProtoMessage() {}
+
+func (x *ClosedPulls) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClosedPulls.ProtoReflect.Descriptor instead.
+func (*ClosedPulls) Descriptor() ([]byte, []int) {
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ClosedPulls) GetPulls() []*ClosedPull {
+	if x != nil {
+		return x.Pulls
+	}
+	return nil
+}
+
+// ClosedPull has a number or a merge group's commit.
+type ClosedPull struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	MergeGroup    string                 `protobuf:"bytes,2,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	ClosedAt      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=closed_at,json=closedAt,proto3" json:"closed_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClosedPull) Reset() {
+	*x = ClosedPull{}
+	mi := &file_assay_v1_pull_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClosedPull) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClosedPull) ProtoMessage() {}
+
+func (x *ClosedPull) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_pull_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClosedPull.ProtoReflect.Descriptor instead.
+func (*ClosedPull) Descriptor() ([]byte, []int) {
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ClosedPull) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *ClosedPull) GetMergeGroup() string {
+	if x != nil {
+		return x.MergeGroup
+	}
+	return ""
+}
+
+func (x *ClosedPull) GetClosedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ClosedAt
+	}
+	return nil
+}
+
 var File_assay_v1_pull_proto protoreflect.FileDescriptor
 
 const file_assay_v1_pull_proto_rawDesc = "" +
 	"\n" +
-	"\x13assay/v1/pull.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x15assay/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x06\n" +
+	"\x13assay/v1/pull.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x15assay/v1/review.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x06\n" +
 	"\x04Pull\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -510,7 +625,8 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"\vmerge_group\x18\x17 \x01(\bR\n" +
 	"mergeGroup\x12\x16\n" +
 	"\x06shadow\x18\x18 \x01(\bR\x06shadow\x12\x14\n" +
-	"\x05draft\x18\x19 \x01(\bR\x05draft\"\xf6\x01\n" +
+	"\x05draft\x18\x19 \x01(\bR\x05draft\x12\x16\n" +
+	"\x06topics\x18\x1a \x03(\tR\x06topics\"\xf6\x01\n" +
 	"\x06Orders\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\x12#\n" +
 	"\rreview_reruns\x18\x02 \x01(\rR\freviewReruns\x12!\n" +
@@ -536,7 +652,15 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"dispatched\x18\x06 \x01(\bR\n" +
 	"dispatched\x129\n" +
 	"\n" +
-	"not_before\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tnotBeforeB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"not_before\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tnotBefore\"9\n" +
+	"\vClosedPulls\x12*\n" +
+	"\x05pulls\x18\x01 \x03(\v2\x14.assay.v1.ClosedPullR\x05pulls\"~\n" +
+	"\n" +
+	"ClosedPull\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x1f\n" +
+	"\vmerge_group\x18\x02 \x01(\tR\n" +
+	"mergeGroup\x127\n" +
+	"\tclosed_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bclosedAtB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_pull_proto_rawDescOnce sync.Once
@@ -550,29 +674,33 @@ func file_assay_v1_pull_proto_rawDescGZIP() []byte {
 	return file_assay_v1_pull_proto_rawDescData
 }
 
-var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_assay_v1_pull_proto_goTypes = []any{
 	(*Pull)(nil),                  // 0: assay.v1.Pull
 	(*Orders)(nil),                // 1: assay.v1.Orders
 	(*Stage)(nil),                 // 2: assay.v1.Stage
-	(*Repository)(nil),            // 3: assay.v1.Repository
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
-	(*LinkedIssue)(nil),           // 5: assay.v1.LinkedIssue
+	(*ClosedPulls)(nil),           // 3: assay.v1.ClosedPulls
+	(*ClosedPull)(nil),            // 4: assay.v1.ClosedPull
+	(*Repository)(nil),            // 5: assay.v1.Repository
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*LinkedIssue)(nil),           // 7: assay.v1.LinkedIssue
 }
 var file_assay_v1_pull_proto_depIdxs = []int32{
-	3, // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
-	2, // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
-	2, // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
-	1, // 3: assay.v1.Pull.orders:type_name -> assay.v1.Orders
-	4, // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
-	5, // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
-	4, // 6: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
-	4, // 7: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	5,  // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
+	2,  // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
+	2,  // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
+	1,  // 3: assay.v1.Pull.orders:type_name -> assay.v1.Orders
+	6,  // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
+	7,  // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
+	6,  // 6: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
+	6,  // 7: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
+	4,  // 8: assay.v1.ClosedPulls.pulls:type_name -> assay.v1.ClosedPull
+	6,  // 9: assay.v1.ClosedPull.closed_at:type_name -> google.protobuf.Timestamp
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_pull_proto_init() }
@@ -588,7 +716,7 @@ func file_assay_v1_pull_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_pull_proto_rawDesc), len(file_assay_v1_pull_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

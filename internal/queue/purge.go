@@ -15,32 +15,41 @@ import (
 // purgeSubject is the one that is no stream's: only running processes have caches to empty.
 const purgeSubject = "assay.purge"
 
+// indexHeader marks the answer of a process that has emptied the index too.
+const indexHeader = "Assay-Index"
+
 // OnPurge has this process answer PurgeCaches until its connection closes.
-func (q *Queue) OnPurge(purge func(repositoryID int64) error) error {
+func (q *Queue) OnPurge(ownsIndex bool, purge func(repositoryID int64) error) error {
 	_, err := q.js.Conn().Subscribe(purgeSubject, func(message *nats.Msg) {
 		id, err := strconv.ParseInt(string(message.Data), 10, 64)
 		if err == nil {
 			err = purge(id)
 		}
-		var problem []byte
+		answer := &nats.Msg{Header: nats.Header{indexHeader: {strconv.FormatBool(ownsIndex)}}}
 		if err != nil {
-			problem = []byte(err.Error())
+			answer.Data = []byte(err.Error())
 		}
-		_ = message.Respond(problem) // The asker reports how many answered.
+		_ = message.RespondMsg(answer) // The asker reports how many answered.
 	})
 	return err
 }
 
+// Purged says who has forgotten a repository.
+type Purged struct {
+	Processes int
+	Index     bool
+}
+
 // PurgeCaches asks every running process to forget a repository, and counts those that did within the wait.
-func (q *Queue) PurgeCaches(repositoryID int64, wait time.Duration) (purged int, err error) {
+func (q *Queue) PurgeCaches(repositoryID int64, wait time.Duration) (purged Purged, err error) {
 	conn := q.js.Conn()
 	answers, err := conn.SubscribeSync(conn.NewRespInbox())
 	if err != nil {
-		return 0, err
+		return purged, err
 	}
 	defer func() { _ = answers.Unsubscribe() }()
 	if err := conn.PublishRequest(purgeSubject, answers.Subject, strconv.AppendInt(nil, repositoryID, 10)); err != nil {
-		return 0, err
+		return purged, err
 	}
 	var problems []error
 	for {
@@ -53,7 +62,7 @@ func (q *Queue) PurgeCaches(repositoryID int64, wait time.Duration) (purged int,
 		case len(answer.Data) > 0:
 			problems = append(problems, errors.New(string(answer.Data)))
 		default:
-			purged++
+			purged = Purged{purged.Processes + 1, purged.Index || answer.Header.Get(indexHeader) == "true"}
 		}
 	}
 }

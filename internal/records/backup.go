@@ -58,8 +58,8 @@ func (s *Store) Backup(ctx context.Context, w io.Writer, queues []string) (messa
 	return messages, out.Close()
 }
 
-// Restore reads the whole file once to check it, and again to store it.
-func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues []string) (messages int, err error) {
+// Restore reads the whole file once to check it, calls begin, and reads it again to store it.
+func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues []string, begin func() error) (messages int, err error) {
 	if err := eachBackedUp(file, func(*pb.StoredMessage) error { return nil }); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBadBackup, err)
 	}
@@ -74,6 +74,8 @@ func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues []string
 		}
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return 0, err
+	} else if err := begin(); err != nil {
 		return 0, err
 	}
 	err = eachBackedUp(file, func(message *pb.StoredMessage) (err error) {

@@ -67,11 +67,14 @@ func StageJob(pull *pb.Pull, stage *pb.Stage) *pb.Job {
 
 // WhileCurrent runs work for as long as the job's generation is the one that
 // stage picks from the pull request. Work that has been superseded, before or
-// while it runs, is cancelled and counts as done.
+// while it runs, is cancelled and counts as done. So does that of a repository that is off.
 func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, work func(context.Context, *pb.Pull) error) error {
 	current := func(pull *pb.Pull) bool { return pull.GetOpen() && stage(pull).GetGeneration() == job.GetGeneration() }
 	pull, _, err := s.Pull(ctx, job)
 	if err != nil || !current(pull) {
+		return err
+	}
+	if mode, err := s.ModeNow(ctx, pull.GetRepository(), pull.GetTopics()); err != nil || mode == pb.Mode_MODE_OFF {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)

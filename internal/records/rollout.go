@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -50,4 +51,10 @@ func (s *Store) AdvanceDeliveries(ctx context.Context, to time.Time) (cursor tim
 // WithDeliveriesLease is WithThreadLease for the one dispatcher that asks for deliveries again.
 func (s *Store) WithDeliveriesLease(ctx context.Context, work func(context.Context) error) error {
 	return s.WithThreadLease(ctx, 0, 0, work)
+}
+
+// ModeNow applies today's stored rules to work that was dispatched earlier, so that a switch also reaches what is queued.
+func (s *Store) ModeNow(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error) {
+	chosen, err := s.Rollout(ctx)
+	return rollout.Policy{}.Mode(chosen, repository, topics), err
 }

@@ -31,6 +31,8 @@ func extract(page io.Reader) (title, text string, err error) {
 			open[token.Data] = max(0, open[token.Data]+map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type])
 			if slices.Contains(breaks, token.Data) || heading.MatchString(token.Data) {
 				out.WriteString("\n")
+			} else if token.Data == "td" || token.Data == "th" {
+				out.WriteString(" ")
 			}
 		case slices.ContainsFunc(unread, func(tag string) bool { return open[tag] > 0 }):
 		case open["title"] > 0:

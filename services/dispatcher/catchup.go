@@ -90,6 +90,7 @@ func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryReco
 	pulls, err := client.PullRequestsSince(ctx, since.Truncate(time.Second))
 	if fault.IsPermanent(err) {
 		d.Log.Warn("cannot list a repository's pull requests", zap.Error(err))
+		return nil
 	} else if err != nil {
 		return err
 	}
@@ -123,7 +124,8 @@ func (d *Dispatcher) missedAction(ctx context.Context, client *github.RepoClient
 	case !pull.Open:
 		return "", nil
 	case stored.GetHeadSha() == pull.HeadSHA:
-		if !stored.GetOpen() || stored.GetDraft() != pull.Draft || stored.GetBaseRef() != pull.BaseRef {
+		// Whatever held the review may have gone: a draft's state, a marker or a label.
+		if !stored.GetOpen() || stored.GetDraft() != pull.Draft || stored.GetBaseRef() != pull.BaseRef || stored.GetReview().GetHeldBecause() != "" {
 			return "edited", nil
 		}
 		return "", nil

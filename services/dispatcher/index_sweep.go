@@ -11,12 +11,13 @@ import (
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/records"
 )
 
 // A repository is read again in full once in this many sweeps, which costs a request for every 100 issues.
 const sweepsPerReading = 24
 
-// SweepRepositories makes up for webhooks that never came, until ctx ends.
+// SweepRepositories makes up for webhooks that never came, and forgets what was closed long ago, until ctx ends.
 func (d *Dispatcher) SweepRepositories(ctx context.Context, every time.Duration) {
 	// The first comes soon, for what happened while Assay was down, but not at once, for a process that keeps restarting.
 	for wait := every / 60; ; wait = every {
@@ -40,6 +41,9 @@ func (d *Dispatcher) sweepRepositories(ctx context.Context, every time.Duration)
 		}
 	}
 	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+		if err := d.Records.ForgetClosed(ctx, record.GetRepository().GetId(), time.Now().Add(-records.ClosedRetention)); err != nil {
+			return err
+		}
 		if record.GetRemoved() || time.Since(record.GetSweptAt().AsTime()) < sweepsPerReading*every {
 			return nil
 		}

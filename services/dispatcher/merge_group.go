@@ -28,7 +28,7 @@ func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
 	group := proto.CloneOf(stored)
 	if read == 0 {
 		group = &pb.Pull{
-			Repository: event.GetRepository(), MergeGroup: true, Open: true, Shadow: event.GetShadow(), Orders: &pb.Orders{},
+			Repository: event.GetRepository(), MergeGroup: true, Open: true, Shadow: event.GetShadow(), Topics: event.GetTopics(), Orders: &pb.Orders{},
 			HeadSha: event.GetHeadSha(), BaseSha: event.GetBaseSha(), BaseRef: strings.TrimPrefix(event.GetBaseRef(), "refs/heads/"),
 		}
 	}

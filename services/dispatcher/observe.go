@@ -23,6 +23,7 @@ func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current githu
 	if pull.Shadow = event.GetShadow(); stored.GetHeadSha() == current.HeadSHA && order == nil && !startsRun(event) {
 		pull.Shadow = stored.GetShadow()
 	}
+	pull.Topics = event.GetTopics()
 	order.applyOnce(pull)
 	resolved, err := d.attachSettings(ctx, pull)
 	if err != nil {

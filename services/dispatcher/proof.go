@@ -31,8 +31,15 @@ func (r *remark) prove(ctx context.Context, place string) (*pb.Reply, error) {
 	} else if record == nil {
 		return notDone("This head has no review to prove. `/assay review` asks for one."), nil
 	}
+	feedback, err := r.Records.Feedback(ctx, job)
+	if err != nil {
+		return nil, err
+	}
 	resolved, err := records.Settings(pull)
-	findings := record.GetReview().GetFindings()
+	findings := slices.DeleteFunc(record.GetReview().GetFindings(), func(f *pb.Finding) bool {
+		_, settled := feedback.GetSettled()[f.GetId()]
+		return settled
+	})
 	at := slices.IndexFunc(findings, func(f *pb.Finding) bool {
 		return f.GetId() == r.finding || fmt.Sprintf("%s:%d", f.GetPath(), f.GetLine()) == strings.Trim(place, "`")
 	})

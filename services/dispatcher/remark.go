@@ -33,7 +33,7 @@ func targetOf(event *pb.Event) *pb.ReplyTarget {
 	if event.GetOnPullRequest() {
 		kind = pb.ThreadKind_THREAD_KIND_PULL_REQUEST
 	}
-	return &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow()}
+	return &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow(), Topics: event.GetTopics()}
 }
 
 // onRemark obeys a command, or passes a question on to the responder.

@@ -38,7 +38,7 @@ func (d *Dispatcher) respond(ctx context.Context, event *pb.Event) error {
 	if !asks || event.GetOnPullRequest() || event.GetSenderIsBot() {
 		return nil
 	}
-	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow()}
+	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow(), Topics: event.GetTopics()}
 	if target.GetCommentId() != 0 && !event.GetMayAddressAssay() {
 		// Most comments are in threads that Assay has no part in, and are not worth a request.
 		if asked, err := d.Records.WasAsked(ctx, target); err != nil || !asked {

@@ -74,7 +74,10 @@ func (d *Dispatcher) assistantLayer(ctx context.Context, repositoryID int64) (se
 // lastGood returns the file itself unless it has mistakes.
 func (d *Dispatcher) lastGood(ctx context.Context, repositoryID int64, source string, file *pb.SettingsFile) (*pb.SettingsFile, []string, error) {
 	_, problems := settings.Resolve(d.Defaults, settings.Layer{Name: file.GetName(), Content: file.GetContent()})
-	if len(problems) == 0 {
+	if file.GetName() == "" {
+		// An old pull request's base may be from before the file, which must not be forgotten for that.
+		return file, nil, nil
+	} else if len(problems) == 0 {
 		return file, nil, d.Records.SaveLastGoodSettings(ctx, repositoryID, source, file)
 	}
 	good, err := d.Records.LastGoodSettings(ctx, repositoryID, source)

@@ -33,6 +33,8 @@ func (d *Dispatcher) store(ctx context.Context, pull *pb.Pull, read records.Revi
 		if waits {
 			report = queue.ReportBacklog
 		}
+	} else if err := d.Records.NoteClosed(ctx, whole); err != nil {
+		return err
 	}
 	if err := report.PublishOnce(ctx, d.Queue, queue.JobID(whole), whole); err != nil {
 		return err

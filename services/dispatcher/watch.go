@@ -24,6 +24,12 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 	if age > records.ResultRetention/2 {
 		return nil
 	}
+	if mode, err := d.Records.ModeNow(ctx, pull.GetRepository(), pull.GetTopics()); err != nil {
+		return err
+	} else if mode != pb.Mode_MODE_ON && !pull.GetShadow() {
+		// The reporter ends a check from before the switch.
+		return queue.Report.Publish(ctx, d.Queue, job)
+	}
 	testsEnded, err := d.watchTests(ctx, pull)
 	if err != nil {
 		return err

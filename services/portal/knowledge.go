@@ -108,17 +108,21 @@ func (c *call) addNote(ctx context.Context, in note) (out nothing, err error) {
 		if err != nil {
 			return out, invalid(fmt.Errorf("the page cannot be added: %w", err))
 		}
+		// Readers and visitors see the address, and a signed one's query is a key.
+		in.URL, _, _ = strings.Cut(in.URL, "?")
 		in.Title, in.Text = cmp.Or(in.Title, title, in.URL), text
 	}
 	if strings.TrimSpace(in.Title) == "" || strings.TrimSpace(in.Text) == "" {
 		return out, invalid(errors.New("a note needs a title and some text"))
 	}
 	added := &pb.Note{
-		Id: rand.Text(), Title: corpus.Clip(secret.Mask(in.Title), maxLineBytes), Url: in.URL, Text: corpus.Clip(secret.Mask(in.Text), maxNoteBytes),
+		Id: rand.Text(), Title: corpus.Clip(secret.Mask(in.Title), maxLineBytes), Url: secret.Mask(in.URL), Text: corpus.Clip(secret.Mask(in.Text), maxNoteBytes),
 		Author: c.who.login, AddedAt: timestamppb.Now(),
 	}
 	return c.curate(ctx, func(curation *pb.Curation) error {
-		curation.Notes = append(slices.DeleteFunc(curation.Notes, func(n *pb.Note) bool { return in.URL != "" && n.GetUrl() == in.URL }), added)
+		curation.Notes = append(slices.DeleteFunc(curation.Notes, func(n *pb.Note) bool {
+			return in.URL != "" && n.GetUrl() == added.GetUrl() && n.GetTitle() == added.GetTitle()
+		}), added)
 		if len(curation.GetNotes()) > maxNotes {
 			return invalid(fmt.Errorf("a repository takes at most %d notes and pages", maxNotes))
 		}

@@ -68,7 +68,7 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 	if pending {
 		why := "Not tested: a newer commit replaced this one"
 		if t.pull.GetShadow() {
-			why = "Not reported: Assay was switched to shadow mode"
+			why = "Not reported: Assay was switched off, or to shadow mode"
 		} else if t.pull.GetMergeGroup() {
 			why = "Not tested: the merge group was dissolved"
 		} else if !t.pull.GetOpen() {

@@ -89,7 +89,11 @@ func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
 			}
 			return err
 		}}
-		if !target.GetShadow() {
+		mode, err := r.Records.ModeNow(ctx, target.GetRepository(), target.GetTopics())
+		if err != nil {
+			return err
+		}
+		if mode == pb.Mode_MODE_ON && !target.GetShadow() {
 			// A thread that was deleted or transferred ends quietly.
 			if err := ignoreNotFound(r.deliver(ctx, p, target, reply)); err != nil {
 				return err

@@ -95,6 +95,10 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 	if err != nil || read == 0 {
 		return nil, err
 	}
+	mode, err := r.Records.ModeNow(ctx, pull.GetRepository(), pull.GetTopics())
+	if pull.Shadow = pull.GetShadow() || mode != pb.Mode_MODE_ON; err != nil {
+		return nil, err
+	}
 	priority := github.PriorityPerson
 	if pull.GetAuthorIsBot() {
 		priority = github.PriorityBot

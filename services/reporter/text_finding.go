@@ -46,10 +46,10 @@ func commentText(finding *pb.Finding) string {
 	return blocks(findingText(finding), cmp.Or(committable(finding.GetSuggestion()), plainFix(finding.GetSuggestion())), proofText(finding))
 }
 
-// proofText is empty for a proof that showed nothing, unless someone asked for it.
+// proofText is empty for a proof that showed nothing, even of a fix, unless someone asked for it.
 func proofText(finding *pb.Finding) string {
 	proof := finding.GetProof()
-	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_UNPROVEN && proof.GetRequest() == 0 {
+	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_UNPROVEN && proof.GetRequest() == 0 && proof.GetFixStatus() <= pb.FixStatus_FIX_STATUS_TESTED {
 		return ""
 	}
 	return markdown.Cut(prove.Evidence(proof, prove.IsSuggested(finding)), maxProofBytes)

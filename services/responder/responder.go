@@ -57,6 +57,9 @@ func (r *Responder) Workers() []queue.Worker {
 
 func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	target := question.GetTarget()
+	if mode, err := r.Records.ModeNow(ctx, target.GetRepository(), target.GetTopics()); err != nil || mode == pb.Mode_MODE_OFF {
+		return err
+	}
 	if question.GetNotice() != "" {
 		return r.announce(ctx, question)
 	}

@@ -60,7 +60,8 @@ func (p proofPlan) wanted(finding *pb.Finding) *pb.ProofRecord {
 	case asked > earlier.GetRequest() && finding.GetFixedIn() == "":
 		return &pb.ProofRecord{Finding: finding, Proof: &pb.Proof{Request: asked}}
 	case earlier.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED:
-		if stands := finding.GetFixedIn() == "" || finding.GetFixedIn() == p.head; stands && cmp.Or(earlier.GetRerunSha(), earlier.GetHeadSha()) != p.head {
+		// Only the test's own word ends it: a push may have cut off the run that would have overruled the model.
+		if stands := finding.GetFixedIn() == "" || finding.GetFixedIn() == p.head || !earlier.GetPassesNow(); stands && cmp.Or(earlier.GetRerunSha(), earlier.GetHeadSha()) != p.head {
 			return &pb.ProofRecord{Step: pb.ProofRecord_STEP_RERUN, Proof: earlier}
 		}
 	case earlier.GetTries() == 0 && prove.Serious(finding):

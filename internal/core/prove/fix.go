@@ -3,6 +3,7 @@ package prove
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,15 +14,20 @@ import (
 
 const maxBrokenNamed = 5
 
+var (
+	testSupport = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|testdata)/|(^|/)(tests?|conftest)\.\w+$`)
+	// Rust keeps a file's tests at its end. An import or a module's name that is only for them may stand anywhere.
+	rustTests = regexp.MustCompile(`#\[test\]|#\[cfg\(test\)\]\s*(pub\S*\s+)?mod\s+\w+\s*\{`)
+)
+
+// ServesTests reports whether a file is a test, or one of their helpers.
+func ServesTests(file string) bool { return verify.IsTestFile(file) || testSupport.MatchString(file) }
+
 // applyFix refuses, and drops from the proof, a fix that is out of range or touches a test.
 func applyFix(proof *pb.Proof, accused string) (fixed string, ok bool) {
 	lines := strings.Split(accused, "\n")
 	start, end := int(proof.GetFix().GetStartLine()), int(proof.GetFix().GetEndLine())
-	if start < 1 || end < start || end > len(lines) || verify.IsTestFile(proof.GetPath()) || strings.HasSuffix(proof.GetPath(), "conftest.py") ||
-		// Rust keeps a file's tests at its end.
-		slices.ContainsFunc(lines[:end], func(line string) bool {
-			return strings.Contains(line, "#[cfg(test)]") || strings.Contains(line, "#[test]")
-		}) {
+	if start < 1 || end < start || end > len(lines) || ServesTests(proof.GetPath()) || rustTests.MatchString(strings.Join(lines[:end], "\n")) {
 		proof.Fix = nil
 		return "", false
 	}

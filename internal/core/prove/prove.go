@@ -102,7 +102,8 @@ func Apply(review *pb.Review, head string, chosen settings.Proofs) {
 		if chosen.Mode == "only" && finding.GetRule() == "" && proof.GetStatus() != pb.ProofStatus_PROOF_STATUS_REPRODUCED {
 			finding.Inline = false
 		}
-		if proof.GetFixStatus() > pb.FixStatus_FIX_STATUS_TESTED && IsSuggested(finding) {
+		// A suggestion goes if it failed, or if another fix is tested in its place.
+		if status := proof.GetFixStatus(); status != pb.FixStatus_FIX_STATUS_UNSPECIFIED && (status == pb.FixStatus_FIX_STATUS_TESTED) != IsSuggested(finding) {
 			finding.Suggestion = nil
 		}
 		review.Findings = append(review.Findings, finding)

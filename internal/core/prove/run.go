@@ -161,7 +161,11 @@ func withTest(proof *pb.Proof, files map[string]string, accused string) map[stri
 	all := map[string]string{proof.GetTestPath(): proof.GetTestCode()}
 	maps.Copy(all, files)
 	if proof.GetAppended() {
-		all[proof.GetPath()] = cmp.Or(files[proof.GetPath()], accused) + "\n" + proof.GetTestCode()
+		all[proof.GetPath()] = cmp.Or(files[proof.GetPath()], accused)
+		// The author may have added it as the comment said, and it would not build twice.
+		if !strings.Contains(accused, "fn "+proof.GetTestName()+"(") {
+			all[proof.GetPath()] += "\n" + proof.GetTestCode()
+		}
 	}
 	return all
 }

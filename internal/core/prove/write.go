@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"cmp"
 	"context"
 	_ "embed" // for the prompt
 	"errors"
@@ -102,8 +101,11 @@ func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, u
 	proof.TestCode, proof.Prediction = secret.Mask(clip(d.TestCode, 2*maxTestBytes)), sentence(d.Prediction)
 	proof.Appended = proof.GetTestPath() == proof.GetPath() && path.Ext(proof.GetPath()) == ".rs"
 	if fix := d.Fix; fix.StartLine > 0 && len(fix.Text) <= maxFixBytes && !strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
-		// The finding's own comes first, since that is what people were offered.
-		proof.Fix = cmp.Or(proof.GetFix(), &pb.Suggestion{StartLine: fix.StartLine, EndLine: fix.EndLine, Text: strings.TrimSuffix(fix.Text, "\n")})
+		// The model gives one when it finds the finding's own wanting, though it may only repeat that.
+		text, offered := strings.TrimSuffix(fix.Text, "\n"), proof.GetFix()
+		if offered.GetStartLine() != fix.StartLine || offered.GetEndLine() != fix.EndLine || offered.GetText() != text {
+			proof.Fix = &pb.Suggestion{StartLine: fix.StartLine, EndLine: fix.EndLine, Text: text}
+		}
 	}
 	if err := shown.check(proof); err != nil {
 		askForRepair(proof, "The test was not run: "+err.Error()+".")
@@ -130,6 +132,8 @@ func (m material) check(proof *pb.Proof) error {
 		return errors.New("path and line must be in one of the files shown")
 	case proof.GetAppended() && !strings.HasPrefix(strings.TrimSpace(code), "#[cfg(test)]"):
 		return errors.New("code that is added to the accused file must start with #[cfg(test)]")
+	case proof.GetAppended() && strings.Contains(m.sources[file], "fn "+proof.GetTestName()+"("):
+		return errors.New("the file has a function of that name already")
 	case !proof.GetAppended() && (exists || !fs.ValidPath(file) || !verify.IsTestFile(file) || !within(file, m.dirs[proof.GetPath()])):
 		return errors.New("test_path must be a new file within the accused file's project, named as its tests are")
 	case len(code) > maxTestBytes || strings.ContainsRune(code, 0):

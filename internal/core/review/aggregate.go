@@ -136,11 +136,15 @@ func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 // chooseInline applies the cap to the whole pull request, so that pushes do not multiply it.
 func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.Finding) bool) {
 	slices.SortStableFunc(review.Findings, byImportance)
-	inline := int32(0)
+	hadPlace := func(found *pb.Finding) bool {
+		return !slices.Contains(input.Settled, found.Id) &&
+			slices.ContainsFunc(input.Earlier, func(earlier *pb.EarlierFinding) bool { return earlier.Finding.Id == found.Id && earlier.Finding.Inline })
+	}
+	room := int(input.MaxComments) - len(slices.DeleteFunc(slices.Clone(review.Findings), func(found *pb.Finding) bool { return !hadPlace(found) }))
 	for _, found := range review.Findings {
 		wanted := !found.PathQuoted && canAnchor(found) && !slices.Contains(input.Settled, found.Id)
-		if found.Inline = wanted && inline < input.MaxComments; found.Inline {
-			inline++
+		if found.Inline = wanted && (hadPlace(found) || room > 0); found.Inline && !hadPlace(found) {
+			room--
 		}
 		if found.Unchecked {
 			addNotes(review, fmt.Sprintf("Some %s findings did not get the second pass that tries to refute them, and are more likely to be wrong.", found.Agent))

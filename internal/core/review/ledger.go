@@ -133,7 +133,10 @@ func (l *ledger) carryOver(review *pb.Review) {
 		switch {
 		case again != nil && (carried.FixedIn != "" || earlier.Fate != pb.Fate_FATE_KEPT):
 			carried = proto.CloneOf(again)
-			carried.Id, carried.Proof = earlier.Finding.Id, proto.CloneOf(earlier.Finding.Proof)
+			// Only a test that showed the fault is run again. Any other said nothing of this code.
+			if carried.Id = earlier.Finding.Id; earlier.Finding.Proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
+				carried.Proof = proto.CloneOf(earlier.Finding.Proof)
+			}
 		case again != nil:
 		case carried.FixedIn != "":
 		case l.isFixed(earlier):
