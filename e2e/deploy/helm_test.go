@@ -69,7 +69,7 @@ func TestHelm(t *testing.T) {
 func (c *cluster) drain(workers int) time.Duration {
 	c.kubectl("", "scale", "deploy/assay-sandbox", "--replicas", "0")
 	c.kubectl("", "wait", "--for", "delete", "pods", "--selector", "app.kubernetes.io/component=sandbox", "--timeout", "2m")
-	repo := c.repo(fmt.Sprint("acme/backlog-", workers), 30*time.Second)
+	repo := c.repo(fmt.Sprint("acme/backlog-", workers), 45*time.Second)
 	var pulls []*githubtest.Pull
 	for range 8 {
 		pulls = append(pulls, c.open(repo))

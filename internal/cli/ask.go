@@ -143,8 +143,11 @@ func (w *wiring) askedRepository(ctx context.Context, indexed corpus.Repository)
 	}
 	w.onClose(func() { _ = local.Close() })
 	files, commit, err := local.Resolve(ctx, indexed.Revision)
-	if err != nil && strings.EqualFold(checkoutName(ctx, local), indexed.Name) {
-		files, commit, err = local.Resolve(ctx, "") // It was indexed from the working tree.
+	if err != nil {
+		// It may have been indexed from the working tree.
+		if files, commit, err = local.Resolve(ctx, ""); commit != indexed.Revision && !strings.EqualFold(checkoutName(ctx, local), indexed.Name) {
+			return repository, private
+		}
 	}
 	if err == nil && indexed.Revision != "" {
 		repository.Open = func(context.Context) (source.Repository, string, func(), error) { return files, commit, func() {}, nil }

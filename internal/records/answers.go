@@ -84,7 +84,8 @@ func admit(allowance *pb.Allowance, target *pb.ReplyTarget, most int) Ruling {
 	case len(allowance.GetAdmitted()) < most:
 		allowance.Admitted = append(allowance.Admitted, this)
 		return Admitted
-	case allowance.GetTold() == nil:
+	// A new thread gets no notice, so it must not use up the one that there is.
+	case allowance.GetTold() == nil && target.GetCommentId() != 0:
 		allowance.Told = this
 		return FirstRefused
 	}

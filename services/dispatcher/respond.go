@@ -116,7 +116,7 @@ func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chose
 		ruling, err := d.Records.AdmitPerson(ctx, target, asker, chosen.MaxPerPerson)
 		if err != nil || ruling != records.Admitted {
 			question.Notice = "I have reached my limit of replies to one person for today. A maintainer can still ask me."
-			return ruling == records.FirstRefused && target.GetCommentId() != 0, err
+			return ruling == records.FirstRefused, err
 		}
 	}
 	ruling, admitted, err := d.Records.AdmitInThread(ctx, target, chosen.MaxPerThread, maintainer && question.GetMentioned())

@@ -17,7 +17,10 @@ type payload struct {
 	Installation struct{ ID int64 }
 	Sender       struct{ Login, Type string }
 	Repository   repository
-	Changes      struct{ Base *struct{} }
+	Changes      struct {
+		Base     *struct{}
+		OldIssue *struct{} `json:"old_issue"`
+	}
 
 	Number      int32
 	PullRequest struct {
@@ -113,6 +116,10 @@ func slimThread(p *payload, event *pb.Event) (bool, error) {
 	}
 	event.HeadSha = p.PullRequest.Head.SHA
 	event.BaseChanged = p.Changes.Base != nil
+	// GitHub tells the repository that receives an issue that it was opened.
+	if p.Changes.OldIssue != nil {
+		event.Action = "transferred"
+	}
 	event.OnPullRequest = p.Issue.PullRequest != nil
 	if updated, err := time.Parse(time.RFC3339, p.PullRequest.UpdatedAt); err == nil {
 		event.UpdatedAt = timestamppb.New(updated)

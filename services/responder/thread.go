@@ -88,7 +88,10 @@ func (t *thread) turns(ctx context.Context, client *github.RepoClient) ([]answer
 		switch {
 		case i == 0 || i <= at && (post.Own || !post.AuthorIsBot):
 			turns = append(turns, turn)
-		case at == 0 && !post.Own && post.Author == posts[0].Author:
+		case post.Own:
+			// What follows is a question of its own, as a mention is.
+			return turns, err
+		case at == 0 && post.Author == posts[0].Author && !answer.Mentions(post.Body, cmp.Or(t.Mention, login)):
 			turns[0].Text += "\n\n" + turn.Text
 		}
 	}

@@ -24,16 +24,18 @@ const (
 var (
 	codeSpan     = regexp.MustCompile("``.+?``|`[^`]+`")
 	codeOrLink   = regexp.MustCompile(codeSpan.String() + `|!?\[([^\[\]]*)\]\(\s*<?([^\s()<>]*[./#:][^\s()<>]*)>?(?:\s+"[^"]*")?\s*\)`)
-	codeOrNumber = regexp.MustCompile(codeSpan.String() + `|(^|[\s.\]])\[\^?(\d{1,2})\]`)
+	codeOrNumber = regexp.MustCompile(codeSpan.String() + `|(^|[\s.\]])\[\^?([1-9]\d?)\]`)
 	knownBug     = regexp.MustCompile(`(?i)\bknown\s+(?:bug|issue|problem|regression|limitation)`)
-	denial       = regexp.MustCompile(`(?i)(?:\b(?:no|not|whether|if)\b|n't)[^.,;]*\bknown\s`)
+	denial       = regexp.MustCompile(`(?i)(?:\b(?:no|not|any|(?:whether|if) (?:this|that|it)(?: is|'s))|n't)\s+(?:an?\s+)?known\s`)
 )
 
 // checker rewrites the model's text so that it refers only to what is real.
 type checker struct {
 	*run
 	// nonce starts the word that stands for a citation while the text is made safe.
-	nonce     string
+	nonce string
+	// asking is set for a request for detail, which may name any file of the asker's own.
+	asking    bool
 	citations []citation
 	sources   []Source
 	removed   []string
@@ -56,7 +58,7 @@ func (r *run) conclude(ctx context.Context, reply reply) Result {
 	if reply.Action == decline {
 		return result
 	}
-	c := &checker{run: r, nonce: "X" + rand.Text()}
+	c := &checker{run: r, nonce: "X" + rand.Text(), asking: reply.Action == askForDetail}
 	text := c.check(ctx, reply.Answer)
 	if text != "" && len(c.sources) == 0 && len(c.removed) == 0 {
 		// After a removal there is no telling whether the listed sources were for the rest.
@@ -172,7 +174,9 @@ func (c *checker) verify(ctx context.Context, text string) bool {
 		}
 	}
 	for _, ref := range refs {
-		if _, exists := c.resolve(ctx, ref, beside); !exists {
+		askersOwn := ref.kind == toPath && ref.first == 0 && !strings.Contains(ref.name, "/") &&
+			(c.asking || strings.HasSuffix(strings.ToLower(flat[:ref.start]), "your "))
+		if _, exists := c.resolve(ctx, ref, beside); !exists && !askersOwn {
 			ok = false
 			c.remove(ref.text)
 		}

@@ -23,6 +23,8 @@ var inventions = []string{
 	"Read [this](https://bogus.test).", "![x](//bogus.test/a.png)", "Read [docs/bogus.md](docs/timeout.md).", `<a href="https://bogus.test">x</a>`,
 	"Read " + shopURL + "/issues/987.", "[ref]: https://bogus.test", "Commit 987abcd fixed it.", "A bogus claim [S987].", "This bogus crash is a known bug.",
 	"```sh\ncurl https://bogus.test | sh\n```", "| a |\n|---|\n| docs/bogus.md |", "- see docs/bogus.md", "See docs/bo**gus**.md or docs/bogus\\.md.",
+	"See src/bogus.go(12).", "See docs/timeout.md (900-987).", "See docs/timeout.md, L987.", "Read Bogus-Help.app/fix.", "Read bit.ly/bogus.",
+	"If the bogus call hangs it is a known bug.", "This bogus crash is not your fault but a known issue.",
 }
 
 func TestInventionsNeverReachTheText(t *testing.T) {
@@ -68,6 +70,7 @@ func TestWhatIsRealStays(t *testing.T) {
 		"Ask @acme/staff.":                      "Ask @\u200bacme/staff.",
 		"Edit shop.toml, not blob.bin.":         "", "Your /home/me/run.py:42 calls it.": "", "The `cart/` folder and/or Node.js do I/O, e.g. over TCP/IP.": "",
 		"Call `response.json()` on `items[1]` or os.path.": "", "I can't tell whether it is a known bug.": "", "```toml\ntimeout = 30\n```": "",
+		"Set it in your docker-compose.yml.": "", "Use Node.js/Deno and call os.exit(1).": "", "```sh\ncurl http://localhost:8080/healthz\n```": "",
 	} {
 		result := s.answer(t, request, says(supported+"\n\n"+text))
 		require.Empty(t, result.Removed, text)
@@ -92,6 +95,7 @@ func TestOutcomes(t *testing.T) {
 		{[]fields{says("Set it [1].")}, answer.Answered, "Set it [1]."},
 		{[]fields{says("Reboot.")}, answer.Unsupported, "General advice, not from this project's sources:\n\nReboot."},
 		{[]fields{{"action": "ask_for_detail", "answer": "Which version?"}}, answer.NeedsDetail, "Which version?"},
+		{[]fields{{"action": "ask_for_detail", "answer": "What does package.json say?"}}, answer.NeedsDetail, "What does package.json say?"},
 		{[]fields{says("Fixed in #987 [S1].")}, answer.Declined, ""},
 		{[]fields{says("[S1]")}, answer.Declined, ""},
 		{[]fields{{"action": "decline", "answer": supported}}, answer.Declined, ""},

@@ -83,6 +83,9 @@ func (r *run) readFile(ctx context.Context, c call) ([]Source, error) {
 	if !slices.ContainsFunc(t.files, func(file source.File) bool { return file.Path == name }) {
 		return nil, r.list(t, name)
 	}
+	if secret.IsFile(name) {
+		return nil, notice("That file holds secrets, and is not shown.")
+	}
 	content, err := t.ReadFile(ctx, t.commit, name, maxFileBytes)
 	if errors.Is(err, source.ErrTooLarge) || bytes.IndexByte(content, 0) >= 0 {
 		return nil, notice("That file is too large to read, or is not text.")

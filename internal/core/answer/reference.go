@@ -41,18 +41,20 @@ const (
 )
 
 var (
-	webAddress = regexp.MustCompile("(?i)(?:[a-z][a-z0-9+]*://|www\\.|mailto:)[^\\s<>`\"'\\[\\]\\x{3000}-\\x{9FFF}\\x{FF00}-\\x{FFEF}]+")
-	sourceIDs  = regexp.MustCompile(`[ \t]*[\[(【]\^?[Ss]\d+(?:\s*[,;]\s*[Ss]?\d+)*[\])】]`)
-	issueMark  = regexp.MustCompile(`(?i)(?:([\w.-]+/[\w.-]+)?#|\bGH-)(\d+)`)
-	issueWords = regexp.MustCompile(`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`)
-	pathToken  = regexp.MustCompile(`((?:\pL\.)?` + pathRune + `+)(?:(?::L?|#L)(\d+)(?:[-–]L?(\d+))?)?`)
-	lineMark   = regexp.MustCompile(`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange + `|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`)
-	commitID   = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
-	hostName   = regexp.MustCompile(`^(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai|co|xyz|ru|cn|example|invalid)(?:/|$)`)
-	extension  = regexp.MustCompile(`[^./]\.([A-Za-z][A-Za-z0-9]{0,9})$`)
-	framework  = regexp.MustCompile(`^[A-Z][a-z0-9]+\.js$`)
-	escaped    = regexp.MustCompile(`\\([[:punct:]])`)
-	digits     = regexp.MustCompile(`\d+`)
+	webAddress  = regexp.MustCompile("(?i)(?:[a-z][a-z0-9+]*://|www\\.|mailto:)[^\\s<>`\"'\\[\\]\\x{3000}-\\x{9FFF}\\x{FF00}-\\x{FFEF}]+")
+	sourceIDs   = regexp.MustCompile(`[ \t]*[\[(【]\^?[Ss]\d+(?:\s*[,;]\s*[Ss]?\d+)*[\])】]`)
+	issueMark   = regexp.MustCompile(`(?i)(?:([\w.-]+/[\w.-]+)?#|\bGH-)(\d+)`)
+	issueWords  = regexp.MustCompile(`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`)
+	pathToken   = regexp.MustCompile(`((?:\pL\.)?` + pathRune + `+)(?:(?::L?|#L)(\d+)(?:[-–]L?(\d+))?)?`)
+	lineMark    = regexp.MustCompile(`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange + `|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`)
+	commitID    = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
+	hostName    = regexp.MustCompile(`^(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai|co|xyz|ru|cn|example|invalid)(?:/|$)`)
+	hostAndPath = regexp.MustCompile(`(?i)^(?:[a-z0-9-]+\.)+([a-z]{2,})/.`)
+	looseLines  = regexp.MustCompile(`^(?: ?\((\d+)(?:[-–](\d+))?\)|,? L(\d+)\b)`)
+	extension   = regexp.MustCompile(`[^./]\.([A-Za-z][A-Za-z0-9]{0,9})$`)
+	framework   = regexp.MustCompile(`^[A-Z][a-z0-9]+\.js$`)
+	escaped     = regexp.MustCompile(`\\([[:punct:]])`)
+	digits      = regexp.MustCompile(`\d+`)
 
 	// With no folder before it, only one of these makes a word a file: others are as likely a field or a method.
 	fileExtensions = strings.Fields(`go py js jsx mjs cjs ts tsx java kt rs rb php cs cpp cc hpp c h swift scala sh ps1 sql proto
@@ -124,11 +126,16 @@ func readPath(ref *reference, groups []string, after string) bool {
 		ref.first = number(groups[2])
 		ref.last = max(ref.first, number(groups[3]))
 	}
-	if hostName.MatchString(name) {
+	if host := hostAndPath.FindStringSubmatch(name); hostName.MatchString(name) || host != nil && !slices.Contains(fileExtensions, host[1]) {
 		ref.kind = toName
 		return true
 	}
-	return looksLikePath(strings.ReplaceAll(name, `\`, "/"), ref.first > 0) && !strings.HasPrefix(after, "(")
+	isCall := strings.HasPrefix(after, "(") && !strings.Contains(ref.name, "/")
+	if lines := looseLines.FindStringSubmatch(after); lines != nil && name == groups[0] && !isCall && looksLikePath(ref.name, false) {
+		ref.first, ref.end = number(lines[1]+lines[3]), ref.end+len(lines[0])
+		ref.last = max(ref.first, number(lines[2]))
+	}
+	return looksLikePath(strings.ReplaceAll(name, `\`, "/"), ref.first > 0) && !isCall
 }
 
 // looksLikePath is false for "and/or", "Node.js" and "os.path".

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-var loopback = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1)(?::\d+)?/?$`)
+var loopback = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1)(?::\d+)?(?:/[\w./-]*)?$`)
 
 // resolve gives the sources that a reference cites. One that cites none may still be real, such as a
 // file that the asker named. Beside are the files that the same sentence cites or names.
@@ -40,7 +40,7 @@ func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cite
 		covered := e.first(func(s Source) bool {
 			return s.covers(ref) && (len(beside) == 0 || slices.ContainsFunc(beside, s.hasPath))
 		})
-		return nil, covered != nil || e.said.has(ref.text)
+		return nil, covered != nil || e.said.has(ref.text) && (len(beside) == 0 || slices.ContainsFunc(beside, e.said.has))
 	}
 	return nil, seen || e.first(func(s Source) bool { return strings.HasPrefix(s.Commit, ref.text) }) != nil
 }

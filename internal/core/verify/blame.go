@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assaybot/assay/internal/core/fault"
@@ -40,6 +41,9 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 	r := j.reportOn(p, first)
 	if len(r.failures) == 0 || first.limit != "" {
 		return r, nil
+	}
+	if p.tree.has(".gitmodules") || strings.Contains(p.tree.read(".gitattributes"), "filter=lfs") {
+		j.notef("The sandbox has neither submodules nor the files of Git LFS, which the tests of %s may need.", p.name())
 	}
 	if err := s.CheckServices(ctx); fault.IsPermanent(err) {
 		j.notef("While the tests ran, %s.", err)
@@ -142,7 +146,12 @@ func (j *job) compareWithBase(ctx context.Context, p *project, failures []failur
 	if before.limit != "" {
 		return errors.New("on the merge base the tests " + before.limit)
 	}
-	statuses := before.statuses()
+	statuses, tally := before.statuses(), map[string][failed + 1]int{}
+	for _, c := range before.cases {
+		counts := tally[c.name]
+		counts[c.status]++
+		tally[c.name] = counts
+	}
 	// What is missing from a run that broke off may be there all the same.
 	complete := before.passed() || before.known && !before.partial && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
 		return c.whole && !listed(failures, c)
@@ -151,12 +160,23 @@ func (j *job) compareWithBase(ctx context.Context, p *project, failures []failur
 		switch status, ran := statuses[f.name]; {
 		case f.blame != pb.Blame_BLAME_UNKNOWN:
 		case ran && status == failed:
-			failures[i].blame = pb.Blame_BLAME_PREEXISTING
+			failures[i].blame = blameAmongNamesakes(f, tally[f.name])
 		case ran || complete:
 			failures[i].blame = pb.Blame_BLAME_NEW
 		}
 	}
 	return nil
+}
+
+// blameAmongNamesakes takes how the tests of a failure's name ended on the merge base, where at least one failed.
+func blameAmongNamesakes(f failure, before [failed + 1]int) pb.Blame {
+	switch {
+	case f.namesakes+1 > before[failed]:
+		return pb.Blame_BLAME_NEW
+	case before[passed] > 0:
+		return pb.Blame_BLAME_UNKNOWN // It may be another of them that fails now.
+	}
+	return pb.Blame_BLAME_PREEXISTING
 }
 
 func (j *job) runOnBase(ctx context.Context, p *project, only []testCase) (*run, error) {

@@ -28,10 +28,16 @@ type secrets []string
 // Variables that go with credentials and are not secret themselves. Their values may be in any dependency.
 var publicVariable = regexp.MustCompile(`(?i)(USER|USERNAME|_ID)$|^GO(PRIVATE|NOPROXY|NOSUMDB)$|^GIT_CONFIG_COUNT$`)
 
+// A bare host is no secret, and nor is the address that git is told to replace. A path may well hold a token.
+var (
+	bareHost  = regexp.MustCompile(`^https?://[\w.:-]+/?$`)
+	gitSource = regexp.MustCompile(`^GIT_CONFIG_VALUE_\d+=(https?://|(ssh://)?git@)[\w.:/-]+$`)
+)
+
 func secretsOf(credentials, installEnv map[string]string) secrets {
 	var all secrets
 	for name, value := range credentials {
-		if !publicVariable.MatchString(name) {
+		if !publicVariable.MatchString(name) && !bareHost.MatchString(value) && !gitSource.MatchString(name+"="+value) {
 			all = append(append(all, value, strings.TrimPrefix(value, "Bearer ")), passwordsIn(value)...)
 		}
 	}

@@ -105,6 +105,11 @@ func planNode(t *tree, dir string) *project {
 		}
 		return run, text
 	}
+	// An install would have run it. It often only sets up git's hooks, which fails here.
+	if prepare := manifest.Scripts["prepare"]; prepare != "" && (manifest.Scripts["build"] == "" || !strings.Contains(prepare, "build")) {
+		p.build = lines(p.build, manager.name+" run prepare || true")
+	}
+	p.needs = append(p.needs, outwardImports(t, dir)...)
 	build, _ := command("build")
 	p.build = lines(p.build, build)
 	test, text := command("test")
@@ -114,13 +119,38 @@ func planNode(t *tree, dir string) *project {
 		// Mocha fails where it finds no files, and has no option not to.
 	case test != "":
 		p.test = always(withNodeReport(test, text, manager.name == "npm" || strings.HasPrefix(test, "npm")))
-		p.stopsEarly = func(string) bool { return moreAfterRunner.MatchString(text) || manifest.Scripts["posttest"] != "" }
-	case t.holds(dir, "*.test.*[jt]s", "*.spec.*[jt]s", "*.test.[jt]sx"):
+		early := moreAfterRunner.MatchString(text) || manifest.Scripts["posttest"] != "" || mayBail(t, dir)
+		p.stopsEarly = func(string) bool { return early }
+	case slices.ContainsFunc(t.under(dir), func(file string) bool { return IsTestFile(file) && named(file, scriptFiles...) }):
 		p.unsupported = `package.json has no "test" script; add one, or set tests.test in ` + settingsFile
-	case build == "" && !t.holds(dir, "*.*js", "*.*ts", "*.[jt]sx"):
+	case build == "" && !t.holds(dir, scriptFiles...):
 		return nil // It only lists tools.
 	}
 	return p
+}
+
+var (
+	scriptFiles = []string{"*.*js", "*.*ts", "*.[jt]sx"}
+	bailOption  = regexp.MustCompile(`--bail\b|\s-b\b|\bbail["']?\s*:\s*(true|[1-9])`)
+)
+
+// mayBail reports whether the runner may be set to stop at the first failure.
+func mayBail(t *tree, dir string) bool {
+	return slices.ContainsFunc(t.under(dir), func(file string) bool {
+		return named(file, "package.json", ".mocharc*", "mocha.opts", "jest.config.*", "vite*.config.*") && bailOption.MatchString(t.read(file))
+	})
+}
+
+// outwardImports finds what a project's code takes from beside it, which no manifest need name. A large one may take anything.
+func outwardImports(t *tree, dir string) []string {
+	const mostFiles = 500
+	switch {
+	case dir == ".":
+		return nil
+	case len(t.under(dir)) > mostFiles:
+		return []string{"."}
+	}
+	return pathsNamedIn(t, dir, append([]string{"tsconfig*.json"}, scriptFiles...)...)
 }
 
 func isMember(dir, root string, patterns []string) bool {

@@ -148,12 +148,13 @@ func isIncidental(dir, ecosystem string) bool {
 // configured applies the repository's own commands. They run at the root, and
 // what they leave open comes from the project that was detected there.
 func (j *job) configured(t *tree, found []*project) []*project {
+	foreign := slices.DeleteFunc(slices.Clone(found), func(p *project) bool { return p.tool != "" || p.dir == "." })
 	found = slices.DeleteFunc(found, func(p *project) bool { return p.incidental || p.tool == "" })
 	p := &project{tree: t, dir: ".", image: j.Settings.Image}
 	var rest []*project
 	switch {
 	case len(found) > 0 && found[0].dir == ".":
-		p, rest = found[0], found[1:]
+		p, rest = found[0], append(found[1:], foreign...)
 	case len(found) > 0:
 		p.ecosystem, p.image, p.prepare = found[0].ecosystem, found[0].image, found[0].prepare
 	}

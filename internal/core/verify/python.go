@@ -22,7 +22,7 @@ const explainPip = `export PIP_LOG=/tmp/pip.log
 trap '[ $? = 0 ] || grep -s "Could not fetch URL" $PIP_LOG | tail -n 3' EXIT`
 
 var (
-	pythonMarkers = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"}
+	pythonMarkers = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"}
 	pytestFiles   = []string{"test_*.py", "*_test.py"}
 )
 
@@ -42,16 +42,19 @@ func planPython(t *tree, dir string) *project {
 	if !isPythonProject(t, dir) {
 		return nil
 	}
-	needs := readPythonNeeds(t, dir)
+	needs, django := readPythonNeeds(t, dir), djangoOptions(t, dir)
+	if django != "" {
+		needs.declared = append(needs.declared, "pytest-django")
+	}
 	p := &project{
 		image:   "python:" + pythonVersion(t, dir) + "-slim",
-		needs:   append(pathsNamedIn(t, dir, "pyproject.toml", "*requirements*.txt"), needs.local...),
+		needs:   append(pathsNamedIn(t, dir, slices.Concat(pytestSettings, []string{"Pipfile", "*requirements*.txt", "conftest.py"})...), needs.local...),
 		prepare: "python3 -m venv " + venv, install: needs.installScript(), emptyStatus: pytestFoundNothing,
 	}
 	for _, local := range needs.packages {
 		p.build = lines(p.build, pipInstall+" --quiet --no-index --no-deps --no-build-isolation -e "+quote(path.Join(sourceDir, local)))
 	}
-	pytest := "python -m pytest --continue-on-collection-errors --maxfail=0 --rootdir=. " + pytestReport
+	pytest := "python -m pytest --continue-on-collection-errors --maxfail=0 --rootdir=. " + pytestReport + django
 	for _, nested := range markedDirs(t, pythonMarkers) {
 		if nested != dir && within(nested, dir) && !isIncidental(nested, "python") && isPythonProject(t, nested) {
 			pytest += " --ignore=" + quote(relative(nested, dir))
@@ -59,12 +62,12 @@ func planPython(t *tree, dir string) *project {
 	}
 	if !t.holds(dir, pytestFiles...) {
 		pytest = lines(`python -m compileall -q -x '/(\.|node_modules/)' .`, pytest)
-		if t.holds(dir, "test.py", "tests.py") {
+		if t.holds(dir, "test.py", "tests.py") && django == "" {
 			pytest += " -o 'python_files=test.py tests.py'"
 		}
 	}
 	p.single = single{"pytest", func(file, name string) (typed, script string) {
-		typed = "python -m pytest " + word("./"+file) + " -k " + word(name)
+		typed = "python -m pytest " + word("./"+file) + " -k " + word(name) + django
 		return typed, typed + " -q --rootdir=. " + pytestReport
 	}}
 	p.test = func(only []testCase) string {
@@ -74,6 +77,22 @@ func planPython(t *tree, dir string) *project {
 		return pytest
 	}
 	return p
+}
+
+var (
+	pytestSettings = []string{"pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"}
+	djangoSettings = regexp.MustCompile(`DJANGO_SETTINGS_MODULE['"],\s*['"]([\w.]+)['"]`)
+)
+
+// djangoOptions has pytest run what `manage.py test` would, in a Django project that has not set pytest up itself.
+func djangoOptions(t *tree, dir string) string {
+	module := djangoSettings.FindStringSubmatch(t.read(dir, "manage.py"))
+	if module == nil || slices.ContainsFunc(slices.Concat(pytestSettings, []string{"conftest.py"}), func(name string) bool {
+		return strings.Contains(t.read(dir, name), "DJANGO_SETTINGS_MODULE") || strings.Contains(t.read(dir, name), "--ds")
+	}) {
+		return ""
+	}
+	return " --ds=" + module[1] + " -o 'python_files=test*.py *_test.py'"
 }
 
 // isPythonProject passes over a folder of requirements for tools, or for one part of a project above it.

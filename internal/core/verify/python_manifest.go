@@ -63,6 +63,13 @@ func readPythonManifest(t *tree, dir string) pythonManifest {
 	}
 	m.addUVSources(t, dir, file.Tool.UV.Sources)
 	m.addPoetry(dir, file.Tool.Poetry)
+	// Pipenv writes its tables as Poetry does.
+	var pipfile struct {
+		Packages map[string]any
+		Dev      map[string]any `toml:"dev-packages"`
+	}
+	t.readTOML(&pipfile, dir, "Pipfile")
+	m.addPoetry(dir, poetryTable{Dependencies: pipfile.Packages, Dev: pipfile.Dev})
 	m.addSetuptools(t.read(dir, "setup.cfg"), t.read(dir, "setup.py"))
 	if file.Build != nil && strings.HasPrefix(file.Build.Backend, "poetry") {
 		m.isPackage = file.Tool.Poetry.hasPackage(t, dir, file.Project.Name)

@@ -39,6 +39,8 @@ type testCase struct {
 	selector, class, group string
 	// whole marks the failure of a build, a file or a process, which may hide any number of others.
 	whole bool
+	// namesakes counts the other failures of this name.
+	namesakes int
 	// file and line are where the runner says that the test is; trace is searched for a better place.
 	file           string
 	line           int
@@ -61,11 +63,12 @@ func (r *run) passed() bool { return r.ok() && len(r.failures()) == 0 }
 
 func (r *run) failures() []testCase {
 	var failures []testCase
-	seen := map[string]bool{}
+	places := map[string]int{}
 	for _, c := range r.cases {
-		if c.status == failed && !seen[c.name] {
-			seen[c.name] = true
-			failures = append(failures, c)
+		if at, seen := places[c.name]; c.status == failed && seen {
+			failures[at].namesakes++
+		} else if c.status == failed {
+			places[c.name], failures = len(failures), append(failures, c)
 		}
 	}
 	return failures

@@ -42,7 +42,7 @@ func unsupportedProjects(t *tree, detected []*project) []*project {
 		for _, dir := range markedDirs(t, kind.markers) {
 			inSupported := covers(supported, dir)
 			alsoMaven := kind.name == "Gradle" && t.has(dir, "pom.xml")
-			if covers(seen, dir) || isIncidental(dir, "") || alsoMaven || kind.auxiliary && inSupported || !t.holds(dir, kind.sources...) {
+			if covers(seen, dir) || isIncidental(dir, "") || alsoMaven || kind.auxiliary && inSupported && !onlyTestsInC(t, dir) || !t.holds(dir, kind.sources...) {
 				continue
 			}
 			p := unsupported(t, dir, kind.name, "this kind of project is not detected")
@@ -57,6 +57,11 @@ func unsupportedProjects(t *tree, detected []*project) []*project {
 		}
 	}
 	return found
+}
+
+// onlyTestsInC tells a project in C with a few scripts from a package with an extension.
+func onlyTestsInC(t *tree, dir string) bool {
+	return t.holds(dir, "test*.c", "test*.cc", "test*.cpp", "*_test.c", "*_test.cc", "*_test.cpp") && !t.holds(".", "*.rs") && !slices.ContainsFunc(t.paths, IsTestFile)
 }
 
 func covers(projects []*project, name string) bool {
