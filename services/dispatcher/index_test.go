@@ -14,7 +14,7 @@ import (
 )
 
 func TestABusyRepositoryHasOneIndexJobAndASmallRecord(t *testing.T) {
-	record := &pb.RepositoryRecord{Work: &pb.IndexWork{}}
+	record := &pb.RepositoryRecord{Work: &pb.IndexWork{}, Mode: pb.Mode_MODE_ON}
 	askFor(record, &pb.IndexHint{})
 	require.False(t, record.GetWork().GetQueued(), "nothing was asked for")
 

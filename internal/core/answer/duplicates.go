@@ -36,7 +36,7 @@ type Threshold struct {
 
 // DefaultThreshold is measured for the local embedder.
 func DefaultThreshold() Threshold {
-	return Threshold{Similarity: 0.8, Wording: 0.2, WordingAlone: 0.55}
+	return Threshold{Similarity: 0.8, Wording: 0.3, WordingAlone: 0.6}
 }
 
 // Duplicate is an earlier thread that resembles a new one.
