@@ -18,9 +18,9 @@ import (
 )
 
 type finding struct {
-	Path, Agent, Title string
-	Line               int
-	Proof              struct{ Status string }
+	Path, Agent, Title, Severity string
+	Line                         int
+	Proof                        struct{ Status string }
 }
 
 type printed struct {
@@ -36,6 +36,9 @@ type printed struct {
 type score struct {
 	refute bool
 	proofs string
+	// without is the same choice with proofs off, which runs first. last has each change's findings.
+	without *score
+	last    map[change][]finding
 
 	found, reproduced, onClean, unfinished, tokens int
 	took                                           time.Duration
@@ -44,7 +47,11 @@ type score struct {
 // BenchmarkReviews runs `assay review` with whichever model the environment sets. A bug counts as found when logic
 // or security reports a line that puts it back. That can be for another reason, so the titles are printed.
 func BenchmarkReviews(b *testing.B) {
-	scores := []*score{{refute: true, proofs: "on"}, {refute: true, proofs: "off"}, {proofs: "on"}, {proofs: "off"}}
+	var scores []*score
+	for _, refute := range []bool{true, false} {
+		off := &score{refute: refute, proofs: "off", last: map[change][]finding{}}
+		scores = append(scores, off, &score{refute: refute, proofs: "on", without: off, last: map[change][]finding{}})
+	}
 	dataDir, bugs, model := b.TempDir(), 0, ""
 	eachBug(b, func(bug bug) {
 		bugs++
@@ -72,7 +79,9 @@ func (s *score) review(b *testing.B, dataDir string, bug bug, c change) (result 
 	locked := filepath.Join(b.TempDir(), "locked.yml")
 	require.NoError(b, os.WriteFile(locked, fmt.Appendf(nil, "review: {refute: %t}\nproofs: {mode: %q}\n", s.refute, s.proofs), 0o600))
 	args := []string{"review", bug.repo.Dir, "--base", c.base, "--head", c.head, "--json", "--data-dir", dataDir}
-	if s.proofs == "off" {
+	// The tests are run only for the sake of proofs, so not where the same review without them found nothing serious.
+	serious := func(f finding) bool { return f.Severity != "minor" }
+	if s.without == nil || !slices.ContainsFunc(s.without.last[c], serious) {
 		args = append(args, "--no-verify")
 	}
 	var stderr bytes.Buffer
@@ -86,5 +95,6 @@ func (s *score) review(b *testing.B, dataDir string, bug bug, c change) (result 
 		s.unfinished++
 	}
 	result.Findings = slices.DeleteFunc(result.Findings, func(f finding) bool { return f.Proof.Status == "not_reproduced" })
+	s.last[c] = slices.Clone(result.Findings)
 	return result
 }

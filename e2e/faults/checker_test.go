@@ -44,9 +44,10 @@ func check(p *people) breaches {
 		}
 	}
 	for _, issue := range p.issues {
-		replies := len(issue.Comments())
-		found.unless(replies > 0, lost, "%s#%d has no answer", issue.Repo.FullName(), issue.Number)
-		found.unless(replies < 2, twice, "%s#%d has %d answers", issue.Repo.FullName(), issue.Number, replies)
+		// While the model is down, the duplicates go ahead in a comment of their own.
+		replies, name := marked(issue.Comments(), "reply"), fmt.Sprintf("%s#%d", issue.Repo.FullName(), issue.Number)
+		found.unless(len(replies["0"]) > 0, lost, "%s has no answer", name)
+		found.unless(len(replies["0"]) < 2 && len(replies["0.triage"]) < 2, twice, "an answer on %s", name)
 	}
 	return found
 }

@@ -148,8 +148,8 @@ func (s *storm) calm() {
 	require.Eventually(s.t, func() bool { return s.GitHub.Undelivered() == 0 }, 10*time.Minute, 100*time.Millisecond, "failed deliveries")
 	s.Patience = 15 * time.Minute
 	s.Drain()
-	// The workers sweep about once a second.
-	for deadline := time.Now().Add(30 * time.Second); len(s.engine.Containers(s.t)) > 0 && time.Now().Before(deadline); {
+	// A container whose worker was killed before it could start it is taken only after two minutes.
+	for deadline := time.Now().Add(150 * time.Second); len(s.engine.Containers(s.t)) > 0 && time.Now().Before(deadline); {
 		time.Sleep(200 * time.Millisecond)
 	}
 }

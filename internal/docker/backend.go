@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/distribution/reference"
@@ -37,6 +38,8 @@ type Config struct {
 type Backend struct {
 	engine *client.Client
 	config Config
+	// unremoved holds the groups that this worker has closed and could not remove.
+	unremoved sync.Map
 }
 
 // New prepares a backend and does not connect.

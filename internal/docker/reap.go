@@ -29,6 +29,10 @@ const startAllowance = 5 * time.Minute
 // Reap removes the sandboxes whose worker has died, and those past their lifetime.
 // Any number of workers may call it at once.
 func (b *Backend) Reap(ctx context.Context) error {
+	closed := map[any]bool{}
+	for group := range b.unremoved.Range {
+		closed[group] = true
+	}
 	all, err := b.list(ctx, labelScope+"="+b.config.Scope)
 	if err != nil {
 		return err
@@ -39,9 +43,14 @@ func (b *Backend) Reap(ctx context.Context) error {
 		groups[group] = append(groups[group], member)
 	}
 	var failures []error
-	for _, members := range groups {
-		if b.abandoned(ctx, members) {
+	for group, members := range groups {
+		if closed[group] || b.abandoned(ctx, members) {
 			failures = append(failures, b.remove(ctx, members))
+		}
+	}
+	if errors.Join(failures...) == nil {
+		for group := range closed {
+			b.unremoved.Delete(group)
 		}
 	}
 	return errors.Join(failures...)
@@ -55,6 +64,10 @@ func (b *Backend) abandoned(ctx context.Context, members []container.Summary) bo
 	for _, member := range members {
 		if member.Labels[labelRole] != roleKeeper {
 			continue
+		}
+		if member.State == container.StateCreated {
+			// A live worker starts it within moments.
+			return time.Since(time.Unix(member.Created, 0)) > engineTimeout
 		}
 		if member.State != container.StateExited {
 			return false

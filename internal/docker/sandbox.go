@@ -138,8 +138,11 @@ func (s *sandbox) Close(ctx context.Context) error {
 		defer s.release()
 	}
 	members, err := s.backend.list(ctx, labelGroup+"="+s.group)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.backend.remove(ctx, members)
 	}
-	return s.backend.remove(ctx, members)
+	if err != nil {
+		s.backend.unremoved.Store(s.group, true)
+	}
+	return err
 }

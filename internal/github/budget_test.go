@@ -115,7 +115,7 @@ func TestShortWaitsAreSlept(t *testing.T) {
 
 func TestReadsSeldomWriteToTheStore(t *testing.T) {
 	f := newFixture(t, githubtest.Options{Limits: githubtest.GitHubLimits(1)})
-	config, store := shared(f.tokenConfig(), github.DefaultLimits())
+	config, store := shared(f.tokenConfig(), usualLimits())
 	api := openShop(t, config)
 	for range 100 {
 		_, err := api.Info(t.Context())
@@ -129,7 +129,7 @@ func TestReadsSeldomWriteToTheStore(t *testing.T) {
 
 func TestNothingIsSentWhileTheStoreIsDown(t *testing.T) {
 	f := newFixture(t)
-	config, store := shared(f.tokenConfig(), github.DefaultLimits())
+	config, store := shared(f.tokenConfig(), usualLimits())
 	store.err = errors.New("store is down")
 	_, err := openShop(t, config).CreateComment(t.Context(), 1, "hello")
 	requireOutage(t, err)
@@ -147,4 +147,9 @@ func TestANewWindowRestoresTheBackgroundShare(t *testing.T) {
 		_, err := api.PullRequest(t.Context(), 1)
 		return err
 	}))
+}
+
+// usualLimits are github.com's secondary rate limits.
+func usualLimits() github.Limits {
+	return github.Limits{WriteInterval: time.Second, CreationsPerMinute: 80, CreationsPerHour: 500}
 }

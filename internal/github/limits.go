@@ -20,11 +20,6 @@ type Limits struct {
 	TimeScale float64
 }
 
-// DefaultLimits are github.com's secondary rate limits.
-func DefaultLimits() Limits {
-	return Limits{WriteInterval: time.Second, CreationsPerMinute: 80, CreationsPerHour: 500}
-}
-
 // Priority says who goes first when the budget runs low.
 type Priority int
 

@@ -234,8 +234,10 @@ type Attempts struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Failures uint32                 `protobuf:"varint,1,opt,name=failures,proto3" json:"failures,omitempty"`
 	Outages  uint32                 `protobuf:"varint,2,opt,name=outages,proto3" json:"outages,omitempty"`
-	// Deliveries that ended in a wait for other work, or in a shutdown.
-	Waits         uint32 `protobuf:"varint,3,opt,name=waits,proto3" json:"waits,omitempty"`
+	// The number of the last delivery whose end was recorded.
+	SettledDelivery uint64 `protobuf:"varint,3,opt,name=settled_delivery,json=settledDelivery,proto3" json:"settled_delivery,omitempty"`
+	// How many tries have begun since, after a delivery that never ended.
+	LostWorkers   uint32 `protobuf:"varint,4,opt,name=lost_workers,json=lostWorkers,proto3" json:"lost_workers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,9 +286,16 @@ func (x *Attempts) GetOutages() uint32 {
 	return 0
 }
 
-func (x *Attempts) GetWaits() uint32 {
+func (x *Attempts) GetSettledDelivery() uint64 {
 	if x != nil {
-		return x.Waits
+		return x.SettledDelivery
+	}
+	return 0
+}
+
+func (x *Attempts) GetLostWorkers() uint32 {
+	if x != nil {
+		return x.LostWorkers
 	}
 	return 0
 }
@@ -384,11 +393,12 @@ const file_assay_v1_job_proto_rawDesc = "" +
 	"\x06Ticket\x12\x1f\n" +
 	"\x03job\x18\x01 \x01(\v2\r.assay.v1.JobR\x03job\x12=\n" +
 	"\fpublished_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x14\n" +
-	"\x05trace\x18\x03 \x01(\tR\x05trace\"V\n" +
+	"\x05trace\x18\x03 \x01(\tR\x05trace\"\x8e\x01\n" +
 	"\bAttempts\x12\x1a\n" +
 	"\bfailures\x18\x01 \x01(\rR\bfailures\x12\x18\n" +
-	"\aoutages\x18\x02 \x01(\rR\aoutages\x12\x14\n" +
-	"\x05waits\x18\x03 \x01(\rR\x05waits\"\x8b\x01\n" +
+	"\aoutages\x18\x02 \x01(\rR\aoutages\x12)\n" +
+	"\x10settled_delivery\x18\x03 \x01(\x04R\x0fsettledDelivery\x12!\n" +
+	"\flost_workers\x18\x04 \x01(\rR\vlostWorkers\"\x8b\x01\n" +
 	"\n" +
 	"DeadLetter\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x18\n" +

@@ -51,7 +51,9 @@ func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Ms
 		log.Warn("cannot read the job's attempts", zap.Error(err))
 		return paused
 	}
-	if err = checkLostWorkers(d.attempts, metadata.NumDelivered); err == nil {
+	if d.attempts.GetLostWorkers() >= maxLostWorkers {
+		err = fault.Permanent(fmt.Errorf("%d workers in a row stopped while they held this job", maxLostWorkers))
+	} else {
 		err = d.try(ctx)
 	}
 	// The outcome must be recorded even when a shutdown ended the handler.
@@ -118,6 +120,7 @@ func (d *delivery) settle(ctx context.Context, cause error) result {
 	if outcome == done || outcome == dead {
 		err = d.message.DoubleAck(ctx)
 	} else {
+		d.attempts.SettledDelivery, d.attempts.LostWorkers = d.metadata.NumDelivered, 0
 		err = errors.Join(d.saveAttempts(ctx), d.message.NakWithDelay(delay))
 	}
 	if err != nil {
@@ -156,17 +159,23 @@ func (d *delivery) key() string {
 	return fmt.Sprintf("%s.%d.%d", d.metadata.Stream, d.metadata.Sequence.Stream, d.metadata.Timestamp.UnixNano())
 }
 
+// loadAttempts counts one lost worker however many deliveries went astray, since trouble with NATS loses those that no worker saw.
 func (d *delivery) loadAttempts(ctx context.Context) error {
 	if d.metadata.NumDelivered == 1 {
 		return nil
 	}
 	entry, err := d.queue.attempts.Get(ctx, d.key())
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil
-	} else if err != nil {
+	if err == nil {
+		err = proto.Unmarshal(entry.Value(), d.attempts)
+	}
+	if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
 		return err
 	}
-	return proto.Unmarshal(entry.Value(), d.attempts)
+	if d.attempts.GetSettledDelivery()+1 == d.metadata.NumDelivered {
+		return nil
+	}
+	d.attempts.LostWorkers++
+	return d.saveAttempts(ctx)
 }
 
 func (d *delivery) saveAttempts(ctx context.Context) error {

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 
 const (
 	maxFailures = 6
-	// A message that keeps killing its worker must not do so for ever. This is
+	// A message that kills one worker after another must not do so for ever. This is
 	// above maxFailures because an unlucky message also loses workers to deployments.
 	maxLostWorkers = 12
 	// A request that the other side always answers with 500 looks like an outage without end.
@@ -64,7 +63,7 @@ func (p policy) decide(on route, err error, attempts *pb.Attempts, age time.Dura
 		return done, 0
 	}
 	if delay, ok := fault.AsWait(err); ok {
-		attempts.Waits++
+
 		return waiting, delay
 	}
 	if retryAfter, ok := fault.AsOutage(err); ok && (age < on.patience() || attempts.GetOutages() < minPauses) {
@@ -82,13 +81,4 @@ func (p policy) decide(on route, err error, attempts *pb.Attempts, age time.Dura
 func (p policy) backOff(tries uint32) time.Duration {
 	delay := min(p.firstBackOff<<min(tries-1, 16), p.maxBackOff)
 	return delay - rand.N(delay/4+1)
-}
-
-// checkLostWorkers counts the earlier deliveries that no worker accounted for.
-func checkLostWorkers(attempts *pb.Attempts, deliveries uint64) error {
-	accounted := uint64(attempts.GetFailures()) + uint64(attempts.GetOutages()) + uint64(attempts.GetWaits())
-	if deliveries > accounted+maxLostWorkers {
-		return fault.Permanent(fmt.Errorf("%d workers stopped while they held this job", maxLostWorkers))
-	}
-	return nil
 }

@@ -41,8 +41,3 @@ func TestAJobThatGrewOldInTheQueueStillPauses(t *testing.T) {
 	assert.Equal(t, paused, outcome)
 	assert.Equal(t, time.Hour, delay)
 }
-
-func TestOnlyUnexplainedDeliveriesCountAsLostWorkers(t *testing.T) {
-	assert.NoError(t, checkLostWorkers(&pb.Attempts{Outages: 100, Waits: 100}, 201))
-	assert.True(t, fault.IsPermanent(checkLostWorkers(&pb.Attempts{Failures: 1}, maxLostWorkers+2)))
-}

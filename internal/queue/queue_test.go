@@ -3,6 +3,7 @@ package queue_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -253,4 +254,31 @@ func TestOneEmbeddedServerForEachFolder(t *testing.T) {
 	second, err := queue.Embed(dir, zap.NewNop())
 	require.NoError(t, err)
 	second.Close()
+}
+
+func TestDeliveriesThatNoWorkerSawAreNoLostWorkers(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	q, js := server.Queue(), server.Connect()
+	publish(t, q, 7)
+	consumer, err := js.Consumer(t.Context(), "ASSAY_JOBS", "verify")
+	require.NoError(t, err)
+	for range 30 {
+		message, err := consumer.Next()
+		require.NoError(t, err)
+		require.NoError(t, message.Nak())
+	}
+	work(t, q, handler{Handle: func(context.Context, *pb.Job) error { return nil }})
+	awaitDrained(t, js)
+	assert.Zero(t, stored(js, "ASSAY_DEAD"))
+}
+
+func TestAJobThatEndsEveryWorkerDies(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	q, js := server.Queue(), server.Connect()
+	publish(t, q, 7)
+	work(t, q, handler{Handle: func(context.Context, *pb.Job) error { runtime.Goexit(); return nil }})
+	awaitDrained(t, js)
+	assert.Contains(t, deadLetter(t, js).GetCause(), "12 workers in a row")
 }

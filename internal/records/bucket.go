@@ -55,7 +55,9 @@ func (b bucket) swap(ctx context.Context, key string, value proto.Message, read 
 	} else {
 		written, err = b.kv.Update(ctx, key, data, uint64(read))
 	}
-	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) {
+	// The last is a replicated stream's answer when two create a deleted key at once.
+	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) ||
+		errors.Is(err, &jetstream.APIError{ErrorCode: jetstream.JSErrCodeStreamWrongLastSequenceConstant}) {
 		return 0, ErrConflict
 	} else if err != nil {
 		return 0, b.outage("write", key, err)

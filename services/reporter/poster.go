@@ -2,6 +2,7 @@ package reporter
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -34,7 +35,11 @@ func (p poster) post(ctx context.Context, intent **timestamppb.Timestamp, send f
 	sending, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	err := send(sending)
-	if github.MayHaveHappened(err) {
+	mayHaveHappened := github.MayHaveHappened(err)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fault.Outage(err, 0) // It is GitHub that did not answer in time.
+	}
+	if mayHaveHappened {
 		return err
 	}
 	*intent = earlier

@@ -30,8 +30,8 @@ func NewPolicy(allow, deny []string, fallback pb.Mode) (Policy, error) {
 	return Policy{allow, deny, fallback}, nil
 }
 
-// Allows reports whether the lists let Assay spend anything on the repository.
-func (p Policy) Allows(repository *pb.Repository) bool {
+// allows reports whether the lists let Assay spend anything on the repository.
+func (p Policy) allows(repository *pb.Repository) bool {
 	matches := func(entry string) bool {
 		if !strings.Contains(entry, "/") {
 			entry += "/*"
@@ -44,7 +44,7 @@ func (p Policy) Allows(repository *pb.Repository) bool {
 
 // Mode goes by the lists, then the repository's own rule, then the least of its topics' rules, then the default.
 func (p Policy) Mode(rollout *pb.Rollout, repository *pb.Repository, topics []string) pb.Mode {
-	if !p.Allows(repository) {
+	if !p.allows(repository) {
 		return pb.Mode_MODE_OFF
 	}
 	var byTopic pb.Mode
@@ -58,7 +58,7 @@ func (p Policy) Mode(rollout *pb.Rollout, repository *pb.Repository, topics []st
 
 // Excludes reports whether the repository is off whatever its topics are.
 func (p Policy) Excludes(rollout *pb.Rollout, repository *pb.Repository) bool {
-	return !p.Allows(repository) || ownMode(rollout, repository) == pb.Mode_MODE_OFF
+	return !p.allows(repository) || ownMode(rollout, repository) == pb.Mode_MODE_OFF
 }
 
 func ownMode(rollout *pb.Rollout, repository *pb.Repository) (byName pb.Mode) {

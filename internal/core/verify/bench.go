@@ -16,8 +16,8 @@ import (
 // MarksDir is where code under test may leave a sign that it ran. It is empty at the start of each run.
 const MarksDir = "/tmp/assay-marks"
 
-// ErrNoRunner means that a file is in no project whose tests can be run one at a time.
-var ErrNoRunner = fault.Permanent(errors.New("the file is in no project whose tests Assay can run singly"))
+// errNoRunner means that a file is in no project whose tests can be run one at a time.
+var errNoRunner = fault.Permanent(errors.New("the file is in no project whose tests Assay can run singly"))
 
 // Test picks one test: by its file, from the repository's root, and by its name.
 type Test struct{ Path, Name string }
@@ -42,7 +42,7 @@ func projectOf(projects []*project, file string) (*project, error) {
 			return p, nil
 		}
 	}
-	return nil, ErrNoRunner
+	return nil, errNoRunner
 }
 
 // Runner names the framework that would run a test of the file, and the folder of its project.
@@ -80,7 +80,7 @@ func (v *Verifier) OpenBench(ctx context.Context, request Request, revision, fil
 	}
 	p, err := projectOf(projects, file)
 	if err != nil || !wholeSuite && p.single.commands == nil {
-		return nil, ErrNoRunner
+		return nil, errNoRunner
 	}
 	s, err := j.openSuite(ctx, p)
 	if err != nil {

@@ -1,0 +1,119 @@
+package answer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+)
+
+// link marks the citations in a sentence that has been verified.
+func (c *checker) link(ctx context.Context, sentence string) string {
+	var out strings.Builder
+	from := 0
+	for _, at := range codeSpan.FindAllStringIndex(sentence, -1) {
+		out.WriteString(c.linkProse(ctx, sentence[from:at[0]]))
+		span := sentence[at[0]:at[1]]
+		if cited := c.named(ctx, strings.Trim(span, "`")); len(cited) == 1 {
+			span = c.cite(cited[0], span)
+		}
+		out.WriteString(span)
+		from = at[1]
+	}
+	return out.String() + c.linkProse(ctx, sentence[from:])
+}
+
+func (c *checker) linkProse(ctx context.Context, text string) string {
+	var out strings.Builder
+	from := 0
+	for _, ref := range references(text) {
+		cited, _ := c.resolve(ctx, ref, nil)
+		out.WriteString(text[from:ref.start])
+		switch from = ref.end; {
+		case ref.kind == toID:
+			for _, s := range cited {
+				out.WriteString(" " + c.cite(s, ""))
+			}
+		case len(cited) > 0:
+			out.WriteString(c.cite(cited[0], ref.text))
+		case ref.kind == toAddress:
+			out.WriteString("`" + ref.text + "`") // The project's files hold it, but no tool opened it.
+		default:
+			out.WriteString(ref.text)
+		}
+	}
+	return out.String() + text[from:]
+}
+
+// citeListed cites the sources that the model listed but did not mark in its text.
+func (c *checker) citeListed(ctx context.Context, listed []string) string {
+	var marks []string
+	for _, name := range listed {
+		if id := strings.Trim(name, "[]Ss "); id != "" && digits.FindString(id) == id {
+			name = "[S" + id + "]"
+		}
+		for _, s := range c.named(ctx, name) {
+			if !slices.ContainsFunc(c.sources, s.sameAs) {
+				marks = append(marks, c.cite(s, ""))
+			}
+		}
+	}
+	if len(marks) == 0 {
+		return ""
+	}
+	return "\n\n" + strings.Join(marks, " ")
+}
+
+func (c *checker) cite(s Source, wording string) string {
+	if len(c.citations) >= maxCitations {
+		return ""
+	}
+	i := slices.IndexFunc(c.sources, s.sameAs)
+	if i < 0 {
+		i, c.sources = len(c.sources), append(c.sources, s)
+	}
+	c.citations = append(c.citations, citation{i, wording})
+	return c.mark(len(c.citations) - 1)
+}
+
+func (c *checker) mark(i int) string { return fmt.Sprintf("%s%dX", c.nonce, i) }
+
+func (c *checker) expand(text string, write func(citation) string) string {
+	for i, citation := range c.citations {
+		text = strings.Replace(text, c.mark(i), write(citation), 1)
+	}
+	return text
+}
+
+func (c *checker) plain(text string) string {
+	return c.expand(text, func(cited citation) string {
+		return strings.TrimSpace(fmt.Sprintf("%s [%d]", cited.wording, cited.source+1))
+	})
+}
+
+// markdown writes the links last, so that they are the only ones.
+func (c *checker) markdown(text string) string {
+	safe := markdown.Prose(text)
+	for _, before := range []string{"!", "`", "]"} { // A link after one of these would be an image, code or another link.
+		safe = strings.ReplaceAll(safe, before+c.nonce, before+" "+c.nonce)
+	}
+	return c.expand(safe, func(cited citation) string {
+		if cited.wording != "" {
+			return c.sources[cited.source].Link()
+		}
+		return c.sources[cited.source].linked(fmt.Sprintf(`\[%d\]`, cited.source+1))
+	})
+}
+
+func (c *checker) list() string {
+	if len(c.sources) == 0 {
+		return ""
+	}
+	list := "**Sources**\n"
+	for i, s := range c.sources {
+		list += fmt.Sprintf("\n%d. %s", i+1, s.Listed())
+	}
+	return list
+}

@@ -1,0 +1,55 @@
+package verify
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// nodeReport is relative, so that each member of a workspace writes its own.
+const nodeReport = ".assay-report"
+
+var (
+	nodeRunner      = regexp.MustCompile(`\b(?:node|tsx)\b[^&|;\n]* --test(\s|$)`)
+	lastRunner      = regexp.MustCompile(`(?:^|[\s/])(jest|vitest|mocha)(?:\.js)?(?:\s[^&|;]*)?$`)
+	moreAfterRunner = regexp.MustCompile(`(?:jest|vitest|mocha|--test)\b.*&&|\n`)
+	runnerOptions   = map[string]string{
+		"jest":   "--passWithNoTests --json --outputFile=" + nodeReport,
+		"vitest": "--passWithNoTests --reporter=default --reporter=json --outputFile.json=" + nodeReport,
+		"mocha":  "--reporter " + mochaReporter,
+	}
+)
+
+const mochaReporter = "/tmp/assay-reporter.cjs"
+
+// Mocha takes one reporter, so this one is two.
+const mochaReporterSource = `const { Spec, XUnit } = require.main.require(require.resolve('mocha', { paths: [process.cwd(), ...require.main.paths] })).reporters;
+module.exports = function (runner, options) {
+  new Spec(runner, options);
+  const output = { output: '` + nodeReport + `' };
+  const report = new XUnit(runner, { ...options, reporterOption: output, reporterOptions: output });
+  this.done = (failures, end) => report.done(failures, end);
+};`
+
+// withNodeReport asks a runner that it knows for a report. With any other, the exit status is all there is.
+func withNodeReport(command, scripts string, needsDashes bool) string {
+	if nodeRunner.MatchString(scripts) && !strings.Contains(scripts, "--test-reporter") {
+		options := "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=" + nodeReport
+		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null; then export NODE_OPTIONS=`+quote(options)+"; fi", command)
+	}
+	var runners []string
+	for script := range strings.Lines(scripts) {
+		match := lastRunner.FindStringSubmatch(strings.TrimSpace(script))
+		if match == nil {
+			return command
+		}
+		runners = append(runners, match[1])
+	}
+	if len(slices.Compact(runners)) != 1 {
+		return command
+	}
+	if needsDashes {
+		command += " --"
+	}
+	return lines(writeFile(mochaReporter, mochaReporterSource), command+" "+runnerOptions[runners[0]])
+}
