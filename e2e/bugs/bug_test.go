@@ -55,7 +55,7 @@ func putBack(b *testing.B, clone, commit string) bug {
 	fix := repo.Git("-C", clone, "rev-parse", "--verify", "--end-of-options", commit+"^{commit}")
 	repo.Git("fetch", "--quiet", "--depth=2", "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack", "file://"+clone, fix)
 	made := bug{name: filepath.Base(clone) + " " + fix[:7], fix: fix, repo: repo}
-	files, err := diff.Parse(strings.NewReader(repo.Git("diff", "--no-renames", fix+"^", fix) + "\n"))
+	files, err := repo.Change(fix+"^", fix).Repository.Diff(b.Context(), repo.Git("rev-parse", fix+"^"), fix)
 	require.NoError(b, err)
 	repo.Git("read-tree", fix+"^")
 	buggy := repo.Git("write-tree")
@@ -78,7 +78,7 @@ func putBack(b *testing.B, clone, commit string) bug {
 	return made
 }
 
-// firstLine is the first line of code that the fix removed, or else the place where it added one.
+// firstLine is the first line of code that the fix changed, on one side; or else the line before the change.
 func firstLine(file diff.File, side func(diff.Line) int) int {
 	comment := regexp.MustCompile(`^\s*(#|//|/?\*|$)`)
 	for _, hunk := range file.Hunks {

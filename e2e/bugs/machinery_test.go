@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
+	"github.com/assaybot/assay/pkg/diff"
 )
 
 var testStart = regexp.MustCompile(`^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|fn (\w+)|(?:public )?void (\w+)|(?:it|test)\(\s*(?:'(.*?)'|"(.*?)"))`)
@@ -25,13 +26,17 @@ func BenchmarkMachinery(b *testing.B) {
 	eachBug(b, func(bug bug) {
 		require.NotEmpty(b, bug.test.Path, "%s changes no test", bug.name)
 		code := bug.repo.Git("show", bug.fix+":"+bug.test.Path) + "\n"
-		run := func(c change, line int) *pb.Proof {
-			proof := &pb.Proof{
-				HeadSha: c.head, Path: bug.source.Path, Line: int32(line), TestPath: bug.test.Path, TestCode: code, TestName: changedTest(bug, code),
-			}
-			request := verify.Request{RepositoryKey: bug.fix, Change: bug.repo.Change(c.base, c.head)}
-			if err := (prove.Lab{Verifier: verify.New(rig.Backend, rig.Options), Request: request}).Run(b.Context(), proof); err != nil {
-				return prove.Failed(proof, err)
+		// It tries each test that the fix touched, and stops at one that reproduces.
+		run := func(c change, line int) (proof *pb.Proof) {
+			lab := prove.Lab{Verifier: verify.New(rig.Backend, rig.Options)}
+			lab.Request = verify.Request{RepositoryKey: bug.fix, Change: bug.repo.Change(c.base, c.head)}
+			for _, name := range changedTests(bug.test, code) {
+				proof = &pb.Proof{HeadSha: c.head, Path: bug.source.Path, Line: int32(line), TestPath: bug.test.Path, TestCode: code, TestName: name}
+				if err := lab.Run(b.Context(), proof); err != nil {
+					prove.Failed(proof, err)
+				} else if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
+					break
+				}
 			}
 			return proof
 		}
@@ -51,27 +56,21 @@ func BenchmarkMachinery(b *testing.B) {
 	b.ReportMetric(onFixed, "reproduced-when-fixed")
 }
 
-// changedTest names the first test that the fix added, or else the one that it changed.
-func changedTest(bug bug, code string) string {
-	var candidates []string
-	for _, hunk := range bug.test.Hunks {
-		for _, line := range hunk.Lines {
-			if line.Old == 0 {
-				candidates = append(candidates, line.Text)
-			}
-		}
-	}
-	lines, at := strings.Split(code, "\n"), firstLine(bug.test, after)
-	// pytest's cases stand above their test.
-	if !strings.HasSuffix(bug.test.Path, ".py") {
-		lines = lines[:at]
-		slices.Reverse(lines)
-		at = 0
-	}
-	for _, line := range append(candidates, lines[at:]...) {
+// changedTests names the tests in which the fix added a line.
+func changedTests(file diff.File, code string) (names []string) {
+	var last string
+	var casesAbove bool
+	for i, line := range strings.Split(code, "\n") {
+		_, added := file.AddedLine(i + 1)
+		// In Python, what stands at the margin ends a test, and its cases belong to the next.
 		if match := testStart.FindStringSubmatch(line); match != nil {
-			return strings.Join(match[1:], "")
+			last = strings.Join(match[1:], "")
+		} else if strings.HasPrefix(line, "@") {
+			last = ""
+		}
+		if casesAbove = casesAbove || added && strings.TrimSpace(line) != ""; casesAbove && last != "" {
+			names, casesAbove = append(names, last), false
 		}
 	}
-	return ""
+	return slices.Compact(names)
 }

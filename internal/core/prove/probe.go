@@ -106,9 +106,10 @@ func place(ctx context.Context, file, text string, line int32) probes {
 	if len(placed.marks) > 0 {
 		placed.files[file] = text
 	}
+	// Written so that the oldest go.mod takes it.
 	if path.Ext(file) == ".go" && len(placed.marks) > 0 {
 		placed.files[path.Join(path.Dir(file), "assay_probe.go")] = goPackage.FindString(text) +
-			"\n\nimport assayos \"os\"\n\nfunc assayProbe(name string) { _ = assayos.Mkdir(name, 0o700) }\n"
+			"\n\nimport assayos \"os\"\n\nfunc assayProbe(name string) { _ = assayos.Mkdir(name, 0700) }\n"
 	}
 	return placed
 }
