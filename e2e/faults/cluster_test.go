@@ -28,7 +28,10 @@ func runNode(config string) {
 	if err != nil {
 		panic(err)
 	}
-	node := server.New(options) //nolint:staticcheck // A mistake in the test's own file may panic.
+	node, err := server.NewServer(options)
+	if err != nil {
+		panic(err)
+	}
 	node.ConfigureLogger()
 	node.Start()
 	// Its input closes when the test ends, however that happens.

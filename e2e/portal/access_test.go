@@ -63,7 +63,7 @@ func TestAPIEveryRouteForEveryone(t *testing.T) {
 		{"GET /assistants/{id}", nil, read},
 		{"PUT /assistants/{id}", fields{"profile": current["profile"], "revision": current["revision"]}, answered},
 		{"POST /assistants/{id}/wizard", fields{"profile": current["profile"], "text": "Be brief"}, answered},
-		{"POST /assistants/{id}/chat", question("The timeout?"), read},
+		{"POST /assistants/{id}/chat", question(), read},
 		{"PUT /assistants/{id}/deployments/{target}", nil, change},
 		{"GET /assistants/{id}/deployments", nil, read},
 		{"GET /repositories", nil, signedIn},
@@ -83,7 +83,7 @@ func TestAPIEveryRouteForEveryone(t *testing.T) {
 		{"GET /repositories/{id}/runs", nil, read},
 		{"GET /runs/{run}", nil, read},
 		{"GET /widget/{id}", nil, nobody},
-		{"POST /widget/{id}/chat", question("The timeout?"), nobody},
+		{"POST /widget/{id}/chat", question(), nobody},
 		{"DELETE /assistants/{id}", nil, change},
 		{"DELETE /session", nil, [4]int{401, 204, 204, 204}},
 	}
@@ -159,7 +159,7 @@ func TestAPITwoReplicasServeOnePersonAndOutliveARestart(t *testing.T) {
 	second.Kill()
 	s.url = s.Start("serve", "portal").URL
 	assert.Contains(t, admin.must("GET", "/assistants", nil), `"name":"Till"`)
-	assert.Contains(t, admin.must("POST", "/assistants/{id}/chat", question("The timeout?")), "restart the shop")
+	assert.Contains(t, admin.must("POST", "/assistants/{id}/chat", question()), "restart the shop")
 }
 
 func TestAPITheOperatorsLinkWorksOnceAndNeedsNoModel(t *testing.T) {
@@ -176,5 +176,5 @@ func TestAPITheOperatorsLinkWorksOnceAndNeedsNoModel(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, status)
 	assert.Contains(t, operator.must("POST", "/assistants", fields{"url": "git@github.com:acme/shop.git"}), `"name":"shop guide"`)
 	s.Drain()
-	assert.Contains(t, operator.must("POST", "/assistants/{id}/chat", question("The timeout?")), "docs/timeout.md")
+	assert.Contains(t, operator.must("POST", "/assistants/{id}/chat", question()), "docs/timeout.md")
 }

@@ -51,7 +51,7 @@ func TestAPITheWidgetKeepsToItsSitesLimitsAndPublicRepositories(t *testing.T) {
 		visitor := s.as("")
 		visitor.header.Set("Origin", origin)
 		visitor.header.Set("X-Forwarded-For", forwarded)
-		status, _ := visitor.api("POST", "/widget/{id}/chat", question("The timeout?"))
+		status, _ := visitor.api("POST", "/widget/{id}/chat", question())
 		return status
 	}
 	const docs = "https://docs.example.com"

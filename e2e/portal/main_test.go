@@ -174,4 +174,4 @@ func (s *site) withAssistant() client {
 	return admin
 }
 
-func question(text string) fields { return fields{"turns": []fields{{"role": "user", "text": text}}} }
+func question() fields { return fields{"turns": []fields{{"role": "user", "text": "The timeout?"}}} }

@@ -81,8 +81,7 @@ func (g *peerGitHub) open(b *testing.B, version int) (*githubtest.Pull, githubte
 	base, head := local.Commit(modules(ordinaryFiles, 0)), local.Commit(files)
 	shown := peerPull{commits: []object{{"sha": pull.Head(), "html_url": g.api, "commit": object{"message": "Add discounts"}}}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		patch := local.Git("diff", base, head, "--", name)
-		patch = patch[strings.Index(patch, "@@"):]
+		_, patch, _ := strings.Cut(local.Git("diff", base, head, "--", name), "+++ b/"+name+"\n")
 		shown.files = append(shown.files, object{
 			"filename": name, "status": "modified", "patch": patch, "additions": strings.Count(patch, "\n+"), "deletions": 0,
 		})

@@ -67,11 +67,12 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 	}
 	if pending {
 		why := "Not tested: a newer commit replaced this one"
-		if t.pull.GetShadow() {
+		switch {
+		case t.pull.GetShadow():
 			why = "Not reported: Assay was switched off, or to shadow mode"
-		} else if t.pull.GetMergeGroup() {
+		case t.pull.GetMergeGroup():
 			why = "Not tested: the merge group was dissolved"
-		} else if !t.pull.GetOpen() {
+		case !t.pull.GetOpen():
 			why = "Not tested: the pull request was closed"
 		}
 		// The old commit may be gone, which must not block the new one's check.

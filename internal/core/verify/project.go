@@ -154,7 +154,7 @@ func (j *job) configured(t *tree, found []*project) []*project {
 	var rest []*project
 	switch {
 	case len(found) > 0 && found[0].dir == ".":
-		p, rest = found[0], append(found[1:], foreign...)
+		p, rest = found[0], slices.Concat(found[1:], foreign)
 	case len(found) > 0:
 		p.ecosystem, p.image, p.prepare = found[0].ecosystem, found[0].image, found[0].prepare
 	}

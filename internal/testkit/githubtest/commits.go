@@ -96,7 +96,8 @@ func getCommit(c *call) reply {
 	sha, date := c.repo.resolve(c.PathValue("sha")), any(longAgo)
 	if sha == "" {
 		return unprocessable("No commit found for SHA")
-	} else if sha == c.repo.lastCommit {
+	}
+	if sha == c.repo.lastCommit {
 		date = timestamp(c.repo.lastCommitAt)
 	}
 	address, person := c.repo.apiURL()+"/commits/"+sha, object{"name": "Test", "email": "test@example.com", "date": date}
