@@ -30,11 +30,15 @@ type browser struct {
 	axe string
 }
 
-func (s *site) browser(login string) *browser {
-	t := s.t
+func newSiteForBrowser(t *testing.T, tail string) *site {
 	if testing.Short() {
 		t.Skip("make e2e runs the tests that need a browser")
 	}
+	return newSite(t, tail)
+}
+
+func (s *site) browser(login string) *browser {
+	t := s.t
 	program, err := exec.LookPath(cmp.Or(os.Getenv("ASSAY_TEST_CHROMIUM"), "chromium"))
 	if err != nil {
 		need.Missing(t, "chromium, or its path in ASSAY_TEST_CHROMIUM")

@@ -15,7 +15,7 @@ import (
 )
 
 func TestFromAnAddressToADeployedPersona(t *testing.T) {
-	s := newSite(t, "")
+	s := newSiteForBrowser(t, "")
 	s.repo.Commit("main", githubtest.Files{".github/assay.yml": "review: {min_severity: major}\n"})
 	b := s.up().browser("admin")
 	b.open("/")
@@ -69,7 +69,7 @@ func TestFromAnAddressToADeployedPersona(t *testing.T) {
 }
 
 func TestAChatEndsInAnIssueUnderOnesOwnName(t *testing.T) {
-	s := newSite(t, "").up()
+	s := newSiteForBrowser(t, "").up()
 	s.withAssistant()
 	b := s.browser("reader")
 	b.open("/assistants/{id}")
@@ -93,7 +93,7 @@ func TestAChatEndsInAnIssueUnderOnesOwnName(t *testing.T) {
 }
 
 func TestTheWidgetOnAnotherOrigin(t *testing.T) {
-	s := newSite(t, "").up()
+	s := newSiteForBrowser(t, "").up()
 	s.withAssistant()
 	docs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<!doctype html><html lang="en"><title>Docs</title><meta name="viewport" content="width=device-width"><main><h1>The shop's docs</h1></main>
@@ -119,7 +119,7 @@ func TestTheWidgetOnAnotherOrigin(t *testing.T) {
 }
 
 func TestRunsAndKnowledge(t *testing.T) {
-	s := newSite(t, "")
+	s := newSiteForBrowser(t, "")
 	s.UseDocker()
 	s.Env["ASSAY_PUBLIC_URL"] = "https://assay.example.com"
 	s.Start("serve", "reporter")
@@ -170,7 +170,7 @@ func TestRunsAndKnowledge(t *testing.T) {
 }
 
 func TestLoadingAndFailing(t *testing.T) {
-	s := newSite(t, "").up()
+	s := newSiteForBrowser(t, "").up()
 	s.withAssistant()
 	b := s.browser("admin")
 	b.open("/auth/login?next=/runs/1.1.1")
@@ -188,7 +188,7 @@ func TestLoadingAndFailing(t *testing.T) {
 
 func TestScriptStaysText(t *testing.T) {
 	const script = `<img src=x onerror=alert(1)><script>alert(2)</script>`
-	s := newSite(t, " "+script+" [here](javascript:alert(3))")
+	s := newSiteForBrowser(t, " "+script+" [here](javascript:alert(3))")
 	s.UseDocker()
 	s.repo.Commit("main", githubtest.Files{"<img src=x onerror=alert(4)>.md": "# The timeout\n" + script})
 	s.up().withAssistant().edit(fields{"name": script, "starters": []string{script}})
