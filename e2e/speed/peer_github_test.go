@@ -59,6 +59,7 @@ func newPeerGitHub(b *testing.B) *peerGitHub {
 		"GET" + root + "/branches/main":         func(*http.Request) any { return object{"commit": object{"sha": g.repo.Head("main")}} },
 		"GET" + root + "/languages":             func(*http.Request) any { return object{"Python": 1} },
 		"PATCH" + root + "/pulls/{n}":           func(*http.Request) any { return object{} },
+		"GET" + root + "/issues/{n}/labels":     func(*http.Request) any { return []any{} },
 		"PUT" + root + "/issues/{n}/labels":     func(*http.Request) any { return []any{} },
 		"DELETE" + root + "/issues/{kind}/{id}": func(*http.Request) any { return nil },
 	} {

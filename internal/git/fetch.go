@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assaybot/assay/internal/core/fault"
 )
@@ -53,20 +54,20 @@ func (f *fetcher) obtain(ctx context.Context, wants ...wanted) error {
 }
 
 func (f *fetcher) missing(ctx context.Context, wants []wanted) ([]wanted, error) {
-	var missing []wanted
+	var names strings.Builder
 	for _, want := range wants {
 		if !objectID.MatchString(want.id) {
 			return nil, fault.Permanent(fmt.Errorf("%q is not a full commit id", want.id))
 		}
-		commit, err := f.git.commit(ctx, want.id)
-		if err != nil {
-			return nil, err
-		}
-		if commit == "" {
-			missing = append(missing, want)
-		}
+		names.WriteString(want.id + "^{commit}\n")
 	}
-	return missing, nil
+	answers, err := f.git.withStdin(names.String()).run(ctx, "cat-file", "--batch-check")
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(wants), func(want wanted) bool {
+		return !strings.Contains(answers, want.id+"^{commit} missing")
+	}), nil
 }
 
 // fetchRefs passes over refs that the remote lacks.

@@ -82,7 +82,7 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 	if m.sources[file], m.dirs[file] = text, dir; m.runner != "" {
 		return nil
 	}
-	m.runner = fmt.Sprintf("The tests run with %s, in the folder %s.", runner, dir)
+	m.runner = fmt.Sprintf("The tests run with %s, in the folder %q.", runner, dir)
 	if example := m.nearestTest(file); example != "" {
 		if text, err := readMasked(ctx, change, example); err == nil {
 			m.example = example + "\n" + clip(text, maxExampleBytes)

@@ -40,7 +40,7 @@ func TestOnlyAPlainNewTestIsRun(t *testing.T) {
 	proof, err := Write(t.Context(), m, claim, nil, &pb.Usage{})
 	require.NoError(t, err)
 	assert.True(t, IsRunnable(proof), proof.GetReason())
-	assert.Regexp(t, `(?s)pytest, in the folder app.*def test_total.*3 \|     return sum`, m.prompt)
+	assert.Regexp(t, `(?s)pytest, in the folder "app".*def test_total.*3 \|     return sum`, m.prompt)
 	assert.NotContains(t, m.prompt, key)
 
 	for _, c := range []struct{ field, value, want string }{

@@ -141,7 +141,7 @@ func (g *gatherer) file(ctx context.Context, revision, path string) *sourceFile 
 		g.sourceErr = err
 	}
 	file := &sourceFile{path: path, content: content, lines: slices.Collect(strings.Lines(content))}
-	if outline, ok := syntax.Parse(path, []byte(content)); ok {
+	if outline, ok := source.Outline(path, []byte(content)); ok {
 		file.File = *outline
 	}
 	g.read[[2]string{revision, path}] = file

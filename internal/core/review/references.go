@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
 	"github.com/assaybot/assay/pkg/syntax"
@@ -131,7 +132,7 @@ func newOutline(file *pb.ReviewFile) outline {
 		return o
 	}
 	o.lines = strings.Split(strings.TrimSuffix(string(file.Head), "\n"), "\n")
-	if tree, ok := syntax.Parse(file.Path, file.Head); ok {
+	if tree, ok := source.Outline(file.Path, file.Head); ok {
 		o.definitions, o.parsed = tree.Definitions, true
 	}
 	return o

@@ -1,0 +1,20 @@
+package source
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAnOutlineIsReusedOnlyForTheSameFile(t *testing.T) {
+	first, _ := Outline("a.py", []byte("def f(): pass\n"))
+	again, _ := Outline("a.py", []byte("def f(): pass\n"))
+	require.Same(t, first, again)
+
+	edited, _ := Outline("a.py", []byte("def g(): pass\n"))
+	require.Equal(t, "g", edited.Definitions[0].Name)
+	renamed, _ := Outline("a.rb", []byte("def f(): pass\n"))
+	require.Equal(t, "ruby", renamed.Language)
+	_, ok := Outline("a.txt", []byte("def f(): pass\n"))
+	require.False(t, ok)
+}
