@@ -68,7 +68,7 @@ linters:
             - {pkg: github.com/assaybot/assay/services, desc: roles meet only on the queue}
             - {pkg: github.com/assaybot/assay/internal/cli, desc: a role knows no command}
         testkit:
-          files: ["${base-path}/services/**", "${base-path}/internal/cli/**", "!$test"]
+          files: ["${base-path}/main.go", "${base-path}/services/**", "${base-path}/internal/cli/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/assaybot/assay/internal/testkit, desc: doubles stay out of the product}

@@ -22,4 +22,5 @@ jobs:
       - run: pipx install ruff && pipx install mypy
       - run: make lint
       # The public data sets are not here, so the tests that read them are skipped, and named.
-      - run: env -u CI make test
+      # Root is for the test of a full disk, which mounts one.
+      - run: sudo --preserve-env env "PATH=$PATH" make test

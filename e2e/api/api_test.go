@@ -61,6 +61,9 @@ func features(t *testing.T) (all []string) {
 
 func describe(name string, object types.Object) (lines []string) {
 	add := func(member string, of types.Type, value ...constant.Value) {
+		if signature, ok := of.(*types.Signature); ok {
+			of = types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
+		}
 		lines = append(lines, strings.TrimSuffix(fmt.Sprint(name, member, " ", types.TypeString(of, (*types.Package).Name), " ", value), " []"))
 	}
 	switch object := object.(type) {
@@ -77,13 +80,24 @@ func describe(name string, object types.Object) (lines []string) {
 		} else {
 			add("", object.Type().Underlying())
 		}
-		for method := range types.NewMethodSet(types.NewPointer(object.Type())).Methods() {
-			if method.Obj().Exported() {
-				add("."+method.Obj().Name(), method.Type())
+		for via, receiver := range map[string]types.Type{".": object.Type(), "(pointer).": types.NewPointer(object.Type())} {
+			for method := range types.NewMethodSet(receiver).Methods() {
+				if method.Obj().Exported() {
+					add(via+method.Obj().Name(), method.Type())
+				}
 			}
 		}
 	default:
 		add("", object.Type())
 	}
 	return lines
+}
+
+// unnamed drops the names of parameters, on which no caller can rely.
+func unnamed(named *types.Tuple) *types.Tuple {
+	var variables []*types.Var
+	for variable := range named.Variables() {
+		variables = append(variables, types.NewParam(token.NoPos, nil, "", variable.Type()))
+	}
+	return types.NewTuple(variables...)
 }

@@ -35,6 +35,7 @@ func check(p *people) breaches {
 	found := breaches{}
 	for _, repo := range p.repos {
 		found.checkVerdicts(repo, p.commits)
+		found.checkStatuses(repo, p.commits)
 	}
 	for _, pull := range p.pulls {
 		name := fmt.Sprintf("%s#%d", pull.Repo.FullName(), pull.Number)
@@ -61,6 +62,20 @@ func (b breaches) checkVerdicts(repo *githubtest.Repo, commits map[string]commit
 		b.unless(check.Conclusion != "success" && check.Conclusion != "neutral" || tested.passes, falseGreen, "%s", name)
 		b.unless(check.Conclusion != "failure" || !tested.passes && strings.Contains(check.Text, tested.word), wrongCommit, "%s: %s", name, check.Title)
 		seen[check.ExternalID] = true
+	}
+}
+
+// checkStatuses is for a token. A commit shows its last status, so one that is repeated does no harm.
+func (b breaches) checkStatuses(repo *githubtest.Repo, commits map[string]commit) {
+	last := map[string]string{}
+	for _, status := range repo.Statuses("") {
+		name, tested := repo.FullName()+" "+status.SHA, commits[status.SHA]
+		b.unless(status.State != "success" || tested.passes, falseGreen, "%s", name)
+		b.unless(status.State != "failure" || !tested.passes, wrongCommit, "%s: %s", name, status.Description)
+		last[name] = status.State
+	}
+	for name, state := range last {
+		b.unless(state != "pending", pending, "%s", name)
 	}
 }
 
@@ -100,9 +115,13 @@ func (b breaches) checkHead(name string, pull *pull, head commit) {
 	missing := slices.DeleteFunc(slices.Clone(pull.bugs), func(bug string) bool { return strings.Contains(summary, bug+".py:1") })
 	current := strings.Contains(summary, "Assay on `"+pull.Head()[:7]) && !strings.Contains(summary, "from the review of")
 	b.unless(current && len(missing) == 0, unreviewed, "%s lacks %v: %s", name, missing, summary)
-	var last githubtest.Check
+	b.unless(len(stack.CommentsByBug(pull.Pull)) > 0, unreviewed, "%s has no inline comment", name)
+	var verdict, title string
 	for _, check := range pull.Repo.Checks(pull.Head()) {
-		last = check
+		verdict, title = check.Conclusion, check.Title
 	}
-	b.unless(last.Conclusion == map[bool]string{true: "success", false: "failure"}[head.passes], lost, "%s has no verdict: %s", name, last.Title)
+	for _, status := range pull.Repo.Statuses(pull.Head()) {
+		verdict, title = status.State, status.Description
+	}
+	b.unless(verdict == map[bool]string{true: "success", false: "failure"}[head.passes], lost, "%s has no verdict: %s", name, title)
 }

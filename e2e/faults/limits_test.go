@@ -1,8 +1,14 @@
 package faults
 
 import (
+	"bufio"
+	"crypto/rand"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,7 +22,11 @@ import (
 )
 
 // 1 GB is the chart's default limit for a role.
-const underMemoryCap = `ulimit -d 1048576 && exec "$0" "$@"`
+func underMemoryCap(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "assay")
+	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\nulimit -d 1048576 && exec %q \"$@\"\n", stack.Binary(t)), 0o700))
+	return path
+}
 
 func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 	if testing.Short() {
@@ -32,16 +42,17 @@ func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 		file, text, input string
 		reply             modeltest.Response
 		want              string
+		status            int
 	}{
-		"large settings":   {args: check, file: ".github/assay.yml", text: strings.Repeat("# a comment\n", 10<<20), want: "KB"},
-		"aliases":          {args: check, file: ".github/assay.yml", text: aliases, want: "alias"},
-		"nested settings":  {args: check, file: ".github/assay.yml", text: "review: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000), want: "deep"},
+		"large settings":   {args: check, file: ".github/assay.yml", text: strings.Repeat("# a comment\n", 10<<20), want: "KB", status: 2},
+		"aliases":          {args: check, file: ".github/assay.yml", text: aliases, want: "alias", status: 2},
+		"nested settings":  {args: check, file: ".github/assay.yml", text: "review: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000), want: "deep", status: 2},
 		"a large file":     {args: review, file: "big.py", text: strings.Repeat("total = 1\n", 20<<20), want: "too large"},
 		"many lines":       {args: review, file: "long.py", text: strings.Repeat("total = 1\n", 50_000), want: "budget"},
 		"nested source":    {args: review, file: "deep.js", text: strings.Repeat("[\n", 90_000), want: "budget"},
 		"a large reply":    {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Raw: strings.Repeat(" ", 100<<20)}, want: "MiB"},
 		"a nested reply":   {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Text: strings.Repeat(`{"a":`, 500_000)}, want: "unusable"},
-		"an endless query": {args: []string{"search", "--repo", "acme/shop", "-"}, file: "a", input: strings.Repeat("word ", 40<<20), want: "not indexed"},
+		"an endless query": {args: []string{"search", "--repo", "acme/shop", "-"}, file: "word.txt", text: "A word.\n", input: strings.Repeat("word ", 40<<20), want: "word.txt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, repo := stack.New(t), gittest.New(t)
@@ -50,12 +61,15 @@ func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 			}
 			repo.Commit(map[string]string{"README.md": "Shop\n"})
 			repo.Write(map[string]string{c.file: c.text})
+			if c.args[0] == "search" {
+				s.Must("index", repo.Dir, "--repo", "acme/shop")
+			}
 			command := s.Command(repo.Dir, c.args...)
-			command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", underMemoryCap}, command.Args...)
-			command.Stdin = strings.NewReader(c.input)
+			command.Path, command.Stdin = underMemoryCap(t), strings.NewReader(c.input)
 			output, _ := command.CombinedOutput()
 			assert.Contains(t, string(output[:min(len(output), 4000)]), c.want)
 			assert.NotContains(t, string(output), "out of memory")
+			assert.Equal(t, c.status, command.ProcessState.ExitCode())
 		})
 	}
 }
@@ -63,17 +77,29 @@ func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 func TestWebhooksPastTheLimitsAreRefused(t *testing.T) {
 	s := stack.New(t)
 	s.UseNATS()
-	s.Start("serve", "ingress")
+	// The race detector multiplies memory.
+	if !testing.Short() {
+		s.Program = underMemoryCap(t)
+	}
+	ingress := s.Start("serve", "ingress")
 	var nested any
 	for range 20_000 {
 		nested = []any{nested}
 	}
-	for want, value := range map[int]any{http.StatusRequestEntityTooLarge: strings.Repeat("a", 26<<20), http.StatusBadRequest: nested} {
-		status, err := s.Try(githubtest.Event{Name: "push", GUID: "1", Payload: map[string]any{"ref": value}})
-		// The refusal may close the connection while the body is still being sent.
-		if err == nil || want != http.StatusRequestEntityTooLarge {
-			require.NoError(t, err)
-			assert.Equal(t, want, status)
-		}
-	}
+	status, err := s.Try(githubtest.Event{Name: "push", GUID: "1", Payload: map[string]any{"ref": nested}})
+	require.NoError(t, err)
+	assert.Equal(t, http.StatusBadRequest, status)
+
+	// A plain connection, since the refusal comes while a body of 2 GB is still being sent.
+	connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(ingress.URL, "http://"))
+	require.NoError(t, err)
+	defer connection.Close()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, ingress.URL+"/webhook", io.LimitReader(rand.Reader, 2<<30))
+	require.NoError(t, err)
+	request.Header = http.Header{"Content-Type": {"application/json"}, "X-Hub-Signature-256": {"sha256=" + strings.Repeat("0", 64)}}
+	go request.Write(connection) //nolint:errcheck // the refusal cuts it off
+	response, err := http.ReadResponse(bufio.NewReader(connection), request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, http.StatusRequestEntityTooLarge, response.StatusCode)
 }

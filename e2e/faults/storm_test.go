@@ -41,8 +41,17 @@ func TestNothingIsLostOrRepeated(t *testing.T) {
 	if testing.Short() {
 		w = squall
 	}
-	s := newStorm(t, "")
+	s := newStorm(t, func(s *stack.Stack) { s.AsApp() })
 	assert.Empty(t, s.blow(w))
+	assert.Empty(t, s.DeadLetters())
+}
+
+func TestNothingIsLostOrRepeatedWithAToken(t *testing.T) {
+	if testing.Short() {
+		t.Skip("make e2e runs it")
+	}
+	s := newStorm(t, func(s *stack.Stack) { s.Env["ASSAY_GITHUB_HOOK"] = "acme/1" })
+	assert.Empty(t, s.blow(squall))
 	assert.Empty(t, s.DeadLetters())
 }
 
@@ -55,7 +64,7 @@ func TestTheCheckerCatchesABrokenProduct(t *testing.T) {
 		twice: {"services/reporter/poster.go", "if *intent == nil {", "if *intent = nil; true {"},
 	} {
 		t.Run(promise, func(t *testing.T) {
-			s := newStorm(t, stack.Mutant(t, mutation[0], mutation[1], mutation[2]))
+			s := newStorm(t, func(s *stack.Stack) { s.AsApp().Program = stack.Mutant(t, mutation[0], mutation[1], mutation[2]) })
 			found := s.blow(squall)
 			assert.Contains(t, slices.Collect(maps.Keys(found)), promise)
 		})
@@ -73,12 +82,13 @@ type storm struct {
 	running       map[string]*stack.Process
 }
 
-func newStorm(t *testing.T, program string) *storm {
+func newStorm(t *testing.T, configure func(*stack.Stack)) *storm {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("ASSAY_TEST_SEED"), "1"), 10, 64)
 	require.NoError(t, err)
 	s := &storm{t: t, random: rand.New(rand.NewPCG(seed, 0)), running: map[string]*stack.Process{}}
-	s.Stack = stack.New(t, githubtest.Options{Limits: githubtest.GitHubLimits(timeScale)}).AsApp()
-	s.Program, s.engine, s.nats = program, s.UseDocker(), startCluster(t)
+	s.Stack = stack.New(t, githubtest.Options{Limits: githubtest.GitHubLimits(timeScale)})
+	configure(s.Stack)
+	s.engine, s.nats = s.UseDocker(), startCluster(t)
 	s.UseNATSAt(s.nats.url, s.nats.js)
 	s.UseModel(s.model.script())
 	s.UseQdrant()
@@ -87,6 +97,7 @@ func newStorm(t *testing.T, program string) *storm {
 	maps.Copy(s.Env, map[string]string{
 		"DOCKER_HOST": "tcp://" + s.docker.address, "ASSAY_QDRANT_URL": "http://" + s.index.address, "ASSAY_NATS_REPLICAS": "3",
 		"ASSAY_TIME_SCALE": fmt.Sprint(timeScale), "ASSAY_GITHUB_WRITE_INTERVAL": "1s", "ASSAY_GITHUB_TIMEOUT": "6s", "ASSAY_LLM_TIMEOUT": "6s",
+		"ASSAY_CHECK_DEADLINE": time.Duration(float64(2*time.Hour) * timeScale).String(),
 	})
 	for _, role := range roles {
 		s.start(role)
@@ -122,7 +133,7 @@ func (s *storm) blow(w weather) breaches {
 			})
 		}
 		s.troubleGitHub(i)
-		event, address := people.act(), s.running["ingress"].URL+"/webhook"
+		event, address := s.Addressed(people.act()), s.running["ingress"].URL+"/webhook"
 		for range 1 + s.random.IntN(6)/5 {
 			late := time.Duration(s.random.IntN(1500)) * time.Millisecond
 			sending.Go(func() {
@@ -193,7 +204,7 @@ func (s *storm) troubleGitHub(step int) {
 	case step%100 == 50:
 		fault = githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: time.Second}
 	case step%4 == 0:
-		fault.Method, fault.Path, fault.AfterStoring = http.MethodPost, []string{"/check-runs$", "/reviews$", "/comments$"}[step/4%3], true
+		fault.Method, fault.Path, fault.AfterStoring = http.MethodPost, []string{"/check-runs$|/statuses/", "/reviews$", "/comments$"}[step/4%3], true
 	case step%2 == 1:
 		return
 	}

@@ -79,7 +79,7 @@ func checkRecords(t *testing.T, s *stack.Stack) {
 	defer connection.Close()
 	ctx := t.Context()
 	store := must(records.Open(ctx, connection.JetStream, records.Options{Replicas: 1, TimeScale: 1}))(t)
-	id := must(store.RepositoryByName(ctx, "acme/shop"))(t).GetRepository().GetId()
+	id := must(store.LastRepositoryNamed(ctx, "acme/shop"))(t).GetRepository().GetId()
 	job := &pb.Job{RepositoryId: id, Number: 1}
 
 	assert.Equal(t, "Shopkeeper", must(assistant.ProfileOf(must(store.DeployedAssistant(ctx, id))(t)))(t).Name)
@@ -117,7 +117,9 @@ func TestStoredDataOfANewerReleaseIsRefusedUntouched(t *testing.T) {
 		assert.Equal(t, 2, result.Status, args)
 		assert.Contains(t, result.Stderr, "newer release", args)
 	}
-	for _, args := range [][]string{{"up"}, {"runs"}, {"index", stack.Root(), "--repo", "acme/shop"}, {"search", "--repo", "acme/shop", "total"}} {
+	for _, args := range [][]string{
+		{"up"}, {"runs"}, {"verify"}, {"review"}, {"index", stack.Root(), "--repo", "acme/shop"}, {"search", "--repo", "acme/shop", "total"},
+	} {
 		refused(args...)
 	}
 	assert.Equal(t, dir+"\n"+dir+"/format\n"+dir+"/nats", stack.Tool(t, stack.Tool(t, "", "find", dir), "sort"))

@@ -147,12 +147,17 @@ func (s *Stack) Send(event githubtest.Event) {
 
 // Try is Send for a delivery that may fail.
 func (s *Stack) Try(event githubtest.Event) (status int, err error) {
+	return s.GitHub.Deliver(s.t.Context(), s.webhook, s.Addressed(event))
+}
+
+// Addressed gives the event as it comes to the stack: with a token, from an organisation's hook.
+func (s *Stack) Addressed(event githubtest.Event) githubtest.Event {
 	if !s.app && event.Payload["installation"] != nil {
 		guid := event.GUID
 		event = event.FromOrganization()
 		event.GUID = guid
 	}
-	return s.GitHub.Deliver(s.t.Context(), s.webhook, event)
+	return event
 }
 
 // Await waits for a condition on the double.

@@ -15,6 +15,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
@@ -67,6 +68,23 @@ func TestFromOffThroughShadowToOn(t *testing.T) {
 	pull.Push(githubtest.Files{"NOTES": "A note.\n"})
 	tell(pull.Event("synchronize"))
 	assert.Len(t, pull.ReviewComments(), 1, "what was found in shadow is posted with the next push")
+}
+
+func TestAVerdictFromBeforeShadowIsNotPostedAgain(t *testing.T) {
+	s := newStack(t).AsApp()
+	s.UseDocker()
+	s.Start("up")
+	pull := openPull(s, githubtest.Files{"NOTES": "A note.\n"})
+	s.Send(pull.Event("opened"))
+	s.Drain()
+	jobs, err := queue.Open(t.Context(), s.JetStream(), queue.Options{Replicas: 1, TimeScale: 1})
+	require.NoError(t, err)
+	for _, mode := range []string{"shadow", "on"} {
+		s.Must("rollout", mode, "acme/shop")
+		require.NoError(t, queue.Report.Publish(t.Context(), jobs, &pb.Job{RepositoryId: pull.Repo.ID, Number: int32(pull.Number)}))
+		s.Drain()
+	}
+	assert.Len(t, pull.Repo.Checks(""), 1)
 }
 
 func TestAPauseHoldsEverythingThroughARestart(t *testing.T) {

@@ -26,10 +26,15 @@ func newBackup() *cobra.Command {
 	return command
 }
 
+func queueStreams() (streams records.QueueStreams) {
+	streams.Events, streams.Others = queue.Streams()
+	return streams
+}
+
 func backup(ctx context.Context, s *state, args []string) (err error) {
 	var count int
 	write := func(file *os.File) (err error) {
-		count, err = s.records.Backup(ctx, file, queue.Streams())
+		count, err = s.records.Backup(ctx, file, queueStreams())
 		return err
 	}
 	if args[0] == "-" {
@@ -69,7 +74,7 @@ func newRestore() *cobra.Command {
 			}
 			defer file.Close()
 			// A worker that is running must not take a job before its records are there.
-			count, err := s.records.Restore(ctx, file, queue.Streams(), func() error { return s.queue.SetPaused(ctx, true) })
+			count, err := s.records.Restore(ctx, file, queueStreams(), func() error { return s.queue.SetPaused(ctx, true) })
 			switch {
 			case errors.Is(err, records.ErrBadBackup):
 				return usagef("%s: %w", args[0], err)

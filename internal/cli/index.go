@@ -78,7 +78,7 @@ func runIndex(command *cobra.Command, args []string, flags indexFlags) error {
 			return usagef("--issues: %w", err)
 		}
 	}
-	k, err := w.newKnowledge()
+	k, err := w.knowledge()
 	if err != nil {
 		return err
 	}

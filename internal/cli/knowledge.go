@@ -33,8 +33,7 @@ type knowledge struct {
 	embedder  corpus.Embedder
 }
 
-// newKnowledge neither loads a model nor connects. A process should call it once, so that its
-// roles share one model.
+// newKnowledge neither loads a model nor connects. All go through wiring.knowledge, to share one model.
 func (w *wiring) newKnowledge() (*knowledge, error) {
 	model, err := w.newEmbedder()
 	if err != nil {
@@ -122,7 +121,7 @@ func (w *wiring) indexedContext(ctx context.Context, target string) (review.Cont
 		defer local.Close()
 		name = checkoutName(ctx, local)
 	}
-	k, err := w.newKnowledge()
+	k, err := w.knowledge()
 	if err != nil {
 		return nil, err
 	}

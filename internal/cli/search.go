@@ -68,7 +68,7 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 }
 
 func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) ([]retrieve.Hit, error) {
-	k, err := w.newKnowledge()
+	k, err := w.knowledge()
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 	"github.com/assaybot/assay/internal/terminal"
 )
 
@@ -70,6 +72,10 @@ type tester struct {
 }
 
 func (w *wiring) newTester() (*tester, error) {
+	// A folder that cannot be written costs only the cache of dependencies.
+	if err := w.claimDataDir(); errors.Is(err, records.ErrNewer) {
+		return nil, err
+	}
 	options, err := w.verifyOptions()
 	if err != nil {
 		return nil, err

@@ -73,8 +73,10 @@ func pages[P any](r *RepoClient, request func(*gh.Client, gh.ListOptions) (P, *g
 		}
 		number = response.NextPage
 	}
-	return nil, fault.Permanent(fmt.Errorf("a listing on GitHub has over %d pages", maxPages))
+	return nil, errTooManyPages
 }
+
+var errTooManyPages = fault.Permanent(fmt.Errorf("a listing on GitHub has over %d pages", maxPages))
 
 // list converts the items of every page.
 func list[T, Item any](r *RepoClient, convert func(T) Item, request func(*gh.Client, gh.ListOptions) ([]T, *gh.Response, error)) ([]Item, error) {

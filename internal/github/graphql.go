@@ -114,7 +114,7 @@ func (c connection[T]) all(next func(after string) (connection[T], error)) ([]T,
 	nodes := c.Nodes
 	for count := 1; c.PageInfo.HasNextPage; count++ {
 		if count == maxPages {
-			return nil, fault.Permanent(fmt.Errorf("a listing on GitHub has over %d pages", maxPages))
+			return nil, errTooManyPages
 		}
 		var err error
 		if c, err = next(c.PageInfo.EndCursor); err != nil {

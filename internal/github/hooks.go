@@ -8,8 +8,8 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// Bounds one look at the deliveries. What lies further back is left to the comparison of pull requests.
-const maxDeliveryPages = 100
+// MaxDeliveries bounds one look at the deliveries. What lies further back is left to the comparison of pull requests.
+const MaxDeliveries = 100 * pageSize
 
 // Hook is an organisation's webhook. The zero value is the App's own.
 type Hook struct {
@@ -39,7 +39,7 @@ func (c *Client) hookExchange(hook Hook, kind requestKind) *exchange {
 // Deliveries lists a hook's attempts since a time, the newest first, and stops soon after the most wanted, if that is positive.
 func (c *Client) Deliveries(ctx context.Context, hook Hook, since time.Time, most int) (deliveries []Delivery, err error) {
 	options := &gh.ListCursorOptions{PerPage: pageSize}
-	for range maxDeliveryPages {
+	for range MaxDeliveries / pageSize {
 		var response *gh.Response
 		page, err := send(c.hookExchange(hook, read), func(api *gh.Client) (page []*gh.HookDelivery, _ *gh.Response, err error) {
 			if hook.ID == 0 {

@@ -26,10 +26,10 @@ func (c *Client) Installations(ctx context.Context) ([]int64, error) {
 			}
 		}
 		if len(page) < pageSize {
-			break
+			return ids, nil
 		}
 	}
-	return ids, nil
+	return nil, errTooManyPages
 }
 
 // InstalledRepositories lists what an installation of the App covers. One that was removed gives ErrNotFound.
@@ -50,10 +50,10 @@ func (c *Client) InstalledRepositories(ctx context.Context, installation int64, 
 			repositories = append(repositories, whole.describe(repository))
 		}
 		if len(page.Repositories) < pageSize {
-			break
+			return repositories, nil
 		}
 	}
-	return repositories, nil
+	return nil, errTooManyPages
 }
 
 // Installation asks afresh which installation covers the repository, and gives ErrNotFound if none does or it

@@ -57,10 +57,10 @@ func (r *RepoClient) PullRequestsSince(ctx context.Context, since time.Time) (pu
 			pulls = append(pulls, r.describePull(pull, pull.GetNumber()))
 		}
 		if len(page) < pageSize {
-			break
+			return pulls, nil
 		}
 	}
-	return pulls, nil
+	return nil, errTooManyPages
 }
 
 // CommittedAt is the time that a commit's committer gave it.

@@ -67,7 +67,9 @@ func (q *Queue) SetPaused(ctx context.Context, paused bool) error {
 }
 
 // Streams names those that hold work, each before the one that its work moves on to.
-func Streams() []string { return []string{eventStream, "KV_" + lanesBucket, jobStream, deadStream} }
+func Streams() (events string, others []string) {
+	return eventStream, []string{"KV_" + lanesBucket, jobStream, deadStream}
+}
 
 // State sums the queue up for the metrics.
 func (q *Queue) State(ctx context.Context) (state telemetry.QueueState, err error) {

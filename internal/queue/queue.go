@@ -33,7 +33,7 @@ const (
 	storeTimeout        = 5 * time.Second
 	duplicateWindow     = 10 * time.Minute
 	deadLetterRetention = 30 * 24 * time.Hour
-	// Longer than any message is retried.
+	// It counts from a message's latest failure or pause.
 	attemptsRetention = 3 * 24 * time.Hour
 )
 

@@ -2,6 +2,7 @@ package records
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -16,8 +17,14 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// A backup is gzip of this line, and then of StoredMessages, each after its length.
-const backupHeader = "assay backup 1\n"
+// A backup is gzip of a line with this and the format, and then of StoredMessages, each after its length.
+const backupHeader = "assay backup "
+
+// QueueStreams names the streams that a backup takes beside the records.
+type QueueStreams struct {
+	Events string
+	Others []string
+}
 
 // ErrBadBackup marks a file that Restore has refused before it wrote anything.
 var ErrBadBackup = errors.New("not a whole backup that this version can read")
@@ -27,17 +34,18 @@ var ErrNotEmpty = errors.New("this installation has been used")
 
 // backupStreams leaves out leases, rate budgets and sign-ins, which end by themselves. Work comes before its
 // results, so that whatever has left the queue by the time that it is read is among the results.
-func (s *Store) backupStreams(queues []string) []string {
+func (s *Store) backupStreams(queue QueueStreams) []string {
+	names := append([]string{queue.Events}, queue.Others...)
 	for _, b := range []bucket{s.pulls, s.results, s.posted, s.repositories, s.spend} {
-		queues = append(queues, "KV_"+b.kv.Bucket())
+		names = append(names, "KV_"+b.kv.Bucket())
 	}
-	return append(queues, "OBJ_"+objectBucket, runStream)
+	return append(names, "OBJ_"+objectBucket, runStream)
 }
 
 // Backup writes the named streams of the queue and all the records, while Assay may be running.
-func (s *Store) Backup(ctx context.Context, w io.Writer, queues []string) (messages int, err error) {
+func (s *Store) Backup(ctx context.Context, w io.Writer, queues QueueStreams) (messages int, err error) {
 	out := gzip.NewWriter(w)
-	if _, err := io.WriteString(out, backupHeader); err != nil {
+	if _, err := fmt.Fprintf(out, "%s%d\n", backupHeader, format); err != nil {
 		return 0, err
 	}
 	for _, name := range s.backupStreams(queues) {
@@ -59,7 +67,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer, queues []string) (messa
 }
 
 // Restore reads the whole file once to check it, calls begin, and reads it again to store it.
-func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues []string, begin func() error) (messages int, err error) {
+func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues QueueStreams, begin func() error) (messages int, err error) {
 	if err := eachBackedUp(file, func(*pb.StoredMessage) error { return nil }); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBadBackup, err)
 	}
@@ -69,7 +77,7 @@ func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues []string
 			return 0, err
 		}
 		// Ingress may be back already, and the events that it has taken are no reason to stop.
-		if !strings.HasSuffix(name, "_EVENTS") && stream.CachedInfo().State.Msgs > 0 {
+		if name != queues.Events && stream.CachedInfo().State.Msgs > 0 {
 			return 0, fmt.Errorf("%w: %s is not empty", ErrNotEmpty, name)
 		}
 	}
@@ -106,10 +114,12 @@ func eachBackedUp(file io.Reader, visit func(*pb.StoredMessage) error) error {
 		return err
 	}
 	in := bufio.NewReader(unzipped)
-	if header, _ := in.Peek(len(backupHeader)); string(header) != backupHeader {
-		return fmt.Errorf("it starts with %q", header)
+	line, _ := in.ReadSlice('\n')
+	version, isBackup := bytes.CutPrefix(line, []byte(backupHeader))
+	if !isBackup {
+		return fmt.Errorf("it starts with %.20q", line)
 	}
-	_, err = in.Discard(len(backupHeader))
+	_, err = isCurrent(version)
 	for err == nil {
 		message := &pb.StoredMessage{}
 		if err = protodelim.UnmarshalFrom(in, message); errors.Is(err, io.EOF) {

@@ -25,11 +25,14 @@ const (
 // ErrNewer means that the state is not this release's to touch.
 var ErrNewer = errors.New("it was written by a newer release of Assay; use that release, or restore a backup")
 
-func checkFormat(stored []byte) error {
-	if version, err := strconv.Atoi(strings.TrimSpace(string(stored))); err != nil || version > format {
-		return fmt.Errorf("the state has format %.20q, and this release knows %d: %w", strings.TrimSpace(string(stored)), format, ErrNewer)
+// isCurrent is false for an older format, and ErrNewer for one that this release does not know.
+func isCurrent(stored []byte) (bool, error) {
+	text := strings.TrimSpace(string(stored))
+	version, err := strconv.Atoi(text)
+	if err != nil || version > format {
+		return false, fmt.Errorf("the state has format %.20q, and this release knows %d: %w", text, format, ErrNewer)
 	}
-	return nil
+	return version == format, nil
 }
 
 // ClaimFolder marks a data folder with this release's format, and must come before any other write to it.
@@ -38,7 +41,9 @@ func ClaimFolder(dir string) error {
 	stored, err := os.ReadFile(path)
 	// It is empty if the process that made it was killed at once.
 	if len(stored) > 0 {
-		return checkFormat(stored)
+		if current, err := isCurrent(stored); current || err != nil {
+			return err
+		}
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -57,14 +62,15 @@ func ClaimServer(ctx context.Context, js jetstream.JetStream, options Options) e
 	if err != nil {
 		return err
 	}
+	var current bool
 	entry, err := kv.Get(ctx, formatName)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		_, err = kv.PutString(ctx, formatName, strconv.Itoa(format))
-		return err
-	} else if err != nil {
-		return err
+	if err == nil {
+		current, err = isCurrent(entry.Value())
 	}
-	if err = checkFormat(entry.Value()); err == nil && options.Owner {
+	if !current && (err == nil || errors.Is(err, jetstream.ErrKeyNotFound)) {
+		_, err = kv.PutString(ctx, formatName, strconv.Itoa(format))
+	}
+	if err == nil && options.Owner {
 		_, err = openBucket(ctx, js, formatBucket, 0, options)
 	}
 	return err

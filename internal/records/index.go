@@ -24,17 +24,8 @@ func (s *Store) Repository(ctx context.Context, id int64) (*pb.RepositoryRecord,
 	return record, nil
 }
 
-// RepositoryByName finds the repository that has the name "owner/name" now, in any case.
-// It gives nil for an unknown name, a former name and a repository that was removed.
-func (s *Store) RepositoryByName(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
-	record, err := s.LastRepositoryNamed(ctx, name)
-	if record.GetRemoved() {
-		return nil, err
-	}
-	return record, err
-}
-
-// LastRepositoryNamed is RepositoryByName, but finds one that was removed too.
+// LastRepositoryNamed finds the repository, even a removed one, whose last name is "owner/name" in any case.
+// It gives nil for an unknown or a former name.
 func (s *Store) LastRepositoryNamed(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
 	named := &pb.Repository{}
 	if read, err := s.repositories.get(ctx, repositoryNameKey(name), named); err != nil || read == 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
@@ -165,16 +166,16 @@ func tally(findings []*pb.Finding) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[severity], severity))
 		}
 	}
-	return count(len(findings), "finding") + ": " + strings.Join(parts, ", ") + "."
+	return phrase.Count(len(findings), "finding") + ": " + strings.Join(parts, ", ") + "."
 }
 
 func receipt(review *pb.Review) string {
 	var parts []string
 	if slices.Contains(each(review.GetAgents(), view.StateName), done) {
-		parts = append(parts, count(review.GetFilesReviewed(), "file")+" reviewed")
+		parts = append(parts, phrase.Count(review.GetFilesReviewed(), "file")+" reviewed")
 	}
 	if dropped := len(review.GetDropped()); dropped > 0 {
-		parts = append(parts, count(dropped, "finding")+" dropped (--json says why)")
+		parts = append(parts, phrase.Count(dropped, "finding")+" dropped (--json says why)")
 	}
 	if usage := review.GetUsage(); usage.GetInputTokens()+usage.GetOutputTokens() > 0 {
 		parts = append(parts, fmt.Sprintf("%d tokens in, %d out", usage.GetInputTokens(), usage.GetOutputTokens()))

@@ -87,10 +87,3 @@ func wrap(line string, width int) []string {
 	}
 	return append(lines, current)
 }
-
-func count[N int | int32](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

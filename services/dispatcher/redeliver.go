@@ -36,6 +36,10 @@ func (d *Dispatcher) redeliver(ctx context.Context, every time.Duration) (missed
 		if err != nil {
 			return err
 		}
+		if len(deliveries) >= github.MaxDeliveries {
+			d.Log.Warn("too many deliveries to look through; a command or a question that failed to arrive in this time is lost",
+				zap.Time("from", cursor), zap.Time("to", deliveries[len(deliveries)-1].At))
+		}
 		cursor, asked := now.Add(-deliveryLag), 0
 		for _, tries := range undelivered(deliveries) {
 			if first := tries[0].At; first.Before(cursor) {

@@ -47,7 +47,7 @@ func (t *thread) reconcileCheck(ctx context.Context) error {
 
 // leaveNothingPending is all that is written in shadow: the end of a check from before it.
 func (t *thread) leaveNothingPending(ctx context.Context) error {
-	if old := t.posted.GetCheck(); old != nil {
+	if old := t.posted.GetCheck(); old != nil && !old.GetConcluded() {
 		return t.retireCheck(ctx, old)
 	}
 	return nil

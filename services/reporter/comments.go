@@ -67,7 +67,7 @@ func (t *thread) revisionOf(posted *pb.PostedFinding) (text string, withdrawn, f
 	case now.GetFixedIn() != "" && !posted.GetFixed():
 		return fixedComment(now), false, true
 	case now.GetFixedIn() == "" && posted.GetFixed():
-		return blocks(findingText(now), proofText(now)), false, false
+		return markdown.Blocks(findingText(now), proofText(now)), false, false
 	}
 	return "", false, false
 }

@@ -134,7 +134,7 @@ func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget
 	if posted || reply.GetBody() == "" {
 		return labelErr
 	}
-	body := markdown.Marker(github.ReplyMarker, markerOf(target)) + "\n" + blocks(markdown.Cut(reply.GetBody(), maxBodyBytes), automatedNote)
+	body := markdown.Marker(github.ReplyMarker, markerOf(target)) + "\n" + markdown.Blocks(markdown.Cut(reply.GetBody(), maxBodyBytes), automatedNote)
 	err = p.post(ctx, &reply.UnsureUntil, func(ctx context.Context) error { return v.create(ctx, body) })
 	if errors.Is(err, github.ErrForbidden) || errors.Is(err, github.ErrRejected) {
 		if _, lookErr := look(ctx); lookErr != nil || !v.wanted {

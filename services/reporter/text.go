@@ -11,17 +11,6 @@ import (
 // GitHub refuses a body above 65,535 characters. The rest is room for a marker.
 const maxBodyBytes = 65000
 
-// blocks joins Markdown blocks, leaving out the empty ones.
-func blocks(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part = strings.TrimRight(part, "\n"); part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n\n")
-}
-
 // folded takes a title that Assay wrote itself: Markdown does not work there.
 func folded(title, content string) string {
 	if content == "" {
@@ -36,7 +25,7 @@ func fitting(items []string, maxBytes int) string {
 	size := 0
 	for i, item := range items {
 		if size += len(item) + len(separator); size > maxBytes-room {
-			return blocks(strings.Join(items[:i], separator), fmt.Sprintf("_Cut to fit: %d more not shown._", len(items)-i))
+			return markdown.Blocks(strings.Join(items[:i], separator), fmt.Sprintf("_Cut to fit: %d more not shown._", len(items)-i))
 		}
 	}
 	return strings.Join(items, separator)
@@ -50,13 +39,6 @@ func shorten(text string, maxRunes int) string {
 		return string(runes[:maxRunes-1]) + "…"
 	}
 	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func shortSHA(sha string) string { return markdown.Code(sha[:min(7, len(sha))]) }

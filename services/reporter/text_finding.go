@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/github"
@@ -41,9 +42,9 @@ func committable(suggestion *pb.Suggestion) string {
 
 func commentText(finding *pb.Finding) string {
 	if finding.GetProof().GetStatus() == pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED {
-		return blocks(proofText(finding), folded("What was reported", findingText(finding)))
+		return markdown.Blocks(proofText(finding), folded("What was reported", findingText(finding)))
 	}
-	return blocks(findingText(finding), cmp.Or(committable(finding.GetSuggestion()), plainFix(finding.GetSuggestion())), proofText(finding))
+	return markdown.Blocks(findingText(finding), cmp.Or(committable(finding.GetSuggestion()), plainFix(finding.GetSuggestion())), proofText(finding))
 }
 
 // proofText is empty for a proof that showed nothing, even of a fix, unless someone asked for it.
@@ -77,7 +78,7 @@ func headline(finding *pb.Finding) string {
 func explanation(finding *pb.Finding, maxBytes int) string {
 	text := markdown.Prose(finding.GetBody())
 	if path := finding.GetFailingPath(); path != "" {
-		text = blocks(text, "**How it fails:** "+line(path, 1500))
+		text = markdown.Blocks(text, "**How it fails:** "+line(path, 1500))
 	}
 	return markdown.Cut(text, maxBytes)
 }
@@ -90,11 +91,11 @@ func plainFix(suggestion *pb.Suggestion) string {
 	if suggestion.GetStartLine() == suggestion.GetEndLine() {
 		lines = fmt.Sprintf("line %d", suggestion.GetStartLine())
 	}
-	return blocks("A possible fix for "+lines+", to apply by hand:", markdown.Cut(markdown.Fence("", suggestion.GetText()), maxSuggestionBytes))
+	return markdown.Blocks("A possible fix for "+lines+", to apply by hand:", markdown.Cut(markdown.Fence("", suggestion.GetText()), maxSuggestionBytes))
 }
 
 func reviewBody(sha string, comments int) string {
-	return fmt.Sprintf("Assay has %s on %s. Findings are advice; only the tests decide the check.", count(comments, "finding"), shortSHA(sha))
+	return fmt.Sprintf("Assay has %s on %s. Findings are advice; only the tests decide the check.", phrase.Count(comments, "finding"), shortSHA(sha))
 }
 
 func fixedComment(finding *pb.Finding) string {
@@ -102,11 +103,11 @@ func fixedComment(finding *pb.Finding) string {
 	if finding.GetProof().GetPassesNow() {
 		lead += " The test that reproduced it now passes."
 	}
-	return blocks(lead, folded("What was reported", findingText(finding)))
+	return markdown.Blocks(lead, folded("What was reported", findingText(finding)))
 }
 
 func findingText(finding *pb.Finding) string {
-	return blocks(headline(finding), explanation(finding, maxExplanationBytes))
+	return markdown.Blocks(headline(finding), explanation(finding, maxExplanationBytes))
 }
 
 func disprovedComment(sha string) string {
@@ -119,5 +120,5 @@ func withdrawnComment(finding *pb.Finding) string {
 	if finding == nil {
 		return text
 	}
-	return blocks(text, folded("What was reported", findingText(finding)))
+	return markdown.Blocks(text, folded("What was reported", findingText(finding)))
 }

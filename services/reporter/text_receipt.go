@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -26,7 +27,7 @@ func (t *thread) receipt() string {
 		"| This review | |\n|---|---|",
 		fmt.Sprintf("| Files | %d read, %d skipped |", review.GetFilesReviewed(), len(review.GetSkippedFiles())),
 		fmt.Sprintf("| Findings dropped | %s |", droppedText(review.GetDropped())),
-		fmt.Sprintf("| Model | %s, %s |", model, count(int(usage.GetCalls()), "call")),
+		fmt.Sprintf("| Model | %s, %s |", model, phrase.Count(int(usage.GetCalls()), "call")),
 		fmt.Sprintf("| Tokens | %d in (%d cached), %d out |", usage.GetInputTokens(), usage.GetCachedTokens(), usage.GetOutputTokens()),
 		fmt.Sprintf("| Time | %s |", max(took, 0).Round(time.Second)),
 	}, "\n")

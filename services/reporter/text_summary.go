@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -23,7 +24,7 @@ const (
 func (t *thread) summary() string {
 	review := t.review.GetReview()
 	walkthrough := cmp.Or(review.GetWalkthrough(), t.history.GetWalkthrough())
-	return markdown.Cut(blocks(
+	return markdown.Cut(markdown.Blocks(
 		"### Assay on "+shortSHA(t.pull.GetHeadSha()),
 		t.verdictText(),
 		folded("The end of the log", t.logText()),
@@ -32,9 +33,9 @@ func (t *thread) summary() string {
 		changesTable(walkthrough.GetChanges()),
 		t.reviewStatus(),
 		t.findingsText(),
-		folded(count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
+		folded(phrase.Count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
 		notesText(review.GetNotes()),
-		folded(count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
+		folded(phrase.Count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
 		settingsText(t.pull.GetSettingsProblems()),
 		folded("Receipt", t.receipt()),
 		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for commands.</sub>",
@@ -93,7 +94,7 @@ func (t *thread) reviewStatus() string {
 	case failed+waiting > 0:
 		lead = "⚠️ **The review is incomplete.**"
 	case review.GetSinceSha() != "":
-		lead = fmt.Sprintf("Read what changed since %s: %s.", shortSHA(review.GetSinceSha()), count(int(review.GetFilesReviewed()), "file"))
+		lead = fmt.Sprintf("Read what changed since %s: %s.", shortSHA(review.GetSinceSha()), phrase.Count(int(review.GetFilesReviewed()), "file"))
 		if findings == 0 {
 			lead = "**No findings stand.** " + lead
 		}
@@ -102,9 +103,9 @@ func (t *thread) reviewStatus() string {
 	case review.GetFilesReviewed() == 0 && findings == 0:
 		lead = "**Nothing to review:** no changed lines of source."
 	case findings == 0:
-		lead = fmt.Sprintf("**No findings** in %s.", count(int(review.GetFilesReviewed()), "file"))
+		lead = fmt.Sprintf("**No findings** in %s.", phrase.Count(int(review.GetFilesReviewed()), "file"))
 	}
-	return blocks(lead, absentText(review.GetAgents()))
+	return markdown.Blocks(lead, absentText(review.GetAgents()))
 }
 
 // absentText names the specialists that are not done, those with one cause on one line.
@@ -149,12 +150,12 @@ func (t *thread) findingsText() string {
 		if t.postedFinding(finding.GetId()) == nil {
 			item += "\n\n  " + line(finding.GetBody(), 700)
 			if proof := proofText(finding); proof != "" {
-				proofs = append(proofs, blocks("At "+place+":", proof)+"\n")
+				proofs = append(proofs, markdown.Blocks("At "+place+":", proof)+"\n")
 			}
 		}
 		items = append(items, item)
 	}
-	return blocks("**"+count(len(findings), "finding")+"**"+title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
+	return markdown.Blocks("**"+phrase.Count(len(findings), "finding")+"**"+title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
 }
 
 func fixedText(findings []*pb.Finding) string {
@@ -178,5 +179,5 @@ func settingsText(problems []string) string {
 	if len(problems) == 0 {
 		return ""
 	}
-	return blocks("⚠️ **Settings**", notesText(problems))
+	return markdown.Blocks("⚠️ **Settings**", notesText(problems))
 }

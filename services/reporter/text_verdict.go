@@ -74,7 +74,7 @@ func (t *thread) verdictText() string {
 	if t.verdict.GetProvisional() {
 		lead += " Assay keeps trying, and will update this."
 	}
-	return blocks(lead, t.failuresText(), notesText(verdict.GetNotes()))
+	return markdown.Blocks(lead, t.failuresText(), notesText(verdict.GetNotes()))
 }
 
 func (t *thread) failuresText() string {

@@ -93,11 +93,11 @@ func (t *talk) answer(ctx context.Context, resolved settings.Repository) (_ *pb.
 		return nil, err
 	}
 	learned, err := t.settle(ctx, result)
-	return &pb.Reply{Body: blocks(result.Markdown, learned), DrawnOn: drawnOn, Usage: result.Usage}, err
+	return &pb.Reply{Body: markdown.Blocks(result.Markdown, learned), DrawnOn: drawnOn, Usage: result.Usage}, err
 }
 
 func (t *talk) request(ctx context.Context, resolved settings.Repository, change source.Change) (request answer.Request, drawnOn []*pb.DrawnRepository, err error) {
-	request = answer.Request{Title: t.pull.Title, Language: resolved.Review.Language, Instructions: blocks(resolved.Answers.Instructions, pullInstructions)}
+	request = answer.Request{Title: t.pull.Title, Language: resolved.Review.Language, Instructions: markdown.Blocks(resolved.Answers.Instructions, pullInstructions)}
 	if t.remarks.Finding != "" {
 		request.Instructions, request.Flags = request.Instructions+findingInstructions, findingFlags
 	}
@@ -162,7 +162,7 @@ func (t *talk) settle(ctx context.Context, result answer.Result) (string, error)
 		last := t.remarks.All[t.remarks.At]
 		rule, err := t.Records.AddRule(ctx, job.GetRepositoryId(), review.RuleFromDismissal(found, ownWords(last.Body)), last.Author, last.URL)
 		if err == nil {
-			told = blocks(told, review.RuleKept(rule))
+			told = markdown.Blocks(told, review.RuleKept(rule))
 		} else if !errors.Is(err, records.ErrRuleRefused) {
 			return "", err
 		}

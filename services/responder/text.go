@@ -1,16 +1,11 @@
 package responder
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/markdown"
 )
-
-func blocks(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-}
 
 // answerText gives what rests on no source only to someone who is talking to Assay.
 func (t *thread) answerText(result answer.Result) string {

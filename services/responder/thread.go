@@ -11,6 +11,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/spend"
 	"github.com/assaybot/assay/internal/github"
@@ -144,11 +145,11 @@ func (t *thread) answer(ctx context.Context) error {
 		// The question stays on the queue, or among the dead letters, for its answer.
 		return cmp.Or(t.want(ctx, part(t.target, triagePart), &pb.Reply{Body: triage, Unsolicited: !t.question.GetMentioned()}), failure)
 	}
-	reply := &pb.Reply{Body: blocks(t.answerText(result), triage), Unsolicited: !t.question.GetMentioned(), DrawnOn: t.drawnOn, Usage: result.Usage}
+	reply := &pb.Reply{Body: markdown.Blocks(t.answerText(result), triage), Unsolicited: !t.question.GetMentioned(), DrawnOn: t.drawnOn, Usage: result.Usage}
 	if t.settings.Labels == "apply" {
 		reply.Labels = result.Labels
 	} else if reply.GetBody() != "" {
-		reply.Body = blocks(reply.GetBody(), suggestedLabels(result.Labels))
+		reply.Body = markdown.Blocks(reply.GetBody(), suggestedLabels(result.Labels))
 	}
 	t.Log.Info("considered a question", zap.String("job", queue.ReplyID(t.target)), zap.String("outcome", string(result.Outcome)),
 		zap.Bool("silent", reply.GetBody() == ""), zap.Int("sources", len(result.Sources)), zap.Int("removed", len(result.Removed)),
@@ -185,5 +186,5 @@ func (t *thread) triage(ctx context.Context, result answer.Result) (string, erro
 	if t.settings.LikelyFiles && isBug {
 		suspects, err = answer.Suspects(ctx, t.request.Tools, title, body)
 	}
-	return blocks(duplicatesText(t.Threshold.Likely(duplicates)), sourceList("**Files that may be involved**", suspects)), err
+	return markdown.Blocks(duplicatesText(t.Threshold.Likely(duplicates)), sourceList("**Files that may be involved**", suspects)), err
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/secret"
@@ -85,7 +86,7 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 	m.runner = fmt.Sprintf("The tests run with %s, in the folder %q.", runner, dir)
 	if example := m.nearestTest(file); example != "" {
 		if text, err := readMasked(ctx, change, example); err == nil {
-			m.example = example + "\n" + clip(text, maxExampleBytes)
+			m.example = example + "\n" + corpus.Clip(text, maxExampleBytes)
 		}
 	}
 	return nil
@@ -138,7 +139,7 @@ func (m material) prompt(claim Claim, earlier *pb.Proof) string {
 		}
 		text += model.Wall("CLAIM", said)
 	}
-	text += model.Wall("BUG REPORT", clip(secret.Mask(claim.Report), maxReportBytes))
+	text += model.Wall("BUG REPORT", corpus.Clip(secret.Mask(claim.Report), maxReportBytes))
 	if earlier.GetTestCode() == "" {
 		return text + "Write the test."
 	}
@@ -162,7 +163,7 @@ func numbered(text string, around, maxBytes int) string {
 	slices.SortStableFunc(order, func(a, b int) int { return distance(a) - distance(b) })
 	shown := map[int]bool{}
 	for _, i := range order {
-		lines[i] = clip(lines[i], maxSentenceBytes)
+		lines[i] = corpus.Clip(lines[i], maxSentenceBytes)
 		if maxBytes -= len(lines[i]) + 8; maxBytes < 0 {
 			break
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/secret"
@@ -98,7 +99,7 @@ func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, u
 		d.Path, d.Line, proof.Fix = f.GetPath(), f.GetLine(), f.GetSuggestion()
 	}
 	proof.Path, proof.Line, proof.TestPath, proof.TestName = sentence(d.Path), d.Line, path.Clean(sentence(d.TestPath)), sentence(d.TestName)
-	proof.TestCode, proof.Prediction = secret.Mask(clip(d.TestCode, 2*maxTestBytes)), sentence(d.Prediction)
+	proof.TestCode, proof.Prediction = secret.Mask(corpus.Clip(d.TestCode, 2*maxTestBytes)), sentence(d.Prediction)
 	proof.Appended = proof.GetTestPath() == proof.GetPath() && path.Ext(proof.GetPath()) == ".rs"
 	if fix := d.Fix; fix.StartLine > 0 && len(fix.Text) <= maxFixBytes && !strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
 		// The model gives one when it finds the finding's own wanting, though it may only repeat that.
@@ -150,10 +151,6 @@ func (m material) check(proof *pb.Proof) error {
 
 func within(file, dir string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }
 
-func clip(text string, maxBytes int) string {
-	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
-}
-
 func sentence(text string) string {
-	return clip(secret.Mask(strings.Join(strings.Fields(text), " ")), maxSentenceBytes)
+	return corpus.Clip(secret.Mask(strings.Join(strings.Fields(text), " ")), maxSentenceBytes)
 }

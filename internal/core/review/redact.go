@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
@@ -152,7 +153,7 @@ func (p *preparation) scanUnread(ctx context.Context) error {
 		}
 	}
 	if unscanned > 0 {
-		p.note(fmt.Sprintf("The secret scan left out %s too large to compare.", plural(unscanned, "file")))
+		p.note(fmt.Sprintf("The secret scan left out %s too large to compare.", phrase.Count(unscanned, "file")))
 	}
 	return nil
 }
@@ -186,7 +187,7 @@ func (p *preparation) scrub() {
 			}
 		}
 		if cut > 0 && entry.SkipReason == "" {
-			entry.SkipReason = fmt.Sprintf("read, but for the end of %s over %d bytes", plural(cut, "line"), p.lineLimit())
+			entry.SkipReason = fmt.Sprintf("read, but for the end of %s over %d bytes", phrase.Count(cut, "line"), p.lineLimit())
 		}
 	}
 }

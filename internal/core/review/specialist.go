@@ -10,6 +10,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -139,7 +140,7 @@ func (r *reading) run(ctx context.Context) error {
 		return err
 	}
 	if len(claims) > maxReplyFindings {
-		r.drop(&pb.Finding{Agent: r.agent}, plural(len(claims)-maxReplyFindings, "more finding")+" in an overlong reply went unread")
+		r.drop(&pb.Finding{Agent: r.agent}, phrase.Count(len(claims)-maxReplyFindings, "more finding")+" in an overlong reply went unread")
 		claims = claims[:maxReplyFindings]
 	}
 	for _, raw := range claims {

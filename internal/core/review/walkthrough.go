@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -151,7 +152,7 @@ func groupByFolder(files []*pb.ReviewFile, depth int) []*pb.ChangeGroup {
 	slices.SortStableFunc(keys, func(a, b key) int { return strings.Compare(a.folder, b.folder) })
 	rows := make([]*pb.ChangeGroup, len(keys))
 	for i, k := range keys {
-		rows[i] = &pb.ChangeGroup{Paths: paths[k], Summary: fmt.Sprintf("%s %s", plural(len(paths[k]), "file"), k.status)}
+		rows[i] = &pb.ChangeGroup{Paths: paths[k], Summary: fmt.Sprintf("%s %s", phrase.Count(len(paths[k]), "file"), k.status)}
 	}
 	return rows
 }

@@ -78,7 +78,7 @@ func TestFindsWhatGitleaksFinds(t *testing.T) {
 			file := "first line\n" + text.String() + "\nlast line\n"
 			for _, theirs := range detector.DetectString(file) {
 				covered[theirs.RuleID] = true
-				assert.NotEmpty(t, Find("a.txt", file), "%s in %q", theirs.RuleID, file)
+				assert.NotEmpty(t, find("a.txt", file), "%s in %q", theirs.RuleID, file)
 				assert.NotContains(t, Mask(file), theirs.Secret, theirs.RuleID)
 			}
 		}
@@ -91,14 +91,14 @@ func TestFindsWhatGitleaksFinds(t *testing.T) {
 func BenchmarkAgainstGitleaks(b *testing.B) {
 	detector := gitleaks(b)
 	text := strings.Repeat("def handler(request, api_key):\n    rows = load(request.user, limit=100)\n    return fetch(rows, token=api_key)\n", 10_000)
-	Find("a.py", text)
+	find("a.py", text)
 	b.ResetTimer()
 	for range b.N {
 		detector.DetectString(text)
 	}
 	theirs := b.Elapsed()
 	for range b.N {
-		Find("a.py", text)
+		find("a.py", text)
 	}
 	b.ReportMetric(float64(theirs)/float64(b.Elapsed()-theirs), "times-faster")
 }

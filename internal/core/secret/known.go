@@ -22,7 +22,7 @@ type Known struct {
 	heads        *[1 << 16]bool
 }
 
-// Redact masks what the rules find in a file and remembers it, and returns what Find would.
+// Redact masks what the rules find in a file and remembers it, and lists it in order, at most once a line.
 // With no path, the rules for every kind of file apply. Call Scrub on the
 // result once every related text has been through Redact.
 func (k *Known) Redact(path, text string) (string, []Match) {

@@ -19,12 +19,6 @@ type Match struct {
 	StartLine, EndLine int
 }
 
-// Find lists the secrets in a file in order, at most one for each line. It
-// leaves out those that a gitleaks:allow comment or gitleaks' list of paths excuses.
-func Find(path, text string) []Match {
-	return matches(path, text, scan(path, text))
-}
-
 // Mask replaces every secret in text with Placeholder, wherever else the text
 // repeats it too. Line endings stay where they were, and no comment turns it off.
 func Mask(text string) string {
@@ -47,6 +41,7 @@ type hit struct {
 	common bool
 }
 
+// matches leaves out what a gitleaks:allow comment or gitleaks' list of paths excuses.
 func matches(path, text string, hits []hit) []Match {
 	if len(hits) == 0 || rules().global.allowsPath(path) {
 		return nil

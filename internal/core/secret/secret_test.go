@@ -43,7 +43,7 @@ func TestOneFindingOnTheRightLineAndNoValueLeft(t *testing.T) {
 	} {
 		for _, ending := range []string{"\n", "\r\n"} {
 			text := "first\f\u2028\xff" + ending + ending + fmt.Sprintf(c.format, c.value) + ending + "last"
-			found := Find("app.py", text)
+			found := find("app.py", text)
 			require.Len(t, found, 1, c.rule)
 			assert.Equal(t, Match{c.rule, found[0].Description, 3, 3}, found[0])
 			want := strings.Replace(text, c.value, Placeholder, 1)
@@ -58,7 +58,7 @@ func TestNeighbouringSecretsAreEachFound(t *testing.T) {
 	for i := range 5 {
 		text += "TOKEN=ghp_" + random(int64(i), alphanumerics, 36) + "\n"
 	}
-	found := Find(".env", text)
+	found := find(".env", text)
 	require.Len(t, found, 5)
 	for i, match := range found {
 		assert.Equal(t, i+1, match.StartLine)
@@ -73,7 +73,7 @@ func TestExcusedSecretsAreStillMasked(t *testing.T) {
 		"compose.yml":       "url: postgres://postgres:postgres@db/app",
 		"local.py":          "redis://:" + random(2, alphanumerics, 16) + "@localhost:6379",
 	} {
-		assert.Empty(t, Find(path, text), path)
+		assert.Empty(t, find(path, text), path)
 		assert.Equal(t, 1, strings.Count(Mask(text), Placeholder), path)
 	}
 }
@@ -88,7 +88,7 @@ func TestOrdinaryCodeIsUntouched(t *testing.T) {
 		`https://x-access-token:${TOKEN}@github.com and http://localhost:8080/@me`,
 		"if s.startswith('" + begin + "'):\n    os.system(command_from_the_request + ' and a good deal more text')\n    return '" + end + "'",
 	} {
-		assert.Empty(t, Find("a.py", text))
+		assert.Empty(t, find("a.py", text))
 		assert.Equal(t, text, Mask(text))
 	}
 }
@@ -109,7 +109,7 @@ func TestPrivateKeysWholeAndCut(t *testing.T) {
 			want = strings.Replace(want, line, Placeholder, 1)
 		}
 		assert.Equal(t, want, Mask(text), name)
-		found := Find("key.txt", text)
+		found := find("key.txt", text)
 		require.Len(t, found, 1, name)
 		assert.Equal(t, 2, found[0].StartLine, name)
 	}
@@ -157,4 +157,9 @@ func TestEveryRuleCompiles(t *testing.T) {
 		}
 	}
 	assert.Greater(t, len(seen), 200)
+}
+
+func find(path, text string) []Match {
+	_, found := new(Known).Redact(path, text)
+	return found
 }

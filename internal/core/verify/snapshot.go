@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/phrase"
 )
 
 // minScannedSecret is the shortest value that is looked for in files. Shorter ones turn up by chance.
@@ -39,7 +40,7 @@ func (j *job) snapshot(ctx context.Context, b *box, p *project, key string) (*os
 		return nil, errors.Join(err, file.Close())
 	}
 	if len(filter.withheld) > 0 {
-		j.notef("The install phase wrote a credential into %s, which the tests did not get.", count(len(filter.withheld), "file"))
+		j.notef("The install phase wrote a credential into %s, which the tests did not get.", phrase.Count(len(filter.withheld), "file"))
 	}
 	if key != "" {
 		j.cache.keep(file, key)

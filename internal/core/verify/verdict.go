@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -127,7 +128,7 @@ func (j *job) summarise(reports []report) *pb.Verdict {
 	for i, r := range reports {
 		if j.excused(r) {
 			reports[i].outcome = pb.Outcome_OUTCOME_PASSED
-			j.notef("The settings excuse %s of %s.", count(len(r.failures), "failure"), r.project.name())
+			j.notef("The settings excuse %s of %s.", phrase.Count(len(r.failures), "failure"), r.project.name())
 		}
 		total.passed, total.skipped = total.passed+r.passed, total.skipped+r.skipped
 		total.failures = append(total.failures, r.failures...)
@@ -181,7 +182,7 @@ func (r report) counts() string {
 	var parts []string
 	add := func(n int, noun, rest string) {
 		if n > 0 {
-			parts = append(parts, count(n, noun)+rest)
+			parts = append(parts, phrase.Count(n, noun)+rest)
 		}
 	}
 	add(blamed[pb.Blame_BLAME_NEW], "new failure", "")
@@ -214,13 +215,6 @@ func failuresOf(reports []report) []*pb.TestFailure {
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	return string(unicode.ToUpper(first)) + strings.TrimRight(text[size:], ".\n ") + "."
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // listOf keeps a note to one readable sentence.

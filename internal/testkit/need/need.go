@@ -16,11 +16,14 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
-// Data returns the path of a public data set under ASSAY_TEST_DATA.
+// Data returns the path of a public data set under ASSAY_TEST_DATA, and skips the test if no folder is named.
 func Data(t testing.TB, name string) string {
 	t.Helper()
+	if os.Getenv("ASSAY_TEST_DATA") == "" {
+		t.Skip("needs the public data sets in ASSAY_TEST_DATA")
+	}
 	path := filepath.Join(os.Getenv("ASSAY_TEST_DATA"), name)
-	if _, err := os.Stat(path); err != nil || os.Getenv("ASSAY_TEST_DATA") == "" {
+	if _, err := os.Stat(path); err != nil {
 		Missing(t, "the data set "+name+" under ASSAY_TEST_DATA")
 	}
 	return path
