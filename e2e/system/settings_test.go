@@ -53,6 +53,10 @@ func TestSettingsLayerAndStayWithTheirRepository(t *testing.T) {
 
 	_, sent = open("other/c", baseFiles)
 	assert.NotContains(t, sent, "Welsh")
+
+	before := len(model.Calls())
+	s.Must("review", "acme/b#1", "--no-verify", "--data-dir", t.TempDir())
+	assert.Contains(t, model.Calls()[before].Prompt(), "Welsh")
 }
 
 func TestAMistakeIsShownAndTheLastGoodSettingsStay(t *testing.T) {

@@ -214,4 +214,15 @@ func TestAnOutsidersForkWaitsForApprovalOfEachHead(t *testing.T) {
 	s.Send(repo.CheckEvent("rerequested", latest()))
 	drain()
 	assert.Equal(t, "in_progress", latest().Status, "the Re-run button approves its own commit")
+
+	pull.Push(githubtest.Files{"more.py": "more = 1\n"})
+	s.Send(pull.Event("synchronize"))
+	drain()
+	assert.Equal(t, "action_required", latest().Conclusion)
+	all := repo.CheckEvent("rerequested", latest())
+	all.Name, all.Payload["check_suite"] = "check_suite", map[string]any{"head_sha": pull.Head(), "pull_requests": []any{}}
+	delete(all.Payload, "check_run")
+	s.Send(all)
+	drain()
+	assert.Equal(t, "in_progress", latest().Status, "so does the button for all checks, whose event names no fork")
 }

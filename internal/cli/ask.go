@@ -176,7 +176,7 @@ func (w *wiring) askSettings(ctx context.Context, repository answer.Repository) 
 	files, commit, release, err := repository.Open(ctx)
 	if err == nil {
 		defer release()
-		resolved, err = w.repositorySettings(ctx, source.Change{Repository: files, Target: commit})
+		resolved, err = w.repositorySettings(ctx, source.Change{Repository: files, Target: commit}, settings.Layer{})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "assay: using the default settings:", err)

@@ -26,6 +26,8 @@ type target struct {
 	change             source.Change
 	title, description string
 	settings           settings.Repository
+	// organisation is empty for a checkout, which must work with no network.
+	organisation settings.Layer
 	// repository has no id for a checkout, and no name either when the checkout has no origin.
 	repository *pb.Repository
 	number     int32
@@ -62,7 +64,7 @@ func (w *wiring) openTarget(ctx context.Context, args []string, flags targetFlag
 	if err != nil {
 		return t, err
 	}
-	t.settings, err = w.repositorySettings(ctx, t.change)
+	t.settings, err = w.repositorySettings(ctx, t.change, t.organisation)
 	return t, err
 }
 
@@ -103,8 +105,9 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 		return target{}, err
 	}
 	w.onClose(release)
+	organisation, err := organisationSettings(ctx, remote.github, pull.Repo.Owner)
 	return target{
 		change: change, title: pull.Title, description: pull.Body, repository: repository, number: int32(number),
-		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork,
-	}, nil
+		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork, organisation: organisation,
+	}, err
 }

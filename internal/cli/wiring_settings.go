@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/github"
 )
 
 // defaults are the settings of a repository that has chosen nothing.
@@ -32,19 +34,29 @@ func (w *wiring) lockedSettings() (layer settings.Layer, err error) {
 }
 
 // repositorySettings go on without a file that has mistakes, as the server does.
-func (w *wiring) repositorySettings(ctx context.Context, change source.Change) (resolved settings.Repository, err error) {
+func (w *wiring) repositorySettings(ctx context.Context, change source.Change, organisation settings.Layer) (resolved settings.Repository, err error) {
 	var own settings.Layer
 	if change.Target != "" {
-		if own, _, err = settings.Load(ctx, change.Repository, change.Target); err != nil {
+		if own, _, err = settings.Load(ctx, change.Repository.ReadFile, change.Target); err != nil {
 			return resolved, err
 		}
 	}
 	locked, err := w.lockedSettings()
-	resolved, problems := settings.Resolve(w.defaults(), own, locked)
+	resolved, problems := settings.Resolve(w.defaults(), organisation, own, locked)
 	if err == nil {
 		for _, problem := range problems {
 			fmt.Fprintf(os.Stderr, "assay: using the default settings: %s\n", problem)
 		}
 	}
 	return resolved, err
+}
+
+func organisationSettings(ctx context.Context, client *github.Client, owner string) (settings.Layer, error) {
+	repo := github.Repo{Owner: owner, Name: settings.OrganisationRepository}
+	layer, _, err := settings.Load(ctx, client.Repo(repo, github.PriorityPerson).File, "")
+	if fault.IsPermanent(err) {
+		return settings.Layer{}, nil // A token for chosen repositories may not read this one.
+	}
+	layer.Name = owner + "/" + repo.Name + ": " + layer.Name
+	return layer, err
 }

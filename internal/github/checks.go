@@ -21,6 +21,9 @@ type Check struct {
 	DetailsURL           string
 }
 
+// CheckName is the name by which branch protection requires the verdict's check run or status.
+const CheckName = "assay/tests"
+
 // PostedCheck is one of this App's check runs.
 type PostedCheck struct {
 	ID                     int64

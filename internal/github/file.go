@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,8 +27,12 @@ func (r *RepoClient) File(ctx context.Context, ref, path string, limit int64) ([
 	limit = min(limit, maxReplyBytes)
 	tooLarge := fault.Permanent(fmt.Errorf("%s is over %d bytes: %w", path, limit, source.ErrTooLarge))
 
+	missing := func(err error) error { return fmt.Errorf("%w (%w)", err, fs.ErrNotExist) }
+
 	reply, err := get(ctx, r.exchange(read), address)
-	if err != nil {
+	if errors.Is(err, ErrNotFound) {
+		return nil, missing(err)
+	} else if err != nil {
 		return nil, err
 	}
 	var entry gh.RepositoryContent
@@ -37,7 +43,7 @@ func (r *RepoClient) File(ctx context.Context, ref, path string, limit int64) ([
 		}
 	}
 	if isFolder || (entry.Type != nil && entry.GetType() != "file") {
-		return nil, fmt.Errorf("%s is not a file: %w", path, ErrNotFound)
+		return nil, missing(fmt.Errorf("%s is not a file: %w", path, ErrNotFound))
 	}
 	if int64(entry.GetSize()) > limit {
 		return nil, tooLarge

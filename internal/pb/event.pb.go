@@ -134,9 +134,11 @@ type Event struct {
 	// The repository's topics.
 	Topics []string `protobuf:"bytes,23,rep,name=topics,proto3" json:"topics,omitempty"`
 	// Set by the dispatcher: the repository is in shadow, so nothing may be posted.
-	Shadow        bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Shadow bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// The head that a push to the pull request replaced.
+	PreviousHeadSha string `protobuf:"bytes,25,opt,name=previous_head_sha,json=previousHeadSha,proto3" json:"previous_head_sha,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Event) Reset() {
@@ -337,6 +339,13 @@ func (x *Event) GetShadow() bool {
 	return false
 }
 
+func (x *Event) GetPreviousHeadSha() string {
+	if x != nil {
+		return x.PreviousHeadSha
+	}
+	return ""
+}
+
 var File_assay_v1_event_proto protoreflect.FileDescriptor
 
 const file_assay_v1_event_proto_rawDesc = "" +
@@ -347,7 +356,7 @@ const file_assay_v1_event_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
-	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\xcd\x06\n" +
+	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\xf9\x06\n" +
 	"\x05Event\x12\x1f\n" +
 	"\vdelivery_id\x18\x01 \x01(\tR\n" +
 	"deliveryId\x12\x12\n" +
@@ -380,7 +389,8 @@ const file_assay_v1_event_proto_rawDesc = "" +
 	"\frepositories\x18\x15 \x03(\v2\x14.assay.v1.RepositoryR\frepositories\x12'\n" +
 	"\x0finstallation_id\x18\x16 \x01(\x03R\x0einstallationId\x12\x16\n" +
 	"\x06topics\x18\x17 \x03(\tR\x06topics\x12\x16\n" +
-	"\x06shadow\x18\x18 \x01(\bR\x06shadowB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\x06shadow\x18\x18 \x01(\bR\x06shadow\x12*\n" +
+	"\x11previous_head_sha\x18\x19 \x01(\tR\x0fpreviousHeadShaB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_event_proto_rawDescOnce sync.Once

@@ -146,6 +146,8 @@ func conclusion(review *pb.Review) (s style, mark, text string) {
 		return yellow, "!", "Only the rule-based checks ran; no model read this change. " + found
 	case found != "":
 		return yellow, "●", found
+	case review.GetFilesReviewed() == 0:
+		return yellow, "!", "Nothing to review: no added lines of source."
 	case len(agents[skipped]) > 0:
 		return green, "✓", "No findings from " + strings.Join(agents[done], ", ") + "."
 	}

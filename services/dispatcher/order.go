@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -73,6 +74,11 @@ func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
 	if event.GetAction() == string(command.Review) {
 		rerun.Name = command.Review
 	}
+	if event.GetNumber() == 0 && event.GetName() == "check_suite" {
+		if err := d.numberByChecks(ctx, event); err != nil {
+			return err
+		}
+	}
 	if event.GetNumber() == 0 {
 		return d.rerunMergeGroup(ctx, event, rerun)
 	}
@@ -80,6 +86,18 @@ func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
 		return err
 	}
 	_, _, err := d.syncPull(ctx, event, rerun)
+	return err
+}
+
+// numberByChecks finds a fork's pull request, which GitHub does not name in a suite's event.
+func (d *Dispatcher) numberByChecks(ctx context.Context, event *pb.Event) error {
+	checks, err := d.GitHub.Repo(github.RepoOf(event.GetRepository()), github.PriorityVerdict).Checks(ctx, event.GetHeadSha(), github.CheckName)
+	for _, check := range checks {
+		digits, _, _ := strings.Cut(check.ExternalID, ".")
+		if number, err := strconv.ParseInt(digits, 10, 32); err == nil {
+			event.Number = max(event.Number, int32(number))
+		}
+	}
 	return err
 }
 

@@ -46,7 +46,10 @@ func isAhead(event *pb.Event, current github.PullRequest) bool {
 		"synchronize": event.GetHeadSha() != current.HeadSHA, "reopened": !current.Open, "closed": current.Open,
 		"ready_for_review": current.Draft, "converted_to_draft": !current.Draft, "edited": event.GetBaseChanged(),
 	}[event.GetAction()]
-	return unseen && event.GetUpdatedAt() != nil && !current.UpdatedAt.IsZero() && event.GetUpdatedAt().AsTime().After(current.UpdatedAt) &&
+	told := event.GetUpdatedAt().AsTime()
+	// GitHub's times are in whole seconds, and it may change the time before the head.
+	later := told.After(current.UpdatedAt) || told.Equal(current.UpdatedAt) && event.GetPreviousHeadSha() == current.HeadSHA
+	return unseen && later && !current.UpdatedAt.IsZero() &&
 		time.Since(event.GetReceivedAt().AsTime()) < apiLag
 }
 

@@ -12,17 +12,13 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/records"
 )
 
-const (
-	organisationRepository = ".github"
-	// A push ends the copy's life at once; this is for a push that was never delivered.
-	organisationSettingsLife = 5 * time.Minute
-)
+// A push ends the copy's life at once; this is for a push that was never delivered.
+const organisationSettingsLife = 5 * time.Minute
 
 // resolveSettings reads a repository's settings on a branch, at sha if that is
 // known. Problems are sentences for people: each mistake, and what was used instead.
@@ -44,7 +40,7 @@ func (d *Dispatcher) resolveSettings(ctx context.Context, repository *pb.Reposit
 		*pb.SettingsFile
 		source, prefix string
 	}{
-		{organisation, "organisation", repository.GetOwner() + "/" + organisationRepository + ": "},
+		{organisation, "organisation", repository.GetOwner() + "/" + settings.OrganisationRepository + ": "},
 		{own, "branch " + branch, ""},
 	} {
 		good, mistakes, err := d.lastGood(ctx, repository.GetId(), file.source, file.SettingsFile)
@@ -99,7 +95,7 @@ func (d *Dispatcher) repositoryFile(ctx context.Context, repository *pb.Reposito
 }
 
 func (d *Dispatcher) organisationFile(ctx context.Context, repository *pb.Repository) (*pb.SettingsFile, error) {
-	repo := github.Repo{Owner: repository.GetOwner(), Name: organisationRepository, InstallationID: repository.GetInstallationId()}
+	repo := github.Repo{Owner: repository.GetOwner(), Name: settings.OrganisationRepository, InstallationID: repository.GetInstallationId()}
 	file, err := d.cachedSettingsFile(ctx, d.Records.OrganisationSettings(repo.Owner), organisationSettingsLife, repo, "")
 	if fault.IsPermanent(err) {
 		return &pb.SettingsFile{}, nil // A token for chosen repositories may not read this one.
@@ -109,7 +105,7 @@ func (d *Dispatcher) organisationFile(ctx context.Context, repository *pb.Reposi
 
 // forgetOrganisationSettings makes a push to an owner's .github repository count at once.
 func (d *Dispatcher) forgetOrganisationSettings(ctx context.Context, event *pb.Event) error {
-	if event.GetRepository().GetName() != organisationRepository {
+	if event.GetRepository().GetName() != settings.OrganisationRepository {
 		return nil
 	}
 	return d.Records.OrganisationSettings(event.GetRepository().GetOwner()).Save(ctx, &pb.SettingsFile{})
@@ -130,18 +126,9 @@ func (d *Dispatcher) cachedSettingsFile(ctx context.Context, cache records.Resul
 }
 
 func (d *Dispatcher) readSettingsFile(ctx context.Context, repo github.Repo, ref string) (*pb.SettingsFile, error) {
-	for _, name := range settings.FileNames {
-		content, err := d.GitHub.Repo(repo, github.PriorityVerdict).File(ctx, ref, name, settings.MaxFileBytes)
-		switch {
-		case errors.Is(err, github.ErrNotFound):
-			continue
-		case errors.Is(err, source.ErrTooLarge):
-			// The resolver refuses any content of this size in its own words.
-			content = make([]byte, settings.MaxFileBytes+1)
-		case err != nil:
-			return nil, fmt.Errorf("read %s in %s/%s: %w", name, repo.Owner, repo.Name, err)
-		}
-		return &pb.SettingsFile{Name: name, Content: content, ReadAt: timestamppb.Now()}, nil
+	layer, _, err := settings.Load(ctx, d.GitHub.Repo(repo, github.PriorityVerdict).File, ref)
+	if err != nil {
+		return nil, fmt.Errorf("%s/%s: %w", repo.Owner, repo.Name, err)
 	}
-	return &pb.SettingsFile{ReadAt: timestamppb.Now()}, nil
+	return &pb.SettingsFile{Name: layer.Name, Content: layer.Content, ReadAt: timestamppb.Now()}, nil
 }

@@ -23,6 +23,7 @@ type payload struct {
 	}
 
 	Number      int32
+	Before      string
 	PullRequest struct {
 		Number    int32
 		UpdatedAt string `json:"updated_at"`
@@ -114,7 +115,7 @@ func slimThread(p *payload, event *pb.Event) (bool, error) {
 	if event.Number = max(p.Number, p.PullRequest.Number, p.Issue.Number, p.Discussion.Number); event.GetNumber() <= 0 {
 		return false, fmt.Errorf("a %s payload needs a number", event.GetName())
 	}
-	event.HeadSha = p.PullRequest.Head.SHA
+	event.HeadSha, event.PreviousHeadSha = p.PullRequest.Head.SHA, p.Before
 	event.BaseChanged = p.Changes.Base != nil
 	// GitHub tells the repository that receives an issue that it was opened.
 	if p.Changes.OldIssue != nil {

@@ -12,9 +12,6 @@ import (
 	"github.com/assaybot/assay/internal/records"
 )
 
-// Branch protection requires the check by this name.
-const checkName = "assay/tests"
-
 // checkState is the verdict as an App's check run, and as a token's commit status.
 type checkState struct {
 	Conclusion, State    string
@@ -97,7 +94,7 @@ func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, want
 		return err
 	}
 	check := github.Check{
-		Name: checkName, HeadSHA: posted.GetHeadSha(), ExternalID: t.externalID(posted), DetailsURL: t.detailsURL(posted),
+		Name: github.CheckName, HeadSHA: posted.GetHeadSha(), ExternalID: t.externalID(posted), DetailsURL: t.detailsURL(posted),
 		Conclusion: wanted.Conclusion, Title: wanted.Title, Summary: wanted.Summary, Text: wanted.Text,
 	}
 	if posted.GetId() != 0 {
@@ -121,7 +118,7 @@ func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, want
 
 func (t *thread) settleCheckRun(ctx context.Context, posted *pb.PostedCheck) error {
 	return t.settle(ctx, &posted.UnsureUntil, func(ctx context.Context) (bool, error) {
-		checks, err := t.checks.Checks(ctx, posted.GetHeadSha(), checkName)
+		checks, err := t.checks.Checks(ctx, posted.GetHeadSha(), github.CheckName)
 		for _, check := range checks {
 			if check.ExternalID == t.externalID(posted) {
 				posted.Id, posted.Digest, posted.Concluded = check.ID, "", check.Conclusion != ""
@@ -142,7 +139,7 @@ func (t *thread) externalID(posted *pb.PostedCheck) string {
 // writeStatus may repeat a status, which changes nothing. It must not let an
 // earlier one, still on its way, land on top of a different one.
 func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted checkState) error {
-	status := github.Status{Context: checkName, State: wanted.State, Description: wanted.Title, TargetURL: t.detailsURL(posted)}
+	status := github.Status{Context: github.CheckName, State: wanted.State, Description: wanted.Title, TargetURL: t.detailsURL(posted)}
 	content := digest(status)
 	if posted.GetUnsureUntil() != nil && posted.GetUnsureDigest() != content {
 		if remaining := time.Until(posted.GetUnsureUntil().AsTime()); remaining > 0 {

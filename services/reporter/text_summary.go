@@ -101,7 +101,7 @@ func (t *thread) reviewStatus() string {
 	case len(t.feedback.GetSettled()) > 0 && findings == 0:
 		lead = "**No findings stand.**"
 	case review.GetFilesReviewed() == 0 && findings == 0:
-		lead = "**Nothing to review:** no changed lines of source."
+		lead = "**Nothing to review:** no added lines of source."
 	case findings == 0:
 		lead = fmt.Sprintf("**No findings** in %s.", phrase.Count(int(review.GetFilesReviewed()), "file"))
 	}

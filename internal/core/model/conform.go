@@ -63,10 +63,13 @@ func (s *Schema) conformObject(fields map[string]any, path string) (any, error) 
 func (s *Schema) conformArray(items []any, path string) (any, error) {
 	conformed := make([]any, len(items))
 	for i, item := range items {
-		var err error
-		if conformed[i], err = s.Items.conform(item, fmt.Sprintf("%s[%d]", path, i)); err != nil {
+		value, err := s.Items.conform(item, fmt.Sprintf("%s[%d]", path, i))
+		if _, isObject := item.(map[string]any); err != nil && isObject && s.KeepBadItems {
+			value = item
+		} else if err != nil {
 			return nil, err
 		}
+		conformed[i] = value
 	}
 	return conformed, nil
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,12 +64,20 @@ func longestJSON(text string) string {
 			// Some chat templates write the opening tag themselves.
 			longest = ""
 		} else if text[0] != '<' {
-			if length = jsonLength(text); length > len(longest) {
+			if length = jsonLength(text); cmp.Or(weight(text[:length])-weight(longest), length-len(longest)) > 0 {
 				longest = text[:length]
 			}
 		}
 		text = text[length:]
 	}
+}
+
+// weight is the length, but brackets with no object in them count for little: prose has config["database_url"].
+func weight(found string) int {
+	if !strings.Contains(found, "{") {
+		return min(len(found), len("[]"))
+	}
+	return len(found)
 }
 
 // jsonLength says how much of text reads as one JSON value, up to its end or first mistake.

@@ -37,6 +37,8 @@ var accepted = map[string]string{
 	"\ufeff" + one:                             one,
 	"```json\r\n" + one + "\r\n```\nDone.":     one,
 	"See a[0], {x} and [1]: " + one:            one,
+	`config["database_url"] is safe. ` + none:  none,
+	none + ` since config["database_url"] is`:  none,
 	one + " or else " + none:                   one,
 	"<think>" + one + ` {"a</think>` + none:    none,
 	"Perhaps " + one + "</think>" + none:       none,

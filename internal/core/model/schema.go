@@ -18,6 +18,8 @@ type Schema struct {
 	Description string
 	Enum        []string
 	Items       *Schema
+	// KeepBadItems lets an object that does not fit Items through as it is, for the caller to judge.
+	KeepBadItems bool
 	// Properties are in the order in which the model should write them.
 	Properties []Property
 }

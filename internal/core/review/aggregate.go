@@ -19,12 +19,8 @@ var aboutSecret = regexp.MustCompile(`(?i)hard[- ]?coded|secret|credential|\bkey
 // Aggregate joins the parts that have finished, by name, into a review. A missing
 // part is WAITING. It alters neither argument, and equal arguments give equal reviews.
 func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Review {
-	review := &pb.Review{Usage: &pb.Usage{}, FilesReviewed: int32(filesReviewed(input)), Notes: slices.Clone(input.Notes), SinceSha: input.SinceSha}
-	for _, file := range input.Files {
-		if file.SkipReason != "" {
-			review.SkippedFiles = append(review.SkippedFiles, &pb.SkippedFile{Path: file.Path, Reason: file.SkipReason})
-		}
-	}
+	review := &pb.Review{Usage: &pb.Usage{}, Notes: slices.Clone(input.Notes), SinceSha: input.SinceSha}
+	addFiles(review, input)
 	var findings []*pb.Finding
 	for _, found := range input.RuleFindings {
 		findings = append(findings, proto.CloneOf(found))
@@ -46,14 +42,26 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 	return review
 }
 
-func filesReviewed(input *pb.ReviewInput) int {
+// addFiles counts the files that the specialists get, and lists the others.
+func addFiles(review *pb.Review, input *pb.ReviewInput) {
 	read := map[int32]bool{}
 	for _, batch := range input.Batches {
+		sent := addsLines(input, batch)
 		for _, excerpt := range batch.Excerpts {
-			read[excerpt.File] = true
+			read[excerpt.File] = read[excerpt.File] || sent
 		}
 	}
-	return len(read)
+	for i, file := range input.Files {
+		reason := file.SkipReason
+		if sent, batched := read[int32(i)]; sent {
+			review.FilesReviewed++
+		} else if batched {
+			reason = cmp.Or(reason, "it only removes lines, and a finding needs an added one")
+		}
+		if reason != "" {
+			review.SkippedFiles = append(review.SkippedFiles, &pb.SkippedFile{Path: file.Path, Reason: reason})
+		}
+	}
 }
 
 func filesWithLines(input *pb.ReviewInput) (count int) {

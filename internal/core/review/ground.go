@@ -9,6 +9,7 @@ import (
 
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/finding"
+	"github.com/assaybot/assay/pkg/syntax"
 )
 
 // Why a finding is dropped.
@@ -88,7 +89,7 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 		return found, dropNoEvidence
 	}
 	found.Evidence = evidenceOf(line)
-	found.ClaimsBuildFailure = c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)
+	found.ClaimsBuildFailure = (c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)) && !isBrokenScript(where.file)
 	if found.Severity == pb.Severity_SEVERITY_CRITICAL && !isConcrete(found.FailingPath) {
 		found.Severity, found.FailingPath = pb.Severity_SEVERITY_MAJOR, ""
 	}
@@ -101,6 +102,12 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 		return found, dropBelow
 	}
 	return found, ""
+}
+
+// isBrokenScript is true of a file that does not parse, and that passing tests may simply not have loaded.
+func isBrokenScript(file *pb.ReviewFile) bool {
+	parsed, ok := syntax.Parse(file.Path, file.Head)
+	return ok && parsed.Errors > 0 && slices.Contains([]string{"python", "javascript", "ruby", "php"}, parsed.Language)
 }
 
 // locate never moves a finding: one that names the wrong line may be wrong in other ways too.

@@ -43,6 +43,8 @@ func TestGrounding(t *testing.T) {
 		"a skipped file":      {at("go.sum", 1, "a v1 h1:x"), dropNotShown},
 		"no title":            {division("title", " "), dropMalformed},
 		"unknown severity":    {division("severity", "spicy"), dropMalformed},
+		"a range of lines":    {division("line", "6-7"), dropMalformed},
+		"a list for a text":   {division("failing_path", []string{"mean([])"}), dropMalformed},
 		"huge line":           {division("line", 1<<32+7), dropMalformed},
 	} {
 		review, _ := run(t, input, object{"logic": says(c.claim, at("calc.py", 5, "def mean(xs):"))})

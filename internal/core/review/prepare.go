@@ -214,7 +214,7 @@ func (p *preparation) read(ctx context.Context, i int) error {
 
 func (p *preparation) readSides(ctx context.Context, file diff.File) (base, head string, err error) {
 	var before []byte
-	if file.Status != diff.Added {
+	if file.Status != diff.Added && file.OldMode != modeSubmodule {
 		if before, err = p.Change.Repository.ReadFile(ctx, p.Change.Base, cmp.Or(file.OldPath, file.Path), maxFileBytes); err != nil {
 			return "", "", err
 		}

@@ -37,7 +37,7 @@ func TestFilters(t *testing.T) {
 		func(r *Request) { r.Settings.Exclude = []string{"*.md", "docs/"} })
 	review, m := run(t, input, nil)
 	assert.Equal(t, map[string]string{
-		"old.go": reasonGenerated, "types_gen.go": reasonGenerated, "api.pb.go": reasonGenerated, "out/a.go": reasonGenerated, "sub/deep/a.tbl": reasonGenerated,
+		"old.go": reasonGenerated, "new.go": reasonGenerated, "types_gen.go": reasonGenerated, "api.pb.go": reasonGenerated, "out/a.go": reasonGenerated, "sub/deep/a.tbl": reasonGenerated,
 		"vendor/x/a.go": reasonVendored, "two words.go": reasonVendored, "web/node_modules/a/i.js": reasonVendored,
 		"yarn.lock": reasonLock, "go.sum": reasonLock, "logo.png": reasonBinary, "app.min.js": reasonMinified, "data.json": reasonMinified,
 		"docs/a.go": reasonExcluded, "x/notes.md": reasonExcluded, "padded.py": "read, but for the end of 1 line over 2000 bytes",
@@ -80,7 +80,20 @@ func TestChangesWithNoAddedLine(t *testing.T) {
 		assert.Equal(t, []pb.AgentState{done, done, done, done}, states(review), name)
 		assert.Len(t, review.Walkthrough.Changes, 1, name)
 		assert.Len(t, m.requests, 1, "%s: only the walkthrough is worth a call", name)
+		assert.Zero(t, review.FilesReviewed, name)
+		assert.Len(t, review.SkippedFiles, 1, name)
 	}
+}
+
+func TestAFileThatReplacesASubmoduleIsRead(t *testing.T) {
+	repo := gittest.New(t)
+	first := repo.Commit(files{"a": "a"})
+	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+first+",calc.py")
+	repo.Git("commit", "--message", "Add a submodule")
+	base := repo.Git("rev-parse", "HEAD")
+	repo.Git("rm", "--cached", "calc.py")
+	review, _ := run(t, prepare(t, repo.Change(base, repo.Commit(files{"calc.py": calcAfter}))), object{"logic": says(division())})
+	assert.Equal(t, []string{"calc.py:7"}, places(review))
 }
 
 func TestWhatExceedsTheBudgetIsListed(t *testing.T) {

@@ -179,6 +179,12 @@ func TestPassingBuildWithdrawsOnlyBuildClaims(t *testing.T) {
 	assert.Nil(t, ApplyVerdict(nil, nil))
 }
 
+func TestPassingTestsDoNotExcuseAScriptThatDoesNotParse(t *testing.T) {
+	input := prepare(t, gittest.Change(t, files{"calc.py": calcBefore}, files{"deploy.py": "def deploy(:\n    pass\n"}))
+	review, _ := run(t, input, object{"logic": says(at("deploy.py", 1, "def deploy(:", "claims_build_failure", true))})
+	assert.Equal(t, []string{"deploy.py:1"}, places(ApplyVerdict(review, &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED})))
+}
+
 func TestIdentitySurvivesMovingAndRewording(t *testing.T) {
 	first, _ := run(t, calcInput(t), object{"logic": says(division())})
 	moved := prepare(t, gittest.Change(t, files{"calc.py": calcBefore}, files{"calc.py": "import os\n" + calcAfter}))

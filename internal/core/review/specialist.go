@@ -51,7 +51,7 @@ func findingsSchema(lax bool) *model.Schema {
 	if lax {
 		severity = textSchema
 	}
-	return listSchema("findings",
+	schema := listSchema("findings",
 		model.Property{Name: "path", Schema: textSchema, Optional: lax},
 		model.Property{Name: "line", Schema: numberSchema, Optional: lax},
 		model.Property{Name: "evidence", Schema: textSchema, Optional: lax},
@@ -64,6 +64,8 @@ func findingsSchema(lax bool) *model.Schema {
 		model.Property{Name: "suggestion_start_line", Schema: numberSchema, Optional: true},
 		model.Property{Name: "suggestion_end_line", Schema: numberSchema, Optional: true},
 	)
+	schema.Properties[0].Schema.KeepBadItems = lax
+	return schema
 }
 
 func listSchema(name string, fields ...model.Property) *model.Schema {
@@ -132,7 +134,7 @@ func urgency(err error) int {
 func (r *reading) run(ctx context.Context) error {
 	claims, err := r.ask(ctx, false)
 	// Providers leave out fields that are not required, so the first schema requires
-	// them. One finding that lacks a field then spoils the reply, and the lax schema saves the rest.
+	// them. One faulty finding then spoils the reply, and the lax schema saves the rest.
 	if fault.IsPermanent(err) && r.result.Usage.Calls > 0 {
 		claims, err = r.ask(ctx, true)
 	}

@@ -68,11 +68,14 @@ func Resolve(base Repository, layers ...Layer) (Repository, []Problem) {
 	return resolved, problems
 }
 
+// OrganisationRepository holds the file that all of an owner's repositories share.
+const OrganisationRepository = ".github"
+
 // Load reads a revision's settings file, and reports whether it has one.
 // An error means that the repository could not be read; Resolve finds the mistakes in the file.
-func Load(ctx context.Context, repo source.Repository, revision string) (Layer, bool, error) {
+func Load(ctx context.Context, read func(ctx context.Context, revision, path string, limit int64) ([]byte, error), revision string) (Layer, bool, error) {
 	for _, name := range FileNames {
-		content, err := repo.ReadFile(ctx, revision, name, MaxFileBytes)
+		content, err := read(ctx, revision, name, MaxFileBytes)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue

@@ -146,10 +146,7 @@ func TestEveryMistakeIsReportedUpToALimit(t *testing.T) {
 	assert.Len(t, problems, maxProblems)
 }
 
-type files struct {
-	source.Repository
-	answers map[string]error
-}
+type files struct{ answers map[string]error }
 
 func (f files) ReadFile(_ context.Context, _, path string, _ int64) ([]byte, error) {
 	if err, ok := f.answers[path]; ok {
@@ -160,7 +157,7 @@ func (f files) ReadFile(_ context.Context, _, path string, _ int64) ([]byte, err
 
 func TestLoad(t *testing.T) {
 	load := func(answers map[string]error) (Layer, bool, error) {
-		return Load(t.Context(), files{answers: answers}, "revision")
+		return Load(t.Context(), files{answers}.ReadFile, "revision")
 	}
 	_, found, err := load(nil)
 	require.NoError(t, err)
