@@ -89,7 +89,7 @@ func TestOnlyAReviewThatRanHasNoFindings(t *testing.T) {
 		{[]pb.AgentState{isSkipped, isSkipped}, "Only the rule-based checks ran"},
 		{nil, "The review could not run."},
 	} {
-		review := &pb.Review{}
+		review := &pb.Review{FilesReviewed: 1}
 		for i, state := range c.states {
 			review.Agents = append(review.Agents, &pb.AgentStatus{Name: fmt.Sprint("a", i), State: state})
 		}
@@ -98,6 +98,8 @@ func TestOnlyAReviewThatRanHasNoFindings(t *testing.T) {
 		assert.Equal(t, strings.HasPrefix(c.want, "No findings"), strings.Contains(strings.ToLower(got), "no findings"), got)
 		assert.Contains(t, got, "The tests could not run.")
 	}
+	unread := &pb.Review{Agents: []*pb.AgentStatus{{Name: "logic", State: isDone}}}
+	assert.Contains(t, report(t, false, unread, nil), "Nothing to review")
 }
 
 func TestLongListsSayWhatTheyLeaveOut(t *testing.T) {

@@ -71,13 +71,7 @@ func (c *call) overridden(ctx context.Context, id int64, profile assistant.Profi
 	if err != nil {
 		return nil, err
 	}
-	var own settings.Layer
-	for _, name := range settings.FileNames {
-		own.Content, err = c.GitHub.Repo(github.RepoOf(record.GetRepository()), github.PriorityPerson).File(ctx, "", name, settings.MaxFileBytes)
-		if !errors.Is(err, github.ErrNotFound) {
-			break
-		}
-	}
+	own, _, err := settings.Load(ctx, c.GitHub.Repo(github.RepoOf(record.GetRepository()), github.PriorityPerson).File, "")
 	if _, outage := fault.AsOutage(err); outage {
 		return nil, err
 	}

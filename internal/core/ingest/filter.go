@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-enry/go-enry/v2"
 
 	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/pkg/chunk"
 )
 
@@ -50,5 +50,5 @@ func unwantedContent(file string, content []byte) bool {
 	mark := generatedHeader.Find(content[:min(len(content), headerBytes)])
 	// In prose, what would start a comment elsewhere starts a heading or an item.
 	marked := mark != nil && (!chunk.IsDocument(file) || bytes.Contains(mark, []byte("<!--")))
-	return bytes.IndexByte(content, 0) >= 0 || enry.IsGenerated(file, content) || marked
+	return bytes.IndexByte(content, 0) >= 0 || source.IsGenerated(file, content) || marked
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-enry/go-enry/v2"
 
 	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/pkg/diff"
 )
 
@@ -83,7 +83,7 @@ func reasonByName(name string, marks linguist) string {
 		return ""
 	case minifiedName.MatchString(name):
 		return reasonMinified
-	case generatedName.MatchString(name) || enry.IsGenerated(name, nil):
+	case generatedName.MatchString(name) || source.IsGenerated(name, nil):
 		return reasonGenerated
 	case strings.EqualFold(path.Ext(name), ".svg"):
 		return reasonImage
@@ -136,7 +136,7 @@ func isDense(content string) bool {
 
 func saysGenerated(name, content string) bool {
 	const headerBytes = 1500
-	return content != "" && (generatedHeader.MatchString(content[:min(len(content), headerBytes)]) || enry.IsGenerated(name, []byte(content)))
+	return content != "" && (generatedHeader.MatchString(content[:min(len(content), headerBytes)]) || source.IsGenerated(name, []byte(content)))
 }
 
 // readingOrder lets code have the budget before prose and data.
