@@ -6,7 +6,8 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN GOWORK=off go build -trimpath -ldflags='-s -w' -o /assay .
+ARG VERSION
+RUN GOWORK=off go build -trimpath -ldflags="-s -w -X github.com/assaybot/assay/internal/cli.stampedVersion=${VERSION}" -o /assay .
 # Checking the embedder fetches its model and runtime, against their checksums.
 RUN XDG_CACHE_HOME=/models /assay doctor embedder && chmod -R a+rX /models
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os/exec"
 	"slices"
 	"strings"
@@ -18,7 +19,8 @@ import (
 
 func TestCompose(t *testing.T) {
 	buildImage(t)
-	o := newOutside(t, stack.Tool(t, "", "docker", "network", "inspect", "bridge", "--format", "{{(index .IPAM.Config 0).Gateway}}"))
+	// An engine does not name its bridge's gateway until its second start.
+	o := newOutside(t, sandboxtest.Docker(t).Listen(t).Addr().(*net.TCPAddr).IP.String())
 	asEnv := func(name string, variables map[string]string) string {
 		var text strings.Builder
 		for name, value := range variables {

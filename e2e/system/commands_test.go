@@ -67,6 +67,18 @@ func TestReviewNeverReadsACheckoutsDotEnv(t *testing.T) {
 	assert.Empty(t, model.Calls())
 }
 
+func TestAProviderWithNoModelSkipsTheSpecialists(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	model := s.UseModel(finds(division))
+	delete(s.Env, "ASSAY_LLM_MODEL")
+	result := s.Run(checkout(t, baseFiles, addsAverage), "review", "--no-verify", "--json")
+	assert.Zero(t, result.Status)
+	assert.Contains(t, result.Stdout, `"skipped"`)
+	assert.Contains(t, result.Stderr, "ASSAY_LLM_MODEL")
+	assert.Empty(t, model.Calls())
+}
+
 func TestExitStatusWithoutASandbox(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)

@@ -110,10 +110,34 @@ func newRoot() *cobra.Command {
 			Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "assay", version()) },
 		},
 	)
+	// Left alone, cobra's own two commands answer a mistake with their help, and status 0.
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "completion":
+			command.RunE = wantSubcommand("bash")
+		case "help":
+			command.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		}
+	}
 	return root
 }
 
+func wantSubcommand(example string) func(*cobra.Command, []string) error {
+	return func(*cobra.Command, []string) error { return errors.New("name a subcommand, such as " + example) }
+}
+
+// stampedVersion is set by the linker in the image, whose build has no git history.
+var stampedVersion string
+
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

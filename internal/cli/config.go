@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,7 +15,7 @@ import (
 func newConfig() *cobra.Command {
 	command := &cobra.Command{
 		Use: "config", Short: "Work with a repository's settings", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return errors.New("name a subcommand, such as check") },
+		RunE: wantSubcommand("check"),
 	}
 	command.AddCommand(&cobra.Command{
 		Use:   "check [FILE]",

@@ -71,6 +71,10 @@ func (w *wiring) mainModel(ctx context.Context) (model.Named, error) {
 	default:
 		return model.Named{}, nil
 	}
+	if main.Provider == "openai" && main.Model == "" {
+		w.log.Warn("ASSAY_LLM_MODEL is unset, so no model is asked")
+		return model.Named{}, nil
+	}
 	fallback, err := w.fallbackModel(ctx, main)
 	if err != nil {
 		return model.Named{}, err

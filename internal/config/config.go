@@ -63,7 +63,7 @@ type GitHub struct {
 	Timeout               time.Duration `key:"timeout"        default:"15s" doc:"The time limit of one request."`
 	WriteInterval         time.Duration `key:"write_interval" default:"1s" min:"0" doc:"The mean time between writes. Zero means no pacing."`
 	CreationsPerMinute    int           `key:"creations_per_minute" default:"80" min:"0" doc:"The most checks, reviews and comments to create in a minute. Zero means no limit."`
-	CreationsPerHour      int           `key:"creations_per_hour"   default:"500" min:"0" doc:"The same in an hour."`
+	CreationsPerHour      int           `key:"creations_per_hour"   default:"500" min:"0" doc:"The most checks, reviews and comments to create in an hour. Zero means no limit."`
 }
 
 // NATS says where the queue is.

@@ -25,7 +25,11 @@ func AddFlags(flags *pflag.FlagSet, prefixes ...string) {
 		if !wanted || s.isSecret() {
 			continue
 		}
-		flags.String(s.flag(), s.tag.Get("default"), s.tag.Get("doc"))
+		meaning := s.tag.Get("doc")
+		if choices := strings.Fields(s.tag.Get("oneof")); len(choices) > 0 {
+			meaning += " One of " + strings.Join(choices, ", ") + "."
+		}
+		flags.String(s.flag(), s.tag.Get("default"), meaning)
 		if _, isBool := s.value.Interface().(bool); isBool {
 			flags.Lookup(s.flag()).NoOptDefVal = "true"
 		}

@@ -10,7 +10,7 @@ type LLM struct {
 	APIKey          Secret        `key:"api_key"        doc:"The provider's key."`
 	GeminiAPIKey    Secret        `key:"gemini_api_key" env:"GEMINI_API_KEY" doc:"Gemini's key, under its usual name."`
 	Timeout         time.Duration `key:"timeout"        default:"5m" doc:"The time limit of one call."`
-	MaxOutputTokens int           `key:"max_output_tokens" min:"0" doc:"The most tokens in one reply, thinking included. Unset leaves it to the provider."`
+	MaxOutputTokens int           `key:"max_output_tokens" min:"0" doc:"The most tokens in one reply, thinking included. Unset means 32,768 for Gemini, and 16,384 otherwise."`
 
 	TaskModels map[string]string `key:"task_models" doc:"Other models of the same provider for some tasks, as TASK=MODEL."`
 
@@ -43,6 +43,6 @@ type Bind struct {
 type Budget struct {
 	Pull              int `key:"pull"           min:"0" doc:"The most tokens for one pull request or issue, or one run of a command. Unset means no limit."`
 	RepositoryDay     int `key:"repository_day" min:"0" doc:"The most tokens for one repository in a day of UTC. Unset means no limit."`
-	OrganisationDay   int `key:"org_day"        min:"0" doc:"The same for all repositories together."`
-	OrganisationMonth int `key:"org_month"      min:"0" doc:"The same in a calendar month."`
+	OrganisationDay   int `key:"org_day"        min:"0" doc:"The most tokens for all repositories together in a day of UTC. Unset means no limit."`
+	OrganisationMonth int `key:"org_month"      min:"0" doc:"The most tokens for all repositories together in a calendar month. Unset means no limit."`
 }

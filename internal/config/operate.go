@@ -13,7 +13,7 @@ type Portal struct {
 	ClientSecret Secret `key:"client_secret" env:"ASSAY_GITHUB_CLIENT_SECRET" doc:"Its client secret."`
 
 	WidgetPerVisitor int      `key:"widget_per_visitor" default:"20" doc:"The most widget questions from one address in a day that an assistant may allow."`
-	WidgetPerDay     int      `key:"widget_per_day"     default:"500" doc:"The same from all visitors together."`
+	WidgetPerDay     int      `key:"widget_per_day"     default:"500" doc:"The most widget questions from all visitors together in a day that an assistant may allow."`
 	ChatPerPerson    int      `key:"chat_per_person"    default:"200" doc:"The most questions and wizard requests from one signed-in person in a day."`
 	TrustedProxies   int      `key:"trusted_proxies"    min:"0" doc:"How many proxies before the portal add to X-Forwarded-For."`
 	PageAllow        []string `key:"page_allow"         doc:"Private addresses and ranges from which pages may be added to the knowledge."`

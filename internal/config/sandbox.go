@@ -33,8 +33,8 @@ type Sandbox struct {
 // Images replace the default images.
 type Images struct {
 	Python string `key:"python" doc:"The image for Python projects. Unset means the official one for the declared version."`
-	Go     string `key:"go"     doc:"The same for Go."`
-	Node   string `key:"node"   doc:"The same for Node."`
-	Rust   string `key:"rust"   doc:"The same for Rust."`
-	Java   string `key:"java"   doc:"The same for Java."`
+	Go     string `key:"go"     doc:"The image for Go projects. Unset means the official one for the declared version."`
+	Node   string `key:"node"   doc:"The image for Node projects. Unset means the official one for the declared version."`
+	Rust   string `key:"rust"   doc:"The image for Rust projects. Unset means the official one for the declared version."`
+	Java   string `key:"java"   doc:"The image for Java projects. Unset means the official one for the declared version."`
 }

@@ -21,7 +21,7 @@ type Review struct {
 	Exclude      []string      `json:"exclude" format:"glob" doc:"Never review the files that match one of these patterns."`
 	Instructions []Instruction `json:"instructions" doc:"What the specialists should know about parts of the repository."`
 	MinSeverity  string        `json:"min_severity" enum:"minor,major,critical" doc:"The least severe finding to report."`
-	MaxComments  int           `json:"max_comments" range:"0,50" doc:"The most inline comments in one review. The rest are listed in the summary."`
+	MaxComments  int           `json:"max_comments" range:"0,50" doc:"The most findings that stand inline on a pull request at once. The rest are listed in the summary."`
 	Language     string        `json:"language" format:"line" doc:"The language to write in. Empty means that of the pull request."`
 	SkipMarkers  []string      `json:"skip_markers" format:"line" doc:"A pull request whose title holds one of these, whole, gets no review."`
 	SkipLabels   []string      `json:"skip_labels" format:"line" doc:"A pull request with one of these labels gets no review."`

@@ -214,7 +214,11 @@ func failuresOf(reports []report) []*pb.TestFailure {
 
 func sentence(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimRight(text[size:], ".\n ") + "."
+	text = string(unicode.ToUpper(first)) + strings.TrimRight(text[size:], ".\n ")
+	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, "!") {
+		return text
+	}
+	return text + "."
 }
 
 // listOf keeps a note to one readable sentence.

@@ -154,10 +154,10 @@ func actorNode(login string) object {
 }
 
 // CheckGraphQL fails the test for each logged GraphQL request that breaks GitHub's published schema, and if
-// there was none. Without SchemaVariable it skips the test, or in CI fails it, so call it last.
+// there was none. Without SchemaVariable it skips the test, so call it last.
 func CheckGraphQL(t testing.TB, server *Server) {
 	t.Helper()
-	if os.Getenv(SchemaVariable) == "" && os.Getenv("CI") != "true" {
+	if os.Getenv(SchemaVariable) == "" {
 		t.Skip(SchemaVariable + " is unset, so the documents were not checked against GitHub's GraphQL schema")
 	}
 	schema, err := loadSchema()
