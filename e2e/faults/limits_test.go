@@ -50,8 +50,8 @@ func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 		"a large file":     {args: review, file: "big.py", text: strings.Repeat("total = 1\n", 20<<20), want: "too large"},
 		"many lines":       {args: review, file: "long.py", text: strings.Repeat("total = 1\n", 50_000), want: "budget"},
 		"nested source":    {args: review, file: "deep.js", text: strings.Repeat("[\n", 90_000), want: "budget"},
-		"a large reply":    {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Raw: strings.Repeat(" ", 100<<20)}, want: "MiB"},
-		"a nested reply":   {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Text: strings.Repeat(`{"a":`, 500_000)}, want: "unusable"},
+		"a large reply":    {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Raw: strings.Repeat(" ", 100<<20)}, want: "MiB", status: 3},
+		"a nested reply":   {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Text: strings.Repeat(`{"a":`, 500_000)}, want: "unusable", status: 3},
 		"an endless query": {args: []string{"search", "--repo", "acme/shop", "-"}, file: "word.txt", text: "A word.\n", input: strings.Repeat("word ", 40<<20), want: "word.txt"},
 	} {
 		t.Run(name, func(t *testing.T) {
