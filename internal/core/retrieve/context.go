@@ -130,7 +130,13 @@ type sourceFile struct {
 	path, content string
 	lines         []string
 	syntax.File
+	// These keep a look-up for every changed line from scanning every definition.
+	defined map[string]bool
+	byBlock map[int][]syntax.Definition
 }
+
+// blockLines is the size of the blocks by which definitions are filed.
+const blockLines = 128
 
 func (g *gatherer) file(ctx context.Context, revision, path string) *sourceFile {
 	if file, ok := g.read[[2]string{revision, path}]; ok {
@@ -143,6 +149,13 @@ func (g *gatherer) file(ctx context.Context, revision, path string) *sourceFile 
 	file := &sourceFile{path: path, content: content, lines: slices.Collect(strings.Lines(content))}
 	if outline, ok := source.Outline(path, []byte(content)); ok {
 		file.File = *outline
+	}
+	file.defined, file.byBlock = map[string]bool{}, map[int][]syntax.Definition{}
+	for _, definition := range file.Definitions {
+		file.defined[definition.Name] = true
+		for block := definition.StartLine / blockLines; block <= definition.EndLine/blockLines; block++ {
+			file.byBlock[block] = append(file.byBlock[block], definition)
+		}
 	}
 	g.read[[2]string{revision, path}] = file
 	return file
@@ -167,7 +180,7 @@ func (f *sourceFile) reference(first, last int, why string) review.Reference {
 // around gives the definitions that hold a line, the outermost first.
 func (f *sourceFile) around(line int) []syntax.Definition {
 	var around []syntax.Definition
-	for _, definition := range f.Definitions {
+	for _, definition := range f.byBlock[line/blockLines] {
 		if definition.StartLine <= line && line <= definition.EndLine && definition.Kind != syntax.Module {
 			around = append(around, definition)
 		}

@@ -64,7 +64,7 @@ func (g *gatherer) firstUse(file *sourceFile, s symbol) (syntax.Reference, bool)
 		case use.Name != s.name || g.shown(file.path, use.Line):
 		case use.Call:
 			return use, true
-		case mention.Line == 0 && len(file.around(use.Line)) > 0 && (!s.callable || !file.defines(s.name)):
+		case mention.Line == 0 && len(file.around(use.Line)) > 0 && (!s.callable || !file.defined[s.name]):
 			mention = use
 		}
 	}

@@ -36,7 +36,7 @@ func (g *gatherer) symbols(ctx context.Context) (changed, called []symbol) {
 			}
 			addedLines[line.New] = true
 			switch s, ok := side.symbolAt(number); {
-			case ok && (side == base || base.defines(s.name)):
+			case ok && (side == base || base.defined[s.name]):
 				changed = appendNew(changed, s)
 			case ok:
 				added = appendNew(added, s)
@@ -72,10 +72,6 @@ func appendNew(symbols []symbol, s symbol) []symbol {
 		return symbols
 	}
 	return append(symbols, s)
-}
-
-func (f *sourceFile) defines(name string) bool {
-	return slices.ContainsFunc(f.Definitions, func(d syntax.Definition) bool { return d.Name == name })
 }
 
 // symbolAt is the definition through which other files reach a line.

@@ -10,8 +10,10 @@ import (
 
 // Together these bound the memory that outlines keep.
 const (
-	keptOutlines   = 128
-	maxKeptContent = 64 << 10
+	keptSmall       = 128
+	maxSmallContent = 64 << 10
+	// keptLarge holds both sides of a file that spans many batches.
+	keptLarge = 2
 )
 
 type outlineKey struct {
@@ -19,13 +21,18 @@ type outlineKey struct {
 	content [sha256.Size]byte
 }
 
-var outlines, _ = lru.New[outlineKey, *syntax.File](keptOutlines) // It fails only for a size below one.
+// New fails only for a size below one.
+var (
+	smallOutlines, _ = lru.New[outlineKey, *syntax.File](keptSmall)
+	largeOutlines, _ = lru.New[outlineKey, *syntax.File](keptLarge)
+)
 
 // Outline is syntax.Parse with a memory, since a review reads a file several times, and
 // pull requests share their base. The result is shared, and must not be changed.
 func Outline(path string, content []byte) (*syntax.File, bool) {
-	if len(content) > maxKeptContent {
-		return syntax.Parse(path, content)
+	outlines := smallOutlines
+	if len(content) > maxSmallContent {
+		outlines = largeOutlines
 	}
 	key := outlineKey{path, sha256.Sum256(content)}
 	if outline, ok := outlines.Get(key); ok {

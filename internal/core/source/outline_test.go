@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,6 +10,11 @@ import (
 func TestAnOutlineIsReusedOnlyForTheSameFile(t *testing.T) {
 	first, _ := Outline("a.py", []byte("def f(): pass\n"))
 	again, _ := Outline("a.py", []byte("def f(): pass\n"))
+	require.Same(t, first, again)
+
+	long := bytes.Repeat([]byte("# a comment\n"), maxSmallContent/10)
+	first, _ = Outline("a.py", long)
+	again, _ = Outline("a.py", long)
 	require.Same(t, first, again)
 
 	edited, _ := Outline("a.py", []byte("def g(): pass\n"))
