@@ -47,7 +47,7 @@ func TestPullRequestsOpenedWhileItWasDownAreReviewed(t *testing.T) {
 
 			s.Start("up")
 			for _, pull := range append(missed, pushed) {
-				s.Await("the review", summaryHas(pull, "Division by zero"))
+				s.Await("the review", reviewFound(pull, "Division by zero"))
 			}
 			s.Drain("verify")
 			for _, pull := range append(missed, pushed) {

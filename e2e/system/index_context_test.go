@@ -81,7 +81,7 @@ func TestIndexThatIsDeadLeavesTheReviewRunning(t *testing.T) {
 			start(x)
 			pull := openPull(x.Stack, addsAverage)
 			x.Send(pull.Event("opened"))
-			x.Await("the review", summaryHas(pull, "Division by zero"))
+			x.Await("the review", reviewFound(pull, "Division by zero"))
 			assert.Contains(t, summaryOf(t, pull), contextMissing)
 			assert.Len(t, pull.ReviewComments(), 1)
 		})

@@ -89,6 +89,11 @@ func summaryHas(pull *githubtest.Pull, text string) func() bool {
 	}
 }
 
+// reviewFound waits for the review's end too: its findings can show a moment earlier.
+func reviewFound(pull *githubtest.Pull, title string) func() bool {
+	return func() bool { return summaryHas(pull, title)() && !summaryHas(pull, "The review is running")() }
+}
+
 func lastStatus(pull *githubtest.Pull, sha string) (last githubtest.Status) {
 	for _, status := range pull.Repo.Statuses(sha) {
 		last = status

@@ -145,7 +145,7 @@ func TestARestoreKeepsWhatWasTaughtAndRepeatsNothing(t *testing.T) {
 	pull := openPull(s, githubtest.Files{"one.py": "a = bug_1(x)\n"})
 	pull.Repo.SetPermission("maintainer", "write")
 	s.Send(pull.Event("opened"))
-	s.Await("the first review", summaryHas(pull, "bug_1"))
+	s.Await("the first review", reviewFound(pull, "bug_1"))
 	s.Send(pull.CommentEvent("created", pull.Comment("maintainer", "/assay remember prices are in cents")))
 	s.Await("the rule", summaryHas(pull, "prices are in cents"))
 	file := filepath.Join(t.TempDir(), "assay.backup")

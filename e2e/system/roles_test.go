@@ -115,7 +115,7 @@ func TestUpFinishesARunAfterBeingKilled(t *testing.T) {
 
 	s.UseModel(finds(division))
 	s.Start("up")
-	s.Await("the review", summaryHas(pull, "Division by zero"))
+	s.Await("the review", reviewFound(pull, "Division by zero"))
 	assert.Len(t, pull.Reviews(), 1)
 	assert.Len(t, pull.Comments(), 1)
 }
