@@ -5,6 +5,8 @@ SHELL := bash
 PACKAGES := ./... ./e2e/...
 # The rest of e2e is slow, and runs under `make e2e`.
 QUICK := ./e2e/system ./e2e/faults ./e2e/portal ./e2e/speed ./e2e/demo ./...
+# Linking is slow, so the quick suites share one binary.
+TESTED := .local/race/assay
 BENCH := .
 FUZZTIME := 30s
 # gotestsum ends by naming each test that was skipped, and why.
@@ -17,7 +19,9 @@ demo: build
 	@exports=$$(scripts/env up) && eval "$$exports" && go run ./e2e/demo bin/assay
 
 test:
-	exports=$$(scripts/env up) && eval "$$exports" && $(GOTEST) -race -short -vet=off -timeout 20m $(QUICK)
+	go build -race -ldflags=-w -o $(TESTED) .
+	exports=$$(scripts/env up) && eval "$$exports" && \
+		ASSAY_TEST_BINARY="$$PWD/$(TESTED)" $(GOTEST) -race -short -count=1 -vet=off -timeout 20m $(QUICK)
 
 e2e:
 	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \

@@ -27,7 +27,7 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Binary builds assay once, with the race detector if the tests have it.
+// Binary builds assay once, with the race detector if the tests have it, unless ASSAY_TEST_BINARY names a build.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
@@ -50,7 +50,12 @@ func Mutant(t testing.TB, file, sound, broken string) string {
 	return path
 }
 
-var build = sync.OnceValues(func() (string, error) { return buildInto(binaryDir) })
+var build = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("ASSAY_TEST_BINARY"); path != "" {
+		return path, nil
+	}
+	return buildInto(binaryDir)
+})
 
 func buildInto(dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "assay")

@@ -186,7 +186,7 @@ func (s *Stack) Drain(except ...string) {
 			}
 		}
 		return true
-	}, cmp.Or(s.Patience, 3*time.Minute), 25*time.Millisecond)
+	}, cmp.Or(s.Patience, 3*time.Minute), 100*time.Millisecond)
 	if !drained {
 		s.t.Fatalf("still queued: %v", left)
 	}

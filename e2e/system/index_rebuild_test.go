@@ -94,6 +94,7 @@ func TestIndexIsRebuiltUnasked(t *testing.T) {
 }
 
 func TestIndexResumesAfterAKill(t *testing.T) {
+	slow(t)
 	const files, beforeKill = 600, 300
 	x := newIndexing(t)
 	reached := make(chan struct{})
@@ -121,6 +122,7 @@ func TestIndexResumesAfterAKill(t *testing.T) {
 }
 
 func TestIndexOfLargeRepositoriesLetsASmallOnePass(t *testing.T) {
+	slow(t)
 	const slots, files = 4, 600
 	x := newIndexing(t)
 	// Every batch then outlasts its turn.

@@ -220,6 +220,7 @@ func TestIndexFollowsTheRepository(t *testing.T) {
 }
 
 func TestIndexMakesUpForLostWebhooks(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	x.AsApp()
 	x.Env["ASSAY_TIME_SCALE"] = "0.0002"

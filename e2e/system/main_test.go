@@ -75,6 +75,13 @@ func openPull(s *stack.Stack, files githubtest.Files) *githubtest.Pull {
 	return s.GitHub.CreateRepo("acme/shop", baseFiles).OpenPull(githubtest.NewPull{Title: "Change the shop", Files: files})
 }
 
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow; make e2e runs it")
+	}
+}
+
 func summaryOf(t *testing.T, pull *githubtest.Pull) string {
 	t.Helper()
 	comments := pull.Comments()

@@ -55,6 +55,7 @@ func TestARetriedReviewIsANewRun(t *testing.T) {
 }
 
 func TestRunsSayWhyAReviewWasSkipped(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	drain := startWithoutSandbox(s)
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
@@ -89,6 +90,7 @@ func everythingStored(t *testing.T, js jetstream.JetStream) string {
 }
 
 func TestPurgeLeavesNothingOfOneRepository(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.UseDocker()
 	s.UseModel(finds(division))
@@ -132,6 +134,7 @@ func TestPurgeLeavesNothingOfOneRepository(t *testing.T) {
 }
 
 func TestARestoreKeepsWhatWasTaughtAndRepeatsNothing(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	s := stack.New(t)
 	var taught atomic.Bool

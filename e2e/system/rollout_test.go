@@ -71,6 +71,7 @@ func TestFromOffThroughShadowToOn(t *testing.T) {
 }
 
 func TestAVerdictFromBeforeShadowIsNotPostedAgain(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")
@@ -122,6 +123,7 @@ func TestAStrangerSpendsNothing(t *testing.T) {
 }
 
 func TestOnePersonsReviewPassesABacklog(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Env["ASSAY_LANE_WIDTH"], s.Env["ASSAY_REVIEW_SLOTS"] = "1", "1"
 	model := s.UseModel(finds())

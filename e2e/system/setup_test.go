@@ -74,6 +74,7 @@ func doctor(t *testing.T, s *stack.Stack, args ...string) (status int, byName ma
 }
 
 func TestFromSetupToAHealthyInstallation(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	s, dir := stack.New(t), t.TempDir()
 	s.UseDocker()

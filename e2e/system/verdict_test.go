@@ -12,6 +12,7 @@ import (
 )
 
 func TestADraftGetsAVerdictWhileTheModelIsDead(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.UseDocker()
 	model := s.UseModel(func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 503} })
@@ -38,6 +39,7 @@ func TestADraftGetsAVerdictWhileTheModelIsDead(t *testing.T) {
 }
 
 func TestAPassingBuildWithdrawsAClaimThatItWillNotCompile(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.UseModel(finds(division.with(finding{"title": "This will not compile", "claims_build_failure": true})))
@@ -116,6 +118,7 @@ func TestARefusedVerdictIsPostedOnceGitHubAllowsIt(t *testing.T) {
 }
 
 func TestTheMergeQueueAndTheRerunButton(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")
