@@ -3,8 +3,6 @@ run:
   allow-serial-runners: true
 linters:
   default: standard
-  # make lint runs go vet itself.
-  disable: [govet]
   enable:
     - bodyclose
     - copyloopvar
