@@ -576,8 +576,10 @@ type Proof struct {
 	// The comment that asked for this proof, if one did.
 	Request int64 `protobuf:"varint,18,opt,name=request,proto3" json:"request,omitempty"`
 	// The latest head on which it was run again, and whether it passed there.
-	RerunSha      string `protobuf:"bytes,19,opt,name=rerun_sha,json=rerunSha,proto3" json:"rerun_sha,omitempty"`
-	PassesNow     bool   `protobuf:"varint,20,opt,name=passes_now,json=passesNow,proto3" json:"passes_now,omitempty"`
+	RerunSha  string `protobuf:"bytes,19,opt,name=rerun_sha,json=rerunSha,proto3" json:"rerun_sha,omitempty"`
+	PassesNow bool   `protobuf:"varint,20,opt,name=passes_now,json=passesNow,proto3" json:"passes_now,omitempty"`
+	// The details of the failure that the reason names by its kind. They are for the operator alone.
+	PrivateCause  string `protobuf:"bytes,21,opt,name=private_cause,json=privateCause,proto3" json:"private_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -752,6 +754,13 @@ func (x *Proof) GetPassesNow() bool {
 	return false
 }
 
+func (x *Proof) GetPrivateCause() string {
+	if x != nil {
+		return x.PrivateCause
+	}
+	return ""
+}
+
 // Suggestion replaces a range of the head's lines that holds the finding's line.
 type Suggestion struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -878,10 +887,13 @@ func (x *DroppedFinding) GetReason() string {
 
 // AgentStatus is a specialist's state, with the cause unless it is done.
 type AgentStatus struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	State         AgentState             `protobuf:"varint,2,opt,name=state,proto3,enum=assay.v1.AgentState" json:"state,omitempty"`
-	Cause         string                 `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	State AgentState             `protobuf:"varint,2,opt,name=state,proto3,enum=assay.v1.AgentState" json:"state,omitempty"`
+	// For a state of failed or waiting, it has the failure's details and is for the operator alone.
+	Cause string `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	// The kind of the failure, which anyone may be told.
+	PublicCause   string `protobuf:"bytes,4,opt,name=public_cause,json=publicCause,proto3" json:"public_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -933,6 +945,13 @@ func (x *AgentStatus) GetState() AgentState {
 func (x *AgentStatus) GetCause() string {
 	if x != nil {
 		return x.Cause
+	}
+	return ""
+}
+
+func (x *AgentStatus) GetPublicCause() string {
+	if x != nil {
+		return x.PublicCause
 	}
 	return ""
 }
@@ -1379,7 +1398,7 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vpath_quoted\x18\x0f \x01(\bR\n" +
 	"pathQuoted\x12\x19\n" +
 	"\bfixed_in\x18\x10 \x01(\tR\afixedIn\x12%\n" +
-	"\x05proof\x18\x11 \x01(\v2\x0f.assay.v1.ProofR\x05proof\"\xe5\x04\n" +
+	"\x05proof\x18\x11 \x01(\v2\x0f.assay.v1.ProofR\x05proof\"\x8a\x05\n" +
 	"\x05Proof\x12-\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x15.assay.v1.ProofStatusR\x06status\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +
@@ -1405,7 +1424,8 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\arequest\x18\x12 \x01(\x03R\arequest\x12\x1b\n" +
 	"\trerun_sha\x18\x13 \x01(\tR\brerunSha\x12\x1d\n" +
 	"\n" +
-	"passes_now\x18\x14 \x01(\bR\tpassesNow\"|\n" +
+	"passes_now\x18\x14 \x01(\bR\tpassesNow\x12#\n" +
+	"\rprivate_cause\x18\x15 \x01(\tR\fprivateCause\"|\n" +
 	"\n" +
 	"Suggestion\x12\x1d\n" +
 	"\n" +
@@ -1415,11 +1435,12 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vcommittable\x18\x04 \x01(\bR\vcommittable\"U\n" +
 	"\x0eDroppedFinding\x12+\n" +
 	"\afinding\x18\x01 \x01(\v2\x11.assay.v1.FindingR\afinding\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"c\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x86\x01\n" +
 	"\vAgentStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.assay.v1.AgentStateR\x05state\x12\x14\n" +
-	"\x05cause\x18\x03 \x01(\tR\x05cause\"\x87\x03\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\x12!\n" +
+	"\fpublic_cause\x18\x04 \x01(\tR\vpublicCause\"\x87\x03\n" +
 	"\vAgentResult\x12-\n" +
 	"\x06status\x18\x01 \x01(\v2\x15.assay.v1.AgentStatusR\x06status\x12-\n" +
 	"\bfindings\x18\x02 \x03(\v2\x11.assay.v1.FindingR\bfindings\x122\n" +

@@ -145,8 +145,10 @@ type Verdict struct {
 	LogTail  string         `protobuf:"bytes,3,opt,name=log_tail,json=logTail,proto3" json:"log_tail,omitempty"`
 	Failures []*TestFailure `protobuf:"bytes,4,rep,name=failures,proto3" json:"failures,omitempty"`
 	// What else a reader should know, one sentence each.
-	Notes         []string             `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
-	Duration      *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
+	Notes    []string             `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
+	// Set when the fault lies with Assay or its host. Only the operator may then see more than this sentence.
+	PublicCause   string `protobuf:"bytes,7,opt,name=public_cause,json=publicCause,proto3" json:"public_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +223,13 @@ func (x *Verdict) GetDuration() *durationpb.Duration {
 		return x.Duration
 	}
 	return nil
+}
+
+func (x *Verdict) GetPublicCause() string {
+	if x != nil {
+		return x.PublicCause
+	}
+	return ""
 }
 
 // TestFailure is one test that failed.
@@ -305,14 +314,15 @@ var File_assay_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_assay_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x16assay/v1/verdict.proto\x12\bassay.v1\x1a\x1egoogle/protobuf/duration.proto\"\xe9\x01\n" +
+	"\x16assay/v1/verdict.proto\x12\bassay.v1\x1a\x1egoogle/protobuf/duration.proto\"\x8c\x02\n" +
 	"\aVerdict\x12+\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x11.assay.v1.OutcomeR\aoutcome\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x19\n" +
 	"\blog_tail\x18\x03 \x01(\tR\alogTail\x121\n" +
 	"\bfailures\x18\x04 \x03(\v2\x15.assay.v1.TestFailureR\bfailures\x12\x14\n" +
 	"\x05notes\x18\x05 \x03(\tR\x05notes\x125\n" +
-	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\"\x8a\x01\n" +
+	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\bduration\x12!\n" +
+	"\fpublic_cause\x18\a \x01(\tR\vpublicCause\"\x8a\x01\n" +
 	"\vTestFailure\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x05blame\x18\x02 \x01(\x0e2\x0f.assay.v1.BlameR\x05blame\x12\x12\n" +

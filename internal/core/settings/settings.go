@@ -11,6 +11,12 @@ type Repository struct {
 
 	Proofs  Proofs  `json:"proofs" doc:"The tests that a model writes to reproduce its findings."`
 	Answers Answers `json:"answers" doc:"The replies to issues and discussions."`
+	Privacy Privacy `json:"privacy" doc:"What no model or embedder may see."`
+}
+
+// Privacy holds for every task.
+type Privacy struct {
+	NeverSend []string `json:"never_send" format:"glob" doc:"Files that no model or embedder is shown, nor their paths. The lists of all layers add up."`
 }
 
 // Review shapes the review.
