@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/assaybot/assay/internal/core/source"
 )
@@ -23,6 +24,10 @@ type Local struct {
 	root, gitDir, commonDir string
 	bare                    bool
 	emptyTree               string
+
+	mutex sync.Mutex
+	// withheld has the answer of Withheld for each snapshot.
+	withheld map[string][]string
 }
 
 // OpenLocal opens the repository that holds dir. The caller must Close it.
@@ -33,7 +38,7 @@ func OpenLocal(ctx context.Context, dir string) (*Local, error) {
 	} else if !info.IsDir() {
 		return nil, usagef("%s is not a folder", dir)
 	}
-	l := &Local{user: newRunner(dir, "GIT_CONFIG_", "GIT_CEILING_DIRECTORIES=")}
+	l := &Local{user: newRunner(dir, "GIT_CONFIG_", "GIT_CEILING_DIRECTORIES="), withheld: map[string][]string{}}
 	objectFormat, err := l.locate(ctx)
 	if exitCode(err) > 0 {
 		return nil, usagef("%s is not in a usable git repository: %w", dir, err)

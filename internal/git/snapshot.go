@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/assaybot/assay/internal/core/source"
 )
 
 // checkoutSettings say how files on disk map to content, and name no program.
@@ -23,13 +26,33 @@ func (l *Local) snapshot(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, step := range []func(context.Context, runner) error{stageTracked, stageUntracked} {
-		if err := step(ctx, git); err != nil {
-			return "", fmt.Errorf("read the working tree: %w", err)
-		}
+	if err := stageTracked(ctx, git); err != nil {
+		return "", fmt.Errorf("read the working tree: %w", err)
+	}
+	untracked, err := stageUntracked(ctx, git)
+	if err != nil {
+		return "", fmt.Errorf("read the working tree: %w", err)
 	}
 	// A sparse, partial clone lacks the blobs that it has not checked out.
-	return git.run(ctx, "write-tree", "--missing-ok")
+	tree, err := git.run(ctx, "write-tree", "--missing-ok")
+	if err != nil {
+		return "", err
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.withheld[tree] = slices.DeleteFunc(untracked, source.IsCode)
+	return tree, nil
+}
+
+// Withheld lists the files of a snapshot that are untracked and are not source code, as plain paths from the root.
+// No model or embedder may read them: nobody chose to share an export or a note that lies in a checkout.
+// They stay in the snapshot, because its tests may need them.
+//
+// The revision is one that Resolve or Change gave. A commit has no such files.
+func (l *Local) Withheld(revision string) []string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Clone(l.withheld[revision])
 }
 
 // workTreeRunner works on a copy of the user's index, which spares reading unchanged files.
@@ -81,10 +104,11 @@ func stageTracked(ctx context.Context, git runner) error {
 	return updateIndex(ctx, git, "--add", changed)
 }
 
-func stageUntracked(ctx context.Context, git runner) error {
+// stageUntracked gives the paths that it added.
+func stageUntracked(ctx context.Context, git runner) ([]string, error) {
 	others, err := git.run(ctx, "ls-files", "--others", "--exclude-standard", "-z")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var files []string
 	for _, path := range records(others) {
@@ -93,7 +117,7 @@ func stageUntracked(ctx context.Context, git runner) error {
 			files = append(files, path)
 		}
 	}
-	return updateIndex(ctx, git, "--add", files)
+	return files, updateIndex(ctx, git, "--add", files)
 }
 
 func updateIndex(ctx context.Context, git runner, action string, paths []string) error {
