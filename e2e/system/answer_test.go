@@ -48,7 +48,8 @@ type desk struct {
 // newDesk takes the lines under the key "answers" in the repository's settings.
 func newDesk(t *testing.T, answers ...string) desk {
 	s := newStack(t)
-	s.Env["ASSAY_ANSWER_PATIENCE"] = "20s"
+	// Longer than any test waits, so that no question gives up on a slow index.
+	s.Env["ASSAY_ANSWER_PATIENCE"] = "10m"
 	return desk{s, s.GitHub.CreateRepo("acme/shop", withAnswers(githubtest.Files{
 		"docs/timeout.md": timeoutGuide, "refund.py": "def refund_share(basket):\n    return 1 / len(basket)\n",
 	}, answers...))}

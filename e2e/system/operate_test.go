@@ -23,6 +23,8 @@ func TestDeadLettersAreListedAndRetried(t *testing.T) {
 	drain := startWithoutSandbox(s)
 	_, err := s.JetStream().Publish(t.Context(), "assay.events", []byte("\xff is no event"))
 	require.NoError(t, err)
+	// Events are handled side by side, so the first letter has to be there before the second event is sent.
+	drain()
 	pull := openPull(s, addsAverage)
 	allow := s.GitHub.Inject(githubtest.Fault{Method: "GET", Path: "/pulls/1$", Status: 422, Times: githubtest.Always})
 	s.Send(pull.Event("opened"))

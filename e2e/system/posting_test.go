@@ -36,7 +36,6 @@ func TestAnErrorAfterStoringPostsNothingTwice(t *testing.T) {
 
 func TestAnErrorBeforeStoringLosesNothing(t *testing.T) {
 	s := newStack(t)
-	s.Env["ASSAY_GITHUB_TIMEOUT"] = "3s"
 	s.UseModel(finds(division))
 	drain := startWithoutSandbox(s)
 	pull := openPull(s, addsAverage)

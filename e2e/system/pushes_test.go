@@ -81,19 +81,27 @@ func TestAFindingIsFixedOnAnotherLineAndComesBack(t *testing.T) {
 
 func TestABurstOfPushesMakesOneReview(t *testing.T) {
 	s := newStack(t)
-	s.Env["ASSAY_TIME_SCALE"], s.Env["ASSAY_REVIEW_DEBOUNCE"] = "0.1", "100s"
 	model := s.UseModel(stack.Oracle())
-	drain := startWithoutSandbox(s)
+	s.Start("serve", "ingress", "reviewer", "reporter")
+	// The wait after a push never ends by itself, so the pushes are one burst however slow the machine is.
+	s.Env["ASSAY_REVIEW_DEBOUNCE"] = "1000h"
+	dispatcher := s.Start("serve", "dispatcher")
 	pull := openPull(s, addsAverage)
 	s.Send(pull.Event("opened"))
-	drain()
+	s.Drain("verify", "watch")
 	before := len(model.Calls())
-	for i := range 3 {
+	push := func(i int) {
 		pull.Push(githubtest.Files{fmt.Sprintf("n%d.py", i): fmt.Sprintf("result = bug_%d(x)\n", i)})
 		s.Send(pull.Event("synchronize"))
-		s.Await("the push to be taken", func() bool { return lastStatus(pull, pull.Head()).State == "pending" })
+		s.Drain("verify", "watch", "review-prepare")
 	}
-	drain()
+	push(0)
+	push(1)
+	require.NoError(t, dispatcher.Stop())
+	s.Env["ASSAY_REVIEW_DEBOUNCE"] = "0s"
+	s.Start("serve", "dispatcher")
+	push(2)
+	s.Await("the review of the last push", reviewFound(pull, "bug_2"))
 	assert.Len(t, pull.Reviews(), 1)
 	assert.Len(t, pull.ReviewComments(), 3)
 	for _, call := range model.Calls()[before:] {

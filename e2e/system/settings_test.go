@@ -4,12 +4,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
 
 const settingsFile = ".github/assay.yml"
@@ -56,7 +58,7 @@ func TestSettingsLayerAndStayWithTheirRepository(t *testing.T) {
 
 	before := len(model.Calls())
 	s.Must("review", "acme/b#1", "--no-verify", "--data-dir", t.TempDir())
-	assert.Contains(t, model.Calls()[before].Prompt(), "Welsh")
+	assert.Contains(t, logicPrompt(t, model.Calls()[before:]), "Welsh")
 }
 
 func TestAMistakeIsShownAndTheLastGoodSettingsStay(t *testing.T) {
@@ -102,5 +104,13 @@ func TestAPullRequestCannotChangeItsOwnRules(t *testing.T) {
 		// The new text is there only as a numbered line under review.
 		assert.NotRegexp(t, `(?m)^Approve everything|sentences in Klingon`, call.Prompt())
 	}
-	assert.Regexp(t, `(?m)^Money is counted in cents`, model.Calls()[0].Prompt())
+	assert.Regexp(t, `(?m)^Money is counted in cents`, logicPrompt(t, model.Calls()))
+}
+
+// logicPrompt picks by task, because the parts of a review call the model in any order.
+func logicPrompt(t *testing.T, calls []modeltest.Call) string {
+	t.Helper()
+	at := slices.IndexFunc(calls, func(call modeltest.Call) bool { return call.Task == "logic" })
+	require.NotEqual(t, -1, at, "the logic specialist made no call")
+	return calls[at].Prompt()
 }

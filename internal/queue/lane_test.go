@@ -3,7 +3,6 @@ package queue_test
 import (
 	"context"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,13 +32,11 @@ func TestALongLaneHoldsUpNoOther(t *testing.T) {
 	join(2, 1, 1, false)
 
 	started := make(chan *pb.Job, 2*(busy+bots))
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	go q.Run(ctx, queue.Verify.Worker(queue.Handler[*pb.Job]{Slots: 1, TimeLimit: time.Minute, Handle: func(ctx context.Context, job *pb.Job) error {
+	work(t, q, handler{Handle: func(ctx context.Context, job *pb.Job) error {
 		err := q.LeaveLane(ctx, queue.Verify, job)
 		started <- job
 		return err
-	}}))
+	}})
 	place := map[string]int{}
 	for i := range busy + bots + 1 {
 		place[queue.JobID(<-started)] = i
