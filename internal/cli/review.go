@@ -88,7 +88,7 @@ func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, p
 	}
 	input, err := review.Prepare(ctx, review.Request{
 		Change: target.change, Title: target.title, Description: target.description,
-		Settings: target.settings.Review, Budget: w.reviewBudget(), Context: w.reviewContext(ctx, args),
+		Settings: target.settings, Budget: w.reviewBudget(), Context: w.reviewContext(ctx, args),
 	})
 	if err != nil {
 		return nil, nil, err

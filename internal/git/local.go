@@ -205,6 +205,7 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 			return source.Change{}, err
 		}
 	}
+	change.Tip = tip
 	if tip == "" || change.Target == "" {
 		change.Target = cmp.Or(change.Target, l.emptyTree)
 		change.Base = change.Target

@@ -80,10 +80,12 @@ func (Settlement) EnumDescriptor() ([]byte, []int) {
 // Feedback is what became of one pull request's findings in conversation.
 type Feedback struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// By the finding's id. A finding that is here is never shown again.
+	// By the finding's id. A finding that is here is not reported again.
 	Settled map[string]Settlement `protobuf:"bytes,1,rep,name=settled,proto3" json:"settled,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=assay.v1.Settlement"`
 	// By the finding's id: the last comment that asked for its proof.
 	ProofRequests map[string]int64 `protobuf:"bytes,2,rep,name=proof_requests,json=proofRequests,proto3" json:"proof_requests,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// By the finding's id: the login of whoever settled it.
+	SettledBy     map[string]string `protobuf:"bytes,3,rep,name=settled_by,json=settledBy,proto3" json:"settled_by,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -128,6 +130,13 @@ func (x *Feedback) GetSettled() map[string]Settlement {
 func (x *Feedback) GetProofRequests() map[string]int64 {
 	if x != nil {
 		return x.ProofRequests
+	}
+	return nil
+}
+
+func (x *Feedback) GetSettledBy() map[string]string {
+	if x != nil {
+		return x.SettledBy
 	}
 	return nil
 }
@@ -428,16 +437,21 @@ var File_assay_v1_feedback_proto protoreflect.FileDescriptor
 
 const file_assay_v1_feedback_proto_rawDesc = "" +
 	"\n" +
-	"\x17assay/v1/feedback.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x02\n" +
+	"\x17assay/v1/feedback.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x03\n" +
 	"\bFeedback\x129\n" +
 	"\asettled\x18\x01 \x03(\v2\x1f.assay.v1.Feedback.SettledEntryR\asettled\x12L\n" +
-	"\x0eproof_requests\x18\x02 \x03(\v2%.assay.v1.Feedback.ProofRequestsEntryR\rproofRequests\x1aP\n" +
+	"\x0eproof_requests\x18\x02 \x03(\v2%.assay.v1.Feedback.ProofRequestsEntryR\rproofRequests\x12@\n" +
+	"\n" +
+	"settled_by\x18\x03 \x03(\v2!.assay.v1.Feedback.SettledByEntryR\tsettledBy\x1aP\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x14.assay.v1.SettlementR\x05value:\x028\x01\x1a@\n" +
 	"\x12ProofRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"N\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a<\n" +
+	"\x0eSettledByEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"N\n" +
 	"\x05Rules\x12$\n" +
 	"\x05rules\x18\x01 \x03(\v2\x0e.assay.v1.RuleR\x05rules\x12\x1f\n" +
 	"\vlast_number\x18\x02 \x01(\x05R\n" +
@@ -482,7 +496,7 @@ func file_assay_v1_feedback_proto_rawDescGZIP() []byte {
 }
 
 var file_assay_v1_feedback_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_assay_v1_feedback_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_assay_v1_feedback_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_assay_v1_feedback_proto_goTypes = []any{
 	(Settlement)(0),               // 0: assay.v1.Settlement
 	(*Feedback)(nil),              // 1: assay.v1.Feedback
@@ -493,23 +507,25 @@ var file_assay_v1_feedback_proto_goTypes = []any{
 	(*Tally)(nil),                 // 6: assay.v1.Tally
 	nil,                           // 7: assay.v1.Feedback.SettledEntry
 	nil,                           // 8: assay.v1.Feedback.ProofRequestsEntry
-	nil,                           // 9: assay.v1.PullOutcome.ByAgentEntry
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	nil,                           // 9: assay.v1.Feedback.SettledByEntry
+	nil,                           // 10: assay.v1.PullOutcome.ByAgentEntry
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_assay_v1_feedback_proto_depIdxs = []int32{
 	7,  // 0: assay.v1.Feedback.settled:type_name -> assay.v1.Feedback.SettledEntry
 	8,  // 1: assay.v1.Feedback.proof_requests:type_name -> assay.v1.Feedback.ProofRequestsEntry
-	3,  // 2: assay.v1.Rules.rules:type_name -> assay.v1.Rule
-	10, // 3: assay.v1.Rule.created_at:type_name -> google.protobuf.Timestamp
-	5,  // 4: assay.v1.Outcomes.pulls:type_name -> assay.v1.PullOutcome
-	9,  // 5: assay.v1.PullOutcome.by_agent:type_name -> assay.v1.PullOutcome.ByAgentEntry
-	0,  // 6: assay.v1.Feedback.SettledEntry.value:type_name -> assay.v1.Settlement
-	6,  // 7: assay.v1.PullOutcome.ByAgentEntry.value:type_name -> assay.v1.Tally
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	9,  // 2: assay.v1.Feedback.settled_by:type_name -> assay.v1.Feedback.SettledByEntry
+	3,  // 3: assay.v1.Rules.rules:type_name -> assay.v1.Rule
+	11, // 4: assay.v1.Rule.created_at:type_name -> google.protobuf.Timestamp
+	5,  // 5: assay.v1.Outcomes.pulls:type_name -> assay.v1.PullOutcome
+	10, // 6: assay.v1.PullOutcome.by_agent:type_name -> assay.v1.PullOutcome.ByAgentEntry
+	0,  // 7: assay.v1.Feedback.SettledEntry.value:type_name -> assay.v1.Settlement
+	6,  // 8: assay.v1.PullOutcome.ByAgentEntry.value:type_name -> assay.v1.Tally
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_feedback_proto_init() }
@@ -523,7 +539,7 @@ func file_assay_v1_feedback_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_feedback_proto_rawDesc), len(file_assay_v1_feedback_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -86,8 +86,10 @@ type History struct {
 	// Every specialist has read all the lines in files.
 	Read bool `protobuf:"varint,4,opt,name=read,proto3" json:"read,omitempty"`
 	// Open and fixed ones, in the numbering of head_sha.
-	Findings      []*Finding   `protobuf:"bytes,5,rep,name=findings,proto3" json:"findings,omitempty"`
-	Walkthrough   *Walkthrough `protobuf:"bytes,6,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
+	Findings    []*Finding   `protobuf:"bytes,5,rep,name=findings,proto3" json:"findings,omitempty"`
+	Walkthrough *Walkthrough `protobuf:"bytes,6,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
+	// The specialists that were turned off, and so have read nothing.
+	TurnedOff     []string `protobuf:"bytes,7,rep,name=turned_off,json=turnedOff,proto3" json:"turned_off,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +162,13 @@ func (x *History) GetFindings() []*Finding {
 func (x *History) GetWalkthrough() *Walkthrough {
 	if x != nil {
 		return x.Walkthrough
+	}
+	return nil
+}
+
+func (x *History) GetTurnedOff() []string {
+	if x != nil {
+		return x.TurnedOff
 	}
 	return nil
 }
@@ -246,7 +255,9 @@ type EarlierFinding struct {
 	// A model is to say whether it is fixed.
 	Recheck bool `protobuf:"varint,4,opt,name=recheck,proto3" json:"recheck,omitempty"`
 	// The code around it, if the push touched its file.
-	Surroundings  string `protobuf:"bytes,5,opt,name=surroundings,proto3" json:"surroundings,omitempty"`
+	Surroundings string `protobuf:"bytes,5,opt,name=surroundings,proto3" json:"surroundings,omitempty"`
+	// Its file is withheld now, so no model may be told of it.
+	Withheld      bool `protobuf:"varint,7,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -323,11 +334,18 @@ func (x *EarlierFinding) GetSurroundings() string {
 	return ""
 }
 
+func (x *EarlierFinding) GetWithheld() bool {
+	if x != nil {
+		return x.Withheld
+	}
+	return false
+}
+
 var File_assay_v1_history_proto protoreflect.FileDescriptor
 
 const file_assay_v1_history_proto_rawDesc = "" +
 	"\n" +
-	"\x16assay/v1/history.proto\x12\bassay.v1\x1a\x15assay/v1/review.proto\"\xeb\x01\n" +
+	"\x16assay/v1/history.proto\x12\bassay.v1\x1a\x15assay/v1/review.proto\"\x8a\x02\n" +
 	"\aHistory\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
@@ -336,12 +354,14 @@ const file_assay_v1_history_proto_rawDesc = "" +
 	"\x05files\x18\x03 \x03(\v2\x13.assay.v1.FileTraceR\x05files\x12\x12\n" +
 	"\x04read\x18\x04 \x01(\bR\x04read\x12-\n" +
 	"\bfindings\x18\x05 \x03(\v2\x11.assay.v1.FindingR\bfindings\x127\n" +
-	"\vwalkthrough\x18\x06 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\"j\n" +
+	"\vwalkthrough\x18\x06 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12\x1d\n" +
+	"\n" +
+	"turned_off\x18\a \x03(\tR\tturnedOff\"j\n" +
 	"\tFileTrace\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1b\n" +
 	"\tbase_path\x18\x02 \x01(\tR\bbasePath\x12\x16\n" +
 	"\x06hashes\x18\x03 \x03(\aR\x06hashes\x12\x14\n" +
-	"\x05lines\x18\x04 \x03(\x05R\x05lines\"\xdb\x01\n" +
+	"\x05lines\x18\x04 \x03(\x05R\x05lines\"\xf7\x01\n" +
 	"\x0eEarlierFinding\x12+\n" +
 	"\afinding\x18\x01 \x01(\v2\x11.assay.v1.FindingR\afinding\x12\"\n" +
 	"\x04fate\x18\x02 \x01(\x0e2\x0e.assay.v1.FateR\x04fate\x12\x1d\n" +
@@ -349,7 +369,8 @@ const file_assay_v1_history_proto_rawDesc = "" +
 	"first_line\x18\x06 \x01(\x05R\tfirstLine\x12\x1b\n" +
 	"\tlast_line\x18\x03 \x01(\x05R\blastLine\x12\x18\n" +
 	"\arecheck\x18\x04 \x01(\bR\arecheck\x12\"\n" +
-	"\fsurroundings\x18\x05 \x01(\tR\fsurroundings*G\n" +
+	"\fsurroundings\x18\x05 \x01(\tR\fsurroundings\x12\x1a\n" +
+	"\bwithheld\x18\a \x01(\bR\bwithheld*G\n" +
 	"\x04Fate\x12\x10\n" +
 	"\fFATE_UNKNOWN\x10\x00\x12\r\n" +
 	"\tFATE_KEPT\x10\x01\x12\x0f\n" +

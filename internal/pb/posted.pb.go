@@ -341,7 +341,9 @@ type PostedFinding struct {
 	Fixed bool   `protobuf:"varint,5,opt,name=fixed,proto3" json:"fixed,omitempty"`
 	Agent string `protobuf:"bytes,6,opt,name=agent,proto3" json:"agent,omitempty"`
 	// A digest of the proof that its comment shows.
-	Proof         string `protobuf:"bytes,7,opt,name=proof,proto3" json:"proof,omitempty"`
+	Proof string `protobuf:"bytes,7,opt,name=proof,proto3" json:"proof,omitempty"`
+	// Its comment says that the secret was removed, and is still to be revoked.
+	LeftHead      bool `protobuf:"varint,8,opt,name=left_head,json=leftHead,proto3" json:"left_head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -425,6 +427,13 @@ func (x *PostedFinding) GetProof() string {
 	return ""
 }
 
+func (x *PostedFinding) GetLeftHead() bool {
+	if x != nil {
+		return x.LeftHead
+	}
+	return false
+}
+
 var File_assay_v1_posted_proto protoreflect.FileDescriptor
 
 const file_assay_v1_posted_proto_rawDesc = "" +
@@ -456,7 +465,7 @@ const file_assay_v1_posted_proto_rawDesc = "" +
 	"\bhead_sha\x18\x02 \x01(\tR\aheadSha\x12=\n" +
 	"\funsure_until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vunsureUntil\x12@\n" +
 	"\x0funsure_findings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\x0eunsureFindings\x12+\n" +
-	"\x11unsure_generation\x18\x05 \x01(\x04R\x10unsureGeneration\"\xcc\x01\n" +
+	"\x11unsure_generation\x18\x05 \x01(\x04R\x10unsureGeneration\"\xe9\x01\n" +
 	"\rPostedFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bhead_sha\x18\x02 \x01(\tR\aheadSha\x120\n" +
@@ -464,7 +473,8 @@ const file_assay_v1_posted_proto_rawDesc = "" +
 	"\twithdrawn\x18\x04 \x01(\bR\twithdrawn\x12\x14\n" +
 	"\x05fixed\x18\x05 \x01(\bR\x05fixed\x12\x14\n" +
 	"\x05agent\x18\x06 \x01(\tR\x05agent\x12\x14\n" +
-	"\x05proof\x18\a \x01(\tR\x05proofB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\x05proof\x18\a \x01(\tR\x05proof\x12\x1b\n" +
+	"\tleft_head\x18\b \x01(\bR\bleftHeadB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_posted_proto_rawDescOnce sync.Once

@@ -255,7 +255,9 @@ type Review struct {
 	// Earlier findings that no longer hold.
 	Fixed []*Finding `protobuf:"bytes,9,rep,name=fixed,proto3" json:"fixed,omitempty"`
 	// Set when only what changed since this head was read. Earlier findings that stand are among findings.
-	SinceSha      string `protobuf:"bytes,10,opt,name=since_sha,json=sinceSha,proto3" json:"since_sha,omitempty"`
+	SinceSha string `protobuf:"bytes,10,opt,name=since_sha,json=sinceSha,proto3" json:"since_sha,omitempty"`
+	// The details of the failures that notes name by their kind. They are for the operator alone.
+	PrivateNotes  []string `protobuf:"bytes,11,rep,name=private_notes,json=privateNotes,proto3" json:"private_notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,13 +362,20 @@ func (x *Review) GetSinceSha() string {
 	return ""
 }
 
-// Finding is one problem on an added line.
+func (x *Review) GetPrivateNotes() []string {
+	if x != nil {
+		return x.PrivateNotes
+	}
+	return nil
+}
+
+// Finding is one problem on an added line, or at the gap that a removal leaves.
 type Finding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Lower-case hex, the same whatever the wording and the line number.
 	Id   string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
-	// A line that the change adds, in the head's numbering.
+	// In the head's numbering, unless on_base or left_head is set. Zero once the line is gone.
 	Line     int32    `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
 	Agent    string   `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
 	Severity Severity `protobuf:"varint,5,opt,name=severity,proto3,enum=assay.v1.Severity" json:"severity,omitempty"`
@@ -390,7 +399,19 @@ type Finding struct {
 	// The head in which it was first seen to be fixed.
 	FixedIn string `protobuf:"bytes,16,opt,name=fixed_in,json=fixedIn,proto3" json:"fixed_in,omitempty"`
 	// Unset until a proof has ended, or has been ruled out.
-	Proof         *Proof `protobuf:"bytes,17,opt,name=proof,proto3" json:"proof,omitempty"`
+	Proof *Proof `protobuf:"bytes,17,opt,name=proof,proto3" json:"proof,omitempty"`
+	// For a finding about a removal: the removed line that evidence quotes, in the base's numbering.
+	RemovedLine int32 `protobuf:"varint,18,opt,name=removed_line,json=removedLine,proto3" json:"removed_line,omitempty"`
+	// The head has no line beside the gap, as in a deleted file, so line is the removed one.
+	OnBase bool `protobuf:"varint,19,opt,name=on_base,json=onBase,proto3" json:"on_base,omitempty"`
+	// A push may have fixed it, and no model has said whether it did.
+	AwaitsJudgement bool `protobuf:"varint,20,opt,name=awaits_judgement,json=awaitsJudgement,proto3" json:"awaits_judgement,omitempty"`
+	// For a secret: hashes by which later scans know it.
+	SecretDigests []uint64 `protobuf:"fixed64,21,rep,packed,name=secret_digests,json=secretDigests,proto3" json:"secret_digests,omitempty"`
+	// For a secret: a revision that has it at this path and line.
+	Commit string `protobuf:"bytes,22,opt,name=commit,proto3" json:"commit,omitempty"`
+	// The secret is no longer in the head, and is still to be revoked.
+	LeftHead      bool `protobuf:"varint,23,opt,name=left_head,json=leftHead,proto3" json:"left_head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -542,6 +563,48 @@ func (x *Finding) GetProof() *Proof {
 		return x.Proof
 	}
 	return nil
+}
+
+func (x *Finding) GetRemovedLine() int32 {
+	if x != nil {
+		return x.RemovedLine
+	}
+	return 0
+}
+
+func (x *Finding) GetOnBase() bool {
+	if x != nil {
+		return x.OnBase
+	}
+	return false
+}
+
+func (x *Finding) GetAwaitsJudgement() bool {
+	if x != nil {
+		return x.AwaitsJudgement
+	}
+	return false
+}
+
+func (x *Finding) GetSecretDigests() []uint64 {
+	if x != nil {
+		return x.SecretDigests
+	}
+	return nil
+}
+
+func (x *Finding) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *Finding) GetLeftHead() bool {
+	if x != nil {
+		return x.LeftHead
+	}
+	return false
 }
 
 // Proof is one test of one claim. All of its text is untrusted.
@@ -966,7 +1029,9 @@ type AgentResult struct {
 	Usage       *Usage                 `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
 	Notes       []string               `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
 	// From the recheck: whether each earlier finding that it judged is fixed, by id.
-	Fixed         map[string]bool `protobuf:"bytes,7,rep,name=fixed,proto3" json:"fixed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Fixed map[string]bool `protobuf:"bytes,7,rep,name=fixed,proto3" json:"fixed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// As in Review.
+	PrivateNotes  []string `protobuf:"bytes,8,rep,name=private_notes,json=privateNotes,proto3" json:"private_notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1046,6 +1111,13 @@ func (x *AgentResult) GetNotes() []string {
 func (x *AgentResult) GetFixed() map[string]bool {
 	if x != nil {
 		return x.Fixed
+	}
+	return nil
+}
+
+func (x *AgentResult) GetPrivateNotes() []string {
+	if x != nil {
+		return x.PrivateNotes
 	}
 	return nil
 }
@@ -1364,7 +1436,7 @@ var File_assay_v1_review_proto protoreflect.FileDescriptor
 
 const file_assay_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x15assay/v1/review.proto\x12\bassay.v1\"\xb9\x03\n" +
+	"\x15assay/v1/review.proto\x12\bassay.v1\"\xde\x03\n" +
 	"\x06Review\x12-\n" +
 	"\bfindings\x18\x01 \x03(\v2\x11.assay.v1.FindingR\bfindings\x122\n" +
 	"\adropped\x18\x02 \x03(\v2\x18.assay.v1.DroppedFindingR\adropped\x12-\n" +
@@ -1376,7 +1448,8 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x05notes\x18\b \x03(\tR\x05notes\x12'\n" +
 	"\x05fixed\x18\t \x03(\v2\x11.assay.v1.FindingR\x05fixed\x12\x1b\n" +
 	"\tsince_sha\x18\n" +
-	" \x01(\tR\bsinceSha\"\x85\x04\n" +
+	" \x01(\tR\bsinceSha\x12#\n" +
+	"\rprivate_notes\x18\v \x03(\tR\fprivateNotes\"\xc8\x05\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1398,7 +1471,13 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vpath_quoted\x18\x0f \x01(\bR\n" +
 	"pathQuoted\x12\x19\n" +
 	"\bfixed_in\x18\x10 \x01(\tR\afixedIn\x12%\n" +
-	"\x05proof\x18\x11 \x01(\v2\x0f.assay.v1.ProofR\x05proof\"\x8a\x05\n" +
+	"\x05proof\x18\x11 \x01(\v2\x0f.assay.v1.ProofR\x05proof\x12!\n" +
+	"\fremoved_line\x18\x12 \x01(\x05R\vremovedLine\x12\x17\n" +
+	"\aon_base\x18\x13 \x01(\bR\x06onBase\x12)\n" +
+	"\x10awaits_judgement\x18\x14 \x01(\bR\x0fawaitsJudgement\x12%\n" +
+	"\x0esecret_digests\x18\x15 \x03(\x06R\rsecretDigests\x12\x16\n" +
+	"\x06commit\x18\x16 \x01(\tR\x06commit\x12\x1b\n" +
+	"\tleft_head\x18\x17 \x01(\bR\bleftHead\"\x8a\x05\n" +
 	"\x05Proof\x12-\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x15.assay.v1.ProofStatusR\x06status\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +
@@ -1440,7 +1519,7 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.assay.v1.AgentStateR\x05state\x12\x14\n" +
 	"\x05cause\x18\x03 \x01(\tR\x05cause\x12!\n" +
-	"\fpublic_cause\x18\x04 \x01(\tR\vpublicCause\"\x87\x03\n" +
+	"\fpublic_cause\x18\x04 \x01(\tR\vpublicCause\"\xac\x03\n" +
 	"\vAgentResult\x12-\n" +
 	"\x06status\x18\x01 \x01(\v2\x15.assay.v1.AgentStatusR\x06status\x12-\n" +
 	"\bfindings\x18\x02 \x03(\v2\x11.assay.v1.FindingR\bfindings\x122\n" +
@@ -1448,7 +1527,8 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\vwalkthrough\x18\x04 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12%\n" +
 	"\x05usage\x18\x05 \x01(\v2\x0f.assay.v1.UsageR\x05usage\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x126\n" +
-	"\x05fixed\x18\a \x03(\v2 .assay.v1.AgentResult.FixedEntryR\x05fixed\x1a8\n" +
+	"\x05fixed\x18\a \x03(\v2 .assay.v1.AgentResult.FixedEntryR\x05fixed\x12#\n" +
+	"\rprivate_notes\x18\b \x03(\tR\fprivateNotes\x1a8\n" +
 	"\n" +
 	"FixedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -30,7 +30,7 @@ type ReviewInput struct {
 	// Every changed file, read or not, in the diff's order.
 	Files   []*ReviewFile  `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
 	Batches []*ReviewBatch `protobuf:"bytes,4,rep,name=batches,proto3" json:"batches,omitempty"`
-	// What the secret scan found.
+	// What the secret scan found, and the secrets of earlier reviews.
 	RuleFindings []*Finding `protobuf:"bytes,5,rep,name=rule_findings,json=ruleFindings,proto3" json:"rule_findings,omitempty"`
 	// The specialists that the settings turn on.
 	Specialists []string `protobuf:"bytes,6,rep,name=specialists,proto3" json:"specialists,omitempty"`
@@ -54,7 +54,9 @@ type ReviewInput struct {
 	// The last walkthrough, if it still describes the change.
 	Walkthrough *Walkthrough `protobuf:"bytes,19,opt,name=walkthrough,proto3" json:"walkthrough,omitempty"`
 	// The settings turn the second pass off.
-	SkipRefute    bool `protobuf:"varint,20,opt,name=skip_refute,json=skipRefute,proto3" json:"skip_refute,omitempty"`
+	SkipRefute bool `protobuf:"varint,20,opt,name=skip_refute,json=skipRefute,proto3" json:"skip_refute,omitempty"`
+	// Why no model may be asked. The input then holds only what the secret scan found.
+	HeldBecause   string `protobuf:"bytes,21,opt,name=held_because,json=heldBecause,proto3" json:"held_because,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -229,6 +231,13 @@ func (x *ReviewInput) GetSkipRefute() bool {
 	return false
 }
 
+func (x *ReviewInput) GetHeldBecause() string {
+	if x != nil {
+		return x.HeldBecause
+	}
+	return ""
+}
+
 // ReviewFile is one changed file.
 type ReviewFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -246,7 +255,9 @@ type ReviewFile struct {
 	// The part that is read.
 	Hunks []*ReviewHunk `protobuf:"bytes,8,rep,name=hunks,proto3" json:"hunks,omitempty"`
 	// The whole file after the change, to check suggestions against. Empty when it is too large to keep.
-	Head          []byte `protobuf:"bytes,9,opt,name=head,proto3" json:"head,omitempty"`
+	Head []byte `protobuf:"bytes,9,opt,name=head,proto3" json:"head,omitempty"`
+	// Not even its path may reach a model.
+	Withheld      bool `protobuf:"varint,10,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +355,13 @@ func (x *ReviewFile) GetHead() []byte {
 	return nil
 }
 
+func (x *ReviewFile) GetWithheld() bool {
+	if x != nil {
+		return x.Withheld
+	}
+	return false
+}
+
 // ReviewHunk is a run of changed lines with the unchanged ones around them.
 type ReviewHunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -400,7 +418,7 @@ type ReviewLine struct {
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	// The text is masked, cut or re-encoded, so no suggestion may replace it.
 	Altered bool `protobuf:"varint,4,opt,name=altered,proto3" json:"altered,omitempty"`
-	// The identity of a finding on this line, if it is an added one.
+	// The identity of a finding on this line, if it is a changed one.
 	FindingId string `protobuf:"bytes,5,opt,name=finding_id,json=findingId,proto3" json:"finding_id,omitempty"`
 	// The last review's head had this changed line too.
 	Seen          bool `protobuf:"varint,6,opt,name=seen,proto3" json:"seen,omitempty"`
@@ -692,7 +710,7 @@ var File_assay_v1_review_input_proto protoreflect.FileDescriptor
 
 const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\n" +
-	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x16assay/v1/history.proto\x1a\x15assay/v1/review.proto\"\x8a\x06\n" +
+	"\x1bassay/v1/review_input.proto\x12\bassay.v1\x1a\x16assay/v1/history.proto\x1a\x15assay/v1/review.proto\"\xad\x06\n" +
 	"\vReviewInput\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12*\n" +
@@ -716,7 +734,8 @@ const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\asettled\x18\x12 \x03(\tR\asettled\x127\n" +
 	"\vwalkthrough\x18\x13 \x01(\v2\x15.assay.v1.WalkthroughR\vwalkthrough\x12\x1f\n" +
 	"\vskip_refute\x18\x14 \x01(\bR\n" +
-	"skipRefute\"\x9b\x02\n" +
+	"skipRefute\x12!\n" +
+	"\fheld_because\x18\x15 \x01(\tR\vheldBecause\"\xb7\x02\n" +
 	"\n" +
 	"ReviewFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1f\n" +
@@ -730,7 +749,9 @@ const file_assay_v1_review_input_proto_rawDesc = "" +
 	"\vskip_reason\x18\a \x01(\tR\n" +
 	"skipReason\x12*\n" +
 	"\x05hunks\x18\b \x03(\v2\x14.assay.v1.ReviewHunkR\x05hunks\x12\x12\n" +
-	"\x04head\x18\t \x01(\fR\x04head\"8\n" +
+	"\x04head\x18\t \x01(\fR\x04head\x12\x1a\n" +
+	"\bwithheld\x18\n" +
+	" \x01(\bR\bwithheld\"8\n" +
 	"\n" +
 	"ReviewHunk\x12*\n" +
 	"\x05lines\x18\x01 \x03(\v2\x14.assay.v1.ReviewLineR\x05lines\"\x91\x01\n" +

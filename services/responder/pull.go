@@ -105,7 +105,7 @@ func (t *talk) request(ctx context.Context, resolved settings.Repository, change
 		return request, nil, err
 	}
 	first := t.remarks.All[0]
-	if request.Context, err = review.Show(ctx, review.Request{Change: change, Description: t.pull.Body, Settings: resolved.Review}, first.Path); err != nil {
+	if request.Context, err = review.Show(ctx, review.Request{Change: change, Description: t.pull.Body, Settings: resolved}, first.Path); err != nil {
 		return request, nil, err
 	}
 	if first.Path != "" {

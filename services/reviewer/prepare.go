@@ -67,7 +67,7 @@ func (r *Reviewer) recall(ctx context.Context, pull *pb.Pull) (review.Request, e
 	rules, rulesErr := r.Records.Rules(ctx, job.GetRepositoryId())
 	ordered := pull.GetOrders().GetReviewSha() == pull.GetHeadSha()
 	request := review.Request{
-		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(), Settings: resolved.Review, Budget: r.Budget,
+		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(), Settings: resolved, Budget: r.Budget,
 		History: history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
 		Full: ordered && pull.GetOrders().GetFull(), Redescribe: ordered && pull.GetOrders().GetRedescribe(),
 	}

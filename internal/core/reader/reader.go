@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/assaybot/assay/internal/core/secret"
@@ -79,17 +78,65 @@ func (r *Reader) Diff(ctx context.Context, from, to string) ([]diff.File, error)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		masked := r.maskHunks(file)
-		reason := r.rules.WithholdsChange(file.OldPath, file.Path)
-		if reason == "" {
+		masked := r.redact(file, "", "").File
+		if r.WithholdsChange(file) == "" {
 			shown = append(shown, masked)
-			continue
 		}
-		r.mutex.Lock()
-		r.moved[file.Path] = reason
-		r.mutex.Unlock()
+	}
+	for _, file := range shown {
+		for _, hunk := range file.Hunks {
+			for i, line := range hunk.Lines {
+				hunk.Lines[i].Text = r.Scrub(line.Text)
+			}
+		}
 	}
 	return shown, nil
+}
+
+// WithholdsChange says why a changed file must not be sent. From then on, it is withheld under its new name too.
+func (r *Reader) WithholdsChange(file diff.File) Reason {
+	reason := r.rules.WithholdsChange(file.OldPath, file.Path)
+	if reason != "" {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.moved[file.Path] = reason
+	}
+	return reason
+}
+
+// ReadEdit masks one file of the repository's own diff between two revisions, by its whole content of at most
+// limit bytes. A withheld file gives fs.ErrNotExist. Scrub the lines once every related file has been read.
+func (r *Reader) ReadEdit(ctx context.Context, from, to string, file diff.File, limit int64) (secret.Edit, error) {
+	if reason := r.WithholdsChange(file); reason != "" {
+		return secret.Edit{}, fmt.Errorf("%s: %w", reason, fs.ErrNotExist)
+	}
+	var before, after []byte
+	var err error
+	if removesLines(file) {
+		before, err = r.repository.ReadFile(ctx, from, file.OldPath, limit)
+		// A submodule has a line in the diff, and no content.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return secret.Edit{}, err
+		}
+	}
+	if file.Status != diff.Deleted {
+		after, err = r.repository.ReadFile(ctx, to, file.Path, limit)
+		if err != nil {
+			return secret.Edit{}, err
+		}
+	}
+	return r.redact(file, string(before), string(after)), nil
+}
+
+func removesLines(file diff.File) bool {
+	return slices.ContainsFunc(file.Hunks, func(hunk diff.Hunk) bool {
+		return slices.ContainsFunc(hunk.Lines, func(line diff.Line) bool { return line.New == 0 })
+	})
+}
+
+// Commits lists ids alone, so it has nothing to withhold.
+func (r *Reader) Commits(ctx context.Context, tip string, without []string, limit int) ([]source.Commit, error) {
+	return r.repository.Commits(ctx, tip, without, limit)
 }
 
 // Archive refuses, since an archive would hold everything.
@@ -105,6 +152,23 @@ func (r *Reader) Fingerprints() []byte {
 	return r.known.Fingerprints()
 }
 
+// Learn adds secrets that were found elsewhere, by their fingerprints.
+func (r *Reader) Learn(fingerprints []byte) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.known.Learn(fingerprints)
+}
+
+// Mask masks a text that is no file, such as a description: what the rules find, and the secrets seen so far.
+func (r *Reader) Mask(text string) string { return r.mask("", text) }
+
+// Scrub masks the secrets seen so far, and applies no rule.
+func (r *Reader) Scrub(text string) string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.known.Scrub(text)
+}
+
 func (r *Reader) mask(path, text string) string {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -112,36 +176,8 @@ func (r *Reader) mask(path, text string) string {
 	return r.known.Scrub(masked)
 }
 
-// maskHunks masks each side of a file's hunks as one text, because a secret can span lines.
-func (r *Reader) maskHunks(file diff.File) diff.File {
-	file.Hunks = slices.Clone(file.Hunks)
-	var before, after []*diff.Line
-	for h := range file.Hunks {
-		lines := slices.Clone(file.Hunks[h].Lines)
-		file.Hunks[h].Lines = lines
-		for i := range lines {
-			if lines[i].Old > 0 {
-				before = append(before, &lines[i])
-			}
-			if lines[i].New > 0 {
-				after = append(after, &lines[i])
-			}
-		}
-	}
-	r.maskLines(file.Path, before)
-	r.maskLines(file.Path, after)
-	return file
-}
-
-func (r *Reader) maskLines(path string, lines []*diff.Line) {
-	if len(lines) == 0 {
-		return
-	}
-	texts := make([]string, len(lines))
-	for i, line := range lines {
-		texts[i] = line.Text
-	}
-	for i, text := range strings.Split(r.mask(path, strings.Join(texts, "\n")), "\n") {
-		lines[i].Text = text
-	}
+func (r *Reader) redact(file diff.File, before, after string) secret.Edit {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.known.RedactEdit(file, before, after)
 }

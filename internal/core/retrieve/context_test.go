@@ -47,7 +47,7 @@ func pull(t *testing.T, files map[string]string) (*indextest.Index, source.Chang
 
 // runReview returns the review and all that the logic specialist was shown.
 func runReview(t *testing.T, change source.Change, related review.ContextSource) (*pb.Review, string) {
-	input, err := review.Prepare(t.Context(), review.Request{Change: change, Title: "Change", Settings: settings.Defaults().Review, Context: related})
+	input, err := review.Prepare(t.Context(), review.Request{Change: change, Title: "Change", Settings: settings.Defaults(), Context: related})
 	require.NoError(t, err)
 	var prompts sync.Map
 	result := review.Run(t.Context(), modeltest.Func(func(_ context.Context, request model.Request) (string, error) {

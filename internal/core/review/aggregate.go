@@ -22,9 +22,6 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 	review := &pb.Review{Usage: &pb.Usage{}, Notes: slices.Clone(input.Notes), SinceSha: input.SinceSha}
 	addFiles(review, input)
 	var findings []*pb.Finding
-	for _, found := range input.RuleFindings {
-		findings = append(findings, proto.CloneOf(found))
-	}
 	for _, name := range Specialists {
 		result := proto.CloneOf(results[name])
 		review.Agents = append(review.Agents, statusOf(input, name, results))
@@ -32,11 +29,22 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 		review.Dropped = append(review.Dropped, result.GetDropped()...)
 		model.AddUsage(review.Usage, result.GetUsage())
 		addNotes(review, result.GetNotes()...)
+		review.PrivateNotes = append(review.PrivateNotes, result.GetPrivateNotes()...)
 	}
 	addWalkthrough(review, input, results[Walkthrough])
 	model.AddUsage(review.Usage, results[Recheck].GetUsage())
+	noteFailure(review, "Earlier findings could not be checked again, so they stand", results[Recheck])
 	past := newLedger(input, results[Recheck])
-	addFindings(review, input, past.withoutRepeats(review, findings))
+	findings = past.withoutRepeats(review, findings)
+	for _, found := range input.RuleFindings {
+		if found.LeftHead {
+			// Its line is another commit's, so it duplicates nothing.
+			review.Findings = append(review.Findings, proto.CloneOf(found))
+		} else {
+			findings = append(findings, proto.CloneOf(found))
+		}
+	}
+	addFindings(review, input, findings)
 	past.carryOver(review)
 	chooseInline(review, input, past.canAnchor)
 	return review
@@ -46,20 +54,16 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 func addFiles(review *pb.Review, input *pb.ReviewInput) {
 	read := map[int32]bool{}
 	for _, batch := range input.Batches {
-		sent := addsLines(input, batch)
 		for _, excerpt := range batch.Excerpts {
-			read[excerpt.File] = read[excerpt.File] || sent
+			read[excerpt.File] = true
 		}
 	}
 	for i, file := range input.Files {
-		reason := file.SkipReason
-		if sent, batched := read[int32(i)]; sent {
+		if read[int32(i)] {
 			review.FilesReviewed++
-		} else if batched {
-			reason = cmp.Or(reason, "it only removes lines, and a finding needs an added one")
 		}
-		if reason != "" {
-			review.SkippedFiles = append(review.SkippedFiles, &pb.SkippedFile{Path: file.Path, Reason: reason})
+		if file.SkipReason != "" {
+			review.SkippedFiles = append(review.SkippedFiles, &pb.SkippedFile{Path: file.Path, Reason: file.SkipReason})
 		}
 	}
 }
@@ -79,12 +83,17 @@ func statusOf(input *pb.ReviewInput, name string, results map[string]*pb.AgentRe
 		result = results[readerOfSmallPush(input)]
 	}
 	switch {
+	case input.HeldBecause != "":
+		return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_SKIPPED, Cause: input.HeldBecause}
 	case result != nil:
-		return &pb.AgentStatus{Name: name, State: result.GetStatus().GetState(), Cause: result.GetStatus().GetCause()}
+		status := result.GetStatus()
+		return &pb.AgentStatus{
+			Name: name, State: status.GetState(), Cause: status.GetCause(), PublicCause: status.GetPublicCause(),
+		}
 	case !slices.Contains(input.Specialists, name):
 		return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_SKIPPED, Cause: causeOff}
 	}
-	return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_WAITING, Cause: "it has not finished yet"}
+	return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_WAITING, Cause: causeSlow, PublicCause: causeSlow}
 }
 
 func addNotes(review *pb.Review, notes ...string) {
@@ -100,15 +109,23 @@ func addWalkthrough(review *pb.Review, input *pb.ReviewInput, result *pb.AgentRe
 	if review.Walkthrough = proto.CloneOf(result.GetWalkthrough()); review.Walkthrough == nil {
 		review.Walkthrough = &pb.Walkthrough{Changes: plainTable(input.Files)}
 	}
-	if status := result.GetStatus(); result != nil && status.GetState() == pb.AgentState_AGENT_STATE_FAILED {
-		addNotes(review, "The walkthrough could not be written: "+asSentence(cmp.Or(status.GetCause(), "no cause is known")))
+	noteFailure(review, "The walkthrough could not be written", result)
+}
+
+// noteFailure tells everyone the kind of a part's failure, and the operator its details.
+func noteFailure(review *pb.Review, what string, result *pb.AgentResult) {
+	status := result.GetStatus()
+	if result == nil || status.GetState() != pb.AgentState_AGENT_STATE_FAILED {
+		return
 	}
+	addNotes(review, what+": "+asSentence(PublicCause(status)))
+	review.PrivateNotes = append(review.PrivateNotes, what+": "+asSentence(status.GetCause()))
 }
 
 func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 	var findings []*pb.Finding
 	for _, found := range all {
-		if found.Severity < input.MinSeverity {
+		if found.Severity < input.MinSeverity && found.Rule == "" {
 			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropBelow})
 		} else {
 			findings = append(findings, found)
@@ -144,9 +161,15 @@ func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 // chooseInline applies the cap to the whole pull request, so that pushes do not multiply it.
 func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.Finding) bool) {
 	slices.SortStableFunc(review.Findings, byImportance)
+	wasInline := map[string]bool{}
+	for _, earlier := range input.Earlier {
+		wasInline[earlier.Finding.Id] = earlier.Finding.Inline
+	}
+	for _, found := range input.RuleFindings {
+		wasInline[found.Id] = found.Inline
+	}
 	hadPlace := func(found *pb.Finding) bool {
-		return !slices.Contains(input.Settled, found.Id) &&
-			slices.ContainsFunc(input.Earlier, func(earlier *pb.EarlierFinding) bool { return earlier.Finding.Id == found.Id && earlier.Finding.Inline })
+		return wasInline[found.Id] && !slices.Contains(input.Settled, found.Id)
 	}
 	room := int(input.MaxComments) - len(slices.DeleteFunc(slices.Clone(review.Findings), func(found *pb.Finding) bool { return !hadPlace(found) }))
 	for _, found := range review.Findings {
@@ -163,6 +186,7 @@ func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.F
 // addsSomething is true of a second serious problem on the lead's line, which one comment must then tell as well.
 func addsSomething(lead *pb.Finding, titles []string, other *pb.Finding) bool {
 	return other.Line == lead.Line && other.Severity >= pb.Severity_SEVERITY_MAJOR && !other.ClaimsBuildFailure &&
+		!strings.Contains(lead.Body, asSentence(other.Title)+" "+other.Body) &&
 		(!other.Unchecked || lead.Unchecked) && (lead.Rule == "" || !aboutSecret.MatchString(other.Title)) &&
 		!slices.ContainsFunc(titles, func(title string) bool { return finding.Similar(title, other.Title) })
 }

@@ -33,6 +33,7 @@ type attributeRule struct {
 }
 
 // attributes reads the target branch's .gitattributes files, which a pull request cannot alter.
+// They only decide what is skipped and reach no prompt, so they count even where they are withheld.
 type attributes struct {
 	change   source.Change
 	byFolder map[string][]attributeRule
@@ -104,4 +105,12 @@ func (l *linguist) apply(attributes []string) {
 			l.vendored = state
 		}
 	}
+}
+
+// anchor lets a pattern with no slash match at any depth.
+func anchor(pattern string) string {
+	if !strings.Contains(pattern, "/") {
+		return "**/" + pattern
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
 }

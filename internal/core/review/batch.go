@@ -88,14 +88,3 @@ func byFile(batch *pb.ReviewBatch) [][]*pb.ReviewExcerpt {
 	}
 	return groups
 }
-
-func addsLines(input *pb.ReviewInput, batch *pb.ReviewBatch) bool {
-	for _, excerpt := range batch.Excerpts {
-		for _, line := range linesOf(input, excerpt) {
-			if line.Old == 0 {
-				return true
-			}
-		}
-	}
-	return false
-}

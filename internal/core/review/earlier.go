@@ -1,38 +1,72 @@
 package review
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 )
 
 // Shorter code, such as a lone return, stands in many files without having moved there.
 const minMovedBytes = 12
 
-// placeEarlier finds each earlier finding's line in the current head.
-func (p *preparation) placeEarlier(pairs []*comparison) {
+// placeEarlier finds the line of each earlier finding of a model in the current head,
+// and picks those that a model is to judge.
+func (p *preparation) placeEarlier(ctx context.Context, pairs []*comparison) error {
 	pushed := namesTouched(pairs)
 	taken := map[*pb.ReviewLine]bool{}
 	rechecks := 0
-	for _, found := range p.History.Findings {
-		earlier := &pb.EarlierFinding{Finding: proto.CloneOf(found)}
-		home := locateEarlier(earlier, pairs, taken)
-		p.input.Earlier = append(p.input.Earlier, earlier)
-
-		stands := found.FixedIn == "" && found.Rule == ""
-		placed := earlier.Fate == pb.Fate_FATE_KEPT || earlier.Fate == pb.Fate_FATE_EDITED
-		if earlier.Recheck = stands && placed && rechecks < maxRechecks && mayBeFixed(found, home, pushed); !earlier.Recheck {
+	for _, old := range p.History.Findings {
+		if old.Rule != "" {
 			continue
 		}
-		if rechecks++; len(home.touched) > 0 {
-			earlier.Surroundings = p.surroundings(home.file, int(earlier.Finding.Line))
+		found := p.scrubbed(old)
+		earlier := &pb.EarlierFinding{Finding: found}
+		home := locateEarlier(earlier, pairs, taken)
+		earlier.Withheld = p.reader.Withholds(old.Path) != "" || p.reader.Withholds(found.Path) != ""
+		p.input.Earlier = append(p.input.Earlier, earlier)
+		if found.FixedIn != "" || earlier.Withheld || earlier.Fate == pb.Fate_FATE_UNKNOWN {
+			continue
+		}
+		justGone := earlier.Fate == pb.Fate_FATE_GONE && old.Line != 0
+		inDoubt := found.AwaitsJudgement || justGone || earlier.Fate == pb.Fate_FATE_EDITED
+		found.AwaitsJudgement = inDoubt || mayBeFixed(found, home, pushed)
+		if !found.AwaitsJudgement || rechecks == maxRechecks {
+			continue
+		}
+		rechecks++
+		earlier.Recheck = true
+		if !inDoubt && !home.wasTouched() && earlier.Fate != pb.Fate_FATE_GONE {
+			continue
+		}
+		var err error
+		earlier.Surroundings, err = p.surroundings(ctx, found.Path, home, int(cmp.Or(found.Line, old.Line)))
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
+
+// scrubbed copies a finding, without the values that have turned out to be secrets since it was written.
+func (p *preparation) scrubbed(old *pb.Finding) *pb.Finding {
+	found := proto.CloneOf(old)
+	for _, text := range []*string{&found.Title, &found.Body, &found.Evidence, &found.FailingPath} {
+		*text = p.reader.Scrub(*text)
+	}
+	return found
+}
+
+func (c *comparison) wasTouched() bool { return c != nil && len(c.touched) > 0 }
 
 var (
 	word       = regexp.MustCompile(`[\pL\pN_]+`)
@@ -59,13 +93,17 @@ func namesTouched(pairs []*comparison) (names map[string]bool) {
 // mayBeFixed spares a call for a finding that the push came nowhere near. A missing test is added elsewhere.
 func mayBeFixed(found *pb.Finding, home *comparison, pushed map[string]bool) bool {
 	mentioned := slices.ContainsFunc(identifier.FindAllString(found.Evidence+" "+found.Title, -1), func(name string) bool { return pushed[name] })
-	return len(home.touched) > 0 || mentioned || found.Agent == "tests" && pushed != nil
+	return home.wasTouched() || mentioned || found.Agent == "tests" && pushed != nil
 }
 
 // locateEarlier sets the finding's fate, path and line, and returns the file that it is in now, if any.
 func locateEarlier(earlier *pb.EarlierFinding, pairs []*comparison, taken map[*pb.ReviewLine]bool) *comparison {
 	found := earlier.Finding
 	home := homeOf(found.Path, pairs)
+	if found.RemovedLine != 0 {
+		locateRemoval(earlier, home)
+		return home
+	}
 	var instead replacement
 	if home != nil {
 		found.Path, found.PathQuoted, instead = home.file.Path, home.file.PathQuoted, home.became[found.Line]
@@ -119,15 +157,15 @@ func homeOf(path string, pairs []*comparison) *comparison {
 
 // wholeDiffKnown is false where a line may be there although no trace shows it.
 func wholeDiffKnown(file *pb.ReviewFile) bool {
-	added := int32(0)
+	changed := int32(0)
 	for _, hunk := range file.Hunks {
 		for _, line := range hunk.Lines {
-			if line.Old == 0 {
-				added++
+			if isChanged(line) {
+				changed++
 			}
 		}
 	}
-	return added == file.AddedLines && file.SkipReason != reasonTooLarge
+	return changed == file.AddedLines+file.RemovedLines && file.SkipReason != reasonTooLarge
 }
 
 func movedTo(found *pb.Finding, home *comparison, pairs []*comparison, taken map[*pb.ReviewLine]bool) (*comparison, *pb.ReviewLine) {
@@ -153,13 +191,28 @@ func evidenceOf(line *pb.ReviewLine) string {
 	return clip(strings.TrimSpace(line.Text), maxEvidenceBytes)
 }
 
-// surroundings is the enclosing function, within a reach that keeps many findings in one call.
-func (p *preparation) surroundings(file *pb.ReviewFile, line int) string {
+// surroundings is the head's code at a line. It reads a file that the change no longer holds, too.
+func (p *preparation) surroundings(ctx context.Context, path string, home *comparison, line int) (string, error) {
+	if home != nil && len(home.file.Head) > 0 {
+		return codeAround(home.file, line), nil
+	}
+	content, err := p.reader.ReadFile(ctx, p.Change.Head, path, maxFileBytes)
+	switch {
+	case errors.Is(err, source.ErrTooLarge):
+		return "", nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("read %q: %w", path, err)
+	case len(content) == 0:
+		return renderLine(&pb.ReviewLine{Old: 1, New: 1, Text: "(The file is now empty, or gone.)"}), nil
+	}
+	return codeAround(&pb.ReviewFile{Path: path, Head: content}, line), nil
+}
+
+// codeAround is the enclosing function, within a reach that keeps many findings in one call.
+func codeAround(file *pb.ReviewFile, line int) string {
 	const reach = 20
 	o := newOutline(file)
-	if line > len(o.lines) {
-		return ""
-	}
+	line = max(1, min(line, len(o.lines)))
 	r := o.enclosing(line)
 	first, last := max(1, min(r.first, line-pushContext), line-reach), min(max(r.last, line+pushContext), line+reach, len(o.lines))
 	var text strings.Builder

@@ -17,7 +17,7 @@ const (
 	dropMalformed  = "the model's finding is malformed"
 	dropNotInDiff  = "the file is not in the diff"
 	dropNotShown   = "the file was not among those shown to the model"
-	dropNotAdded   = "the line is not one of the added lines shown to the model"
+	dropNotAdded   = "the line is not one of the changed lines shown to the model"
 	dropNoEvidence = "the quoted evidence is not on that line"
 	dropFormatting = "it is only about formatting"
 	dropBelow      = "it is below the minimum severity"
@@ -43,13 +43,15 @@ var (
 	}
 )
 
-// place is an added line among those of its excerpt.
+// place is a line among those of its excerpt.
 type place struct {
 	file    *pb.ReviewFile
 	excerpt *pb.ReviewExcerpt
 	lines   []*pb.ReviewLine
 	at      int
 }
+
+func (p place) hunk() []*pb.ReviewLine { return p.file.Hunks[p.excerpt.Hunk].Lines }
 
 // ground turns a model's claim into a finding, and gives the reason to drop it, if there is one.
 func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string) {
@@ -78,23 +80,30 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 		return found, dropMalformed + ": it has no known severity"
 	case found.Title == "" || found.Body == "" || found.Path == "":
 		return found, dropMalformed + ": it lacks a path, a title or a body"
+	case c.Line == 0:
+		return found, dropMalformed + ": it names no line"
+	case strings.TrimSpace(c.Evidence) == "":
+		return found, dropMalformed + ": it quotes no code"
 	}
-	where, reason := r.locate(c.Path, c.Line)
+	where, reason := r.locate(c.Path, c.Line, evidence)
 	if reason != "" {
 		return found, reason
 	}
 	line := where.lines[where.at]
 	found.Id, found.Path, found.PathQuoted = line.FindingId, where.file.Path, where.file.PathQuoted
-	if !quotes(evidence, where) {
-		return found, dropNoEvidence
-	}
 	found.Evidence = evidenceOf(line)
+	if line.New == 0 {
+		anchorAtGap(found, where.hunk(), line, c.Line)
+	}
 	found.ClaimsBuildFailure = (c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)) && !isBrokenScript(where.file)
 	if found.Severity == pb.Severity_SEVERITY_CRITICAL && !isConcrete(found.FailingPath) {
 		found.Severity, found.FailingPath = pb.Severity_SEVERITY_MAJOR, ""
 	}
-	suggestion, onlySpacing := r.suggest(c, where)
-	found.Suggestion = suggestion
+	onlySpacing := false
+	// A suggestion replaces lines of the head, so it needs a claim that named one.
+	if found.Line == c.Line && !found.OnBase {
+		found.Suggestion, onlySpacing = r.suggest(c, where)
+	}
 	switch {
 	case found.Agent == style && (onlySpacing || aboutFormatting.MatchString(found.Title)):
 		return found, dropFormatting
@@ -110,24 +119,44 @@ func isBrokenScript(file *pb.ReviewFile) bool {
 	return ok && parsed.Errors > 0 && slices.Contains([]string{"python", "javascript", "ruby", "php"}, parsed.Language)
 }
 
-// locate never moves a finding: one that names the wrong line may be wrong in other ways too.
-func (r *reading) locate(path string, line int32) (place, string) {
+// locate finds the changed line that a claim accuses. It never moves a finding:
+// one that names the wrong line may be wrong in other ways too.
+func (r *reading) locate(path string, number int32, evidence string) (place, string) {
 	index := findFile(r.input.Files, path)
 	if index < 0 {
 		return place{}, dropNotInDiff
 	}
 	reason := dropNotShown
+	var excerpts []place
 	for _, excerpt := range r.batch.Excerpts {
-		if int(excerpt.File) != index {
-			continue
+		if int(excerpt.File) == index {
+			reason = dropNotAdded
+			excerpts = append(excerpts, place{file: r.input.Files[index], excerpt: excerpt, lines: linesOf(r.input, excerpt)})
 		}
-		reason = dropNotAdded
-		lines := linesOf(r.input, excerpt)
-		if at := slices.IndexFunc(lines, func(l *pb.ReviewLine) bool { return l.Old == 0 && l.New == line }); at >= 0 {
-			return place{r.input.Files[index], excerpt, lines, at}, ""
+	}
+	// One number can name an added line and a removed one. The quotation decides.
+	for _, accuse := range []func(place, int32, string) (int, bool){accuseAddition, accuseRemoval} {
+		for _, where := range excerpts {
+			at, named := accuse(where, number, evidence)
+			if at >= 0 {
+				where.at = at
+				return where, ""
+			}
+			if named {
+				reason = dropNoEvidence
+			}
 		}
 	}
 	return place{}, reason
+}
+
+// accuseAddition gives the index of the added line that is named and quoted, or -1, and whether one is named.
+func accuseAddition(where place, number int32, evidence string) (at int, named bool) {
+	where.at = slices.IndexFunc(where.lines, func(l *pb.ReviewLine) bool { return l.Old == 0 && l.New == number })
+	if where.at >= 0 && !quotes(evidence, where) {
+		return -1, true
+	}
+	return where.at, where.at >= 0
 }
 
 // findFile forgives the usual decorations of a path, but prefers an exact match.
@@ -146,25 +175,26 @@ func findFile(files []*pb.ReviewFile, path string) int {
 
 // quotes reports whether evidence is code of the excerpt that takes in the accused line.
 func quotes(evidence string, where place) bool {
-	var head, all strings.Builder
+	var side, all strings.Builder
 	var start, end int
+	removed := where.lines[where.at].New == 0
 	for i, line := range where.lines {
 		code := squeeze(line.Text)
 		if i == where.at {
-			start, end = head.Len(), head.Len()+len(code)
+			start, end = side.Len(), side.Len()+len(code)
 		}
-		if line.New > 0 {
-			head.WriteString(code)
+		if removed && line.Old > 0 || !removed && line.New > 0 {
+			side.WriteString(code)
 		}
 		all.WriteString(code)
 	}
-	accused := head.String()[start:end]
+	accused := side.String()[start:end]
 	if accused == "" {
 		return false
 	}
 	covers := func(quote string) bool {
 		return quote == accused || len(quote) >= minEvidenceBytes &&
-			strings.Contains(head.String()[max(0, start-len(quote)+1):min(head.Len(), end+len(quote)-1)], quote)
+			strings.Contains(side.String()[max(0, start-len(quote)+1):min(side.Len(), end+len(quote)-1)], quote)
 	}
 	absent := func(quote string) bool { return !strings.Contains(all.String(), quote) }
 	bare := strings.Trim(fence.ReplaceAllString(evidence, "$1"), " `")

@@ -95,7 +95,7 @@ func division(more ...any) object { return at("calc.py", 7, "return total(xs) / 
 // prepare passes the input through its stored form, as the queue does.
 func prepare(t testing.TB, change source.Change, options ...func(*Request)) *pb.ReviewInput {
 	t.Helper()
-	request := Request{Change: change, Title: "Add mean", Settings: settings.Defaults().Review}
+	request := Request{Change: change, Title: "Add mean", Settings: settings.Defaults()}
 	for _, option := range options {
 		option(&request)
 	}

@@ -14,6 +14,7 @@ const (
 	maxTraceLines         = 20_000
 	maxTraceBytes         = 250 << 10
 	maxRememberedFindings = 150
+	maxRememberedDigests  = 200
 	maxRememberedBody     = 1500
 	maxRememberedTable    = 60 << 10
 	maxRememberedProofs   = 120 << 10
@@ -24,6 +25,9 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	history := &pb.History{HeadSha: input.HeadSha, Read: true}
 	for _, agent := range review.Agents {
 		history.Read = history.Read && (agent.State == pb.AgentState_AGENT_STATE_DONE || agent.Cause == causeOff)
+		if agent.Cause == causeOff {
+			history.TurnedOff = append(history.TurnedOff, agent.Name)
+		}
 	}
 	lines := 0
 	for _, file := range input.Files {
@@ -37,7 +41,25 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	if proto.Size(review.Walkthrough) <= maxRememberedTable {
 		history.Walkthrough = review.Walkthrough
 	}
-	all, room := slices.Concat(review.Findings, review.Fixed), maxRememberedProofs
+	history.Findings = remembered(slices.Concat(review.Findings, review.Fixed))
+	return history
+}
+
+// WithSecrets gives the findings with their secrets replaced by those of a newer scan. The rest stay as they
+// are, so a review that is held, or never ends, can add to a history without disturbing it.
+func WithSecrets(findings []*pb.Finding, scanned *pb.Review) []*pb.Finding {
+	isSecret := func(found *pb.Finding) bool { return found.Rule != "" }
+	secrets := slices.DeleteFunc(slices.Clone(scanned.GetFindings()), func(f *pb.Finding) bool { return !isSecret(f) })
+	return slices.Concat(secrets, slices.DeleteFunc(slices.Clone(findings), isSecret))
+}
+
+// RememberSecrets is WithSecrets within the bounds of a history.
+func RememberSecrets(history *pb.History, scanned *pb.Review) []*pb.Finding {
+	return remembered(WithSecrets(history.GetFindings(), scanned))
+}
+
+func remembered(all []*pb.Finding) (findings []*pb.Finding) {
+	room := maxRememberedProofs
 	for _, found := range all[:min(len(all), maxRememberedFindings)] {
 		kept := proto.CloneOf(found)
 		// A suggestion is for one head's lines.
@@ -45,9 +67,10 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 		if room -= proto.Size(kept.Proof); room < 0 {
 			kept.Proof = nil
 		}
-		history.Findings = append(history.Findings, kept)
+		kept.SecretDigests = kept.SecretDigests[:min(len(kept.SecretDigests), maxRememberedDigests)]
+		findings = append(findings, kept)
 	}
-	return history
+	return findings
 }
 
 // Recall returns the finding with this id, or nil.

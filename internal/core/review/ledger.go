@@ -1,8 +1,6 @@
 package review
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -17,7 +15,7 @@ const (
 	sameSpot = 3
 )
 
-// ledger reconciles this review's findings with the earlier ones, so that each problem keeps one identity.
+// ledger reconciles the models' findings with their earlier ones, so that each problem keeps one identity.
 type ledger struct {
 	input   *pb.ReviewInput
 	recheck *pb.AgentResult
@@ -37,19 +35,18 @@ func (l *ledger) withoutRepeats(review *pb.Review, findings []*pb.Finding) (fres
 	for _, earlier := range l.input.Earlier {
 		used[earlier.Finding.Id] = true
 	}
+	for _, found := range l.input.RuleFindings {
+		used[found.Id] = true
+	}
 	for _, found := range findings {
 		earlier := l.repeated(found)
 		if earlier == nil {
-			for used[found.Id] {
-				found.Id = fmt.Sprintf("%x", sha256.Sum256([]byte(found.Id)))[:len(found.Id)]
-			}
+			found.Id = unusedID(found.Id, used)
 			fresh = append(fresh, found)
 			continue
 		}
-		if found.Rule == "" {
-			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropRepeat})
-		}
-		if l.confirmed[earlier] == nil && found.Rule == earlier.Finding.Rule {
+		review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropRepeat})
+		if l.confirmed[earlier] == nil {
 			l.confirmed[earlier] = found
 		}
 	}
@@ -60,12 +57,7 @@ func (l *ledger) withoutRepeats(review *pb.Review, findings []*pb.Finding) (fres
 func (l *ledger) repeated(found *pb.Finding) *pb.EarlierFinding {
 	for _, matches := range []func(*pb.EarlierFinding, *pb.Finding) bool{l.onItsLine, l.onItsCode, l.nearby} {
 		for _, earlier := range l.input.Earlier {
-			old := earlier.Finding
-			// A scanner reports each secret once, and a model's remark never stands in for that.
-			if old.Path != found.Path || found.Rule != "" && (old.Rule != found.Rule || l.confirmed[earlier] != nil) {
-				continue
-			}
-			if matches(earlier, found) {
+			if earlier.Finding.Path == found.Path && matches(earlier, found) {
 				return earlier
 			}
 		}
@@ -77,7 +69,7 @@ func (l *ledger) onItsLine(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	return earlier.Fate == pb.Fate_FATE_KEPT && earlier.Finding.Line == found.Line && !isAnotherProblem(earlier.Finding, found)
 }
 
-// onItsCode matches where the line cannot be followed, as in a file that only the scanner reads.
+// onItsCode matches where the line cannot be followed.
 func (l *ledger) onItsCode(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	return earlier.Fate != pb.Fate_FATE_KEPT && squeeze(earlier.Finding.Evidence) == squeeze(found.Evidence) &&
 		!isAnotherProblem(earlier.Finding, found)
@@ -89,10 +81,10 @@ func (l *ledger) nearby(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	switch earlier.Fate {
 	case pb.Fate_FATE_EDITED:
 		fixed := old.FixedIn != "" || l.recheck.GetFixed()[old.Id]
-		return earlier.FirstLine <= found.Line && found.Line <= earlier.LastLine && (similar || old.Agent == found.Agent && old.Rule == "" && !fixed)
+		return earlier.FirstLine <= found.Line && found.Line <= earlier.LastLine && (similar || old.Agent == found.Agent && !fixed)
 	case pb.Fate_FATE_KEPT:
 		// New code beside an old problem may well have the same kind of problem.
-		return found.Rule == "" && old.Rule == "" && old.FixedIn == "" && max(old.Line-found.Line, found.Line-old.Line) <= sameSpot &&
+		return old.FixedIn == "" && max(old.Line-found.Line, found.Line-old.Line) <= sameSpot &&
 			(similar || old.Agent == found.Agent) && l.wasSeen(found)
 	}
 	return false
@@ -100,24 +92,27 @@ func (l *ledger) nearby(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 
 // isAnotherProblem keeps a dismissed quibble from silencing something graver on its line.
 func isAnotherProblem(old, found *pb.Finding) bool {
-	if old.Rule != "" && found.Rule == "" {
-		return !aboutSecret.MatchString(found.Title)
-	}
 	return old.Agent != found.Agent && found.Severity > old.Severity && !finding.Similar(old.Title, found.Title)
 }
 
 func (l *ledger) wasSeen(found *pb.Finding) bool {
-	line := addedLine(l.input, found.Path, found.Line)
-	return line.GetSeen()
+	return accusedLine(l.input, found).GetSeen()
 }
 
-func addedLine(input *pb.ReviewInput, path string, number int32) *pb.ReviewLine {
+// accusedLine is the added or removed line that a finding quotes, or nil.
+func accusedLine(input *pb.ReviewInput, found *pb.Finding) *pb.ReviewLine {
+	accused := func(line *pb.ReviewLine) bool {
+		if found.RemovedLine != 0 {
+			return line.New == 0 && line.Old == found.RemovedLine
+		}
+		return line.Old == 0 && line.New == found.Line
+	}
 	for _, file := range input.Files {
-		if file.Path != path {
+		if file.Path != found.Path {
 			continue
 		}
 		for _, hunk := range file.Hunks {
-			if i := slices.IndexFunc(hunk.Lines, func(line *pb.ReviewLine) bool { return line.Old == 0 && line.New == number }); i >= 0 {
+			if i := slices.IndexFunc(hunk.Lines, accused); i >= 0 {
 				return hunk.Lines[i]
 			}
 		}
@@ -126,10 +121,13 @@ func addedLine(input *pb.ReviewInput, path string, number int32) *pb.ReviewLine 
 }
 
 // carryOver adds each earlier finding to the review, as standing or as fixed.
+// Only a judgement fixes one: code that is edited or gone may have taken its fault along.
 func (l *ledger) carryOver(review *pb.Review) {
 	for _, earlier := range l.input.Earlier {
 		carried := proto.CloneOf(earlier.Finding)
 		again := l.confirmed[earlier]
+		fixed, judged := l.recheck.GetFixed()[carried.Id]
+		carried.AwaitsJudgement = carried.AwaitsJudgement && !judged && again == nil
 		switch {
 		case again != nil && (carried.FixedIn != "" || earlier.Fate != pb.Fate_FATE_KEPT):
 			carried = proto.CloneOf(again)
@@ -139,12 +137,12 @@ func (l *ledger) carryOver(review *pb.Review) {
 			}
 		case again != nil:
 		case carried.FixedIn != "":
-		case l.isFixed(earlier):
+		case fixed:
 			carried.FixedIn = l.input.HeadSha
 		default:
 			// A claim about the build was one about another commit.
 			l.adrift[carried] = earlier.Fate != pb.Fate_FATE_KEPT || carried.ClaimsBuildFailure
-			if line := addedLine(l.input, carried.Path, carried.Line); earlier.Fate == pb.Fate_FATE_EDITED && line != nil {
+			if line := accusedLine(l.input, carried); earlier.Fate == pb.Fate_FATE_EDITED && line != nil {
 				carried.Evidence = evidenceOf(line)
 			}
 		}
@@ -156,22 +154,4 @@ func (l *ledger) carryOver(review *pb.Review) {
 	}
 }
 
-// isFixed judges a finding that nobody reported again.
-func (l *ledger) isFixed(earlier *pb.EarlierFinding) bool {
-	fixed, judged := l.recheck.GetFixed()[earlier.Finding.Id]
-	state := l.recheck.GetStatus().GetState()
-	switch {
-	case earlier.Finding.Rule != "":
-		// The scanner reads every added line on every push, bar those that the settings exclude.
-		return !slices.ContainsFunc(l.input.Files, func(file *pb.ReviewFile) bool {
-			return file.Path == earlier.Finding.Path && (file.SkipReason == reasonExcluded || file.SkipReason == reasonTooLarge)
-		})
-	case judged:
-		return fixed
-	case earlier.Fate == pb.Fate_FATE_EDITED:
-		return state == pb.AgentState_AGENT_STATE_DONE || state == pb.AgentState_AGENT_STATE_SKIPPED
-	}
-	return earlier.Fate == pb.Fate_FATE_GONE
-}
-
-func (l *ledger) canAnchor(found *pb.Finding) bool { return !l.adrift[found] }
+func (l *ledger) canAnchor(found *pb.Finding) bool { return !l.adrift[found] && !found.LeftHead }

@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
@@ -33,41 +35,31 @@ const (
 // preparation is the state of one Prepare. Its files and input.Files share their indexes.
 type preparation struct {
 	Request
-	input      *pb.ReviewInput
-	files      []diff.File
-	known      secret.Known
+	// reader gives all the text that can reach a prompt.
+	reader *reader.Reader
+	input  *pb.ReviewInput
+	// files are as git gave them. Their lines go only to the reader and the secret scan.
+	files []diff.File
+	// masked holds the files that the reader has masked.
+	masked     map[int]secret.Edit
 	attributes attributes
 	shares     shares
 	// left is the unspent total budget, and kept the size of the whole files held, both in bytes.
 	left, kept int
 }
 
-// Prepare filters, masks and batches a change, and scans it for secrets. It uses no model.
+// Prepare scans a change for secrets and, unless the review is held, filters, masks and batches it. It uses no model.
 func Prepare(ctx context.Context, request Request) (*pb.ReviewInput, error) {
-	minSeverity, err := check(request.Settings)
+	p, err := newPreparation(request)
 	if err != nil {
-		return nil, fault.Permanent(err)
+		return nil, fault.Permanent(fault.Describe("the review's settings have a mistake", err))
 	}
-	files, err := request.Change.Repository.Diff(ctx, request.Change.Base, request.Change.Head)
+	p.files, err = request.Change.Repository.Diff(ctx, request.Change.Base, request.Change.Head)
 	if err != nil {
 		return nil, fmt.Errorf("compare the revisions: %w", err)
 	}
-	budget := request.Budget.withDefaults()
-	p := &preparation{
-		Request:    request,
-		files:      files,
-		attributes: attributes{request.Change, map[string][]attributeRule{}},
-		shares:     sharesOf(budget.BatchTokens),
-		left:       budget.TotalTokens * bytesPerToken,
-		input: &pb.ReviewInput{
-			Specialists: slices.Clone(request.Settings.Specialists),
-			SkipRefute:  !request.Settings.Refute, MinSeverity: pb.Severity(minSeverity),
-			MaxComments: int32(min(request.Settings.MaxComments, math.MaxInt32)),
-			Language:    oneLine(validUTF8(request.Settings.Language)),
-			BatchTokens: int32(budget.BatchTokens),
-			HeadSha:     request.Change.Head,
-			Settled:     slices.Clone(request.Settled),
-		},
+	if p.input.HeldBecause != "" {
+		return p.input, p.addSecrets(ctx)
 	}
 	order, err := p.filter(ctx)
 	if err != nil {
@@ -76,16 +68,67 @@ func Prepare(ctx context.Context, request Request) (*pb.ReviewInput, error) {
 	if err := p.readWithinBudget(ctx, order); err != nil {
 		return nil, err
 	}
-	if err := p.scanUnread(ctx); err != nil {
+	if err := p.addSecrets(ctx); err != nil {
 		return nil, err
 	}
 	p.scrub()
-	p.input.Batches = p.batches(order, p.follow())
+	pairs, err := p.follow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.input.Batches = p.batches(order, pairs)
 	if err := p.addContext(ctx); err != nil {
 		return nil, err
 	}
-	p.input.SecretFingerprints = p.known.Fingerprints()
+	p.input.SecretFingerprints = p.reader.Fingerprints()
 	return p.input, nil
+}
+
+func newPreparation(request Request) (*preparation, error) {
+	chosen, budget := request.Settings.Review, request.Budget.withDefaults()
+	held := request.HeldBecause
+	if held == "" && !chosen.Enabled {
+		held = heldByTheSettings
+	}
+	minSeverity, err := check(chosen)
+	// The secret scan needs no settings, so it goes on whatever is wrong with them.
+	if err != nil && held == "" {
+		return nil, err
+	}
+	rules := reader.ForReview(request.Settings).WithUntracked(request.Untracked)
+	return &preparation{
+		Request:    request,
+		reader:     reader.New(request.Change.Repository, rules),
+		masked:     map[int]secret.Edit{},
+		attributes: attributes{request.Change, map[string][]attributeRule{}},
+		shares:     sharesOf(budget.BatchTokens),
+		left:       budget.TotalTokens * bytesPerToken,
+		input: &pb.ReviewInput{
+			HeldBecause: validUTF8(held),
+			Specialists: slices.Clone(chosen.Specialists),
+			SkipRefute:  !chosen.Refute, MinSeverity: pb.Severity(minSeverity),
+			MaxComments: int32(min(chosen.MaxComments, math.MaxInt32)),
+			Language:    oneLine(validUTF8(chosen.Language)),
+			BatchTokens: int32(budget.BatchTokens),
+			HeadSha:     request.Change.Head,
+			Settled:     slices.Clone(request.Settled),
+		},
+	}, nil
+}
+
+// addSecrets runs the secret scan, and has the reader mask what it saw wherever that is repeated.
+func (p *preparation) addSecrets(ctx context.Context) error {
+	scanned, err := scan(ctx, p.Change, p.files, p.masked)
+	if err != nil {
+		return err
+	}
+	p.reader.Learn(scanned.known.Fingerprints())
+	p.input.RuleFindings = scanned.withEarlier(p.History, p.Settled)
+	p.input.Notes = append(p.input.Notes, scanned.notes...)
+	for _, found := range p.input.RuleFindings {
+		found.Evidence = clean(p.reader, found.Evidence, maxEvidenceBytes)
+	}
+	return nil
 }
 
 func check(s settings.Review) (finding.Severity, error) {
@@ -113,9 +156,10 @@ func check(s settings.Review) (finding.Severity, error) {
 // filter lists every file, and returns those still worth reading, in the order in which to read them.
 func (p *preparation) filter(ctx context.Context) (order []int, err error) {
 	for i, file := range p.files {
-		entry := &pb.ReviewFile{Path: storedPath(file.Path), PathQuoted: !utf8.ValidString(file.Path), Status: string(file.Status)}
+		entry := &pb.ReviewFile{Path: shownPath(file.Path), Status: string(file.Status)}
+		entry.PathQuoted = entry.Path != file.Path
 		if file.Status == diff.Renamed {
-			entry.OldPath = storedPath(file.OldPath)
+			entry.OldPath = shownPath(file.OldPath)
 		}
 		for _, hunk := range file.Hunks {
 			for _, line := range hunk.Lines {
@@ -126,7 +170,9 @@ func (p *preparation) filter(ctx context.Context) (order []int, err error) {
 				}
 			}
 		}
-		if entry.SkipReason, err = p.reasonUnread(ctx, file); err != nil {
+		if reason := p.reader.WithholdsChange(file); reason != "" {
+			entry.Withheld, entry.SkipReason = true, string(reason)
+		} else if entry.SkipReason, err = p.reasonUnread(ctx, file); err != nil {
 			return nil, err
 		}
 		if entry.SkipReason == "" {
@@ -134,14 +180,11 @@ func (p *preparation) filter(ctx context.Context) (order []int, err error) {
 		}
 		p.input.Files = append(p.input.Files, entry)
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return readingOrder(p.files[a].Path) - readingOrder(p.files[b].Path) })
+	slices.SortStableFunc(order, func(a, b int) int { return readingOrder(p.files[a]) - readingOrder(p.files[b]) })
 	return order, nil
 }
 
 func (p *preparation) reasonUnread(ctx context.Context, file diff.File) (string, error) {
-	if excluded(p.Settings, file.Path) {
-		return reasonExcluded, nil
-	}
 	marks, err := p.attributes.of(ctx, file.Path)
 	if err != nil {
 		return "", err
@@ -183,7 +226,7 @@ func (p *preparation) lineLimit() int { return min(maxLineBytes, p.shares.change
 
 func (p *preparation) read(ctx context.Context, i int) error {
 	file, entry := p.files[i], p.input.Files[i]
-	base, head, err := p.readSides(ctx, file)
+	edit, err := p.reader.ReadEdit(ctx, p.Change.Base, p.Change.Head, file, maxFileBytes)
 	if errors.Is(err, source.ErrTooLarge) {
 		entry.SkipReason = reasonTooLarge
 		return nil
@@ -191,36 +234,60 @@ func (p *preparation) read(ctx context.Context, i int) error {
 	if err != nil {
 		return fmt.Errorf("read %q: %w", file.Path, err)
 	}
-	marks, err := p.attributes.of(ctx, file.Path)
+	p.masked[i] = forTheScan(edit)
+	head := wholeText(edit.After)
+	entry.SkipReason, err = p.reasonByContent(ctx, edit, head)
 	if err != nil {
 		return err
 	}
-	if marks.generated != unset {
-		if entry.SkipReason = reasonByContent(file, base, head); entry.SkipReason != "" {
-			return nil
-		}
+	if entry.SkipReason != "" {
+		return nil
 	}
-	if entry.RemovedLines == 0 {
-		base = ""
-	}
-	hunks, maskedHead := p.redact(i, base, head)
-	p.take(entry, hunks)
-	if len(entry.Hunks) > 0 && p.kept+len(maskedHead) <= maxKeptBytes {
-		p.kept += len(maskedHead)
-		entry.Head = []byte(maskedHead)
+	p.take(entry, storedHunks(file, edit))
+	if len(entry.Hunks) > 0 && p.kept+len(head) <= maxKeptBytes {
+		p.kept += len(head)
+		entry.Head = []byte(head)
 	}
 	return nil
 }
 
-func (p *preparation) readSides(ctx context.Context, file diff.File) (base, head string, err error) {
-	var before []byte
-	if file.Status != diff.Added && file.OldMode != modeSubmodule {
-		if before, err = p.Change.Repository.ReadFile(ctx, p.Change.Base, cmp.Or(file.OldPath, file.Path), maxFileBytes); err != nil {
-			return "", "", err
-		}
+// forTheScan lets go of the lines of a file that adds no secret, so that a large change is not all held at once.
+func forTheScan(edit secret.Edit) secret.Edit {
+	if len(edit.Added) > 0 {
+		return edit
 	}
-	after, err := p.Change.Repository.ReadFile(ctx, p.Change.Head, file.Path, maxFileBytes)
-	return string(before), string(after), err
+	return secret.Edit{After: secret.Side{Secrets: edit.After.Secrets}}
+}
+
+func wholeText(side secret.Side) string {
+	if !side.Whole {
+		return ""
+	}
+	return strings.Join(side.Lines, "\n")
+}
+
+// reasonByContent skips what a program wrote. It reads the base only of a file whose head looks that way.
+func (p *preparation) reasonByContent(ctx context.Context, edit secret.Edit, head string) (string, error) {
+	file, base := edit.File, wholeText(edit.Before)
+	marks, err := p.attributes.of(ctx, file.Path)
+	if err != nil {
+		return "", err
+	}
+	switch {
+	case marks.generated == unset:
+		return "", nil
+	case file.Status == diff.Deleted:
+		return reasonBySides(file, base, base), nil
+	case !isDense(head) && !saysGenerated(file.Path, head):
+		return "", nil
+	case file.Status != diff.Added && base == "":
+		content, err := p.reader.ReadFile(ctx, p.Change.Base, file.OldPath, maxFileBytes)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, source.ErrTooLarge) {
+			return "", fmt.Errorf("read %q: %w", file.OldPath, err)
+		}
+		base = string(content)
+	}
+	return reasonBySides(file, base, head), nil
 }
 
 // take gives a file as many of its lines as the budget allows. Its skip reason names any that are missing.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/gittest"
@@ -34,13 +35,13 @@ func TestFilters(t *testing.T) {
 			"yarn.lock": "a\n", "go.sum": "b\n", "logo.png": "\x89PNG\x00", "app.min.js": "a()\n", "data.json": `["` + strings.Repeat("ab ", 125_000) + `"]`,
 			".github/workflows/ci.yml": "on: push\n", "testdata/a.go": "package t\n", "lock.go": "package l\n", "docs/a.go": "package d\n", "x/notes.md": "hi\n",
 		}),
-		func(r *Request) { r.Settings.Exclude = []string{"*.md", "docs/"} })
+		func(r *Request) { r.Settings.Review.Exclude = []string{"*.md", "docs/"} })
 	review, m := run(t, input, nil)
 	assert.Equal(t, map[string]string{
 		"old.go": reasonGenerated, "new.go": reasonGenerated, "types_gen.go": reasonGenerated, "api.pb.go": reasonGenerated, "out/a.go": reasonGenerated, "sub/deep/a.tbl": reasonGenerated,
 		"vendor/x/a.go": reasonVendored, "two words.go": reasonVendored, "web/node_modules/a/i.js": reasonVendored,
 		"yarn.lock": reasonLock, "go.sum": reasonLock, "logo.png": reasonBinary, "app.min.js": reasonMinified, "data.json": reasonMinified,
-		"docs/a.go": reasonExcluded, "x/notes.md": reasonExcluded, "padded.py": "read, but for the end of 1 line over 2000 bytes",
+		"docs/a.go": string(reader.Excluded), "x/notes.md": string(reader.Excluded), "padded.py": "read, but for the end of 1 line over 2000 bytes",
 	}, skipped(review))
 	prompt := m.prompts("logic")[0]
 	assert.Contains(t, block(prompt, "OTHER FILES"), "data.json (added, +1 -0): "+reasonMinified)
@@ -50,28 +51,27 @@ func TestFilters(t *testing.T) {
 
 func TestInclude(t *testing.T) {
 	change := gittest.Change(t, files{"a": "a"}, files{"src/a.go": "package a\n", "lib/src/b.go": "package b\n"})
-	input := prepare(t, change, func(r *Request) { r.Settings.Include = []string{"src/**"} })
-	assert.Equal(t, map[string]string{"lib/src/b.go": reasonExcluded}, skipped(Aggregate(input, nil)))
+	input := prepare(t, change, func(r *Request) { r.Settings.Review.Include = []string{"src/**"} })
+	assert.Equal(t, map[string]string{"lib/src/b.go": string(reader.Excluded)}, skipped(Aggregate(input, nil)))
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, s := range map[string]settings.Review{
 		"huge": {MinSeverity: "huge"}, "a[": {Exclude: []string{"a["}}, "speed": {Specialists: []string{"speed"}},
 	} {
-		_, err := Prepare(t.Context(), Request{Settings: s})
+		s.Enabled = true
+		_, err := Prepare(t.Context(), Request{Settings: settings.Repository{Review: s}})
 		require.ErrorContains(t, err, want)
 		assert.True(t, fault.IsPermanent(err))
 	}
 }
 
-func TestChangesWithNoAddedLine(t *testing.T) {
+func TestChangesWithNoLineToRead(t *testing.T) {
 	for name, edit := range map[string]func(*gittest.Repo){
-		"delete":       func(r *gittest.Repo) { r.Git("rm", "calc.py") },
-		"remove lines": func(r *gittest.Repo) { r.Write(files{"calc.py": calcBefore}) },
-		"rename":       func(r *gittest.Repo) { r.Git("mv", "calc.py", "sums.py") },
-		"mode":         func(r *gittest.Repo) { require.NoError(t, os.Chmod(filepath.Join(r.Dir, "calc.py"), 0o755)) },
-		"image":        func(r *gittest.Repo) { r.Write(files{"a.png": "\x00b"}) },
-		"link":         func(r *gittest.Repo) { require.NoError(t, os.Symlink("calc.py", filepath.Join(r.Dir, "link"))) },
+		"rename": func(r *gittest.Repo) { r.Git("mv", "calc.py", "sums.py") },
+		"mode":   func(r *gittest.Repo) { require.NoError(t, os.Chmod(filepath.Join(r.Dir, "calc.py"), 0o755)) },
+		"image":  func(r *gittest.Repo) { r.Write(files{"a.png": "\x00b"}) },
+		"link":   func(r *gittest.Repo) { require.NoError(t, os.Symlink("calc.py", filepath.Join(r.Dir, "link"))) },
 	} {
 		repo := gittest.New(t)
 		base := repo.Commit(files{"calc.py": calcAfter, "a.png": "\x00a"})

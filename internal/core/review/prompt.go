@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -128,16 +129,19 @@ func renderReference(r *pb.ReviewReference) string {
 	return fmt.Sprintf("From %s, lines %d-%d (%s):\n%s\n\n", label(r.Path), r.StartLine, r.EndLine, r.Why, r.Text)
 }
 
-// otherFiles lists what a batch does not show in full, skipped files first.
+// otherFiles lists what a batch does not show in full, skipped files first. It only counts the withheld.
 // shown has the batch's files, and is true for those that it holds whole.
 func otherFiles(input *pb.ReviewInput, shown map[int]bool) string {
 	const lastLine = "and %d more\n"
 	var list strings.Builder
+	if count := countWithheld(input.Files); count > 0 {
+		fmt.Fprintf(&list, "%s withheld from you\n", phrase.Count(count, "file"))
+	}
 	room, omitted := sharesOf(int(input.BatchTokens)).fileList-2*len(lastLine), 0
 	for _, skipped := range []bool{true, false} {
 		for i, file := range input.Files {
 			whole, partly := shown[i]
-			if skipped != (file.SkipReason != "") || whole && !skipped {
+			if file.Withheld || skipped != (file.SkipReason != "") || whole && !skipped {
 				continue
 			}
 			if omitted > 0 {
@@ -162,6 +166,15 @@ func otherFiles(input *pb.ReviewInput, shown map[int]bool) string {
 		fmt.Fprintf(&list, lastLine, omitted)
 	}
 	return list.String()
+}
+
+func countWithheld(files []*pb.ReviewFile) (count int) {
+	for _, file := range files {
+		if file.Withheld {
+			count++
+		}
+	}
+	return count
 }
 
 func languageRule(input *pb.ReviewInput) string {

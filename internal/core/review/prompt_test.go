@@ -73,8 +73,8 @@ func TestTextCannotCloseItsBlock(t *testing.T) {
 
 func TestInstructionsAndLanguage(t *testing.T) {
 	_, m := run(t, calcInput(t, func(r *Request) {
-		r.Settings.Language = "Japanese"
-		r.Settings.Instructions = []settings.Instruction{{Path: "**/*.py", Text: "Money is Decimal."}, {Path: "web/**", Text: "No jQuery."}}
+		r.Settings.Review.Language = "Japanese"
+		r.Settings.Review.Instructions = []settings.Instruction{{Path: "**/*.py", Text: "Money is Decimal."}, {Path: "web/**", Text: "No jQuery."}}
 	}), nil)
 	for _, prompt := range m.prompts("") {
 		assert.Contains(t, prompt, "Money is Decimal.")

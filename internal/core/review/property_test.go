@@ -71,8 +71,10 @@ func TestFindingsLandOnTheLinesThatTheyQuote(t *testing.T) {
 		input := prepare(t, change, func(r *Request) { r.Budget.BatchTokens = 500 })
 		review, _ := run(t, input, object{"logic": func(prompt string) any {
 			var claims []object
-			eachShownLine(prompt, func(path, _ string, number int, text string) {
-				claims = append(claims, at(path, number, text, "title", lineName.FindString(text)), at(path, number+1, text))
+			eachShownLine(prompt, func(path, sign string, number int, text string) {
+				if sign == "+" {
+					claims = append(claims, at(path, number, text, "title", lineName.FindString(text)), at(path, number+1, text))
+				}
 			})
 			return says(claims...)
 		}})

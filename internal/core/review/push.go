@@ -1,6 +1,7 @@
 package review
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,14 +22,17 @@ const (
 
 // follow compares the change with the last review's, and places that review's findings in it.
 // It returns nil when the whole change is to be read.
-func (p *preparation) follow() []*comparison {
+func (p *preparation) follow(ctx context.Context) ([]*comparison, error) {
 	if p.History.GetHeadSha() == "" {
-		return nil
+		return nil, nil
 	}
 	pairs := pairFiles(p.History.Files, p.input.Files)
-	p.placeEarlier(pairs)
-	if p.Full || !p.History.Read {
-		return nil
+	if err := p.placeEarlier(ctx, pairs); err != nil {
+		return nil, err
+	}
+	isOn := func(name string) bool { return slices.Contains(p.input.Specialists, name) }
+	if p.Full || !p.History.Read || slices.ContainsFunc(p.History.TurnedOff, isOn) {
+		return nil, nil
 	}
 	touched := 0
 	for _, c := range pairs {
@@ -44,7 +48,7 @@ func (p *preparation) follow() []*comparison {
 	if stillTrue && !p.Redescribe && last.GetText() != "" && describesFiles(last, p.input.Files) {
 		p.input.Walkthrough = last
 	}
-	return pairs
+	return pairs, nil
 }
 
 func describesFiles(walkthrough *pb.Walkthrough, files []*pb.ReviewFile) bool {
@@ -127,7 +131,7 @@ func alreadyReported(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	for _, earlier := range input.Earlier {
 		found := earlier.Finding
 		inBatch := slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return input.Files[e.File].Path == found.Path })
-		if inBatch && found.FixedIn == "" && found.Rule == "" && earlier.Fate != pb.Fate_FATE_GONE && len(list) < most {
+		if inBatch && found.FixedIn == "" && !earlier.Withheld && earlier.Fate != pb.Fate_FATE_GONE && len(list) < most {
 			list = append(list, fmt.Sprintf("%s, line %d: %s", label(found.Path), found.Line, found.Title))
 		}
 	}

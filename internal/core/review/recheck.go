@@ -28,8 +28,8 @@ func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *
 		}
 		f := earlier.Finding
 		ids = append(ids, f.Id)
-		fmt.Fprintf(&list, "Finding %d, now at line %d of %s\nCode when reported: %s\n%s %s\n%s\n",
-			len(ids), f.Line, label(f.Path), f.Evidence, asSentence(f.Title), clip(f.Body, maxCauseBytes), earlier.Surroundings)
+		fmt.Fprintf(&list, "Finding %d, %s\n%s %s\n%s\n",
+			len(ids), whereNow(earlier), asSentence(f.Title), clip(f.Body, maxCauseBytes), earlier.Surroundings)
 	}
 	if len(ids) == 0 {
 		return nil
@@ -53,8 +53,22 @@ func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *
 			break
 		}
 		if v.Finding > 0 && v.Finding <= len(ids) {
-			result.Fixed[ids[v.Finding-1]] = v.Fixed
+			// Of two verdicts on one finding, "not fixed" counts.
+			fixed, judged := result.Fixed[ids[v.Finding-1]]
+			result.Fixed[ids[v.Finding-1]] = v.Fixed && (fixed || !judged)
 		}
 	}
 	return err
+}
+
+func whereNow(earlier *pb.EarlierFinding) string {
+	f := earlier.Finding
+	place := fmt.Sprintf("now at line %d of %s", f.Line, label(f.Path))
+	if earlier.Fate == pb.Fate_FATE_GONE {
+		place = fmt.Sprintf("in %s, where the pull request no longer makes this change", label(f.Path))
+	}
+	if f.RemovedLine != 0 {
+		return place + "\nRemoved code when reported: " + f.Evidence
+	}
+	return place + "\nCode when reported: " + f.Evidence
 }

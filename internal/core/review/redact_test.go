@@ -23,13 +23,13 @@ func TestAddedSecretsAreFoundWithNoModel(t *testing.T) {
 			"api.pb.go":  "// a\n" + filler + line,
 			"fixtures/a": line,
 		}),
-		func(r *Request) { r.Settings.Exclude = []string{"fixtures"} })
+		func(r *Request) { r.Settings.Review.Exclude = []string{"fixtures"} })
 	review := Run(t.Context(), nil, input, nil)
-	assert.Equal(t, []string{"api.pb.go:22", "app.py:2", "app.py:3"}, places(review))
+	assert.Equal(t, []string{"api.pb.go:22", "app.py:2", "app.py:3", "fixtures/a:1"}, places(review))
 	assert.Equal(t, `API_KEY = "[REDACTED]"`, review.Findings[1].Evidence)
 
 	review, _ = run(t, input, object{"security": says(at("app.py", 2, `API_KEY = "`+stripe+`"`, "title", "Live key in the source"))})
-	require.Len(t, review.Findings, 3, "the model's finding merges into the rule's")
+	require.Len(t, review.Findings, 4, "the model's finding merges into the rule's")
 	assert.Equal(t, "stripe-access-token", review.Findings[1].Rule)
 	assert.NotContains(t, review.Findings[1].Body, "Live key")
 }

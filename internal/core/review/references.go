@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
@@ -35,13 +36,10 @@ type outline struct {
 	parsed      bool
 }
 
-// addContext gives each batch its guidance and references. Batches with no added line are never reviewed and get none.
+// addContext gives each batch its guidance and references.
 func (p *preparation) addContext(ctx context.Context) error {
 	var current outline
 	for _, batch := range p.input.Batches {
-		if !addsLines(p.input, batch) {
-			continue
-		}
 		p.addInstructions(batch)
 		room := p.shares.references
 		if p.Context != nil {
@@ -68,14 +66,14 @@ func (p *preparation) addContext(ctx context.Context) error {
 }
 
 func (p *preparation) addInstructions(batch *pb.ReviewBatch) {
-	for _, instruction := range p.Settings.Instructions {
+	for _, instruction := range p.Settings.Review.Instructions {
 		pattern := cmp.Or(instruction.Path, "**")
-		if slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return matchesPattern(pattern, p.files[e.File].Path) }) {
-			batch.Instructions = append(batch.Instructions, validUTF8(p.known.Mask("For "+pattern+": "+strings.TrimSpace(instruction.Text))))
+		if slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return reader.Matches(pattern, p.files[e.File].Path) }) {
+			batch.Instructions = append(batch.Instructions, validUTF8(p.reader.Mask("For "+pattern+": "+strings.TrimSpace(instruction.Text))))
 		}
 	}
 	for _, rule := range p.Rules {
-		batch.Instructions = append(batch.Instructions, "- "+oneLine(validUTF8(p.known.Mask(rule))))
+		batch.Instructions = append(batch.Instructions, "- "+oneLine(validUTF8(p.reader.Mask(rule))))
 	}
 }
 
@@ -102,18 +100,23 @@ func (p *preparation) related(ctx context.Context, batch *pb.ReviewBatch, room i
 		}
 		files = append(files, file)
 	}
-	found, err := p.Context.Related(ctx, p.Change, files, room/bytesPerToken)
+	change := p.Change
+	change.Repository = p.reader
+	found, err := p.Context.Related(ctx, change, files, room/bytesPerToken)
 	if err != nil {
 		p.note(noteContextMissing)
 	}
-	references := make([]*pb.ReviewReference, len(found))
-	for i, r := range found {
-		text, _ := p.known.Redact(r.Path, r.Text)
-		references[i] = &pb.ReviewReference{
-			Path: storedPath(r.Path), StartLine: int32(r.StartLine), EndLine: int32(r.EndLine),
-			Why:  oneLine(clean(&p.known, r.Why, maxTitleBytes)),
-			Text: shownLines(strings.Split(strings.TrimSuffix(p.known.Scrub(text), "\n"), "\n"), p.lineLimit()),
+	var references []*pb.ReviewReference
+	for _, r := range found {
+		// An index may still name a file that is withheld now.
+		if p.reader.Withholds(r.Path) != "" {
+			continue
 		}
+		references = append(references, &pb.ReviewReference{
+			Path: storedPath(r.Path), StartLine: int32(r.StartLine), EndLine: int32(r.EndLine),
+			Why:  oneLine(clean(p.reader, r.Why, maxTitleBytes)),
+			Text: shownLines(strings.Split(strings.TrimSuffix(p.reader.Mask(r.Text), "\n"), "\n"), p.lineLimit()),
+		})
 	}
 	return references
 }

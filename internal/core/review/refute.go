@@ -66,7 +66,9 @@ func (r *reading) refute(ctx context.Context) error {
 		r.result.Findings = append(r.result.Findings, found)
 	}
 	if fault.IsPermanent(err) {
-		r.result.Notes = append(r.result.Notes, "The pass that tries to refute findings failed: "+asSentence(causeOf(r.input, err)))
+		const lead = "The pass that tries to refute findings failed: "
+		r.result.Notes = append(r.result.Notes, lead+asSentence(fault.Public(err)))
+		r.result.PrivateNotes = append(r.result.PrivateNotes, lead+asSentence(causeOf(r.input, err)))
 		return nil
 	}
 	return err
@@ -75,8 +77,12 @@ func (r *reading) refute(ctx context.Context) error {
 func renderFindings(findings []*pb.Finding) string {
 	var text strings.Builder
 	for i, f := range findings {
-		fmt.Fprintf(&text, "Finding %d, %s, on line %d of %s\nCode: %s\nTitle: %s\n%s\n",
-			i+1, finding.Severity(f.Severity), f.Line, label(f.Path), f.Evidence, f.Title, f.Body)
+		quoted := "Code"
+		if f.RemovedLine != 0 {
+			quoted = "Removed code"
+		}
+		fmt.Fprintf(&text, "Finding %d, %s, on line %d of %s\n%s: %s\nTitle: %s\n%s\n",
+			i+1, finding.Severity(f.Severity), f.Line, label(f.Path), quoted, f.Evidence, f.Title, f.Body)
 		if f.FailingPath != "" {
 			fmt.Fprintf(&text, "Failing path: %s\n", f.FailingPath)
 		}

@@ -40,8 +40,12 @@ type Request struct {
 	Change             source.Change
 	Title, Description string
 	// Settings are resolved: the zero value turns every specialist off.
-	Settings settings.Review
-	Budget   Budget
+	Settings settings.Repository
+	// Untracked are files of a working tree that nobody chose to share. No model is shown them.
+	Untracked []string
+	// HeldBecause, a clause in lower case, keeps the change from every model and embedder. The secret scan still runs.
+	HeldBecause string
+	Budget      Budget
 	// Context may be nil.
 	Context ContextSource
 	// Issues are those that the pull request says it closes.
@@ -68,8 +72,8 @@ type Budget struct {
 
 // ContextSource finds what else in the codebase bears on a change.
 type ContextSource interface {
-	// Related is called once for each batch, with that batch's hunks, secrets
-	// masked. It returns the most useful references first. On an error the review
+	// Related is called once for each batch, with that batch's hunks, secrets masked. The change's
+	// repository is the reader. It returns the most useful references first. On an error the review
 	// goes on with any references returned beside it, and notes that context was missing.
 	Related(ctx context.Context, change source.Change, files []diff.File, tokens int) ([]Reference, error)
 }

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,10 +16,11 @@ import (
 const (
 	causeNoModel  = "no model is configured for this repository"
 	causeOff      = "turned off in the settings"
+	causeSlow     = "it has not finished yet"
 	maxCauseBytes = 500
 )
 
-// RunPart runs one of the Parts. With a nil model the part is skipped.
+// RunPart runs one of the Parts. With a nil model, or for a held review, the part is skipped.
 //
 // A failure that no retry can cure gives a FAILED result and no error. Any other
 // is returned unchanged, beside a FAILED result that holds what was found and
@@ -29,6 +31,8 @@ func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part str
 	switch {
 	case !slices.Contains(Parts, part):
 		err = fault.Permanent(fmt.Errorf("a review has no part named %q", part))
+	case input.HeldBecause != "":
+		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_SKIPPED, input.HeldBecause
 	case slices.Contains(Specialists, part) && !slices.Contains(input.Specialists, part):
 		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_SKIPPED, causeOff
 	case m == nil:
@@ -43,11 +47,20 @@ func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part str
 	}
 	if err != nil {
 		result.Status.State, result.Status.Cause = pb.AgentState_AGENT_STATE_FAILED, causeOf(input, err)
+		result.Status.PublicCause = fault.Public(err)
 	}
 	if fault.IsPermanent(err) {
 		return result, nil
 	}
 	return result, err
+}
+
+// PublicCause is what anyone may be told of why a part is not done.
+func PublicCause(status *pb.AgentStatus) string {
+	if status.GetState() == pb.AgentState_AGENT_STATE_SKIPPED {
+		return status.GetCause()
+	}
+	return cmp.Or(status.GetPublicCause(), "the operator can look up why")
 }
 
 func causeOf(input *pb.ReviewInput, err error) string {

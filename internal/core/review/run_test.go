@@ -63,12 +63,14 @@ func TestFailedPartIsNamedAndTheRestStand(t *testing.T) {
 		"logic":     says(division()),
 		"security":  fault.Permanent(errors.New("404: no such model \xff")),
 		"style":     errors.New("connection reset"),
-		Walkthrough: fault.Permanent(errors.New("the reply is empty")),
+		Walkthrough: fault.Permanent(fault.Describe("the model refused", errors.New("at 10.0.0.7"))),
 	})
 	assert.Equal(t, []pb.AgentState{done, failed, failed, done}, states(review))
 	assert.Contains(t, review.Agents[1].Cause, "404")
 	assert.Equal(t, []string{"calc.py:7"}, places(review))
-	assert.Equal(t, []string{"The walkthrough could not be written: the reply is empty."}, review.Notes)
+	assert.Equal(t, []string{"The walkthrough could not be written: the model refused."}, review.Notes)
+	assert.Equal(t, []string{"The walkthrough could not be written: at 10.0.0.7."}, review.PrivateNotes)
+	assert.Equal(t, fault.Public(errors.New("undescribed")), review.Agents[1].PublicCause)
 	assert.Equal(t, "1 file modified", review.Walkthrough.Changes[0].Summary)
 }
 
@@ -127,7 +129,7 @@ func TestRefutePass(t *testing.T) {
 }
 
 func TestSkippedAndWaitingParts(t *testing.T) {
-	input := calcInput(t, func(r *Request) { r.Settings.Specialists = []string{"logic", "tests"} })
+	input := calcInput(t, func(r *Request) { r.Settings.Review.Specialists = []string{"logic", "tests"} })
 	assert.Equal(t, []pb.AgentState{waiting, off, off, waiting}, states(Aggregate(input, nil)))
 	assert.Equal(t, []pb.AgentState{off, off, off, off}, states(Run(t.Context(), nil, input, nil)))
 	review, m := run(t, input, nil)
@@ -136,7 +138,7 @@ func TestSkippedAndWaitingParts(t *testing.T) {
 }
 
 func TestMergingSortingAndTheCap(t *testing.T) {
-	input := calcInput(t, func(r *Request) { r.Settings.MaxComments = 1 })
+	input := calcInput(t, func(r *Request) { r.Settings.Review.MaxComments = 1 })
 	m := &script{replies: object{
 		"logic":    says(division(), at("calc.py", 5, "def mean", "severity", "minor", "title", "Misleading name")),
 		"security": says(division("title", "Endless iterator exhausts memory", "body", "Bound it.")),
@@ -158,7 +160,7 @@ func TestMergingSortingAndTheCap(t *testing.T) {
 }
 
 func TestMinimumSeverity(t *testing.T) {
-	input := calcInput(t, func(r *Request) { r.Settings.MinSeverity = "major" })
+	input := calcInput(t, func(r *Request) { r.Settings.Review.MinSeverity = "major" })
 	review, _ := run(t, input, object{
 		"logic":  says(division(), at("calc.py", 5, "def mean", "severity", "minor")),
 		"refute": object{"verdicts": []object{{"finding": 1, "reason": "Small.", "refuted": false, "severity": "minor"}}},

@@ -14,6 +14,8 @@ const showTokens = 8000
 // the specialists see it. It prefers the part with the file at path.
 func Show(ctx context.Context, request Request, path string) (string, error) {
 	request.Budget = Budget{BatchTokens: showTokens}
+	// A conversation has settings of its own, and goes on where reviews are off.
+	request.Settings.Review.Enabled = true
 	input, err := Prepare(ctx, request)
 	if err != nil {
 		return "", err

@@ -8,6 +8,8 @@ import (
 	"github.com/assaybot/assay/internal/core/settings"
 )
 
+const heldByTheSettings = "reviews are turned off in the settings"
+
 // Pull is what decides whether a pull request is reviewed.
 type Pull struct {
 	Title              string
@@ -19,7 +21,7 @@ type Pull struct {
 func SkipReason(s settings.Review, p Pull) string {
 	switch {
 	case !s.Enabled:
-		return "reviews are turned off in the settings"
+		return heldByTheSettings
 	case p.Draft:
 		return "the pull request is a draft"
 	case p.AuthorIsBot && !s.Bots:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -95,7 +96,7 @@ func runSpecialist(ctx context.Context, m model.Model, input *pb.ReviewInput, re
 	for i, batch := range input.Batches {
 		parts[i] = &pb.AgentResult{Usage: &pb.Usage{}}
 		group.Go(func() error {
-			if interrupted.Load() || !addsLines(input, batch) {
+			if interrupted.Load() {
 				return nil
 			}
 			r := reading{m, input, batch, result.Status.Name, material(input, batch), secret.Recall(input.SecretFingerprints), parts[i]}
@@ -110,6 +111,7 @@ func runSpecialist(ctx context.Context, m model.Model, input *pb.ReviewInput, re
 		result.Findings = append(result.Findings, part.Findings...)
 		result.Dropped = append(result.Dropped, part.Dropped...)
 		result.Notes = append(result.Notes, part.Notes...)
+		result.PrivateNotes = append(result.PrivateNotes, part.PrivateNotes...)
 		model.AddUsage(result.Usage, part.Usage)
 	}
 	if len(errs) == 0 {
@@ -152,7 +154,21 @@ func (r *reading) run(ctx context.Context) error {
 			r.result.Findings = append(r.result.Findings, found)
 		}
 	}
+	if r.isWhollyMalformed(len(claims)) {
+		return fault.Plain("the model's reply was unusable: every finding in it was malformed")
+	}
 	return r.refute(ctx)
+}
+
+// isWhollyMalformed is true if the model had something to report, and none of it could be read.
+func (r *reading) isWhollyMalformed(claims int) bool {
+	malformed := 0
+	for _, dropped := range r.result.Dropped {
+		if strings.HasPrefix(dropped.Reason, dropMalformed) {
+			malformed++
+		}
+	}
+	return claims > 0 && malformed == claims
 }
 
 func (r *reading) ask(ctx context.Context, lax bool) ([]json.RawMessage, error) {

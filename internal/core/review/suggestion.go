@@ -22,27 +22,35 @@ func (r *reading) suggest(c claim, where place) (suggestion *pb.Suggestion, only
 		return nil, false
 	}
 	lines := suggestedLines(validUTF8(r.known.Mask(c.Suggestion)), where.file.Path)
-	text := strings.Join(lines, "\n")
 
 	var replaced []string
 	altered := false
-	for _, line := range where.file.Hunks[where.excerpt.Hunk].Lines {
+	for _, line := range where.hunk() {
 		if start <= line.New && line.New <= end {
 			replaced, altered = append(replaced, line.Text), altered || line.Altered
 		}
 	}
-	if slices.Equal(replaced, lines) {
+	head := strings.Split(string(where.file.Head), "\n")
+	repeats := false
+	if len(where.file.Head) > 0 && int(end) <= len(head) {
+		lines, repeats = withoutRepeats(lines, replaced, head[:start-1], head[end:])
+	}
+	if len(lines) == 0 || slices.Equal(replaced, lines) {
 		return nil, false
 	}
+	text := strings.Join(lines, "\n")
+	// Code that is put back at a gap must not take the place of the unchanged line beside it.
+	losesLine := where.lines[where.at].New == 0 &&
+		slices.ContainsFunc(replaced, func(line string) bool { return !slices.Contains(lines, line) })
 	suggestion = &pb.Suggestion{StartLine: start, EndLine: end, Text: text}
 	inOneHunk := len(replaced) == int(end-start)+1
-	head := strings.Split(string(where.file.Head), "\n")
 	if len(where.file.Head) > 0 && int(end) <= len(head) {
 		// The last line of a file may have no ending to go by.
 		if sample := min(int(start), len(head)-1); sample > 0 && strings.HasSuffix(head[sample-1], "\r") {
 			suggestion.Text = strings.Join(lines, "\r\n")
 		}
-		suggestion.Committable = inOneHunk && !altered && !strings.Contains(text, secret.Placeholder) &&
+		suggestion.Committable = inOneHunk && !altered && !repeats && !losesLine &&
+			!strings.Contains(text, secret.Placeholder) &&
 			indentation(replaced) == indentation(lines) &&
 			parsesAsWell(where.file.Path, where.file.Head, []byte(strings.Join(slices.Concat(head[:start-1], lines, head[end:]), "\n")))
 	}

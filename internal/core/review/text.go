@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/assaybot/assay/internal/core/secret"
 )
 
 const ellipsis = "…"
@@ -26,8 +24,11 @@ func clip(text string, limit int) string {
 	return text[:end] + ellipsis
 }
 
+// masker is the reader, or what is remembered of the secrets that it saw.
+type masker interface{ Mask(text string) string }
+
 // clean makes outside text fit to store. It masks before it cuts, since no rule finds half a secret.
-func clean(known *secret.Known, text string, limit int) string {
+func clean(known masker, text string, limit int) string {
 	return clip(strings.TrimSpace(validUTF8(known.Mask(text))), limit)
 }
 

@@ -43,7 +43,8 @@ type walkthroughReply struct {
 }
 
 func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
-	if result.Walkthrough = input.Walkthrough; len(input.Files) == 0 || input.Walkthrough != nil {
+	result.Walkthrough = input.Walkthrough
+	if input.Walkthrough != nil || countWithheld(input.Files) == len(input.Files) {
 		return nil
 	}
 	task := prompt(Walkthrough)
@@ -87,7 +88,7 @@ func claimPaths(files []*pb.ReviewFile, names []string, listed []bool) (paths []
 	for _, name := range names {
 		exact, folder := findFile(files, name), strings.TrimSuffix(name, "/")+"/"
 		for i, file := range files {
-			if !listed[i] && (i == exact || exact < 0 && strings.HasPrefix(file.Path, folder)) {
+			if !listed[i] && !file.Withheld && (i == exact || exact < 0 && strings.HasPrefix(file.Path, folder)) {
 				listed[i], paths = true, append(paths, file.Path)
 			}
 		}

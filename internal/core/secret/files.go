@@ -3,14 +3,34 @@ package secret
 import (
 	"path"
 	"regexp"
+	"strings"
 )
 
+func anyOf(prefix string, alternatives ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + prefix + `(?:` + strings.Join(alternatives, "|") + `)$`)
+}
+
 var (
-	secretName = regexp.MustCompile(`(?i)^(?:\.env(?:\..*)?|\.envrc|\.netrc|\.npmrc|\.pypirc|\.htpasswd|\.pgpass|\.git-credentials|credentials(?:\.json)?|secrets?\.(?:ya?ml|json|toml)|id_(?:rsa|dsa|ecdsa|ed25519)|.*\.(?:env|pem|key|p12|pfx|jks|keystore|ppk|tfstate|tfvars))$`)
-	sampleName = regexp.MustCompile(`(?i)\.(?:example|sample|template|dist)$`)
+	secretName = anyOf(`(?:^|/)`,
+		`\.env(?:[._-][^/]*)?`, `\.envrc`, `\.flaskenv`, `\.dev\.vars(?:\.[^/]*)?`, `[^/]*\.env`, `\.secrets?`,
+		`[._]netrc`, `\.authinfo`, `\.pgpass`, `pgpass\.conf`, `\.pg_service\.conf`, `\.my(?:login)?\.cnf`, `\.?htpasswd`,
+		`\.npmrc`, `\.pypirc`, `\.git-credentials`, `\.terraformrc`, `\.vault[_-](?:token|pass(?:word)?)(?:\.txt)?`,
+		`\.dockercfg`, `\.dockerconfigjson`, `\.docker/config\.json`, `\.kube/config`,
+		`kubeconfig(?:\.ya?ml)?`, `[^/]*\.kubeconfig`, `\.s3cfg`, `\.boto`, `\.passwd-s3fs`, `rclone\.conf`,
+		`\.?credentials(?:\.(?:json|ya?ml|toml|ini|csv|tfrc\.json))?`, `\.?secrets?\.(?:ya?ml|json|toml|ini|properties)`,
+		`(?:[^/]*[._-])?service[._-]?account(?:[._-]?key)?(?:[._-][^/]*)?\.json`, `[^/]*firebase-adminsdk[^/]*\.json`,
+		`client_secrets?(?:_[^/]*)?\.json`, `application_default_credentials\.json`,
+		`id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?`, `[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|keytab|kdbx)`,
+		`[^/]*\.tfvars(?:\.json)?`, `[^/]*\.tfstate(?:\.\d+)?`)
+	sampleName = anyOf(`[._-]`, "example", "sample", "template", "dist")
+	// A copy of a file of secrets is one too.
+	copySuffix = anyOf(``, `\.(?:bak|backup|old|orig|save)`, `~`)
+	// A module such as ".env.ts" reads the secrets, and is code to review.
+	sourceSuffix = anyOf(`\.`, `[cm]?[jt]sx?`, "py", "rb", "go")
 )
 
 // IsFile reports whether a file's whole purpose is secret, so that masking alone may not catch what it holds.
 func IsFile(file string) bool {
-	return secretName.MatchString(path.Base(file)) && !sampleName.MatchString(file)
+	name := path.Base(path.Dir(file)) + "/" + copySuffix.ReplaceAllString(path.Base(file), "")
+	return secretName.MatchString(name) && !sampleName.MatchString(name) && !sourceSuffix.MatchString(name)
 }

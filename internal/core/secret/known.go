@@ -7,8 +7,11 @@ import (
 	"slices"
 )
 
-// headBytes is also the shortest value remembered: shorter ones turn up in innocent text.
-const headBytes = 8
+// A value is looked for by its head: its first headBytes, or if it has fewer, its first shortHeadBytes.
+const (
+	headBytes      = 8
+	shortHeadBytes = 6
+)
 
 // A fingerprint is a 16-bit hash of a value's head, its length, and the start of its SHA-256.
 type fingerprint [2 + 4 + 16]byte
@@ -20,6 +23,7 @@ type Known struct {
 	fingerprints map[fingerprint]struct{}
 	lengths      map[uint16][]int
 	heads        *[1 << 16]bool
+	hasShort     bool
 }
 
 // Redact masks what the rules find in a file and remembers it, and lists it in order, at most once a line.
@@ -27,26 +31,52 @@ type Known struct {
 // result once every related text has been through Redact.
 func (k *Known) Redact(path, text string) (string, []Match) {
 	hits := scan(path, text)
+	var found []Match
+	for _, match := range matches(path, text, hits) {
+		found = append(found, match.Match)
+	}
+	return k.redact(text, hits), found
+}
+
+func (k *Known) redact(text string, hits []hit) string {
 	var spans []span
 	for _, h := range hits {
 		spans = append(spans, h.pieces...)
 		for _, piece := range h.pieces {
-			if !h.common && piece.end-piece.start >= headBytes {
-				k.add(fingerprintOf(text[piece.start:piece.end]))
+			if value := text[piece.start:piece.end]; h.isWorthHunting(value) {
+				k.add(fingerprintOf(value))
 			}
 		}
 	}
-	return replace(text, spans), matches(path, text, hits)
+	return replace(text, spans)
 }
+
+// isWorthHunting is false of a value that would turn up in innocent text.
+// A short one counts only if it is known to be a password, and is more than a word or a number.
+func (h hit) isWorthHunting(value string) bool {
+	if len(value) >= headBytes {
+		return !h.common
+	}
+	return h.rule == fileRule && len(value) >= shortHeadBytes && !wordOrNumber().MatchString(value)
+}
+
+var wordOrNumber = lazily(`^[A-Za-z_-]+$`, `^[\d.]+$`)
 
 // Scrub masks the remembered secrets in text, and applies no rule.
 func (k *Known) Scrub(text string) string {
 	if k.heads == nil {
 		return text
 	}
-	var spans []span
-	for i := 0; i+headBytes <= len(text); i++ {
-		head := headOf(text[i:])
+	spans := k.find(text, headBytes)
+	if k.hasShort {
+		spans = append(spans, k.find(text, shortHeadBytes)...)
+	}
+	return replace(text, spans)
+}
+
+func (k *Known) find(text string, headSize int) (spans []span) {
+	for i := 0; i+headSize <= len(text); i++ {
+		head := headOf(text[i : i+headSize])
 		if !k.heads[head] {
 			continue
 		}
@@ -59,7 +89,7 @@ func (k *Known) Scrub(text string) string {
 			}
 		}
 	}
-	return replace(text, spans)
+	return spans
 }
 
 // Mask masks both what the rules find and what is remembered.
@@ -80,19 +110,25 @@ func (k *Known) Fingerprints() []byte {
 // Recall rebuilds a Known from its Fingerprints.
 func Recall(fingerprints []byte) *Known {
 	known := new(Known)
+	known.Learn(fingerprints)
+	return known
+}
+
+// Learn adds the secrets of another Known, by its Fingerprints.
+func (k *Known) Learn(fingerprints []byte) {
 	for chunk := range slices.Chunk(fingerprints, len(fingerprint{})) {
 		if len(chunk) == len(fingerprint{}) {
-			known.add(fingerprint(chunk))
+			k.add(fingerprint(chunk))
 		}
 	}
-	return known
 }
 
 func (k *Known) add(f fingerprint) {
 	head, length := binary.BigEndian.Uint16(f[:]), int(binary.BigEndian.Uint32(f[2:]))
-	if length < headBytes {
+	if length < shortHeadBytes {
 		return
 	}
+	k.hasShort = k.hasShort || length < headBytes
 	if k.heads == nil {
 		k.fingerprints, k.lengths, k.heads = map[fingerprint]struct{}{}, map[uint16][]int{}, new([1 << 16]bool)
 	}
@@ -112,5 +148,11 @@ func fingerprintOf(value string) (f fingerprint) {
 }
 
 func headOf(text string) uint16 {
-	return uint16(binary.LittleEndian.Uint64([]byte(text[:headBytes])) * 0x9e3779b97f4a7c15 >> 48)
+	const multiplier = 0x9e3779b97f4a7c15
+	if len(text) >= headBytes {
+		return uint16(binary.LittleEndian.Uint64([]byte(text[:headBytes])) * multiplier >> 48)
+	}
+	var head [headBytes]byte
+	copy(head[:shortHeadBytes], text)
+	return uint16(binary.LittleEndian.Uint64(head[:]) * multiplier >> 48)
 }

@@ -29,6 +29,9 @@ func scan(path, text string) []hit {
 		return true
 	})
 	hits := privateKeys(text, set.privateKey)
+	if IsFile(path) {
+		hits = append(hits, credentials(path, text)...)
+	}
 	for r, spans := range windows {
 		if path != "" && r.Path != "" && !r.pathPattern().MatchString(path) {
 			continue

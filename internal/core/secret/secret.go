@@ -41,13 +41,20 @@ type hit struct {
 	common bool
 }
 
+// located is a Match with the identity of its value.
+type located struct {
+	Match
+	digest Digest
+}
+
 // matches leaves out what a gitleaks:allow comment or gitleaks' list of paths excuses.
-func matches(path, text string, hits []hit) []Match {
+// Of several secrets on one line, it keeps the first whose rule is the most exact.
+func matches(path, text string, hits []hit) []located {
 	if len(hits) == 0 || rules().global.allowsPath(path) {
 		return nil
 	}
-	var found []Match
-	line, offset, lastIsGeneric := 1, 0, false
+	var found []located
+	line, offset := 1, 0
 	for _, h := range hits {
 		if h.quiet || strings.Contains(lineAround(text, h.span), "gitleaks:allow") {
 			continue
@@ -57,16 +64,16 @@ func matches(path, text string, hits []hit) []Match {
 		match := Match{h.rule.ID, h.rule.Description, line, line + strings.Count(text[h.start:h.end], "\n")}
 		switch last := len(found) - 1; {
 		case last < 0 || line > found[last].EndLine:
-			found = append(found, match)
-		case lastIsGeneric:
-			found[last] = match
-		default:
-			continue
+			found = append(found, located{match, h.digest(text)})
+		case vagueness[match.Rule] < vagueness[found[last].Rule]:
+			found[last] = located{match, h.digest(text)}
 		}
-		lastIsGeneric = h.rule.ID == genericRule
 	}
 	return found
 }
+
+// vagueness is zero for the rules that know one kind of secret.
+var vagueness = map[string]int{FileRule: 1, genericRule: 2}
 
 // replace puts a placeholder on each line of each span.
 func replace(text string, spans []span) string {

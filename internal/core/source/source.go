@@ -23,6 +23,8 @@ type Repository interface {
 	ReadFile(ctx context.Context, revision, path string, limit int64) ([]byte, error)
 	// Diff compares two revisions as GitHub does: renames found, three lines of context.
 	Diff(ctx context.Context, from, to string) ([]diff.File, error)
+	// Commits lists at most limit commits that tip reaches and none of without does, each before its parents.
+	Commits(ctx context.Context, tip string, without []string, limit int) ([]Commit, error)
 	// Archive writes a revision as a tar stream, whatever its attributes say about exporting.
 	Archive(ctx context.Context, revision string, w io.Writer) error
 }
@@ -35,6 +37,13 @@ type File struct {
 	Symlink bool
 }
 
+// Commit is one step of a history.
+type Commit struct {
+	ID string
+	// Parents is never empty: before a first commit comes the empty tree.
+	Parents []string
+}
+
 // Change is a proposed change to a repository.
 type Change struct {
 	Repository Repository
@@ -43,4 +52,6 @@ type Change struct {
 	// Base is the merge base of Target and Head. It is empty when there is nothing to compare with.
 	Base string
 	Head string
+	// Tip is the newest commit under a Head that is a working tree. Empty means Head itself.
+	Tip string
 }

@@ -1,0 +1,139 @@
+package review
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// gap is a run of removed lines, lines[first:end], in a hunk or an excerpt.
+type gap struct {
+	first, end int
+	// replaced means that added lines follow it.
+	replaced bool
+}
+
+func gapsIn(lines []*pb.ReviewLine) (gaps []gap) {
+	for i := 0; i < len(lines); i++ {
+		if lines[i].New != 0 {
+			continue
+		}
+		first := i
+		for i < len(lines) && lines[i].New == 0 {
+			i++
+		}
+		gaps = append(gaps, gap{first, i, i < len(lines) && lines[i].Old == 0})
+	}
+	return gaps
+}
+
+// beside gives the indexes of the head's lines on each side of the gap, as far as the first that is not blank.
+func (g gap) beside(lines []*pb.ReviewLine) (indexes []int) {
+	for _, way := range []struct{ from, step int }{{g.end, 1}, {g.first - 1, -1}} {
+		for i := way.from; i >= 0 && i < len(lines) && lines[i].New != 0; i += way.step {
+			indexes = append(indexes, i)
+			if !isBlank(lines[i]) {
+				break
+			}
+		}
+	}
+	return indexes
+}
+
+func isBlank(line *pb.ReviewLine) bool { return strings.TrimSpace(line.Text) == "" }
+
+// accuseRemoval gives the index of the removed line that a claim is about, or -1, and whether it names a gap at all.
+// A claim may name a removed line or a line beside the gap, and may quote the removed code or the line that it names.
+func accuseRemoval(where place, number int32, evidence string) (at int, named bool) {
+	quoted := func(i int) bool {
+		where.at = i
+		return quotes(evidence, where)
+	}
+	lines := where.lines
+	for _, g := range gapsIn(lines) {
+		inside := int(number-lines[g.first].Old) + g.first
+		if g.first <= inside && inside < g.end {
+			named = true
+			if at := nearestQuoted(inside, g, quoted); at >= 0 {
+				return at, true
+			}
+		}
+		for _, i := range g.beside(lines) {
+			if lines[i].New != number {
+				continue
+			}
+			named = named || !g.replaced
+			if at := firstIn(g, quoted); at >= 0 {
+				return at, true
+			}
+			// Where the gap is filled, a claim about an unchanged line need not be about the removal.
+			if !g.replaced && lines[i].Old != 0 && quoted(i) {
+				return firstIn(g, func(i int) bool { return !isBlank(lines[i]) }), true
+			}
+		}
+	}
+	return -1, named
+}
+
+// nearestQuoted allows for a claim that names the start of a removed block and quotes a line within it.
+func nearestQuoted(named int, g gap, quoted func(int) bool) int {
+	if quoted(named) {
+		return named
+	}
+	return firstIn(gap{first: max(g.first, named-sameSpot), end: min(g.end, named+sameSpot+1)}, quoted)
+}
+
+func firstIn(g gap, matches func(int) bool) int {
+	for i := g.first; i < g.end; i++ {
+		if matches(i) {
+			return i
+		}
+	}
+	return -1
+}
+
+// anchorAtGap puts a finding about a removed line on a line of the head beside the gap, the wanted one if
+// that is there. GitHub can anchor either. Where the head has none, it stays on the base's side of the diff.
+func anchorAtGap(found *pb.Finding, hunk []*pb.ReviewLine, removed *pb.ReviewLine, wanted int32) {
+	found.RemovedLine, found.Line, found.OnBase = removed.Old, removed.Old, true
+	at := slices.Index(hunk, removed)
+	for _, g := range gapsIn(hunk) {
+		if at < g.first || at >= g.end {
+			continue
+		}
+		for _, i := range g.beside(hunk) {
+			if found.OnBase || hunk[i].New == wanted {
+				found.Line, found.OnBase = hunk[i].New, false
+			}
+		}
+	}
+}
+
+// locateRemoval follows a finding about a removal: it is kept for as long as the change removes that code.
+func locateRemoval(earlier *pb.EarlierFinding, home *comparison) {
+	found := earlier.Finding
+	if home == nil {
+		earlier.Fate, found.Line = pb.Fate_FATE_GONE, 0
+		return
+	}
+	found.Path, found.PathQuoted = home.file.Path, home.file.PathQuoted
+	distance := func(line *pb.ReviewLine) int32 { return max(line.Old-found.RemovedLine, found.RemovedLine-line.Old) }
+	var nearest *pb.ReviewLine
+	var itsHunk []*pb.ReviewLine
+	code := squeeze(found.Evidence)
+	for _, hunk := range home.file.Hunks {
+		for _, line := range hunk.Lines {
+			if line.New == 0 && squeeze(evidenceOf(line)) == code && (nearest == nil || distance(line) < distance(nearest)) {
+				nearest, itsHunk = line, hunk.Lines
+			}
+		}
+	}
+	switch {
+	case nearest != nil:
+		earlier.Fate = pb.Fate_FATE_KEPT
+		anchorAtGap(found, itsHunk, nearest, found.Line)
+	case wholeDiffKnown(home.file):
+		earlier.Fate, found.Line = pb.Fate_FATE_GONE, 0
+	}
+}

@@ -1,0 +1,80 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/diff"
+	"github.com/assaybot/assay/pkg/finding"
+)
+
+// storedHunks gives a file's masked lines, each changed one with the identity of a finding on it.
+func storedHunks(raw diff.File, edit secret.Edit) (hunks []*pb.ReviewHunk) {
+	addedIDs := finding.IDs(raw.Path, edit.After.Lines)
+	// No path starts with a zero byte, so a removed line never shares an id with an added one.
+	removedIDs := finding.IDs("\x00"+raw.Path, edit.Before.Lines)
+	for h, hunk := range edit.File.Hunks {
+		lines := make([]*pb.ReviewLine, len(hunk.Lines))
+		for n, line := range hunk.Lines {
+			// A model would quote a byte-order mark in any number of ways.
+			shown := strings.TrimPrefix(line.Text, "\ufeff")
+			lines[n] = &pb.ReviewLine{
+				Old: int32(line.Old), New: int32(line.New),
+				Text: strings.TrimSuffix(shown, "\r"), Altered: shown != raw.Hunks[h].Lines[n].Text,
+			}
+			switch {
+			case line.Old == 0:
+				lines[n].FindingId = addedIDs[edit.After.Index(line.New)]
+			case line.New == 0:
+				lines[n].FindingId = removedIDs[edit.Before.Index(line.Old)]
+			}
+		}
+		hunks = append(hunks, &pb.ReviewHunk{Lines: lines})
+	}
+	return hunks
+}
+
+// scrub runs once every secret is known. It masks them where they stand bare,
+// and only then cuts and re-encodes text, which would hide them from it.
+func (p *preparation) scrub() {
+	p.reader.Mask(p.Title) // The description may repeat a secret that only the title shows to be one.
+	p.input.Description = clean(p.reader, p.Description, p.shares.description)
+	p.input.Title = oneLine(clean(p.reader, p.Title, maxTitleBytes))
+	for _, issue := range p.Issues {
+		p.input.Issues = append(p.input.Issues, &pb.LinkedIssue{
+			Number: issue.Number, Title: oneLine(clean(p.reader, issue.Title, maxTitleBytes)),
+			Body: clean(p.reader, issue.Body, max(p.shares.description/len(p.Issues), maxTitleBytes)),
+		})
+	}
+	for _, entry := range p.input.Files {
+		p.scrubFile(entry)
+	}
+}
+
+func (p *preparation) scrubFile(entry *pb.ReviewFile) {
+	entry.Head = []byte(p.reader.Scrub(string(entry.Head)))
+	cut := 0
+	for _, hunk := range entry.Hunks {
+		for _, line := range hunk.Lines {
+			shown := visible(validUTF8(p.reader.Scrub(line.Text)))
+			if len(shown) > p.lineLimit() && isChanged(line) {
+				cut++
+			}
+			shown = clip(shown, p.lineLimit())
+			line.Text, line.Altered = shown, line.Altered || shown != line.Text
+		}
+	}
+	if cut > 0 && entry.SkipReason == "" {
+		entry.SkipReason = fmt.Sprintf("read, but for the end of %s over %d bytes", phrase.Count(cut, "line"), p.lineLimit())
+	}
+}
+
+func (p *preparation) note(text string) {
+	if !slices.Contains(p.input.Notes, text) {
+		p.input.Notes = append(p.input.Notes, text)
+	}
+}

@@ -1,0 +1,189 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/pkg/diff"
+	"github.com/assaybot/assay/pkg/finding"
+)
+
+const (
+	// maxSecretFindings keeps a dump of keys from filling the stored review.
+	maxSecretFindings = 500
+	// maxScannedCommits is as many as GitHub lists for a pull request.
+	maxScannedCommits = 250
+	maxEvidenceBytes  = 500
+)
+
+// scanner finds the secrets that a change adds. It talks to no model, so it reads the withheld files too.
+type scanner struct {
+	change source.Change
+	known  secret.Known
+
+	findings []*pb.Finding
+	notes    []string
+	// inHead holds the secrets seen in the head's changed files, reported or not.
+	inHead map[secret.Digest]bool
+	// tooLarge holds the paths that could not be scanned.
+	tooLarge []string
+}
+
+// scan looks at the change as a whole, and then at each of its commits.
+// masked holds, by index, the files that the reader has masked already, which need no second pass.
+func scan(ctx context.Context, change source.Change, files []diff.File, masked map[int]secret.Edit) (*scanner, error) {
+	s := &scanner{change: change, inHead: map[secret.Digest]bool{}}
+	for i, file := range files {
+		if file.TooLarge && file.Status != diff.Deleted {
+			s.tooLarge = append(s.tooLarge, shownPath(file.Path))
+		}
+		edit, done := masked[i]
+		if !done {
+			var err error
+			edit, err = s.redact(ctx, change.Base, change.Head, file)
+			if err != nil {
+				return nil, err
+			}
+		}
+		for _, digest := range edit.After.Secrets {
+			s.inHead[digest] = true
+		}
+		s.report(edit, change.Head, false)
+	}
+	if len(s.tooLarge) > 0 {
+		s.note(fmt.Sprintf("The secret scan left out %s too large to compare.", phrase.Count(len(s.tooLarge), "file")))
+	}
+	if err := s.scanCommits(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// redact reads the whole file only where its hunks may not tell all.
+func (s *scanner) redact(ctx context.Context, from, to string, file diff.File) (secret.Edit, error) {
+	if len(file.Hunks) == 0 {
+		return secret.Edit{File: file}, ctx.Err()
+	}
+	edit := s.known.RedactEdit(file, "", "")
+	hunksAreAll := file.Status == diff.Added || file.Status == diff.Deleted
+	suspect := len(edit.Added) > 0 || secret.IsFile(file.Path) || secret.MayBeInsideKey(file)
+	if hunksAreAll || !suspect {
+		return edit, ctx.Err()
+	}
+	before, err := s.content(ctx, from, file.OldPath)
+	if err != nil {
+		return edit, err
+	}
+	after, err := s.content(ctx, to, file.Path)
+	if err != nil {
+		return edit, err
+	}
+	return s.known.RedactEdit(file, before, after), nil
+}
+
+// content is empty for a submodule, and for a file that is too large.
+func (s *scanner) content(ctx context.Context, revision, path string) (string, error) {
+	content, err := s.change.Repository.ReadFile(ctx, revision, path, maxFileBytes)
+	if err != nil && !errors.Is(err, source.ErrTooLarge) && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("scan for secrets: %w", err)
+	}
+	return string(content), nil
+}
+
+// report gives each added secret a finding. The plain credentials of one file of secrets share one.
+func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
+	if len(edit.Added) == 0 {
+		return
+	}
+	path := edit.File.Path
+	ids := finding.IDs(path, edit.After.Lines)
+	var shared *pb.Finding
+	for _, added := range edit.Added {
+		if added.Rule == secret.FileRule && shared != nil {
+			shared.SecretDigests = append(shared.SecretDigests, added.Digest)
+			continue
+		}
+		if len(s.findings) == maxSecretFindings {
+			s.note(fmt.Sprintf("The change adds more secrets than the %d that are listed.", maxSecretFindings))
+			return
+		}
+		at := edit.After.Index(added.Line)
+		found := secretFinding(added)
+		found.Id, found.Line, found.Evidence = ids[at], int32(added.Line), edit.After.Lines[at]
+		found.Path, found.PathQuoted = shownPath(path), shownPath(path) != path
+		found.Commit = commit
+		if secret.IsFile(path) {
+			found.Evidence = assignedName.FindString(found.Evidence) + secret.Placeholder
+		}
+		if leftHead {
+			markLeftHead(found)
+		}
+		if added.Rule == secret.FileRule {
+			shared = found
+		}
+		s.findings = append(s.findings, found)
+	}
+}
+
+// assignedName is all that is quoted of a line in a file of secrets.
+var assignedName = regexp.MustCompile(`^\s*(?:(?:export )?[A-Za-z_][\w.-]{0,60}\s*=\s*|"?[\w.-]{1,60}"?: )`)
+
+func secretFinding(added secret.Addition) *pb.Finding {
+	found := &pb.Finding{
+		Agent:         security,
+		Rule:          added.Rule,
+		SecretDigests: []uint64{added.Digest},
+		Severity:      pb.Severity_SEVERITY_MAJOR,
+		Title:         "Hard-coded secret (" + added.Rule + ")",
+		Body: added.Description + " If it is real, revoke it, since it stays in the history even when the line " +
+			"is removed, and read its replacement from the environment or a secret store. " +
+			"If it is not, put `gitleaks:allow` in a comment on this line.",
+	}
+	if added.Rule == secret.FileRule {
+		found.Title = "A file of secrets is committed"
+		found.Body = added.Description + " If they are real, revoke them, since they stay in the history even " +
+			"when the file is removed, and keep the file out of git."
+	}
+	// The generic rule goes by a name and randomness alone, and is wrong more often.
+	if added.Rule != "generic-api-key" {
+		found.Severity = pb.Severity_SEVERITY_CRITICAL
+		found.FailingPath = "Anyone who can read this repository, a fork or a clone copies the credential " +
+			"and acts as its owner."
+	}
+	return found
+}
+
+// LeftHead is what is said of a secret that a commit holds and the head does not.
+const LeftHead = "Removed, but still in the history: revoke it"
+
+func markLeftHead(found *pb.Finding) {
+	found.LeftHead, found.Inline, found.FixedIn = true, false, ""
+	found.Body = LeftHead + "."
+	if found.Commit != "" {
+		found.Body += fmt.Sprintf(" Commit `%.7s` holds it.", found.Commit)
+	}
+}
+
+// shownPath is a changed file's path as it is stored and posted. A name can hold a token too.
+func shownPath(path string) string {
+	if !utf8.ValidString(path) || strings.ContainsFunc(path, isHidden) {
+		return storedPath(path)
+	}
+	return secret.Mask(path)
+}
+
+func (s *scanner) note(text string) {
+	if !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
+	}
+}

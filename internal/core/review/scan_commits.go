@@ -1,0 +1,108 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/pkg/diff"
+)
+
+// scanCommits reports the secrets that one of the change's own commits added and the head no longer has.
+func (s *scanner) scanCommits(ctx context.Context) error {
+	change := s.change
+	tip := cmp.Or(change.Tip, change.Head)
+	commits, err := change.Repository.Commits(ctx, tip, []string{change.Base, change.Target}, maxScannedCommits+1)
+	if err != nil {
+		return fmt.Errorf("list the commits: %w", err)
+	}
+	if len(commits) > maxScannedCommits {
+		commits = commits[:maxScannedCommits]
+		s.note(fmt.Sprintf("The secret scan read the whole change, but only the newest %d commits one by one. "+
+			"A secret that an older commit added, and that is gone again, is not reported.", maxScannedCommits))
+	}
+	if len(commits) == 1 && commits[0].ID == change.Head && slices.Equal(commits[0].Parents, []string{change.Base}) {
+		return nil // That commit is the whole change, which is scanned.
+	}
+	seen := maps.Clone(s.inHead)
+	for _, commit := range slices.Backward(commits) {
+		if err := s.scanCommit(ctx, commit, seen); err != nil {
+			return fmt.Errorf("scan commit %.7s for secrets: %w", commit.ID, err)
+		}
+	}
+	return nil
+}
+
+// scanCommit reports what no parent had, so a merge is not blamed for what it brings from the base.
+// seen holds the secrets that are reported already, or were there before the change.
+func (s *scanner) scanCommit(ctx context.Context, commit source.Commit, seen map[secret.Digest]bool) error {
+	var edits []secret.Edit
+	// A merge from the base differs least from its last parent, and that comparison usually settles it.
+	for i, parent := range slices.Backward(commit.Parents) {
+		against, err := s.newSecrets(ctx, parent, commit.ID, seen)
+		if err != nil {
+			return err
+		}
+		if i < len(commit.Parents)-1 {
+			against = keepAdditions(against, func(digest secret.Digest) bool { return adds(edits, digest) })
+		}
+		edits = against
+		if len(edits) == 0 {
+			return nil
+		}
+	}
+	for _, edit := range edits {
+		s.report(edit, commit.ID, true)
+		for _, added := range edit.Added {
+			seen[added.Digest] = true
+		}
+	}
+	return nil
+}
+
+// newSecrets gives the files that add a secret which is not yet seen. What the parent held counts as seen.
+func (s *scanner) newSecrets(
+	ctx context.Context, parent, commit string, seen map[secret.Digest]bool,
+) ([]secret.Edit, error) {
+	files, err := s.change.Repository.Diff(ctx, parent, commit)
+	if err != nil {
+		return nil, err
+	}
+	var edits []secret.Edit
+	for _, file := range files {
+		if file.TooLarge && file.Status != diff.Deleted && !slices.Contains(s.tooLarge, shownPath(file.Path)) {
+			s.note("The secret scan left out files of earlier commits that are too large to compare.")
+		}
+		edit, err := s.redact(ctx, parent, commit, file)
+		if err != nil {
+			return nil, err
+		}
+		for _, digest := range edit.Before.Secrets {
+			seen[digest] = true
+		}
+		if len(edit.Added) > 0 {
+			edits = append(edits, edit)
+		}
+	}
+	return keepAdditions(edits, func(digest secret.Digest) bool { return !seen[digest] }), nil
+}
+
+func keepAdditions(edits []secret.Edit, keep func(secret.Digest) bool) (kept []secret.Edit) {
+	for _, edit := range edits {
+		edit.Added = slices.DeleteFunc(edit.Added, func(added secret.Addition) bool { return !keep(added.Digest) })
+		if len(edit.Added) > 0 {
+			kept = append(kept, edit)
+		}
+	}
+	return kept
+}
+
+func adds(edits []secret.Edit, digest secret.Digest) bool {
+	return slices.ContainsFunc(edits, func(edit secret.Edit) bool {
+		return slices.ContainsFunc(edit.Added, func(added secret.Addition) bool { return added.Digest == digest })
+	})
+}

@@ -1,0 +1,148 @@
+package secret
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/pkg/diff"
+)
+
+// Digest tells one secret from another without holding its value.
+type Digest = uint64
+
+// Edit is one changed file with its secrets masked, and what the change did to them.
+type Edit struct {
+	// File has the masked lines.
+	File          diff.File
+	Before, After Side
+	// Added are the secrets on added lines, in order.
+	Added []Addition
+}
+
+// Addition is a secret that a change adds.
+type Addition struct {
+	Rule, Description string
+	Digest            Digest
+	// Line is the first of its lines that the change adds.
+	Line int
+}
+
+// Side is a file before or after a change.
+type Side struct {
+	// Lines are masked. They are all of the file if Whole is set, and otherwise those of its hunks.
+	Lines []string
+	Whole bool
+	// Secrets are all that the lines held, those that are not reported too.
+	Secrets []Digest
+
+	numbers  []int
+	reported []located
+}
+
+// Index turns a line's number in the file into its place in Lines.
+func (s Side) Index(number int) int {
+	if s.Whole {
+		return number - 1
+	}
+	i, _ := slices.BinarySearch(s.numbers, number)
+	return i
+}
+
+// RedactEdit is Redact for a changed file. It masks each side's whole content, so that a hunk in the
+// middle of a key is masked too. Where the content is empty, it goes by that side's hunks alone.
+func (k *Known) RedactEdit(file diff.File, before, after string) Edit {
+	edit := Edit{
+		File:   file,
+		Before: k.redactSide(cmp.Or(file.OldPath, file.Path), before, file.Hunks, func(l diff.Line) int { return l.Old }),
+		After:  k.redactSide(file.Path, after, file.Hunks, func(l diff.Line) int { return l.New }),
+	}
+	edit.File.Hunks = make([]diff.Hunk, len(file.Hunks))
+	for h, hunk := range file.Hunks {
+		lines := slices.Clone(hunk.Lines)
+		for i, line := range lines {
+			if line.New == 0 {
+				lines[i].Text = edit.Before.Lines[edit.Before.Index(line.Old)]
+			} else {
+				lines[i].Text = edit.After.Lines[edit.After.Index(line.New)]
+			}
+		}
+		edit.File.Hunks[h].Lines = lines
+	}
+	edit.Added = additions(file, edit.After)
+	return edit
+}
+
+func (k *Known) redactSide(path, content string, hunks []diff.Hunk, number func(diff.Line) int) Side {
+	side := Side{Whole: content != ""}
+	all := strings.Split(content, "\n")
+	var texts []string
+	for _, hunk := range hunks {
+		for _, line := range hunk.Lines {
+			if n := number(line); n > 0 {
+				side.numbers, texts = append(side.numbers, n), append(texts, line.Text)
+				side.Whole = side.Whole && n <= len(all) && all[n-1] == line.Text
+			}
+		}
+	}
+	if !side.Whole {
+		content = strings.Join(texts, "\n")
+	}
+	hits := scan(path, content)
+	for _, h := range hits {
+		side.Secrets = append(side.Secrets, h.digest(content))
+	}
+	side.Lines = strings.Split(k.redact(content, hits), "\n")
+	side.reported = matches(path, content, hits)
+	return side
+}
+
+func additions(file diff.File, after Side) (added []Addition) {
+	left := after.reported
+	for _, hunk := range file.Hunks {
+		for _, line := range hunk.Lines {
+			if line.Old != 0 {
+				continue
+			}
+			at := after.Index(line.New) + 1
+			for len(left) > 0 && left[0].EndLine < at {
+				left = left[1:]
+			}
+			if len(left) > 0 && left[0].StartLine <= at {
+				added = append(added, Addition{left[0].Rule, left[0].Description, left[0].digest, line.New})
+				left = left[1:]
+			}
+		}
+	}
+	return added
+}
+
+func (h hit) digest(text string) Digest {
+	sum := sha256.New()
+	for _, piece := range h.pieces {
+		sum.Write([]byte(text[piece.start:piece.end]))
+	}
+	return binary.BigEndian.Uint64(sum.Sum(nil))
+}
+
+// MayBeInsideKey reports whether an added line could be part of a private key that begins outside its hunk.
+func MayBeInsideKey(file diff.File) bool {
+	const shortestRun = 60
+	for _, hunk := range file.Hunks {
+		for _, line := range hunk.Lines {
+			run := 0
+			for i := 0; line.Old == 0 && i < len(line.Text); i++ {
+				run++
+				if !isBase64(line.Text[i]) {
+					run = 0
+				}
+				if run == shortestRun {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
