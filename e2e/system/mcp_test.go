@@ -53,6 +53,7 @@ func TestAnEditorListsAndCallsEveryTool(t *testing.T) {
 	require.Len(t, listed.Tools, len(calls))
 	for _, tool := range listed.Tools {
 		require.Contains(t, calls, tool.Name)
+		assert.Equal(t, tool.Name != "review", tool.Annotations.ReadOnlyHint, tool.Name)
 		text, failed := call(tool.Name, calls[tool.Name].arguments)
 		assert.False(t, failed, text)
 		assert.Contains(t, text, calls[tool.Name].want)

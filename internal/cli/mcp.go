@@ -34,20 +34,42 @@ type (
 	}
 )
 
+var (
+	searchTool = &mcp.Tool{
+		Name:        "search",
+		Description: "Search an indexed repository's code, docs and issues, by meaning and by keywords.",
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+	}
+	askTool = &mcp.Tool{
+		Name:        "ask",
+		Description: "Answer a question about an indexed repository, with checked sources. It asks the model.",
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+	}
+	// An editor may run a read-only tool without asking, and this one can run the checkout's code.
+	reviewTool = &mcp.Tool{
+		Name: "review",
+		Description: "Review the working tree's changes with four specialists. It sends them to the model. " +
+			"With run_tests, it also installs the dependencies and runs the tests in the sandbox.",
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: false},
+	}
+)
+
 func newMCP() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "mcp",
 		Short: "Offer search, ask and review to an editor, over the Model Context Protocol",
-		Long:  "Serve the Model Context Protocol on standard input and output, for the checkout that this runs in. Nothing is posted or changed.",
-		Args:  cobra.NoArgs,
+		Long: "Serve the Model Context Protocol on standard input and output, for the checkout that this runs in.\n" +
+			"Nothing is posted, and the checkout is not changed. The tools search and ask are marked read-only.\n" +
+			"The tool review is not: it sends the change to the model, and can install and run its tests in the sandbox.",
+		Args: cobra.NoArgs,
 		RunE: action(func(command *cobra.Command, _ []string) error {
 			if _, err := wire(command); err != nil {
 				return err
 			}
 			server := mcp.NewServer(&mcp.Implementation{Name: "assay", Version: version()}, nil)
-			addTool(server, command, "search", "Search an indexed repository's code, docs and issues, by meaning and by keywords.", (*wiring).mcpSearch)
-			addTool(server, command, "ask", "Answer a question about an indexed repository, with checked sources.", (*wiring).mcpAsk)
-			addTool(server, command, "review", "Review the working tree's changes with four specialists.", (*wiring).mcpReview)
+			addTool(server, command, searchTool, (*wiring).mcpSearch)
+			addTool(server, command, askTool, (*wiring).mcpAsk)
+			addTool(server, command, reviewTool, (*wiring).mcpReview)
 			if err := server.Run(command.Context(), &mcp.StdioTransport{}); !errors.Is(err, context.Canceled) {
 				return err
 			}
@@ -59,8 +81,10 @@ func newMCP() *cobra.Command {
 }
 
 // addTool wires each call afresh, as a command would be, so that budgets and open files end with it.
-func addTool[In, Out any](server *mcp.Server, command *cobra.Command, name, description string, run func(*wiring, context.Context, In) (Out, error)) {
-	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+func addTool[In, Out any](
+	server *mcp.Server, command *cobra.Command, tool *mcp.Tool,
+	run func(*wiring, context.Context, In) (Out, error),
+) {
 	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, out Out, _ error) {
 		w, err := wire(command)
 		if err != nil {
