@@ -5,13 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/index"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
@@ -23,10 +28,10 @@ func newPurge() *cobra.Command {
 		Use:   "purge OWNER/REPO|ID --yes",
 		Short: "Delete all that is held on a repository, and switch it off",
 		Long: "Delete a repository's records, runs, rules, assistant, index and cached source, and switch it off so that none comes back.\n" +
-			"What was posted on GitHub stays.",
+			"An embedded queue stops for a moment while its files are rewritten. What was posted on GitHub stays.",
 		Args: cobra.ExactArgs(1),
 		RunE: operate(func(ctx context.Context, s *state, args []string) error {
-			repository, err := s.findRepository(ctx, args[0])
+			repository, err := s.findHeld(ctx, args[0])
 			switch {
 			case err != nil:
 				return err
@@ -43,42 +48,124 @@ func newPurge() *cobra.Command {
 	return command
 }
 
+// findHeld also finds a repository that only the one-shot commands have met. One that GitHub does not know gets its id in the index.
+func (s *state) findHeld(ctx context.Context, name string) (*pb.Repository, error) {
+	repository, err := s.findRepository(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if repository != nil || !s.hasIndex() {
+		return repository, nil
+	}
+	k, err := s.knowledge()
+	if err != nil {
+		return nil, err
+	}
+	_, err = k.store.Repository(ctx, corpus.LocalID(name))
+	if errors.Is(err, corpus.ErrNotIndexed) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	owner, short, _ := strings.Cut(name, "/")
+	repository = &pb.Repository{Id: corpus.LocalID(name), Owner: owner, Name: short}
+	// A copy in the cache of repositories goes by GitHub's id.
+	if copies, _ := fs.Glob(os.DirFS(s.config.DataDir), "git/*.git"); len(copies) == 0 {
+		return repository, nil
+	}
+	client, err := s.github()
+	if err != nil {
+		return nil, err
+	}
+	info, err := client.Repo(github.RepoOf(&pb.Repository{Owner: owner, Name: short}), github.PriorityPerson).Info(ctx)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "assay: if %s was fetched from GitHub, purge it by its id too: %v\n", name, err)
+		return repository, nil
+	}
+	repository.Id = info.ID
+	return repository, nil
+}
+
+// hasIndex is false where only a running indexer can reach the index.
+func (w *wiring) hasIndex() bool { return w.config.Qdrant.URL != "" || w.config.NATS.URL == "" }
+
 func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 	id, name := repository.GetId(), fmt.Sprint(repository.GetId())
 	if repository.GetName() != "" {
 		name = records.FullName(repository)
 	}
-	if err := s.setRules(ctx, &pb.RolloutRule{Mode: pb.Mode_MODE_OFF, Repository: name, RepositoryId: id}); err != nil {
-		return err
-	}
-	// Running jobs end when they miss their records. The second round takes what they wrote meanwhile.
-	var purged queue.Purged
-	for round := range 2 {
-		var err error
-		if err = errors.Join(s.queue.Purge(ctx, id), s.records.Purge(ctx, repository)); err == nil {
-			purged, err = s.queue.PurgeCaches(id, max(s.scaled(3*time.Second), time.Second))
-		}
-		if err != nil && round == 1 {
-			return fmt.Errorf("%w; run `assay purge %d --yes` again", err, id)
-		}
-	}
-	hasIndex := s.config.Qdrant.URL != "" || s.config.NATS.URL == ""
-	if err := s.forget(ctx, id, hasIndex); err != nil {
-		return err
-	}
-	if hasIndex {
-		if err := s.forget(ctx, corpus.LocalID(name), true); err != nil {
+	if id == corpus.LocalID(name) {
+		if err := s.purgeDisk(ctx, id); err != nil {
 			return err
 		}
-	} else if !purged.Index {
-		return fmt.Errorf("all but the index is purged, because no indexer answered; start one or set ASSAY_QDRANT_URL, and run `assay purge %d --yes`", id)
+		_, err := fmt.Printf("%s is purged from the index.\n", name)
+		return err
 	}
-	_, err := fmt.Printf("%s is purged and off. Running processes that emptied their caches: %d.\n", name, purged.Processes)
+	purged, err := s.purgeShared(ctx, repository, name)
+	if err == nil {
+		err = s.purgeDisk(ctx, id, corpus.LocalID(name))
+	}
+	if err != nil {
+		return fmt.Errorf("%w; run `assay purge %d --yes` again", err, id)
+	}
+	if !s.hasIndex() && !purged.Index {
+		return fmt.Errorf("all but the index is purged, because no indexer answered; "+
+			"start one or set ASSAY_QDRANT_URL, and run `assay purge %d --yes`", id)
+	}
+	_, err = fmt.Printf("%s is purged and off. Running processes that emptied their caches: %d.\n", name, purged.Processes)
 	return err
 }
 
-// forget empties this process's own caches of a repository, and the index too if asked.
-func (w *wiring) forget(ctx context.Context, id int64, index bool) error {
+// purgeShared switches a repository off, and deletes what the queue, the records and the running processes hold of it.
+func (s *state) purgeShared(ctx context.Context, repository *pb.Repository, name string) (purged queue.Purged, err error) {
+	id := repository.GetId()
+	if err := s.setRules(ctx, &pb.RolloutRule{Mode: pb.Mode_MODE_OFF, Repository: name, RepositoryId: id}); err != nil {
+		return purged, err
+	}
+	// Running jobs end when they miss their records. The second round takes what they wrote meanwhile, and its result counts.
+	for range 2 {
+		err = errors.Join(s.queue.Purge(ctx, id), s.records.Purge(ctx, repository))
+		if err == nil {
+			purged, err = s.queue.PurgeCaches(ctx, id, 3*time.Second)
+		}
+	}
+	return purged, err
+}
+
+// purgeDisk empties this machine's caches, and rewrites the files in which deleted text would stay.
+func (s *state) purgeDisk(ctx context.Context, ids ...int64) error {
+	for _, id := range ids {
+		if err := s.dropCopies(ctx, id, s.hasIndex()); err != nil {
+			return err
+		}
+	}
+	if err := index.Scrub(ctx, s.indexDir()); err != nil {
+		return err
+	}
+	if s.scrub == nil {
+		return nil
+	}
+	if err := s.scrub(ctx); err != nil {
+		return fmt.Errorf("rewrite the queue's files: %w", err)
+	}
+	return nil
+}
+
+// forget is a running process's part in a purge.
+func (w *wiring) forget(ctx context.Context, id int64, ownsIndex bool) error {
+	if err := w.dropCopies(ctx, id, ownsIndex); err != nil {
+		return err
+	}
+	// With an embedded queue the command has this same folder, and scrubs the index itself.
+	if !ownsIndex || w.config.NATS.URL == "" {
+		return nil
+	}
+	return index.Scrub(ctx, w.indexDir())
+}
+
+// dropCopies empties this process's own caches of a repository, and the index too if asked.
+func (w *wiring) dropCopies(ctx context.Context, id int64, fromIndex bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cache, err := w.gitCache()
@@ -86,7 +173,7 @@ func (w *wiring) forget(ctx context.Context, id int64, index bool) error {
 		return err
 	}
 	err = errors.Join(cache.Remove(ctx, id), verify.Forget(w.dependenciesDir(), strconv.FormatInt(id, 10)))
-	if !index {
+	if !fromIndex {
 		return err
 	}
 	k, indexErr := w.knowledge()

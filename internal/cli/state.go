@@ -22,8 +22,10 @@ import (
 // state is a command's view of an installation, whether or not that is running.
 type state struct {
 	*wiring
-	js      jetstream.JetStream
-	room    func() error
+	js   jetstream.JetStream
+	room func() error
+	// scrub is set for a command on an embedded queue.
+	scrub   func(context.Context) error
 	queue   *queue.Queue
 	records *records.Store
 }
@@ -52,13 +54,28 @@ func operate(run func(ctx context.Context, s *state, args []string) error) func(
 			return err
 		}
 		defer w.close()
-		// Only these two make sense before the first start.
-		s, err := w.openState(command.Context(), command.Name() == "restore" || command.Name() == "rollout" && len(args) > 0)
+		s, err := w.openState(command.Context(), w.worksBeforeFirstStart(command.Name(), args))
 		if err != nil {
 			return err
 		}
 		return run(command.Context(), s, args)
 	})
+}
+
+// worksBeforeFirstStart reports whether a command has something to do where no server has ever run.
+func (w *wiring) worksBeforeFirstStart(command string, args []string) bool {
+	switch command {
+	case "restore":
+		return true
+	case "rollout":
+		return len(args) > 0
+	case "purge":
+		// The one-shot commands fill the index and the caches too.
+		_, indexErr := os.Stat(w.indexDir())
+		_, cacheErr := os.Stat(filepath.Join(w.config.DataDir, "git"))
+		return indexErr == nil || cacheErr == nil
+	}
+	return false
 }
 
 func (w *wiring) natsDir() string { return filepath.Join(w.config.DataDir, "nats") }
@@ -111,7 +128,7 @@ func (w *wiring) openState(ctx context.Context, create bool) (*state, error) {
 		return nil, err
 	}
 	w.onClose(connection.Close)
-	s := &state{wiring: w, js: connection.JetStream}
+	s := &state{wiring: w, js: connection.JetStream, scrub: connection.Scrub}
 	return s, s.open(ctx, false, true)
 }
 

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -14,7 +15,9 @@ type Connection struct {
 	JetStream jetstream.JetStream
 	// Room, for an embedded server, fails while its disk is nearly full.
 	Room func() error
-	stop func()
+	// Scrub, for an embedded server, rewrites its files so that they hold no deleted message.
+	Scrub func(context.Context) error
+	stop  func()
 }
 
 // Close ends the link, and the server if it is embedded.

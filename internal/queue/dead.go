@@ -26,8 +26,10 @@ type DeadLetter struct {
 func (d DeadLetter) About() string { return describe(d.Message) }
 
 // RepositoryID is zero for a message about no one repository.
-func (d DeadLetter) RepositoryID() int64 {
-	switch m := d.Message.(type) {
+func (d DeadLetter) RepositoryID() int64 { return repositoryOf(d.Message) }
+
+func repositoryOf(message proto.Message) int64 {
+	switch m := message.(type) {
 	case interface{ GetRepositoryId() int64 }:
 		return m.GetRepositoryId()
 	case interface{ GetRepository() *pb.Repository }:
@@ -98,11 +100,11 @@ func (q *Queue) Republish(ctx context.Context, letter DeadLetter) error {
 	return q.store(ctx, routes()[at].subject(), letter.GetPayload())
 }
 
-// Discard deletes a dead letter.
+// Discard erases a dead letter, so that its text does not stay on the disk.
 func (q *Queue) Discard(ctx context.Context, letter DeadLetter) error {
 	stream, err := q.js.Stream(ctx, deadStream)
 	if err != nil {
 		return err
 	}
-	return stream.DeleteMsg(ctx, letter.ID)
+	return stream.SecureDeleteMsg(ctx, letter.ID)
 }

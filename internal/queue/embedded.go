@@ -43,7 +43,7 @@ func Embed(dir string, log *zap.Logger) (*Connection, error) {
 	}
 	e := &embedded{dir: dir, log: log.Named("nats").Sugar()}
 	var connection *Connection
-	err := e.start()
+	err := e.resume()
 	if err == nil {
 		connection, err = connect("", log, nats.InProcessServer(e))
 	}
@@ -51,18 +51,22 @@ func Embed(dir string, log *zap.Logger) (*Connection, error) {
 		e.stop()
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	closeSocket, err := serveSocket(dir, e)
-	if err != nil {
-		log.Warn("commands such as `assay runs` cannot reach this process", zap.Error(err))
-		closeSocket = func() {}
-	}
 	ctx, cancel := context.WithCancel(context.Background())
+	closeSocket, socketErr := serveSocket(dir, socketName, func(client net.Conn) { relay(client, e) })
+	closeScrub, scrubErr := serveSocket(dir, scrubSocket, func(client net.Conn) { e.answerScrub(ctx, client) })
+	if err := errors.Join(socketErr, scrubErr); err != nil {
+		log.Warn("commands such as `assay runs` cannot reach this process", zap.Error(err))
+	}
 	var mending sync.WaitGroup
 	mending.Go(func() { e.mend(ctx) })
-	connection.Room, connection.stop = e.room, func() {
+	connection.Room, connection.Scrub = e.room, e.scrub
+	connection.stop = func() {
 		cancel()
 		mending.Wait()
 		closeSocket()
+		closeScrub()
+		e.restarting.Lock()
+		defer e.restarting.Unlock()
 		e.stop()
 		_ = lock.Unlock()
 	}
@@ -71,19 +75,36 @@ func Embed(dir string, log *zap.Logger) (*Connection, error) {
 
 // embedded stands for one server after another on the same folder.
 type embedded struct {
-	dir     string
-	log     *zap.SugaredLogger
-	current atomic.Pointer[server.Server]
-	damaged atomic.Bool
+	dir string
+	log *zap.SugaredLogger
+	// lazy is for a copy, which is synced once at its end.
+	lazy bool
+	// restarting is held by whoever stops the server.
+	restarting sync.Mutex
+	current    atomic.Pointer[server.Server]
+	damaged    atomic.Bool
 }
 
 func (e *embedded) InProcessConn() (net.Conn, error) { return e.current.Load().InProcessConn() }
+
+// resume starts the server on what a crash, a failed write or a scrub has left. If it cannot, mend tries again.
+func (e *embedded) resume() error {
+	e.damaged.Store(false)
+	err := tidyStore(e.dir)
+	if err == nil {
+		err = e.start()
+	}
+	if err != nil {
+		e.damaged.Store(true)
+	}
+	return err
+}
 
 func (e *embedded) start() error {
 	started, err := server.NewServer(&server.Options{
 		ServerName: "assay", JetStream: true, StoreDir: e.dir, DontListen: true, NoSigs: true,
 		// The default is to sync every two minutes, which loses acknowledged events in a power cut.
-		SyncAlways: true,
+		SyncAlways: !e.lazy,
 		// The default goes by what is free at the start, and would outlast a disk that was nearly full then.
 		JetStreamMaxStore: 1 << 50,
 	})
@@ -128,12 +149,12 @@ func (e *embedded) mend(ctx context.Context) {
 			continue
 		}
 		e.log.Warn("starting the queue again after a failed write")
+		e.restarting.Lock()
 		e.stop()
-		e.damaged.Store(false)
-		if err := e.start(); err != nil {
+		if err := e.resume(); err != nil {
 			e.log.Error(err)
-			e.damaged.Store(true)
 		}
+		e.restarting.Unlock()
 	}
 }
 

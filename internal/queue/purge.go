@@ -3,11 +3,15 @@ package queue
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -18,9 +22,16 @@ const purgeSubject = "assay.purge"
 // indexHeader marks the answer of a process that has emptied the index too.
 const indexHeader = "Assay-Index"
 
+// startedHeader marks a process's first answer, which says that its result will follow.
+const startedHeader = "Assay-Started"
+
+// purgeTimeout bounds the wait for a process that has started, and may have been killed since.
+const purgeTimeout = 10 * time.Minute
+
 // OnPurge has this process answer PurgeCaches until its connection closes.
 func (q *Queue) OnPurge(ownsIndex bool, purge func(repositoryID int64) error) error {
 	_, err := q.js.Conn().Subscribe(purgeSubject, func(message *nats.Msg) {
+		_ = message.RespondMsg(&nats.Msg{Header: nats.Header{startedHeader: {"true"}}})
 		id, err := strconv.ParseInt(string(message.Data), 10, 64)
 		if err == nil {
 			err = purge(id)
@@ -40,8 +51,9 @@ type Purged struct {
 	Index     bool
 }
 
-// PurgeCaches asks every running process to forget a repository, and counts those that did within the wait.
-func (q *Queue) PurgeCaches(repositoryID int64, wait time.Duration) (purged Purged, err error) {
+// PurgeCaches asks every running process to forget a repository, and counts those that did.
+// A process has the wait to say that it has started, and then as long as it needs.
+func (q *Queue) PurgeCaches(ctx context.Context, repositoryID int64, wait time.Duration) (purged Purged, err error) {
 	conn := q.js.Conn()
 	answers, err := conn.SubscribeSync(conn.NewRespInbox())
 	if err != nil {
@@ -52,28 +64,39 @@ func (q *Queue) PurgeCaches(repositoryID int64, wait time.Duration) (purged Purg
 		return purged, err
 	}
 	var problems []error
-	for {
-		answer, err := answers.NextMsg(wait)
+	for working := 0; ; {
+		limit := wait
+		if working > 0 {
+			limit = purgeTimeout
+		}
+		next, cancel := context.WithTimeout(ctx, limit)
+		answer, err := answers.NextMsgWithContext(next)
+		cancel()
+		silent := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders)
 		switch {
-		case errors.Is(err, nats.ErrTimeout), errors.Is(err, nats.ErrNoResponders):
+		case silent && working > 0:
+			return purged, errors.New("a process did not finish emptying its caches")
+		case silent:
 			return purged, errors.Join(problems...)
 		case err != nil:
 			return purged, err
+		case answer.Header.Get(startedHeader) != "":
+			working++
 		case len(answer.Data) > 0:
+			working--
 			problems = append(problems, errors.New(string(answer.Data)))
 		default:
+			working--
 			purged = Purged{purged.Processes + 1, purged.Index || answer.Header.Get(indexHeader) == "true"}
 		}
 	}
 }
 
-// Purge removes a repository's dead letters and its jobs that wait in lanes.
+// Purge removes a repository's events, jobs and dead letters, those that wait in lanes included.
 func (q *Queue) Purge(ctx context.Context, repositoryID int64) error {
-	letters, err := q.DeadLetters(ctx)
-	for _, letter := range letters {
-		if letter.RepositoryID() == repositoryID {
-			err = errors.Join(err, q.Discard(ctx, letter))
-		}
+	var err error
+	for _, name := range []string{eventStream, jobStream, deadStream} {
+		err = errors.Join(err, q.eraseMessages(ctx, name, repositoryID))
 	}
 	for _, topic := range []Topic[*pb.Job]{Prepare, Verify} {
 		for _, name := range []string{LaneOf(repositoryID, false), LaneOf(repositoryID, true)} {
@@ -84,4 +107,49 @@ func (q *Queue) Purge(ctx context.Context, repositoryID int64) error {
 		}
 	}
 	return err
+}
+
+// eraseMessages has the server overwrite each message, where a plain delete would leave its bytes on the disk.
+func (q *Queue) eraseMessages(ctx context.Context, name string, repositoryID int64) error {
+	stream, err := q.js.Stream(ctx, name)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", name, err)
+	}
+	for next, last := uint64(1), stream.CachedInfo().State.LastSeq; next <= last; {
+		stored, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(">"))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", name, err)
+		}
+		next = stored.Sequence + 1
+		if repositoryOfStored(name, stored) != repositoryID {
+			continue
+		}
+		if err := stream.SecureDeleteMsg(ctx, stored.Sequence); err != nil {
+			// A worker may have finished it meanwhile.
+			if _, readErr := stream.GetMsg(ctx, stored.Sequence); !errors.Is(readErr, jetstream.ErrMsgNotFound) {
+				return fmt.Errorf("erase a message of %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// repositoryOfStored is zero for a message that cannot be decoded.
+func repositoryOfStored(stream string, stored *jetstream.RawStreamMsg) int64 {
+	topic, payload := stored.Subject[strings.LastIndex(stored.Subject, ".")+1:], stored.Data
+	if stream == deadStream {
+		letter := &pb.DeadLetter{}
+		if proto.Unmarshal(stored.Data, letter) != nil {
+			return 0
+		}
+		topic, payload = letter.GetTopic(), letter.GetPayload()
+	}
+	message := messageOf(topic)
+	if proto.Unmarshal(payload, message) != nil {
+		return 0
+	}
+	return repositoryOf(message)
 }

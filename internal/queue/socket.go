@@ -20,32 +20,41 @@ var ErrInUse = errors.New("another assay is using it")
 
 // ConnectLocal links to the server that another process has embedded in dir.
 func ConnectLocal(dir string, log *zap.Logger) (*Connection, error) {
-	return connect("", log, nats.SetCustomDialer(socketDialer{dir}), nats.SkipHostLookup())
+	connection, err := connect("", log, nats.SetCustomDialer(socketDialer{dir}), nats.SkipHostLookup())
+	if err != nil {
+		return nil, err
+	}
+	connection.Scrub = func(ctx context.Context) error { return askForScrub(ctx, dir) }
+	return connection, nil
 }
 
 type socketDialer struct{ dir string }
 
-func (d socketDialer) Dial(string, string) (conn net.Conn, err error) {
-	err = withSocketPath(d.dir, func(path string) error {
-		conn, err = new(net.Dialer).DialContext(context.Background(), "unix", path)
+func (d socketDialer) Dial(string, string) (net.Conn, error) {
+	return dialSocket(context.Background(), d.dir, socketName)
+}
+
+func dialSocket(ctx context.Context, dir, name string) (conn net.Conn, err error) {
+	err = withSocketPath(dir, name, func(path string) error {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
 		return err
 	})
 	return conn, err
 }
 
-// serveSocket lets the folder's owner, and nobody else, reach the embedded server.
-func serveSocket(dir string, embedded nats.InProcessConnProvider) (stop func(), err error) {
-	socket := filepath.Join(dir, socketName)
+// serveSocket lets the folder's owner, and nobody else, connect. It gives a stop that can be called even after an error.
+func serveSocket(dir, name string, serve func(net.Conn)) (stop func(), err error) {
+	socket := filepath.Join(dir, name)
 	if err := errors.Join(os.Chmod(dir, 0o700), os.RemoveAll(socket)); err != nil {
-		return nil, err
+		return func() {}, err
 	}
 	var listener net.Listener
-	err = withSocketPath(dir, func(path string) error {
+	err = withSocketPath(dir, name, func(path string) error {
 		listener, err = new(net.ListenConfig).Listen(context.Background(), "unix", path)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return func() {}, err
 	}
 	stop = func() {
 		_ = listener.Close()
@@ -53,7 +62,7 @@ func serveSocket(dir string, embedded nats.InProcessConnProvider) (stop func(), 
 	}
 	if err := os.Chmod(socket, fs.FileMode(0o600)); err != nil {
 		stop()
-		return nil, err
+		return func() {}, err
 	}
 	go func() {
 		for {
@@ -61,7 +70,7 @@ func serveSocket(dir string, embedded nats.InProcessConnProvider) (stop func(), 
 			if err != nil {
 				return
 			}
-			go relay(client, embedded)
+			go serve(client)
 		}
 	}()
 	return stop, nil
@@ -81,10 +90,10 @@ func relay(client net.Conn, embedded nats.InProcessConnProvider) {
 }
 
 // withSocketPath goes through a short link where the path would not fit in a socket's address.
-func withSocketPath(dir string, use func(path string) error) error {
+func withSocketPath(dir, name string, use func(path string) error) error {
 	const longest = 100
 	dir, err := filepath.Abs(dir)
-	if path := filepath.Join(dir, socketName); err != nil {
+	if path := filepath.Join(dir, name); err != nil {
 		return err
 	} else if len(path) <= longest {
 		return use(path)
@@ -97,5 +106,5 @@ func withSocketPath(dir string, use func(path string) error) error {
 	if err := os.Symlink(dir, filepath.Join(short, "to")); err != nil {
 		return err
 	}
-	return use(filepath.Join(short, "to", socketName))
+	return use(filepath.Join(short, "to", name))
 }

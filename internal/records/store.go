@@ -91,7 +91,7 @@ func openBucket(ctx context.Context, js jetstream.JetStream, name string, retent
 	_, err := openStream(ctx, js, options, jetstream.StreamConfig{
 		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"},
 		MaxMsgsPerSubject: 1, MaxAge: retention, Discard: jetstream.DiscardNew,
-		AllowRollup: true, DenyDelete: true, AllowDirect: false,
+		AllowRollup: true, DenyDelete: deniesErasing(ctx, js, name), AllowDirect: false,
 	})
 	if err != nil {
 		return nil, err
