@@ -9,22 +9,73 @@ x-role: &role
   security_opt: [no-new-privileges]
   stop_grace_period: 35s
   depends_on: [nats]
-  # A variable that this file names comes from .env alone, and any other from assay.env alone. Every role sees that, so keep secrets out.
-  env_file: [{path: "${ASSAY_SETTINGS_FILE:-assay.env}", required: false}]
+  # Every role gets the settings of both files, but only its own secrets: see x-common.
+  env_file:
+    - {path: .env, required: false}
+    - {path: "${ASSAY_SETTINGS_FILE:-assay.env}", required: false}
 
-x-queue: &queue
+x-common: &common
   ASSAY_NATS_URL: nats://nats:4222
   ASSAY_NATS_USER: assay
   ASSAY_NATS_PASSWORD: ${ASSAY_NATS_PASSWORD:?run assay setup, or put a password into .env}
   ASSAY_METRICS_LISTEN: ":9090"
+  # Each secret is hidden here, and given back to the roles that need it.
+  GITHUB_TOKEN: ""
+  GITHUB_WEBHOOK_SECRET: ""
+  ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS: ""
+  ASSAY_GITHUB_APP_KEY: ""
+  ASSAY_GITHUB_CLIENT_SECRET: ""
+  ASSAY_NATS_INGRESS_PASSWORD: ""
+  ASSAY_QDRANT_API_KEY: ""
+  ASSAY_EMBEDDING_API_KEY: ""
+  GEMINI_API_KEY: ""
+  ASSAY_LLM_API_KEY: ""
+  ASSAY_LLM_FALLBACK_API_KEY: ""
+  ASSAY_LLM_LOCAL_API_KEY: ""
+  TAVILY_API_KEY: ""
+  ASSAY_SANDBOX_CREDENTIALS: ""
+  # What guards privacy or money counts wherever it is set, the shell and --env-file included.
+  # A role takes this value when the files above give none, and refuses to start when they give another.
+  ASSAY_ALSO_ROLLOUT_DEFAULT: ${ASSAY_ROLLOUT_DEFAULT:-}
+  ASSAY_ALSO_ROLLOUT_ALLOW: ${ASSAY_ROLLOUT_ALLOW:-}
+  ASSAY_ALSO_ROLLOUT_DENY: ${ASSAY_ROLLOUT_DENY:-}
+  ASSAY_ALSO_BIND_LOCAL: ${ASSAY_BIND_LOCAL:-}
+  ASSAY_ALSO_BIND_NONE: ${ASSAY_BIND_NONE:-}
+  ASSAY_ALSO_LOCKED_SETTINGS_FILE: ${ASSAY_LOCKED_SETTINGS_FILE:-}
+  ASSAY_ALSO_BUDGET_PULL: ${ASSAY_BUDGET_PULL:-}
+  ASSAY_ALSO_BUDGET_REPOSITORY_DAY: ${ASSAY_BUDGET_REPOSITORY_DAY:-}
+  ASSAY_ALSO_BUDGET_ORG_DAY: ${ASSAY_BUDGET_ORG_DAY:-}
+  ASSAY_ALSO_BUDGET_ORG_MONTH: ${ASSAY_BUDGET_ORG_MONTH:-}
+  ASSAY_ALSO_LLM_PROVIDER: ${ASSAY_LLM_PROVIDER:-}
+  ASSAY_ALSO_LLM_BASE_URL: ${ASSAY_LLM_BASE_URL:-}
+  ASSAY_ALSO_LLM_MODEL: ${ASSAY_LLM_MODEL:-}
+  ASSAY_ALSO_LLM_TASK_MODELS: ${ASSAY_LLM_TASK_MODELS:-}
+  ASSAY_ALSO_LLM_MAX_OUTPUT_TOKENS: ${ASSAY_LLM_MAX_OUTPUT_TOKENS:-}
+  ASSAY_ALSO_LLM_FALLBACK_PROVIDER: ${ASSAY_LLM_FALLBACK_PROVIDER:-}
+  ASSAY_ALSO_LLM_FALLBACK_BASE_URL: ${ASSAY_LLM_FALLBACK_BASE_URL:-}
+  ASSAY_ALSO_LLM_FALLBACK_MODEL: ${ASSAY_LLM_FALLBACK_MODEL:-}
+  ASSAY_ALSO_LLM_LOCAL_BASE_URL: ${ASSAY_LLM_LOCAL_BASE_URL:-}
+  ASSAY_ALSO_LLM_LOCAL_MODEL: ${ASSAY_LLM_LOCAL_MODEL:-}
+  ASSAY_ALSO_EMBEDDER: ${ASSAY_EMBEDDER:-}
+  ASSAY_ALSO_EMBEDDING_BASE_URL: ${ASSAY_EMBEDDING_BASE_URL:-}
+  ASSAY_ALSO_EMBEDDING_MODEL: ${ASSAY_EMBEDDING_MODEL:-}
+  ASSAY_ALSO_WEB_SEARCH_PROVIDER: ${ASSAY_WEB_SEARCH_PROVIDER:-}
+  ASSAY_ALSO_WEB_SEARCH_URL: ${ASSAY_WEB_SEARCH_URL:-}
+  ASSAY_ALSO_SANDBOX_FORKS: ${ASSAY_SANDBOX_FORKS:-}
+  ASSAY_ALSO_ANSWER_MAX_STEPS: ${ASSAY_ANSWER_MAX_STEPS:-}
+  ASSAY_ALSO_ANSWER_MAX_TOKENS: ${ASSAY_ANSWER_MAX_TOKENS:-}
+  ASSAY_ALSO_REVIEW_TOTAL_TOKENS: ${ASSAY_REVIEW_TOTAL_TOKENS:-}
+  ASSAY_ALSO_PORTAL_WIDGET_PER_VISITOR: ${ASSAY_PORTAL_WIDGET_PER_VISITOR:-}
+  ASSAY_ALSO_PORTAL_WIDGET_PER_DAY: ${ASSAY_PORTAL_WIDGET_PER_DAY:-}
+  ASSAY_ALSO_PORTAL_CHAT_PER_PERSON: ${ASSAY_PORTAL_CHAT_PER_PERSON:-}
 
+# In a list of merges the first wins, so each role names *common last.
 x-github: &github
   ASSAY_GITHUB_API_URL: ${ASSAY_GITHUB_API_URL:-}
   ASSAY_GITHUB_APP_ID: ${ASSAY_GITHUB_APP_ID:-}
   ASSAY_GITHUB_APP_KEY: ${ASSAY_GITHUB_APP_KEY:-}
   GITHUB_TOKEN: ${GITHUB_TOKEN:-}
   ASSAY_PUBLIC_URL: ${ASSAY_PUBLIC_URL:-}
-  ASSAY_ROLLOUT_ALLOW: ${ASSAY_ROLLOUT_ALLOW:-}
 
 x-index: &index
   ASSAY_QDRANT_URL: http://qdrant:6334
@@ -33,9 +84,6 @@ x-index: &index
 
 x-model: &model
   GEMINI_API_KEY: ${GEMINI_API_KEY:-}
-  ASSAY_LLM_PROVIDER: ${ASSAY_LLM_PROVIDER:-}
-  ASSAY_LLM_BASE_URL: ${ASSAY_LLM_BASE_URL:-}
-  ASSAY_LLM_MODEL: ${ASSAY_LLM_MODEL:-}
   ASSAY_LLM_API_KEY: ${ASSAY_LLM_API_KEY:-}
   ASSAY_LLM_FALLBACK_API_KEY: ${ASSAY_LLM_FALLBACK_API_KEY:-}
   ASSAY_LLM_LOCAL_API_KEY: ${ASSAY_LLM_LOCAL_API_KEY:-}
@@ -65,7 +113,7 @@ services:
     command: [serve, ingress]
     ports: ["${WEBHOOK_PORT:-127.0.0.1:8080}:8080"]
     environment:
-      <<: *queue
+      <<: *common
       GITHUB_WEBHOOK_SECRET: ${GITHUB_WEBHOOK_SECRET:?run assay setup}
       ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS: ${ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS:-}
 
@@ -73,26 +121,26 @@ services:
     <<: *role
     command: [serve, dispatcher]
     environment:
-      <<: [*queue, *github]
+      <<: [*github, *common]
       ASSAY_GITHUB_HOOK: ${ASSAY_GITHUB_HOOK:-}
 
   indexer:
     <<: *role
     command: [serve, indexer]
     environment:
-      <<: [*queue, *github, *index]
+      <<: [*github, *index, *common]
 
   reviewer:
     <<: *role
     command: [serve, reviewer]
     environment:
-      <<: [*queue, *github, *index, *model]
+      <<: [*github, *index, *model, *common]
 
   responder:
     <<: *role
     command: [serve, responder]
     environment:
-      <<: [*queue, *github, *index, *model]
+      <<: [*github, *index, *model, *common]
       TAVILY_API_KEY: ${TAVILY_API_KEY:-}
 
   sandbox:
@@ -102,21 +150,21 @@ services:
     user: "0:0"
     volumes: ["${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock"]
     environment:
-      <<: [*queue, *github]
+      <<: [*github, *common]
       ASSAY_SANDBOX_CREDENTIALS: ${ASSAY_SANDBOX_CREDENTIALS:-}
 
   reporter:
     <<: *role
     command: [serve, reporter]
     environment:
-      <<: [*queue, *github]
+      <<: [*github, *common]
 
   portal:
     <<: *role
     command: [serve, portal]
     ports: ["${PORTAL_PORT:-127.0.0.1:8081}:8080"]
     environment:
-      <<: [*queue, *github, *index, *model]
+      <<: [*github, *index, *model, *common]
       ASSAY_PUBLIC_URL: ${ASSAY_PUBLIC_URL:-http://localhost:8081}
       ASSAY_GITHUB_CLIENT_ID: ${ASSAY_GITHUB_CLIENT_ID:-}
       ASSAY_GITHUB_CLIENT_SECRET: ${ASSAY_GITHUB_CLIENT_SECRET:-}

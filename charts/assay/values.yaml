@@ -5,7 +5,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The Secret that `assay setup --format kubernetes` writes. Its keys are Assay's variables, and each role gets only those that it needs.
+# The Secret that `assay setup --format kubernetes` writes. Its keys are Assay's variables, and each role gets only the secrets that it needs.
+# Every role gets its models' names, bindings, allow and deny lists, budgets and locked settings.
 existingSecret: assay
 # A Secret with ASSAY_NATS_PASSWORD, ASSAY_NATS_INGRESS_PASSWORD and ASSAY_QDRANT_API_KEY. Empty has the chart make one,
 # which needs a cluster to read it back from: with `helm template` or Argo CD, name your own.

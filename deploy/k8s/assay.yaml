@@ -500,12 +500,43 @@ spec:
             - {name: ASSAY_NATS_REPLICAS, value: "1"}
             - {name: ASSAY_NATS_URL, value: "nats://assay-nats.assay.svc:4222"}
             - {name: ASSAY_NATS_USER, value: "assay"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_GITHUB_HOOK, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_HOOK, optional: true}}}
-            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
             - {name: ASSAY_NATS_PASSWORD, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_NATS_PASSWORD}}}
           ports:
             - {name: metrics, containerPort: 9090}
@@ -580,6 +611,38 @@ spec:
             - {name: ASSAY_NATS_URL, value: "nats://assay-nats.assay.svc:4222"}
             - {name: ASSAY_NATS_USER, value: "assay"}
             - {name: ASSAY_QDRANT_URL, value: "http://assay-qdrant.assay.svc:6334"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}
@@ -659,6 +722,38 @@ spec:
             - {name: ASSAY_NATS_REPLICAS, value: "1"}
             - {name: ASSAY_NATS_URL, value: "nats://assay-nats.assay.svc:4222"}
             - {name: ASSAY_NATS_USER, value: "ingress"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: GITHUB_WEBHOOK_SECRET, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_WEBHOOK_SECRET, optional: false}}}
             - {name: ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS, optional: true}}}
             - {name: ASSAY_NATS_PASSWORD, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_NATS_INGRESS_PASSWORD}}}
@@ -738,20 +833,48 @@ spec:
             - {name: ASSAY_NATS_URL, value: "nats://assay-nats.assay.svc:4222"}
             - {name: ASSAY_NATS_USER, value: "assay"}
             - {name: ASSAY_QDRANT_URL, value: "http://assay-qdrant.assay.svc:6334"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_EMBEDDING_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_API_KEY, optional: true}}}
             - {name: GEMINI_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: GEMINI_API_KEY, optional: true}}}
-            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
-            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
-            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
             - {name: ASSAY_LLM_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_API_KEY, optional: true}}}
             - {name: ASSAY_LLM_FALLBACK_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_API_KEY, optional: true}}}
             - {name: ASSAY_LLM_LOCAL_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_API_KEY, optional: true}}}
             - {name: ASSAY_PUBLIC_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PUBLIC_URL, optional: true}}}
-            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
             - {name: ASSAY_GITHUB_CLIENT_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_CLIENT_ID, optional: true}}}
             - {name: ASSAY_GITHUB_CLIENT_SECRET, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_CLIENT_SECRET, optional: true}}}
             - {name: ASSAY_NATS_PASSWORD, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_NATS_PASSWORD}}}
@@ -831,6 +954,38 @@ spec:
             - {name: ASSAY_NATS_REPLICAS, value: "1"}
             - {name: ASSAY_NATS_URL, value: "nats://assay-nats.assay.svc:4222"}
             - {name: ASSAY_NATS_USER, value: "assay"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}
@@ -910,15 +1065,44 @@ spec:
             - {name: ASSAY_NATS_URL, value: "nats://assay-nats.assay.svc:4222"}
             - {name: ASSAY_NATS_USER, value: "assay"}
             - {name: ASSAY_QDRANT_URL, value: "http://assay-qdrant.assay.svc:6334"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_EMBEDDING_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_API_KEY, optional: true}}}
             - {name: GEMINI_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: GEMINI_API_KEY, optional: true}}}
-            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
-            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
-            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
             - {name: ASSAY_LLM_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_API_KEY, optional: true}}}
             - {name: ASSAY_LLM_FALLBACK_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_API_KEY, optional: true}}}
             - {name: ASSAY_LLM_LOCAL_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_API_KEY, optional: true}}}
@@ -999,15 +1183,44 @@ spec:
             - {name: ASSAY_NATS_USER, value: "assay"}
             - {name: ASSAY_QDRANT_URL, value: "http://assay-qdrant.assay.svc:6334"}
             - {name: ASSAY_REVIEW_SLOTS, value: "4"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}
             - {name: GITHUB_TOKEN, valueFrom: {secretKeyRef: {name: assay, key: GITHUB_TOKEN, optional: true}}}
             - {name: ASSAY_EMBEDDING_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_API_KEY, optional: true}}}
             - {name: GEMINI_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: GEMINI_API_KEY, optional: true}}}
-            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
-            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
-            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
             - {name: ASSAY_LLM_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_API_KEY, optional: true}}}
             - {name: ASSAY_LLM_FALLBACK_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_API_KEY, optional: true}}}
             - {name: ASSAY_LLM_LOCAL_API_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_API_KEY, optional: true}}}
@@ -1089,6 +1302,38 @@ spec:
             - {name: ASSAY_SANDBOX_KUBERNETES_NAMESPACE, value: "assay-sandbox"}
             - {name: ASSAY_SANDBOX_KUBERNETES_NETWORK, value: "policy"}
             - {name: ASSAY_SANDBOX_SLOTS, value: "2"}
+            - {name: ASSAY_ROLLOUT_DEFAULT, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DEFAULT, optional: true}}}
+            - {name: ASSAY_ROLLOUT_DENY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_DENY, optional: true}}}
+            - {name: ASSAY_BIND_LOCAL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_LOCAL, optional: true}}}
+            - {name: ASSAY_BIND_NONE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BIND_NONE, optional: true}}}
+            - {name: ASSAY_LOCKED_SETTINGS_FILE, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LOCKED_SETTINGS_FILE, optional: true}}}
+            - {name: ASSAY_BUDGET_PULL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_PULL, optional: true}}}
+            - {name: ASSAY_BUDGET_REPOSITORY_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_REPOSITORY_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_DAY, optional: true}}}
+            - {name: ASSAY_BUDGET_ORG_MONTH, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_BUDGET_ORG_MONTH, optional: true}}}
+            - {name: ASSAY_ROLLOUT_ALLOW, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ROLLOUT_ALLOW, optional: true}}}
+            - {name: ASSAY_LLM_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_TASK_MODELS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_TASK_MODELS, optional: true}}}
+            - {name: ASSAY_LLM_MAX_OUTPUT_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_MAX_OUTPUT_TOKENS, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_LOCAL_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_LOCAL_MODEL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_PROVIDER, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_BASE_URL, optional: true}}}
+            - {name: ASSAY_LLM_FALLBACK_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_LLM_FALLBACK_MODEL, optional: true}}}
+            - {name: ASSAY_EMBEDDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDER, optional: true}}}
+            - {name: ASSAY_EMBEDDING_BASE_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_BASE_URL, optional: true}}}
+            - {name: ASSAY_EMBEDDING_MODEL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_EMBEDDING_MODEL, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_PROVIDER, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_PROVIDER, optional: true}}}
+            - {name: ASSAY_WEB_SEARCH_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_WEB_SEARCH_URL, optional: true}}}
+            - {name: ASSAY_SANDBOX_FORKS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_SANDBOX_FORKS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_STEPS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_STEPS, optional: true}}}
+            - {name: ASSAY_ANSWER_MAX_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_ANSWER_MAX_TOKENS, optional: true}}}
+            - {name: ASSAY_REVIEW_TOTAL_TOKENS, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_REVIEW_TOTAL_TOKENS, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_VISITOR, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_VISITOR, optional: true}}}
+            - {name: ASSAY_PORTAL_WIDGET_PER_DAY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_WIDGET_PER_DAY, optional: true}}}
+            - {name: ASSAY_PORTAL_CHAT_PER_PERSON, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_PORTAL_CHAT_PER_PERSON, optional: true}}}
             - {name: ASSAY_GITHUB_API_URL, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_API_URL, optional: true}}}
             - {name: ASSAY_GITHUB_APP_ID, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_ID, optional: true}}}
             - {name: ASSAY_GITHUB_APP_KEY, valueFrom: {secretKeyRef: {name: assay, key: ASSAY_GITHUB_APP_KEY, optional: true}}}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -34,11 +33,7 @@ func TestCompose(t *testing.T) {
 		"ASSAY_IMAGE": image, "NATS_IMAGE": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_NATS"), "QDRANT_IMAGE": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_QDRANT"),
 		"DOCKER_SOCKET": strings.TrimPrefix(sandboxtest.Need(t, "DOCKER_HOST"), "unix://"), "WEBHOOK_PORT": "127.0.0.1:0", "PORTAL_PORT": "127.0.0.1:0",
 	})
-	program := []string{"docker", "compose"}
-	if _, err := exec.LookPath("docker-compose"); err == nil {
-		program = []string{"docker-compose"}
-	}
-	program = append(program, "--project-name", "assay-test", "--env-file", asEnv(".env", o.secrets))
+	program := append(composeProgram(), "--project-name", "assay-test", "--env-file", asEnv(".env", o.secrets))
 	compose := func(args ...string) (string, error) { return stack.TryTool("", slices.Concat(program, args)...) }
 	must := func(args ...string) string { return stack.Tool(t, "", slices.Concat(program, args)...) }
 	t.Cleanup(func() {

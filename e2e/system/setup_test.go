@@ -106,7 +106,7 @@ func TestFromSetupToAHealthyInstallation(t *testing.T) {
 	s.Await("the verdict", summaryHas(pull, "Tests passed"))
 	status, checks := doctor(t, s, "--env-file", file)
 	assert.Zero(t, status)
-	assert.Len(t, checks, 8)
+	assert.Contains(t, checks, "settings")
 	for _, check := range checks {
 		assert.Equal(t, "ok", check.State, "%+v", check)
 	}

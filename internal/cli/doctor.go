@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ type check struct {
 
 func checks() []check {
 	return []check{
+		{"settings", (*wiring).checkGuards},
 		{"credentials", (*wiring).checkCredentials}, {"permissions", (*wiring).checkPermissions}, {"deliveries", (*wiring).checkDeliveries},
 		{"queue", (*wiring).checkQueue}, {"index", (*wiring).checkIndex}, {"model", (*wiring).checkModel},
 		{"embedder", (*wiring).checkEmbedder}, {"sandbox", (*wiring).checkSandbox},
@@ -48,7 +50,7 @@ func newDoctor() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [CHECK...]",
 		Short: "Check the set-up, and say how to fix what is wrong",
-		Long: "Check credentials, permissions, deliveries, queue, index, model, embedder and sandbox, or only those named.\n" +
+		Long: "Check " + strings.Join(names, ", ") + ", or only those named.\n" +
 			"Give it the server's settings, for example with --env-file .env. It exits with 3 if a check fails.",
 		ValidArgs: names, Args: cobra.OnlyValidArgs,
 		RunE: action(func(command *cobra.Command, only []string) error { return runDoctor(command, only, asJSON) }),

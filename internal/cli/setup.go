@@ -31,6 +31,7 @@ func newSetup() *cobra.Command {
 		Short: "Create the GitHub App, or register the organisation's webhook",
 		Long: "Create a private GitHub App with the least permissions, in your browser. With --hook, register one webhook\n" +
 			"for the organisation with GITHUB_TOKEN instead. The secrets go into a file that only you can read.\n" +
+			"So do the models, bindings, allow and deny lists, budgets and locked settings that the environment names.\n" +
 			"Running it again keeps what is there.",
 		Example: "  assay setup --org acme --url https://assay.example.com\n" +
 			"  assay setup --org acme --url https://assay.example.com --format kubernetes\n" +
@@ -79,13 +80,16 @@ func runSetup(command *cobra.Command, flags setupFlags) error {
 		return usagef("%s: %w", flags.output, err)
 	}
 	s := &setup{setupFlags: flags, file: file, settings: w.config.GitHub}
+	s.warnOfUnknown()
+	added, err := s.carryGuards(w.config)
+	if err != nil {
+		return err
+	}
+	if !flags.hook && file.Get("ASSAY_GITHUB_APP_ID") != "" {
+		return s.keepApp(added)
+	}
 	file.Set("ASSAY_PUBLIC_URL", flags.url)
 	file.Set("ASSAY_ROLLOUT_ALLOW", cmp.Or(file.Get("ASSAY_ROLLOUT_ALLOW"), flags.org))
-	for _, name := range []string{"GEMINI_API_KEY", "ASSAY_LLM_PROVIDER", "ASSAY_LLM_BASE_URL", "ASSAY_LLM_MODEL", "ASSAY_LLM_API_KEY"} {
-		if value := os.Getenv(name); value != "" && file.Get(name) == "" {
-			file.Set(name, value)
-		}
-	}
 	file.Set("ASSAY_GITHUB_API_URL", cmp.Or(s.settings.APIURL, file.Get("ASSAY_GITHUB_API_URL")))
 	// For the servers that the Compose file and deploy/k8s start.
 	for _, name := range []string{"ASSAY_NATS_PASSWORD", "ASSAY_NATS_INGRESS_PASSWORD", "ASSAY_QDRANT_API_KEY"} {
@@ -146,11 +150,21 @@ func (s *setup) registerHook(ctx context.Context) error {
 	return nil
 }
 
-func (s *setup) createApp(ctx context.Context) error {
-	if id := s.file.Get("ASSAY_GITHUB_APP_ID"); id != "" {
-		fmt.Printf("%s already holds the App %s, so nothing was changed. For another App, name another file with --output.\n", s.output, id)
-		return nil
+// keepApp saves only the settings that were added to a file which has an App already.
+func (s *setup) keepApp(added []string) error {
+	change := "nothing was changed"
+	if len(added) > 0 {
+		if err := s.save(); err != nil {
+			return err
+		}
+		change = "only these were added: " + strings.Join(added, ", ")
 	}
+	fmt.Printf("%s already holds the App %s, so %s. For another App, name another file with --output.\n",
+		s.output, s.file.Get("ASSAY_GITHUB_APP_ID"), change)
+	return nil
+}
+
+func (s *setup) createApp(ctx context.Context) error {
 	client, err := s.client("")
 	if err != nil {
 		return err

@@ -52,6 +52,7 @@ func wire(command *cobra.Command) (*wiring, error) {
 	if err != nil {
 		return nil, usage(err)
 	}
+	warnOfUnknownVariables(asJSON)
 	w := &wiring{config: loaded, log: log}
 	w.bindings = sync.OnceValues(w.newBindings)
 	w.github = sync.OnceValues(w.newGitHub)

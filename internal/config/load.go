@@ -113,6 +113,12 @@ func readFile(layers *viper.Viper, path string, all []setting) error {
 
 func load(layers *viper.Viper, flags *pflag.FlagSet, s setting) error {
 	layers.MustBindEnv(s.key, s.variable())
+	if s.isGuard() && !s.isSecret() {
+		if err := checkSecondName(s); err != nil {
+			return err
+		}
+		layers.MustBindEnv(s.key, secondName(s.variable()))
+	}
 	if flag := flags.Lookup(s.flag()); flag != nil && flag.Changed {
 		if err := layers.BindPFlag(s.key, flag); err != nil {
 			return err

@@ -62,6 +62,15 @@ func OpenSecrets(path string, kubernetes bool) (*Secrets, error) {
 // Get is empty for a variable that the file lacks.
 func (s *Secrets) Get(name string) string { return s.values[name] }
 
+// Variables gives the file's content as NAME=VALUE, in no order.
+func (s *Secrets) Variables() []string {
+	var variables []string
+	for name, value := range s.values {
+		variables = append(variables, name+"="+value)
+	}
+	return variables
+}
+
 // Set changes nothing on disk.
 func (s *Secrets) Set(name, value string) {
 	if s.values[name] != value {

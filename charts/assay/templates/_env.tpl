@@ -1,4 +1,4 @@
-{{/* assay.env takes the root, a role's name and its values. A plain setting wins over a key of the Secret. */}}
+{{/* assay.env takes the root, a role's name and its values. A plain setting wins over a key of the Secret, but see $limits. */}}
 {{- define "assay.env" -}}
 {{- $ := first . }}{{ $name := index . 1 }}{{ $role := last . }}{{ $v := $.Values }}
 {{- $usesIndex := has $name (list "indexer" "reviewer" "responder" "portal") }}
@@ -20,22 +20,40 @@
   {{- $plain = merge $plain (dict "ASSAY_SANDBOX_BACKEND" "kubernetes" "ASSAY_SANDBOX_SLOTS" $role.slots
     "ASSAY_SANDBOX_KUBERNETES_NAMESPACE" $v.sandbox.namespace "ASSAY_SANDBOX_KUBERNETES_NETWORK" $v.sandbox.network) }}
 {{- end }}
+{{- /* Every role applies the lists, the bindings and the budgets, so what one role is given counts for all. */}}
+{{- range $other := $v.roles }}{{ range $key, $value := merge dict ($other.settings | default dict) $v.defaults.settings }}
+  {{- if regexMatch "^ASSAY_(ROLLOUT_|BIND_|BUDGET_|LOCKED_)" $key }}{{ $_ := set $plain $key $value }}{{ end }}
+{{- end }}{{ end }}
 {{- $plain = mergeOverwrite $plain $v.settings $role.settings }}
+
+{{- /* With one of these in the Secret and another value in the settings, a role refuses to start. */}}
+{{- $limits := splitList " " "ROLLOUT_DEFAULT ROLLOUT_DENY BIND_LOCAL BIND_NONE LOCKED_SETTINGS_FILE BUDGET_PULL BUDGET_REPOSITORY_DAY BUDGET_ORG_DAY BUDGET_ORG_MONTH" }}
+{{- $guards := concat $limits
+  (splitList " " "ROLLOUT_ALLOW LLM_PROVIDER LLM_BASE_URL LLM_MODEL LLM_TASK_MODELS LLM_MAX_OUTPUT_TOKENS LLM_LOCAL_BASE_URL LLM_LOCAL_MODEL")
+  (splitList " " "LLM_FALLBACK_PROVIDER LLM_FALLBACK_BASE_URL LLM_FALLBACK_MODEL EMBEDDER EMBEDDING_BASE_URL EMBEDDING_MODEL")
+  (splitList " " "WEB_SEARCH_PROVIDER WEB_SEARCH_URL SANDBOX_FORKS ANSWER_MAX_STEPS ANSWER_MAX_TOKENS REVIEW_TOTAL_TOKENS")
+  (splitList " " "PORTAL_WIDGET_PER_VISITOR PORTAL_WIDGET_PER_DAY PORTAL_CHAT_PER_PERSON") }}
 
 {{- $github := list "ASSAY_GITHUB_API_URL" "ASSAY_GITHUB_APP_ID" "ASSAY_GITHUB_APP_KEY" "GITHUB_TOKEN" }}
 {{- $index := list "ASSAY_EMBEDDING_API_KEY" }}
-{{- $model := list "GEMINI_API_KEY" "ASSAY_LLM_PROVIDER" "ASSAY_LLM_BASE_URL" "ASSAY_LLM_MODEL" "ASSAY_LLM_API_KEY" "ASSAY_LLM_FALLBACK_API_KEY" "ASSAY_LLM_LOCAL_API_KEY" }}
+{{- $model := list "GEMINI_API_KEY" "ASSAY_LLM_API_KEY" "ASSAY_LLM_FALLBACK_API_KEY" "ASSAY_LLM_LOCAL_API_KEY" }}
 {{- $keys := dict
   "ingress" (list "GITHUB_WEBHOOK_SECRET" "ASSAY_GITHUB_WEBHOOK_SECRET_PREVIOUS")
-  "dispatcher" (concat $github (list "ASSAY_GITHUB_HOOK" "ASSAY_ROLLOUT_ALLOW"))
+  "dispatcher" (append $github "ASSAY_GITHUB_HOOK")
   "indexer" (concat $github $index (ternary (list "GEMINI_API_KEY") list (eq (toString $plain.ASSAY_EMBEDDER) "gemini")))
   "reviewer" (concat $github $index $model)
   "responder" (concat $github $index $model (list "TAVILY_API_KEY"))
   "sandbox" (append $github "ASSAY_SANDBOX_CREDENTIALS")
   "reporter" (append $github "ASSAY_PUBLIC_URL")
-  "portal" (concat $github $index $model (list "ASSAY_PUBLIC_URL" "ASSAY_ROLLOUT_ALLOW" "ASSAY_GITHUB_CLIENT_ID" "ASSAY_GITHUB_CLIENT_SECRET")) }}
+  "portal" (concat $github $index $model (list "ASSAY_PUBLIC_URL" "ASSAY_GITHUB_CLIENT_ID" "ASSAY_GITHUB_CLIENT_SECRET")) }}
 {{- range $key, $value := $plain }}
 - {name: {{ $key }}, value: {{ ternary (int64 $value) $value (and (kindIs "float64" $value) (eq (floor $value) (float64 $value))) | toString | quote }}}
+{{- end }}
+{{- range $guard := $guards }}
+{{- $key := print "ASSAY_" $guard }}
+{{- if or (not (hasKey $plain $key)) (has $guard $limits) }}
+- {name: {{ ternary (print "ASSAY_ALSO_" $guard) $key (hasKey $plain $key) }}, valueFrom: {secretKeyRef: {name: {{ $v.existingSecret }}, key: {{ $key }}, optional: true}}}
+{{- end }}
 {{- end }}
 {{- range get $keys $name }}
 {{- if not (hasKey $plain .) }}
