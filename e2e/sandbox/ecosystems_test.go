@@ -113,9 +113,11 @@ func TestEcosystems(t *testing.T) {
 			sum := func(expression string) files {
 				return files{s.code: strings.Replace(s.files[s.code], "a + b", expression, 1)}
 			}
-			assert.Equal(t, "2 tests passed.", rig.Expect(t, passed, s.files, readme).GetDetail())
+			verdict := rig.Expect(t, passed, s.files, readme)
+			assert.Equal(t, "2 tests passed.", verdict.GetDetail())
+			assert.Empty(t, verdict.GetNotes())
 
-			verdict := rig.Expect(t, failed, s.files, sum("a - b"))
+			verdict = rig.Expect(t, failed, s.files, sum("a - b"))
 			require.Equal(t, map[string]pb.Blame{s.failure: pb.Blame_BLAME_NEW}, sandboxtest.Blames(verdict), verdict.GetLogTail())
 			failure := verdict.GetFailures()[0]
 			assert.Equal(t, []any{s.test, s.line}, []any{failure.GetPath(), failure.GetLine()})
@@ -125,7 +127,12 @@ func TestEcosystems(t *testing.T) {
 			verdict = rig.Expect(t, failed, s.files, sum("a + + )"))
 			assert.Equal(t, pb.Blame_BLAME_NEW, verdict.GetFailures()[0].GetBlame(), "a build failure is a failure")
 
-			rig.Expect(t, noTests, s.files, files{s.test: gittest.Deleted})
+			verdict = rig.Expect(t, couldNot, s.files, files{s.test: gittest.Deleted})
+			assert.Contains(t, verdict.GetDetail(), "the merge base has tests")
+
+			untested := with(s.files)
+			delete(untested, s.test)
+			rig.Expect(t, noTests, untested, readme)
 		})
 	}
 }

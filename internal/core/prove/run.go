@@ -86,12 +86,18 @@ func (l Lab) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (
 	if err != nil || !judge(proof, first, placed.marks) {
 		return false, err
 	}
-	second, err := run(plain)
-	if err == nil && !failsAsPredicted(proof, second) {
+	bench.Close(ctx)
+	// A clean sandbox, or the test could fail on what its first run left.
+	second, err := l.once(ctx, proof.GetHeadSha(), proof, nil)
+	if err != nil {
+		return false, err
+	}
+	proof.Command, proof.Output = second.Command, lastBytes(second.Output, maxOutputBytes)
+	if !failsAsPredicted(proof, second) {
 		proof.Reason = "The test failed once, and not in the same way when it was run again."
 		return false, nil
 	}
-	return true, err
+	return true, nil
 }
 
 // judge reports whether a first run is the start of a reproduction, and otherwise says what it was.

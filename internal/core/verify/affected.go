@@ -11,10 +11,35 @@ import (
 // maxProjects keeps one change from holding a worker for a day.
 const maxProjects = 40
 
-// affected splits projects into those to run and those to name as not run. A
-// project runs when the change touches it or anything that it needs. A change
-// outside every project could matter to any, so then they all run.
+// affected splits projects into those to run and those to name as not run. A project
+// runs when the change touches it, anything that it needs, or anything that it may use.
+// A change outside every project could matter to any, so then they all run.
 func affected(projects []*project, changes []diff.File) (chosen, others []*project) {
+	touched := touchedPaths(changes)
+	touches := func(dir string) bool {
+		return slices.ContainsFunc(touched, func(file string) bool { return within(file, dir) })
+	}
+	own := slices.DeleteFunc(slices.Clone(projects), func(p *project) bool { return p.incidental })
+	nested := slices.DeleteFunc(slices.Clone(own), func(p *project) bool { return p.dir == "." || p.optional })
+	// A file that only the root's project holds may as well be shared by all.
+	unsure := len(touched) == 0 || slices.ContainsFunc(touched, func(file string) bool { return !covers(nested, file) })
+	runs := map[*project]bool{}
+	for _, p := range own {
+		runs[p] = unsure && !p.optional || slices.ContainsFunc(builtFrom(p, own), touches)
+	}
+	addPossibleUsers(runs, own, touched)
+	for _, p := range projects {
+		switch {
+		case runs[p]:
+			chosen = append(chosen, p)
+		case !p.incidental || touches(p.dir) && !named(p.dir, "test", "tests"):
+			others = append(others, p)
+		}
+	}
+	return chosen, others
+}
+
+func touchedPaths(changes []diff.File) []string {
 	var touched []string
 	for _, file := range changes {
 		touched = append(touched, file.Path)
@@ -22,26 +47,28 @@ func affected(projects []*project, changes []diff.File) (chosen, others []*proje
 			touched = append(touched, file.OldPath)
 		}
 	}
-	touches := func(dir string) bool {
-		return slices.ContainsFunc(touched, func(file string) bool { return within(file, dir) })
-	}
-	own := slices.DeleteFunc(slices.Clone(projects), func(p *project) bool { return p.incidental })
-	nested := slices.DeleteFunc(slices.Clone(own), func(p *project) bool { return p.dir == "." })
-	// A file that only the root's project holds may as well be shared by all.
-	unsure := len(touched) == 0 || slices.ContainsFunc(touched, func(file string) bool { return !covers(nested, file) })
+	return touched
+}
+
+// addPossibleUsers marks the projects that may use a changed file, or a project that is marked.
+// One that cannot run is left out, since a mere doubt would then end every verdict as an error.
+func addPossibleUsers(runs map[*project]bool, projects []*project, touched []string) {
+	changed := slices.Clone(touched)
 	for _, p := range projects {
-		switch {
-		case p.incidental:
-			if touches(p.dir) && !named(p.dir, "test", "tests") {
-				others = append(others, p)
-			}
-		case unsure && !p.optional, slices.ContainsFunc(builtFrom(p, own), touches):
-			chosen = append(chosen, p)
-		default:
-			others = append(others, p)
+		if runs[p] && p.dir != "." {
+			changed = append(changed, p.dir)
 		}
 	}
-	return chosen, others
+	for len(changed) > 0 {
+		var next []string
+		for _, p := range projects {
+			if !runs[p] && p.unsupported == "" && p.mayUse(changed) {
+				runs[p] = true
+				next = append(next, p.dir)
+			}
+		}
+		changed = next
+	}
 }
 
 // builtFrom lists a project's folder and all that it needs, directly or through other projects.
@@ -93,7 +120,7 @@ func pathsNamedIn(t *tree, dir string, manifests ...string) []string {
 func (j *job) noteNotRun(projects []*project) {
 	var unaffected, incidental []string
 	for _, p := range projects {
-		if p.incidental {
+		if p.incidental || p.optional && isIncidental(p.dir, p.ecosystem.name) {
 			incidental = append(incidental, p.name())
 		} else {
 			unaffected = append(unaffected, p.name())

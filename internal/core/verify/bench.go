@@ -38,7 +38,7 @@ var ecosystemOf = map[string]string{
 // projectOf takes the innermost project of the file's language.
 func projectOf(projects []*project, file string) (*project, error) {
 	for _, p := range slices.Backward(projects) {
-		if name := p.ecosystem.name; within(file, p.dir) && !p.incidental && (name == ecosystemOf[path.Ext(file)] || name == ownTests) {
+		if within(file, p.dir) && !p.incidental && p.speaks(file) {
 			return p, nil
 		}
 	}
@@ -97,6 +97,7 @@ type Observation struct {
 	// Limit, if set, completes "the test ..." with the limit that ended the run. The bench is then of no more use.
 	Limit string
 	// Ran means that the tests built and started, and that nothing hid their results.
+	// Passed is never true of a test that was skipped, nor of a run that left no report where one was expected.
 	Ran, Passed bool
 	// Failures maps the tests that failed to what they reported.
 	Failures map[string]string
@@ -118,7 +119,8 @@ func (b *Bench) Run(ctx context.Context, files map[string]string, test *Test) (s
 	p := *b.suite.project
 	if test != nil {
 		seen.Command, script = p.single.commands(relative(test.Path, p.dir), test.Name)
-		if p.test = always(script); p.dir != "." {
+		p.test, p.wantReports = always(script), min(p.wantReports, 1)
+		if p.dir != "." {
 			seen.Command = "cd " + word(p.dir) + " && " + seen.Command
 		}
 	}
@@ -136,12 +138,33 @@ func (b *Bench) Run(ctx context.Context, files map[string]string, test *Test) (s
 		// A panic hides the package's other tests, but is this one's own failure.
 		hidden = hidden || c.whole && (test == nil || !strings.Contains(c.trace, "\npanic: "))
 	}
-	anyPassed := slices.ContainsFunc(r.cases, func(c testCase) bool { return c.status == passed && !c.whole })
-	seen.Ran, seen.Passed = !hidden && (anyPassed || len(seen.Failures) > 0), r.passed() && (anyPassed || test == nil)
+	isPass := func(c testCase) bool { return c.status == passed && !c.whole }
+	anyPassed := slices.ContainsFunc(r.cases, isPass)
+	if test != nil {
+		anyPassed = r.passedByName(test.Name)
+	}
+	seen.Ran = !hidden && (anyPassed || len(seen.Failures) > 0)
+	seen.Passed = r.passed() && (anyPassed || test == nil)
 	marks := &tail{keep: 1 << 10}
 	_, err = b.suite.chore(ctx, "ls "+MarksDir, marks)
 	seen.Marks = strings.Fields(marks.String())
 	return seen, err
+}
+
+// passedByName reports whether the test of that name passed, with no part skipped.
+// Runners select by a part of the name, so others may have run beside it.
+func (r *run) passedByName(name string) bool {
+	found := false
+	for _, c := range r.cases {
+		if c.whole || !mentions(c.name, name) {
+			continue
+		}
+		if c.status != passed {
+			return false
+		}
+		found = true
+	}
+	return found
 }
 
 // reported leaves out the test's own source, which pytest quotes in its traces.

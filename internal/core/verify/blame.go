@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,13 +12,12 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// maxRuns is the most that one sandbox is asked for: the suite, what failed, and the suite again.
-const maxRuns = 3
-
 // failure is a test that failed on the head.
 type failure struct {
 	testCase
 	blame pb.Blame
+	// altered means that it fails on the merge base too, but reports something else there.
+	altered bool
 }
 
 // check gives the report on one project of the head.
@@ -25,10 +25,17 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 	if p.unsupported != "" {
 		return report{}, fault.Permanent(errors.New(p.unsupported))
 	}
-	s, err := j.openSuite(ctx, p)
+	dependencies, err := j.dependencies(ctx, p)
 	if errors.Is(err, errInstall) {
 		return j.blameInstall(ctx, p, err)
 	}
+	if err != nil {
+		return report{}, err
+	}
+	if dependencies != nil {
+		defer dependencies.Close()
+	}
+	s, err := j.openSuiteWith(ctx, p, dependencies)
 	if err != nil {
 		return report{}, err
 	}
@@ -48,16 +55,17 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 	if err := s.CheckServices(ctx); fault.IsPermanent(err) {
 		j.notef("While the tests ran, %s.", err)
 	}
+	s.discard(ctx)
 
 	// The failure is a fact by now, so trouble from here on costs only the blame.
 	inquiry, cancel := beforeDeadline(ctx)
 	defer cancel()
 	j.progress("Running what failed again", p)
-	alone, err := rerun(inquiry, s, &r)
-	s.discard(ctx)
+	alone, err := j.rerun(inquiry, p, dependencies, &r)
 	if err == nil {
-		err = j.compareWithBase(inquiry, p, r.failures, alone)
+		err = j.compareWithBase(inquiry, p, first, r.failures, alone)
 	}
+	j.noteAltered(r.failures)
 	if err != nil {
 		j.notef("Not every failure of %s could be traced: %s.", p.name(), err)
 	}
@@ -75,15 +83,25 @@ func beforeDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
 // rerun marks the flaky failures, and reports whether the rest fail without their
 // neighbours too. A test that passes only when it runs alone is not flaky: the
 // change may have made another test spoil it.
-func rerun(ctx context.Context, s *suite, r *report) (alone bool, err error) {
+func (j *job) rerun(ctx context.Context, p *project, dependencies *os.File, r *report) (alone bool, err error) {
+	// Each run starts clean, or a test could pass on what an earlier run left.
+	runClean := func(only []testCase) (*run, error) {
+		s, err := j.openSuiteWith(ctx, p, dependencies)
+		if err != nil {
+			return nil, err
+		}
+		defer s.discard(ctx)
+		return s.run(ctx, only)
+	}
 	only := unblamed(r.failures)
-	again, err := s.run(ctx, only)
+	again, err := runClean(only)
 	if err != nil || again.limit != "" {
 		return false, err
 	}
 	alone = !slices.ContainsFunc(only, again.cleared())
-	if !alone && s.project.test != nil && s.project.test(only) != s.project.test(nil) {
-		if again, err = s.run(ctx, nil); err != nil || again.limit != "" {
+	if !alone && p.test != nil && p.test(only) != p.test(nil) {
+		again, err = runClean(nil)
+		if err != nil || again.limit != "" {
 			return false, err
 		}
 	}
@@ -101,7 +119,8 @@ func rerun(ctx context.Context, s *suite, r *report) (alone bool, err error) {
 
 // cleared tells whether this run shows an earlier failure to be gone.
 func (r *run) cleared() func(testCase) bool {
-	statuses, allPassed := r.statuses(), r.passed()
+	outcome, _ := r.outcome()
+	statuses, allPassed := r.statuses(), outcome == pb.Outcome_OUTCOME_PASSED
 	return func(c testCase) bool {
 		status, ran := statuses[c.name]
 		return ran && status == passed && !c.whole || c.whole && allPassed
@@ -131,7 +150,7 @@ func (j *job) onBase(ctx context.Context, p *project) (*project, error) {
 	return j.counterpart(t, p)
 }
 
-func (j *job) compareWithBase(ctx context.Context, p *project, failures []failure, alone bool) error {
+func (j *job) compareWithBase(ctx context.Context, p *project, first *run, failures []failure, alone bool) error {
 	only := unblamed(failures)
 	if j.Change.Base == "" || len(only) == 0 {
 		return nil
@@ -156,11 +175,14 @@ func (j *job) compareWithBase(ctx context.Context, p *project, failures []failur
 	complete := before.passed() || before.known && !before.partial && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
 		return c.whole && !listed(failures, c)
 	})
+	gistsNow, gistsBefore := first.gists(), before.gists()
 	for i, f := range failures {
 		switch status, ran := statuses[f.name]; {
 		case f.blame != pb.Blame_BLAME_UNKNOWN:
 		case ran && status == failed:
 			failures[i].blame = blameAmongNamesakes(f, tally[f.name])
+			isOld := failures[i].blame == pb.Blame_BLAME_PREEXISTING
+			failures[i].altered = isOld && !failsAlike(gistsNow[f.name], gistsBefore[f.name])
 		case ran || complete:
 			failures[i].blame = pb.Blame_BLAME_NEW
 		}
@@ -184,13 +206,7 @@ func (j *job) runOnBase(ctx context.Context, p *project, only []testCase) (*run,
 	if err != nil || base == nil {
 		return &run{known: true}, err
 	}
-	s, err := j.openSuite(ctx, base)
-	if err != nil {
-		return nil, err
-	}
-	defer s.discard(ctx)
-	j.progress("Running what failed on the merge base", p)
-	return s.run(ctx, only)
+	return j.runOnce(ctx, base, only, "Running what failed on the merge base")
 }
 
 // blameInstall calls a failed install the change's failure if the merge base
@@ -217,5 +233,6 @@ func (j *job) blameInstall(ctx context.Context, p *project, cause error) (report
 		_ = installed.Close()
 	}
 	broken := testCase{name: installCase, whole: true, message: "The dependencies install on the merge base, and not with this change."}
-	return report{outcome: pb.Outcome_OUTCOME_FAILED, log: logOf(cause), failures: []failure{{broken, pb.Blame_BLAME_NEW}}}, nil
+	failures := []failure{{testCase: broken, blame: pb.Blame_BLAME_NEW}}
+	return report{outcome: pb.Outcome_OUTCOME_FAILED, log: logOf(cause), failures: failures}, nil
 }

@@ -128,7 +128,7 @@ func TestABackgroundProcessDoesNotHoldTheRun(t *testing.T) {
 	shellRig(t, "sleep 3600 & echo done").Expect(t, passed, plainFile, readme)
 }
 
-func TestBadReportsLeaveTheExitStatus(t *testing.T) {
+func TestBadReportsNeverPass(t *testing.T) {
 	t.Parallel()
 	for name, write := range map[string]string{
 		"malformed": `echo '<testsuite><testcase' >/work/reports/a.xml`,
@@ -136,7 +136,7 @@ func TestBadReportsLeaveTheExitStatus(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig := shellRig(t, write+"; mkfifo /work/reports/pipe.xml; test ! -f broken")
-			assert.Contains(t, rig.Expect(t, passed, plainFile, readme).GetNotes()[0], "could not be read")
+			assert.Contains(t, rig.Expect(t, couldNot, plainFile, readme).GetDetail(), "could not be read")
 			rig.Expect(t, failed, plainFile, files{"broken": "yes"})
 		})
 	}

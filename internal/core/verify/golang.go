@@ -90,13 +90,18 @@ type goResults struct {
 	running map[string]map[string]*strings.Builder
 	// failing holds the packages and tests under which a failure is already recorded.
 	failing map[string]bool
-	built   map[string]*strings.Builder
+	// subtests tells, for each test that has any, whether one of them was not skipped.
+	subtests map[string]bool
+	built    map[string]*strings.Builder
 }
 
 type goEvent struct{ Action, Package, Test, Output, ImportPath, FailedBuild string }
 
 func parseGoTest(output string) ([]testCase, string) {
-	r := &goResults{running: map[string]map[string]*strings.Builder{}, failing: map[string]bool{}, built: map[string]*strings.Builder{}}
+	r := &goResults{
+		running: map[string]map[string]*strings.Builder{}, failing: map[string]bool{},
+		subtests: map[string]bool{}, built: map[string]*strings.Builder{},
+	}
 	for line := range strings.Lines(output) {
 		var event goEvent
 		if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &event) != nil {
@@ -132,16 +137,23 @@ func (r *goResults) follow(e goEvent) {
 	}
 }
 
-var goBanner = regexp.MustCompile(`(?m)^\s*(=== RUN|--- FAIL).*\n`)
+var goBanner = regexp.MustCompile(`(?m)^\s*(=== RUN|--- FAIL|--- SKIP).*\n`)
 
 func (r *goResults) endTest(e goEvent) {
 	output := builderFor(r.running[e.Package], e.Test).String()
 	delete(r.running[e.Package], e.Test)
 	top, _, _ := strings.Cut(e.Test, "/")
 	c := testCase{name: e.Package + "." + e.Test, selector: regexp.QuoteMeta(top), group: e.Package}
+	if ran, has := r.subtests[c.name]; has && !ran && e.Action == "pass" {
+		e.Action = "skip" // Go passes a test whose subtests were all skipped.
+	}
+	if strings.Contains(e.Test, "/") {
+		parent := e.Package + "." + path.Dir(e.Test)
+		r.subtests[parent] = r.subtests[parent] || e.Action != "skip"
+	}
 	switch e.Action {
 	case "skip":
-		c.status = skipped
+		c.status, c.message = skipped, goBanner.ReplaceAllString(output, "")
 	case "fail":
 		r.log.WriteString(output)
 		c.status, c.message, c.trace = failed, goBanner.ReplaceAllString(output, ""), output
@@ -156,11 +168,13 @@ func (r *goResults) endTest(e goEvent) {
 }
 
 func (r *goResults) endPackage(e goEvent) {
-	builderFor(r.running[e.Package], "")
+	own := builderFor(r.running[e.Package], "").String()
 	brokeOff := len(r.running[e.Package]) > 1 // A test began and never ended.
 	output := r.unfinished(e.Package)
 	r.log.WriteString(output)
-	if e.Action == "fail" && (brokeOff || !r.failing[e.Package]) {
+	// A process that exits with zero in the middle of a test passes, without having said so itself.
+	exited := brokeOff && !strings.Contains("\n"+own, "\nPASS\n")
+	if exited || e.Action == "fail" && (brokeOff || !r.failing[e.Package]) {
 		output = builderFor(r.built, e.FailedBuild).String() + output
 		r.cases = append(r.cases, testCase{name: e.Package, group: e.Package, status: failed, whole: true, message: output, trace: output})
 	}

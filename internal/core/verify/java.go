@@ -75,7 +75,7 @@ func planJava(t *tree, dir string) *project {
 	return &project{
 		image: fmt.Sprintf("maven:3-eclipse-temurin-%d", release), needs: pathsNamedIn(t, dir, "pom.xml"),
 		prepare: prepareMaven, install: installMaven, test: mavenTest, reports: "*/surefire-reports/TEST-*.xml",
-		single:      single{"Maven Surefire", mavenSingle},
+		single: single{"Maven Surefire", mavenSingle}, wantReports: 1,
 		offlineMiss: "in offline mode and the artifact", stopsEarly: mavenLeftOut.MatchString,
 	}
 }

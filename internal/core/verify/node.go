@@ -95,9 +95,10 @@ func planNode(t *tree, dir string) *project {
 		p.prepare = "npm install --global --ignore-scripts --prefix " + nodeTools + " " + manager.fetch
 	}
 	command := func(script string) (run, text string) {
-		if text = manifest.Scripts[script]; text != "" && !strings.Contains(text, "no test specified") {
+		if text = manifest.Scripts[script]; runsSomething(text) {
 			return manager.name + " run " + script, text
 		}
+		text = ""
 		for _, member := range markedDirs(t, []string{"package.json"}) {
 			if inner, _ := readPackageJSON(t, member); isMember(member, dir, members) && inner.Scripts[script] != "" {
 				run, text = manager.inMembers+" "+script, lines(text, inner.Scripts[script])
@@ -119,6 +120,7 @@ func planNode(t *tree, dir string) *project {
 		// Mocha fails where it finds no files, and has no option not to.
 	case test != "":
 		p.test = always(withNodeReport(test, text, manager.name == "npm" || strings.HasPrefix(test, "npm")))
+		p.wantReports = nodeReportsOf(text)
 		early := moreAfterRunner.MatchString(text) || manifest.Scripts["posttest"] != "" || mayBail(t, dir)
 		p.stopsEarly = func(string) bool { return early }
 	case slices.ContainsFunc(t.under(dir), func(file string) bool { return IsTestFile(file) && named(file, scriptFiles...) }):
@@ -133,6 +135,11 @@ var (
 	scriptFiles = []string{"*.*js", "*.*ts", "*.[jt]sx"}
 	bailOption  = regexp.MustCompile(`--bail\b|\s-b\b|\bbail["']?\s*:\s*(true|[1-9])`)
 )
+
+var placeholderScript = regexp.MustCompile(`^\s*((echo [^&|;>]*|true|exit 0|:)\s*(&&|;|$)\s*)*$|no test specified`)
+
+// runsSomething tells a script from a placeholder, whose success shows nothing.
+func runsSomething(script string) bool { return !placeholderScript.MatchString(script) }
 
 // mayBail reports whether the runner may be set to stop at the first failure.
 func mayBail(t *tree, dir string) bool {
@@ -154,10 +161,14 @@ func outwardImports(t *tree, dir string) []string {
 }
 
 func isMember(dir, root string, patterns []string) bool {
-	return dir != root && within(dir, root) && slices.ContainsFunc(patterns, func(pattern string) bool {
-		ok, _ := doublestar.Match(path.Clean(pattern), relative(dir, root))
-		return ok
-	})
+	member := false
+	for _, pattern := range patterns {
+		pattern, negated := strings.CutPrefix(pattern, "!")
+		if ok, _ := doublestar.Match(path.Clean(pattern), relative(dir, root)); ok {
+			member = !negated
+		}
+	}
+	return member && dir != root && within(dir, root)
 }
 
 // inNodeWorkspace is also true of a package.json that only sets the module type of a folder.

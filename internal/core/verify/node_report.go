@@ -20,6 +20,9 @@ var (
 	}
 )
 
+// noNodeReporter is printed where Node is too old to write a report.
+const noNodeReporter = "assay: this version of Node reports only an exit status"
+
 const mochaReporter = "/tmp/assay-reporter.cjs"
 
 // Mocha takes one reporter, so this one is two.
@@ -33,23 +36,57 @@ module.exports = function (runner, options) {
 
 // withNodeReport asks a runner that it knows for a report. With any other, the exit status is all there is.
 func withNodeReport(command, scripts string, needsDashes bool) string {
-	if nodeRunner.MatchString(scripts) && !strings.Contains(scripts, "--test-reporter") {
+	if usesNodeRunner(scripts) {
 		options := "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=" + nodeReport
-		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null; then export NODE_OPTIONS=`+quote(options)+"; fi", command)
+		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null; then export NODE_OPTIONS=`+quote(options),
+			"else echo "+quote(noNodeReporter)+"; fi", command)
 	}
-	var runners []string
-	for script := range strings.Lines(scripts) {
-		match := lastRunner.FindStringSubmatch(strings.TrimSpace(script))
-		if match == nil {
-			return command
-		}
-		runners = append(runners, match[1])
-	}
-	if len(slices.Compact(runners)) != 1 {
+	runner := soleRunner(scripts)
+	if runner == "" {
 		return command
 	}
 	if needsDashes {
 		command += " --"
 	}
-	return lines(writeFile(mochaReporter, mochaReporterSource), command+" "+runnerOptions[runners[0]])
+	return lines(writeFile(mochaReporter, mochaReporterSource), command+" "+runnerOptions[runner])
+}
+
+func usesNodeRunner(scripts string) bool {
+	return nodeRunner.MatchString(scripts) && !strings.Contains(scripts, "--test-reporter")
+}
+
+// soleRunner names the runner with which every script ends, if there is one.
+func soleRunner(scripts string) string {
+	var runners []string
+	for script := range strings.Lines(scripts) {
+		match := lastRunner.FindStringSubmatch(strings.TrimSpace(script))
+		if match == nil {
+			return ""
+		}
+		runners = append(runners, match[1])
+	}
+	if len(slices.Compact(runners)) != 1 {
+		return ""
+	}
+	return runners[0]
+}
+
+// directRunner matches a script that ends by starting a runner itself. One such as `npm run jest` drops Assay's options.
+var directRunner = regexp.MustCompile(
+	`(^|&&|;)\s*((\w+=\S*|-\S+|npx|cross-env|env|nyc|c8|node|yarn|pnpm|exec)\s+)*` +
+		`(\S*/)?(jest|vitest|mocha)(\.js)?(\s[^&|;]*)?$`)
+
+// nodeReportsOf counts the reports that withNodeReport is sure to get from scripts, which are one to a line.
+func nodeReportsOf(scripts string) int {
+	byNode, byRunner := usesNodeRunner(scripts), soleRunner(scripts) != ""
+	reports := 0
+	for script := range strings.Lines(scripts) {
+		switch {
+		case byNode && nodeRunner.MatchString(script) && !strings.Contains(script, "NODE_OPTIONS"):
+			reports++
+		case !byNode && byRunner && directRunner.MatchString(strings.TrimSpace(script)):
+			reports++
+		}
+	}
+	return reports
 }

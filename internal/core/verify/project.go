@@ -2,9 +2,7 @@ package verify
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 )
 
 const (
@@ -54,8 +52,11 @@ type project struct {
 	needs []string
 	// unsupported, if set, is why the project cannot run and which settings would help.
 	unsupported string
-	// incidental projects, such as examples, never run. Optional ones run only when they are changed.
+	// incidental projects, such as fixtures, never run. Optional ones, such as examples
+	// with tests, run only when the change touches them or something that they may use.
 	incidental, optional bool
+	// outlook is read when it is first needed.
+	outlook *outlook
 
 	// prepare comes before install, or before the repository's own install command.
 	prepare, install string
@@ -76,6 +77,8 @@ type project struct {
 	offlineMiss string
 	// reports is a pattern, as for find -path, of the result files written outside reportsDir.
 	reports string
+	// wantReports is how many result files a run has to leave. Zero means that the exit status may be all there is.
+	wantReports int
 	// parse reads results from the output instead of from files, and gives the output as people know it.
 	parse func(output string) (cases []testCase, log string)
 }
@@ -127,34 +130,22 @@ func detect(t *tree) []*project {
 	}
 	found = append(found, loosePython(t, found)...)
 	found = append(found, unsupportedProjects(t, found)...)
+	found = withTestedSamples(t, found)
 	slices.SortStableFunc(found, func(a, b *project) int { return cmp.Compare(len(ancestors(a.dir)), len(ancestors(b.dir))) })
 	return found
-}
-
-// isIncidental tells the folders that hold other people's projects, or samples, and not the repository's own.
-func isIncidental(dir, ecosystem string) bool {
-	return dir != "." && slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool {
-		switch part {
-		case "node_modules", "vendor", "third_party", "testdata", "fixtures", "example", "examples", "samples",
-			"doc", "docs", "fuzz", "bench", "benchmark", "benchmarks":
-			return true
-		case "test", "tests":
-			return ecosystem != "go" // Go keeps samples in testdata, so a module here holds real tests.
-		}
-		return strings.HasPrefix(part, ".") || strings.HasPrefix(part, "_")
-	})
 }
 
 // configured applies the repository's own commands. They run at the root, and
 // what they leave open comes from the project that was detected there.
 func (j *job) configured(t *tree, found []*project) []*project {
 	foreign := slices.DeleteFunc(slices.Clone(found), func(p *project) bool { return p.tool != "" || p.dir == "." })
-	found = slices.DeleteFunc(found, func(p *project) bool { return p.incidental || p.tool == "" })
+	samples := slices.DeleteFunc(slices.Clone(found), func(p *project) bool { return p.tool == "" || !p.optional })
+	found = slices.DeleteFunc(found, func(p *project) bool { return p.incidental || p.optional || p.tool == "" })
 	p := &project{tree: t, dir: ".", image: j.Settings.Image}
 	var rest []*project
 	switch {
 	case len(found) > 0 && found[0].dir == ".":
-		p, rest = found[0], slices.Concat(found[1:], foreign)
+		p, rest = found[0], slices.Concat(found[1:], samples, foreign)
 	case len(found) > 0:
 		p.ecosystem, p.image, p.prepare = found[0].ecosystem, found[0].image, found[0].prepare
 	}
@@ -180,21 +171,6 @@ func (j *job) configured(t *tree, found []*project) []*project {
 		p.unsupported = "no project was detected at the repository's root; set both tests.image and tests.test in " + settingsFile
 	}
 	return append([]*project{p}, rest...)
-}
-
-func (j *job) useOwnTest(p *project) {
-	p.ecosystem.name, p.unsupported = ownTests, ""
-	p.test, p.parse, p.stopsEarly = always(ownCommand(j.Settings.Test)), nil, nil
-	p.reports, p.emptyStatus = "", 0
-	if j.Settings.JUnit != "" {
-		p.reports = "./" + strings.ReplaceAll(path.Clean(j.Settings.JUnit), "**/", "*")
-	}
-	if strings.Contains(j.Settings.Test, "pytest") {
-		p.emptyStatus = pytestFoundNothing
-		if p.reports == "" {
-			p.test = always(lines("export PYTEST_ADDOPTS="+quote(pytestReport), ownCommand(j.Settings.Test)))
-		}
-	}
 }
 
 // runnerInstall adds the test runner where the repository chose how to install but not how to test.

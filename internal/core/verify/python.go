@@ -24,6 +24,8 @@ trap '[ $? = 0 ] || grep -s "Could not fetch URL" $PIP_LOG | tail -n 3' EXIT`
 var (
 	pythonMarkers = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"}
 	pytestFiles   = []string{"test_*.py", "*_test.py"}
+	// unittestFiles are names that unittest and Django take for tests, and pytest does not.
+	unittestFiles = []string{"test*.py", "*_tests.py"}
 )
 
 func python() ecosystem {
@@ -46,10 +48,15 @@ func planPython(t *tree, dir string) *project {
 	if django != "" {
 		needs.declared = append(needs.declared, "pytest-django")
 	}
+	// pytest refuses to start with an option that no plug-in knows.
+	if slices.ContainsFunc(pytestSettings, func(name string) bool { return coverageOption.MatchString(t.read(dir, name)) }) {
+		needs.declared = append(needs.declared, "pytest-cov")
+	}
 	p := &project{
 		image:   "python:" + pythonVersion(t, dir) + "-slim",
 		needs:   append(pathsNamedIn(t, dir, slices.Concat(pytestSettings, []string{"Pipfile", "*requirements*.txt", "conftest.py"})...), needs.local...),
 		prepare: "python3 -m venv " + venv, install: needs.installScript(), emptyStatus: pytestFoundNothing,
+		wantReports: 1,
 	}
 	for _, local := range needs.packages {
 		p.build = lines(p.build, pipInstall+" --quiet --no-index --no-deps --no-build-isolation -e "+quote(path.Join(sourceDir, local)))
@@ -62,9 +69,9 @@ func planPython(t *tree, dir string) *project {
 	}
 	if !t.holds(dir, pytestFiles...) {
 		pytest = lines(`python -m compileall -q -x '/(\.|node_modules/)' .`, pytest)
-		if t.holds(dir, "test.py", "tests.py") && django == "" {
-			pytest += " -o 'python_files=test.py tests.py'"
-		}
+	}
+	if django == "" {
+		pytest += unittestOptions(t, dir)
 	}
 	p.single = single{"pytest", func(file, name string) (typed, script string) {
 		typed = "python -m pytest " + word("./"+file) + " -k " + word(name) + django
@@ -80,9 +87,51 @@ func planPython(t *tree, dir string) *project {
 }
 
 var (
-	pytestSettings = []string{"pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"}
+	pytestSettings = []string{"pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".pytest.ini", "pytest.toml"}
+	coverageOption = regexp.MustCompile(`(?m)^[^#\n]*--cov\b`)
 	djangoSettings = regexp.MustCompile(`DJANGO_SETTINGS_MODULE['"],\s*['"]([\w.]+)['"]`)
 )
+
+var (
+	unittestClass = regexp.MustCompile(`(?m)^class \w+\(.*Test`)
+	testFunction  = regexp.MustCompile(`(?m)^\s*(async )?def test`)
+	moduleName    = regexp.MustCompile(`^\w+\.py$`)
+)
+
+// isPythonTest judges a file whose name is not one of pytest's.
+func isPythonTest(file, text string) bool {
+	return testFunction.MatchString(text) && (named(file, "test.py", "tests.py") || unittestClass.MatchString(text))
+}
+
+// isRunByPytest reports whether Assay has pytest run a file, unless the project's settings choose others.
+func (t *tree) isRunByPytest(file string) bool {
+	return named(file, pytestFiles...) || named(file, unittestFiles...) && len(t.testsIn(file)) > 0
+}
+
+// unittestOptions has pytest also run the files that only unittest would find. It names each one, because
+// a pattern would import modules such as testing.py too.
+func unittestOptions(t *tree, dir string) string {
+	for _, place := range append([]string{dir}, ancestors(dir)...) {
+		for _, name := range pytestSettings {
+			if strings.Contains(t.read(place, name), "python_files") {
+				return ""
+			}
+		}
+	}
+	var names []string
+	for _, file := range t.under(dir) {
+		name := path.Base(file)
+		ownFile := !isIncidental(path.Dir(relative(file, dir)), "go")
+		if ownFile && moduleName.MatchString(name) && !named(file, pytestFiles...) && t.isRunByPytest(file) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	slices.Sort(names)
+	return " -o " + quote("python_files="+strings.Join(slices.Concat(pytestFiles, slices.Compact(names)), " "))
+}
 
 // djangoOptions has pytest run what `manage.py test` would, in a Django project that has not set pytest up itself.
 func djangoOptions(t *tree, dir string) string {
@@ -103,18 +152,18 @@ func isPythonProject(t *tree, dir string) bool {
 	inOther := slices.ContainsFunc(ancestors(dir), func(above string) bool {
 		return slices.ContainsFunc(pythonMarkers, func(marker string) bool { return t.has(above, marker) })
 	})
-	return t.holds(dir, pytestFiles...) || !inOther && t.holds(dir, "*.py")
+	return slices.ContainsFunc(t.under(dir), t.isRunByPytest) || !inOther && t.holds(dir, "*.py")
 }
 
 // loosePython makes the root a project when Python files have no manifest at all:
 // for their tests, or to compile them if there is nothing else.
 func loosePython(t *tree, detected []*project) []*project {
 	own := slices.DeleteFunc(slices.Clone(detected), func(p *project) bool { return p.incidental })
-	alone := len(own) == 0 && len(unsupportedProjects(t, nil)) == 0
+	alone := len(own) == 0 && !slices.ContainsFunc(unsupportedProjects(t, nil), isRequired)
 	pythons := slices.DeleteFunc(own, func(p *project) bool { return p.ecosystem.name != "python" })
 	loose := func(file string) bool {
 		sample := isIncidental(path.Dir(file), "go")
-		return !sample && !covers(pythons, file) && (named(file, pytestFiles...) || named(file, "tests.py") || alone && named(file, "*.py"))
+		return !sample && !covers(pythons, file) && (t.isRunByPytest(file) || alone && named(file, "*.py"))
 	}
 	if !slices.ContainsFunc(t.paths, loose) {
 		return nil

@@ -19,6 +19,7 @@ const (
 	installCase = "install"
 	buildCase   = "build"
 	commandCase = "test command"
+	suiteCase   = "test suite"
 )
 
 type caseStatus int
@@ -42,8 +43,9 @@ type testCase struct {
 	// namesakes counts the other failures of this name.
 	namesakes int
 	// file and line are where the runner says that the test is; trace is searched for a better place.
-	file           string
-	line           int
+	file string
+	line int
+	// message is what a failure reported, or why the test was skipped.
 	message, trace string
 }
 
@@ -51,15 +53,13 @@ type testCase struct {
 type run struct {
 	ending
 	cases []testCase
-	// known means that cases lists every test that ran. If it cannot, unread may say why.
-	known  bool
-	unread string
+	// known means that cases lists every test that ran.
+	known bool
+	// doubt, if set, is why results that were expected are missing. Such a run never passes.
+	doubt string
 	// partial means that a failure may have kept other tests from running.
 	partial bool
 }
-
-// passed needs exit status zero. A report can only make things worse.
-func (r *run) passed() bool { return r.ok() && len(r.failures()) == 0 }
 
 func (r *run) failures() []testCase {
 	var failures []testCase

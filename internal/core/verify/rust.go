@@ -66,7 +66,7 @@ func inCargoWorkspace(t *tree, dir string) bool {
 
 var (
 	cargoTarget  = regexp.MustCompile(`^\s+(?:Running .*/([^/]+)-[0-9a-f]{16}\)?|(Doc-tests \S+))$`)
-	cargoResult  = regexp.MustCompile(`^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)`)
+	cargoResult  = regexp.MustCompile(`^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)(?:, (.*))?`)
 	cargoOutput  = regexp.MustCompile(`^---- (.+) stdout ----$`)
 	cargoRunning = regexp.MustCompile(`^running \d+ tests?$`)
 	// The line of an example in the documentation moves with any edit above it.
@@ -95,6 +95,7 @@ func parseCargoTest(output string) ([]testCase, string) {
 			current = builderFor(outputs, nameOf(match[1]))
 		} else if match := cargoResult.FindStringSubmatch(line); match != nil && current == nil {
 			c := testCase{name: nameOf(match[1]), status: map[string]caseStatus{"FAILED": failed, "ignored": skipped}[match[2]]}
+			c.message = match[3]
 			if !strings.Contains(match[1], " ") {
 				c.selector = match[1]
 			}

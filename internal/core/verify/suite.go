@@ -11,6 +11,9 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 )
 
+// maxRuns is the most that one sandbox is asked for: a bench may have to run again without its probes.
+const maxRuns = 2
+
 // suite is one project of one revision in an offline sandbox, with its
 // dependencies and services. Its tests can be run more than once.
 type suite struct {
@@ -28,6 +31,11 @@ func (j *job) openSuite(ctx context.Context, p *project) (*suite, error) {
 	if dependencies != nil {
 		defer dependencies.Close()
 	}
+	return j.openSuiteWith(ctx, p, dependencies)
+}
+
+// openSuiteWith opens a clean sandbox with dependencies that are installed already, or with none for nil.
+func (j *job) openSuiteWith(ctx context.Context, p *project, dependencies *os.File) (*suite, error) {
 	spec := Spec{Image: p.image}
 	for _, service := range j.Settings.Services {
 		spec.Services = append(spec.Services, Service{Image: service.Image, Env: service.Env})
@@ -41,6 +49,17 @@ func (j *job) openSuite(ctx context.Context, p *project) (*suite, error) {
 		return nil, err
 	}
 	return &suite{box: b, project: p, built: p.build == ""}, nil
+}
+
+// runOnce runs at least the given tests in a sandbox of their own.
+func (j *job) runOnce(ctx context.Context, p *project, only []testCase, step string) (*run, error) {
+	s, err := j.openSuite(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	defer s.discard(ctx)
+	j.progress(step, p)
+	return s.run(ctx, only)
 }
 
 func (j *job) furnish(ctx context.Context, b *box, p *project, dependencies *os.File) error {
@@ -106,22 +125,21 @@ func (s *suite) run(ctx context.Context, only []testCase) (*run, error) {
 		return nil, err
 	}
 	r := &run{ending: end}
+	reports := 0
 	switch {
 	case p.parse != nil:
 		r.cases, r.output = p.parse(end.output)
-		if r.known = !end.cut; end.cut {
-			r.unread = "the output is too long"
+		r.known = !end.cut
+		if end.cut {
+			r.doubt = doubtLongOutput
 		}
 	case end.limit == "":
-		err = s.readReports(ctx, r)
+		reports, err = s.readReports(ctx, r)
 		if r.limit = s.limitOf(err); r.limit != "" {
 			err = nil
 		}
 	}
-	if r.known && len(r.cases) == 0 && r.status == p.emptyStatus {
-		r.status = 0
-	}
-	r.partial = r.status != 0 && p.stopsEarly != nil && p.stopsEarly(r.output)
+	r.weigh(p, reports)
 	return r.explained(p, commandCase), err
 }
 
@@ -134,28 +152,37 @@ func (p *project) findReports(command string) string {
 	return find + " -exec " + command + " {} + 2>/dev/null || true"
 }
 
-func (s *suite) readReports(ctx context.Context, r *run) error {
-	// No report holds a NUL, so one ends each.
-	concatenate := s.project.findReports(`sh -c 'for file; do cat "$file"; printf "\0"; done' sh`)
+// readReports adds the results in a run's reports to it, and counts those reports.
+func (s *suite) readReports(ctx context.Context, r *run) (int, error) {
+	// A NUL ends each report, so any within one is dropped.
+	copyEach := fmt.Sprintf(`for file; do head -c %d "$file" | tr -d "\000"; printf "\0"; done`, maxReportBytes+1)
+	concatenate := s.project.findReports("sh -c " + quote(copyEach) + " sh")
 	script := fmt.Sprintf("%s\n{ %s; } | head -c %d", s.project.enter(), concatenate, maxReportBytes+1)
-	reports := &tail{keep: maxReportBytes}
-	if _, err := s.chore(ctx, script, reports); err != nil {
-		return err
+	output := &tail{keep: maxReportBytes}
+	if _, err := s.chore(ctx, script, output); err != nil {
+		return 0, err
 	}
-	if reports.cut() {
-		r.unread = fmt.Sprintf("they are larger than %d MB", maxReportBytes>>20)
-		return nil
+	reports, complete := strings.CutSuffix(output.String(), "\x00")
+	if reports == "" && !complete {
+		return 0, nil
 	}
-	for content := range strings.SplitSeq(reports.String(), "\x00") {
-		if strings.TrimSpace(content) == "" {
-			continue
-		}
+	if output.cut() || !complete {
+		r.doubt = doubtUnreadable
+		return 0, nil
+	}
+	read := 0
+	for content := range strings.SplitSeq(reports, "\x00") {
 		cases, err := parseReport(content)
-		if r.cases = append(r.cases, cases...); err != nil || len(r.cases) > maxCases {
-			r.cases, r.known, r.unread = nil, false, "they are malformed or list too many tests"
-			return nil // The exit status stands without them.
+		if err != nil {
+			r.doubt = doubtUnreadable
+			continue // The failures in the other reports still stand.
 		}
-		r.known = true
+		if len(r.cases)+len(cases) > maxCases {
+			r.doubt = doubtUnreadable
+			break
+		}
+		r.cases, r.known = append(r.cases, cases...), true
+		read++
 	}
-	return nil
+	return read, nil
 }

@@ -20,6 +20,12 @@ const (
 	maxAllManifestsBytes = 128 << 20
 )
 
+// These bound the time spent on searching a revision's sources.
+const (
+	maxScannedBytes    = 1 << 20
+	maxAllScannedBytes = 128 << 20
+)
+
 // tree is one revision as detection sees it. The root folder is ".".
 type tree struct {
 	revision string
@@ -31,6 +37,9 @@ type tree struct {
 	texts  map[string]string
 	loaded int
 	marked map[string][]string
+	// tests holds the names of the tests in each file that was searched for them.
+	tests   map[string][]string
+	scanned int64
 	// err is the first failure to read, which makes whatever was detected worthless.
 	err error
 }
@@ -42,7 +51,7 @@ func readTree(ctx context.Context, repository source.Repository, revision string
 	}
 	t := &tree{
 		revision: revision, files: map[string]source.File{}, dirs: map[string]bool{".": true},
-		texts: map[string]string{}, marked: map[string][]string{},
+		texts: map[string]string{}, marked: map[string][]string{}, tests: map[string][]string{},
 		load: func(name string) ([]byte, error) { return repository.ReadFile(ctx, revision, name, maxManifestBytes) },
 	}
 	for _, file := range files {
@@ -84,6 +93,21 @@ func (t *tree) text(name string) string {
 	}
 	t.texts[name] = string(content)
 	return t.texts[name]
+}
+
+// scan reads a file that is searched once, and so is not kept. It reports false for one that is missing or too large.
+func (t *tree) scan(name string) (string, bool) {
+	size := t.files[name].Size
+	if !t.has(name) || t.err != nil || size > maxScannedBytes || t.scanned > maxAllScannedBytes {
+		return "", false
+	}
+	t.scanned += size
+	content, err := t.load(name)
+	if err != nil {
+		t.err = fmt.Errorf("read %q: %w", name, err)
+		return "", false
+	}
+	return string(content), true
 }
 
 // readTOML leaves a malformed file to the project's own tools, which explain it better.

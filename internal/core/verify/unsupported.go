@@ -42,16 +42,21 @@ func unsupportedProjects(t *tree, detected []*project) []*project {
 		for _, dir := range markedDirs(t, kind.markers) {
 			inSupported := covers(supported, dir)
 			alsoMaven := kind.name == "Gradle" && t.has(dir, "pom.xml")
-			if covers(seen, dir) || isIncidental(dir, "") || alsoMaven || kind.auxiliary && inSupported && !onlyTestsInC(t, dir) || !t.holds(dir, kind.sources...) {
+			sample := isIncidental(dir, "")
+			if sample && (isBorrowed(dir) || !hasTestFolder(t, dir, kind.sources...)) {
+				continue
+			}
+			servesSupported := kind.auxiliary && inSupported && !onlyTestsInC(t, dir)
+			if covers(seen, dir) || alsoMaven || servesSupported || !t.holds(dir, kind.sources...) {
 				continue
 			}
 			p := unsupported(t, dir, kind.name, "this kind of project is not detected")
-			p.optional = inSupported && dir != "."
+			p.optional = sample || inSupported && dir != "."
 			seen = append(seen, p)
 		}
 		found = append(found, seen...)
 	}
-	if len(supported)+len(found) == 0 {
+	if len(supported) == 0 && !slices.ContainsFunc(found, isRequired) {
 		if file := anyProgram(t); file != "" {
 			found = append(found, unsupported(t, ".", "unknown", fmt.Sprintf("%s belongs to no project that is detected", file)))
 		}
@@ -63,6 +68,8 @@ func unsupportedProjects(t *tree, detected []*project) []*project {
 func onlyTestsInC(t *tree, dir string) bool {
 	return t.holds(dir, "test*.c", "test*.cc", "test*.cpp", "*_test.c", "*_test.cc", "*_test.cpp") && !t.holds(".", "*.rs") && !slices.ContainsFunc(t.paths, IsTestFile)
 }
+
+func isRequired(p *project) bool { return !p.incidental && !p.optional }
 
 func covers(projects []*project, name string) bool {
 	return slices.ContainsFunc(projects, func(p *project) bool { return within(name, p.dir) })

@@ -28,6 +28,8 @@ type report struct {
 	failures        []failure
 	// partial means that there may be more failures than are listed.
 	partial bool
+	// seen is set when the results list every test that the runner found.
+	seen *sightings
 }
 
 // loggedError carries the output that explains it.
@@ -63,43 +65,27 @@ func (j *job) couldNotRun(err error) (*pb.Verdict, error) {
 }
 
 func (j *job) reportOn(p *project, first *run) report {
-	r := report{outcome: pb.Outcome_OUTCOME_FAILED, log: first.output, cause: first.limit, partial: first.partial}
-	for _, c := range first.cases {
-		switch c.status {
-		case passed:
-			r.passed++
-		case skipped:
-			r.skipped++
-		}
-	}
+	r := report{log: first.output, partial: first.partial, passed: first.count(passed), skipped: first.count(skipped)}
+	r.outcome, r.cause = first.outcome()
+	brokeOff := first.partial || first.limit != ""
 	for _, c := range first.failures() {
 		r.failures = append(r.failures, failure{testCase: c})
+		brokeOff = brokeOff || c.whole
 	}
+	if first.known && !brokeOff {
+		r.seen = sight(first.cases)
+	}
+	onlyBuildFailed := len(r.failures) == 1 && r.failures[0].whole
 	switch {
 	case first.timedOut:
-		r.outcome, r.cause = pb.Outcome_OUTCOME_TIMED_OUT, fmt.Sprintf("%s of %s", first.limit, j.limits.Timeout)
-	case p.offlineMiss != "" && len(r.failures) == 1 && r.failures[0].whole && strings.Contains(first.output, p.offlineMiss):
+		r.cause = fmt.Sprintf("%s of %s", first.limit, j.limits.Timeout)
+	case p.offlineMiss != "" && onlyBuildFailed && strings.Contains(first.output, p.offlineMiss):
 		r.outcome, r.failures = pb.Outcome_OUTCOME_ERROR, nil
 		r.cause = "the build wants a download that the install phase did not foresee; set tests.install in " + settingsFile
-	case first.passed() && first.known && len(first.cases) == 0:
-		r.outcome = pb.Outcome_OUTCOME_NO_TESTS
-	case first.passed():
-		r.outcome = pb.Outcome_OUTCOME_PASSED
-	}
-	if first.unread != "" {
-		j.notef("The results of %s could not be read, because %s; the outcome rests on the exit status.", p.name(), first.unread)
+	case r.outcome == pb.Outcome_OUTCOME_FAILED && first.doubt != "":
+		j.notef("More tests of %s may fail than are listed, because %s.", p.name(), first.doubt)
 	}
 	return r
-}
-
-// excused reports whether the settings forgive every failure of a project. A
-// failure that kept other tests from running is never forgiven.
-func (j *job) excused(r report) bool {
-	return len(r.failures) > 0 && r.cause == "" && !r.partial && !slices.ContainsFunc(r.failures, func(f failure) bool {
-		flaky := f.blame == pb.Blame_BLAME_FLAKY && slices.Contains(j.Settings.Excuse, "flaky")
-		old := f.blame == pb.Blame_BLAME_PREEXISTING && slices.Contains(j.Settings.Excuse, "preexisting") && !f.whole
-		return !flaky && !old
-	})
 }
 
 // Worst first.

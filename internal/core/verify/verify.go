@@ -2,8 +2,8 @@
 //
 // It finds the projects of a revision and picks those that the change affects.
 // For each it installs dependencies in an online sandbox, or takes them from the
-// cache, and then builds and tests in an offline one. What fails is run again,
-// and then on the merge base.
+// cache, and then builds and tests in an offline one. What fails is run again in a
+// clean sandbox, and then on the merge base.
 package verify
 
 import (
@@ -88,14 +88,34 @@ func (j *job) verdict(ctx context.Context) (*pb.Verdict, error) {
 		return nil, err
 	}
 	chosen, others := affected(projects, changes)
+	if head.err != nil {
+		return nil, head.err
+	}
 	if len(chosen) > maxProjects {
 		return nil, fault.Permanent(fmt.Errorf("%d projects would have to run, and the limit is %d; set tests.test in %s",
 			len(chosen), maxProjects, settingsFile))
 	}
 	j.noteNotRun(others)
 
+	reports, err := j.checkAll(ctx, chosen)
+	if err != nil {
+		return nil, err
+	}
+	reports, err = j.markLostTests(ctx, head, projects, reports)
+	if err != nil {
+		return nil, err
+	}
+	verdict := j.summarise(reports)
+	tellFilesNotRun(verdict, filesNotRun(head, projects, reports))
+	return verdict, head.err
+}
+
+func (j *job) checkAll(ctx context.Context, projects []*project) ([]report, error) {
 	var reports []report
-	for _, p := range chosen {
+	for _, p := range projects {
+		if alreadyRan(p, reports) {
+			continue
+		}
 		r, err := j.check(ctx, p)
 		if fault.IsPermanent(err) {
 			r, err = report{outcome: pb.Outcome_OUTCOME_ERROR, cause: err.Error(), log: logOf(err)}, nil
@@ -106,7 +126,7 @@ func (j *job) verdict(ctx context.Context) (*pb.Verdict, error) {
 		r.project = p
 		reports = append(reports, r)
 	}
-	return j.summarise(reports), nil
+	return reports, nil
 }
 
 func (j *job) progress(step string, p *project) {

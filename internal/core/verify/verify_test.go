@@ -2,6 +2,7 @@ package verify_test
 
 import (
 	"context"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,9 +30,8 @@ func TestPassesFromTheCache(t *testing.T) {
 
 func TestNoTests(t *testing.T) {
 	rig := warmRig(t)
-	verdict := rig.Expect(t, noTests, calculator, files{"test_calc.py": gittest.Deleted})
+	verdict := rig.Expect(t, noTests, files{"calc.py": "x = 1\n"}, readme)
 	assert.Equal(t, "No tests were found.", verdict.GetDetail())
-	assert.Contains(t, verdict.GetNotes()[0], "deletes test files")
 
 	verdict = rig.Expect(t, failed, files{"calc.py": "x = 1\n"}, files{"calc.py": "x = (\n"})
 	assert.Contains(t, verdict.GetLogTail(), "SyntaxError", "code is compiled even with no tests")
@@ -47,14 +47,29 @@ def test_old():
     assert False
 
 def test_flaky():
-    first = not os.path.exists("/tmp/tried")
-    open("/tmp/tried", "w").close()
-    assert not first
+    assert not os.path.exists("/tmp/unlucky")
 `
+
+// unlucky puts /tmp/unlucky in the first offline sandbox, since no run can leave anything for the next.
+type unlucky struct {
+	verify.Backend
+	spent bool
+}
+
+func (u *unlucky) Open(ctx context.Context, spec verify.Spec) (verify.Sandbox, error) {
+	box, err := u.Backend.Open(ctx, spec)
+	if err != nil || spec.Online || u.spent {
+		return box, err
+	}
+	u.spent = true
+	_, err = box.Exec(ctx, verify.Command{Args: []string{"touch", "/tmp/unlucky"}, Stdout: io.Discard, Stderr: io.Discard})
+	return box, err
+}
 
 func TestBlame(t *testing.T) {
 	rig := warmRig(t)
 	rig.Request.Settings.Excuse = []string{"preexisting", "flaky"}
+	rig.Backend = &unlucky{Backend: rig.Engine}
 	verdict := rig.Expect(t, failed, with(calculator, files{"test_others.py": oldAndFlaky}), files{
 		"calc.py":       "def add(a, b):\n    return a - b\n",
 		"test_added.py": "class TestAdded:\n    def test_added(self):\n        assert 1 == 2\n",
@@ -79,6 +94,7 @@ func TestExcuses(t *testing.T) {
 	rig.Request.Settings.Excuse = []string{"flaky"}
 	rig.Expect(t, failed, before, readme)
 	rig.Request.Settings.Excuse = []string{"flaky", "preexisting"}
+	rig.Backend = &unlucky{Backend: rig.Engine}
 	assert.Len(t, rig.Expect(t, passed, before, readme).GetFailures(), 2, "excused failures are still shown")
 }
 
@@ -90,7 +106,8 @@ func TestAFailureThatHidesOthersIsNeverExcused(t *testing.T) {
 }
 
 func TestAFlakyFailureThatHidARealOneIsNotExcused(t *testing.T) {
-	rig := shellRig(t, `if [ -f /tmp/tried ]; then cp second.xml /work/reports; else touch /tmp/tried; cp first.xml /work/reports; fi; exit 1`)
+	rig := shellRig(t, `if [ -f /tmp/unlucky ]; then cp first.xml /work/reports; else cp second.xml /work/reports; fi; exit 1`)
+	rig.Backend = &unlucky{Backend: rig.Engine}
 	rig.Request.Settings.Excuse = []string{"flaky"}
 	verdict := rig.Expect(t, failed, files{
 		"first.xml":  `<testsuite><testcase name="a"><failure/></testcase></testsuite>`,

@@ -1,0 +1,99 @@
+package verify
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// isBorrowed tells the folders that hold other people's code, or the input of tests. Their tests never run.
+func isBorrowed(dir string) bool {
+	return slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool {
+		switch part {
+		case "node_modules", "vendor", "_vendor", "third_party", "site-packages", "testdata", "fixtures", "__fixtures__":
+			return true
+		}
+		return false
+	})
+}
+
+// isIncidental tells the folders that usually hold samples or other people's projects, and not the repository's own.
+func isIncidental(dir, ecosystem string) bool {
+	return dir != "." && (isBorrowed(dir) || slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool {
+		switch part {
+		case "example", "examples", "samples", "doc", "docs", "fuzz", "bench", "benchmark", "benchmarks":
+			return true
+		case "test", "tests":
+			return ecosystem != "go" // Go keeps samples in testdata, so a module here holds real tests.
+		}
+		return strings.HasPrefix(part, ".") || strings.HasPrefix(part, "_")
+	}))
+}
+
+// withTestedSamples makes an optional project of each sample that has tests: a folder's name is only a hint.
+func withTestedSamples(t *tree, found []*project) []*project {
+	for i, sample := range found {
+		if !sample.incidental || !hasOwnTests(sample, found) {
+			continue
+		}
+		if p := sample.plan(t, sample.dir); p != nil {
+			p.ecosystem, p.tree, p.dir, p.optional = sample.ecosystem, t, sample.dir, true
+			found[i] = p
+		}
+	}
+	// Python's tests need no manifest.
+	for _, file := range t.paths {
+		dir := sampleDir(file)
+		if dir == "" || !t.isRunByPytest(file) {
+			continue
+		}
+		if _, err := projectOf(found, file); err == nil {
+			continue
+		}
+		if p := planPython(t, dir); p != nil {
+			p.ecosystem, p.tree, p.dir, p.optional = python(), t, dir, true
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+func hasOwnTests(sample *project, all []*project) bool {
+	t, dir := sample.tree, sample.dir
+	if isBorrowed(dir) {
+		return false
+	}
+	switch sample.ecosystem.name {
+	case "node":
+		manifest, _ := readPackageJSON(t, dir)
+		return runsSomething(manifest.Scripts["test"])
+	case "python":
+		// A list of requirements alone makes it a part of the project around it.
+		_, err := projectOf(all, path.Join(dir, "any.py"))
+		if err == nil && !t.has(dir, "pyproject.toml") && !t.has(dir, "setup.py") {
+			return false
+		}
+	}
+	return sample.definesTests()
+}
+
+// sampleDir gives the outermost folder of samples that holds a Python file, if there is one.
+func sampleDir(file string) string {
+	if !named(file, "*.py") || isBorrowed(path.Dir(file)) {
+		return ""
+	}
+	for _, dir := range slices.Backward(ancestors(file)) {
+		if isIncidental(dir, "go") {
+			return dir
+		}
+	}
+	return ""
+}
+
+// hasTestFolder reports whether a folder has files of the given names in a folder of tests.
+func hasTestFolder(t *tree, dir string, sources ...string) bool {
+	return slices.ContainsFunc(t.under(dir), func(file string) bool {
+		isTests := func(above string) bool { return named(above, "test", "tests", "spec", "Tests") }
+		return named(file, sources...) && slices.ContainsFunc(ancestors(relative(file, dir)), isTests)
+	})
+}
