@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -34,11 +35,18 @@ func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
 	}
 	group.Open = group.GetOpen() && event.GetAction() == "checks_requested"
 	if read == 0 && group.GetOpen() {
-		info, err := d.GitHub.Repo(github.RepoOf(group.GetRepository()), github.PriorityVerdict).Info(ctx)
+		client := d.GitHub.Repo(github.RepoOf(group.GetRepository()), github.PriorityVerdict)
+		info, err := client.Info(ctx)
 		if err != nil {
 			return err
 		}
 		group.CloneUrl, group.RepositoryUrl = info.CloneURL, info.HTMLURL
+		// The event's base is the entry before this one. Merging this entry merges that one too, so
+		// it is compared with the target branch, and takes its settings from there.
+		group.BaseSha, err = client.BranchTip(ctx, group.GetBaseRef())
+		if err != nil {
+			return fmt.Errorf("find the tip of the merge queue's target branch: %w", err)
+		}
 		if _, err := d.attachSettings(ctx, group); err != nil {
 			return err
 		}
