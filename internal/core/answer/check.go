@@ -18,11 +18,15 @@ const (
 	maxCitations   = 40
 	maxLabels      = 3
 	adviceNote     = "General advice, not from this project's sources:"
+
+	// Either part of a link may be a path with a route's brackets.
+	linkLabel  = `(?:[^\[\]]|` + routePart + `[/.])*`
+	linkTarget = `(?:[^\s()<>]|` + routePart + `)*[./#:](?:[^\s()<>]|` + routePart + `)*`
 )
 
 var (
 	codeSpan     = regexp.MustCompile("``.+?``|`[^`]+`")
-	codeOrLink   = regexp.MustCompile(codeSpan.String() + `|!?\[([^\[\]]*)\]\(\s*<?([^\s()<>]*[./#:][^\s()<>]*)>?(?:\s+"[^"]*")?\s*\)`)
+	codeOrLink   = regexp.MustCompile(codeSpan.String() + `|!?\[(` + linkLabel + `)\]\(\s*<?(` + linkTarget + `)>?(?:\s+"[^"]*")?\s*\)`)
 	codeOrNumber = regexp.MustCompile(codeSpan.String() + `|(^|[\s.\]])\[\^?([1-9]\d?)\]`)
 	knownBug     = regexp.MustCompile(`(?i)\bknown\s+(?:bug|issue|problem|regression|limitation)`)
 	denial       = regexp.MustCompile(`(?i)(?:\b(?:no|not|any|(?:whether|if) (?:this|that|it)(?: is|'s))|n't)\s+(?:an?\s+)?known\s`)
@@ -34,7 +38,9 @@ type checker struct {
 	// nonce starts the word that stands for a citation while the text is made safe.
 	nonce string
 	// asking is set for a request for detail, which may name any file of the asker's own.
-	asking    bool
+	asking bool
+	// paths are the real ones in the reply that have unusual characters.
+	paths     []string
 	citations []citation
 	sources   []Source
 	removed   []string
@@ -58,6 +64,7 @@ func (r *run) conclude(ctx context.Context, reply reply) Result {
 		return result
 	}
 	c := &checker{run: r, nonce: "X" + rand.Text(), asking: reply.Action == askForDetail}
+	c.paths = r.unusualPaths(ctx, reply.Answer+"\n"+reply.Advice+"\n"+strings.Join(reply.Sources, "\n"))
 	text := c.check(ctx, reply.Answer)
 	if text != "" && len(c.sources) == 0 && len(c.removed) == 0 {
 		// After a removal there is no telling whether the listed sources were for the rest.
@@ -148,7 +155,7 @@ func (c *checker) unlink(ctx context.Context, sentence string) string {
 
 // named gives the sources that a text names, if it is one reference and no more.
 func (c *checker) named(ctx context.Context, text string) []Source {
-	if refs := references(text); len(refs) == 1 && refs[0].text == text {
+	if refs := references(text, c.paths); len(refs) == 1 && refs[0].text == text {
 		cited, _ := c.resolve(ctx, refs[0], nil)
 		return cited
 	}
@@ -157,7 +164,7 @@ func (c *checker) named(ctx context.Context, text string) []Source {
 
 func (c *checker) verify(ctx context.Context, text string) bool {
 	flat := flatten(text)
-	refs := references(flat)
+	refs := references(flat, c.paths)
 	var beside []string
 	ok, cites := true, false
 	for _, ref := range refs {

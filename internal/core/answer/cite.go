@@ -28,7 +28,7 @@ func (c *checker) link(ctx context.Context, sentence string) string {
 func (c *checker) linkProse(ctx context.Context, text string) string {
 	var out strings.Builder
 	from := 0
-	for _, ref := range references(text) {
+	for _, ref := range references(text, c.paths) {
 		cited, _ := c.resolve(ctx, ref, nil)
 		out.WriteString(text[from:ref.start])
 		switch from = ref.end; {

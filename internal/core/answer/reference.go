@@ -35,7 +35,12 @@ type reference struct {
 }
 
 const (
-	pathRune  = `[\w\p{Latin}\p{Greek}\p{Cyrillic}.~@+/\\-]`
+	pathRune = `[\w\p{Latin}\p{Greek}\p{Cyrillic}.~@$+/\\-]`
+	// routePart is how web frameworks name a folder or a file: [id], [...slug], [[...all]], (group) or (..).
+	routePart = `(?:\\?\[(?:\\?\[)?(?:\.\.\.)?[\w=+-]+\\?\](?:\\?\])?|\\?\((?:[\w-]+|\.{1,3})\\?\))`
+	// routePath wants more of the path after such a part, so that "a.md[S1]" and "a.go(12)" end where they should.
+	routePath = `(?:(?:` + pathRune + `*[/\\._-])?(?:` + routePart + `[._-]?)*` + routePart + `(?:[/\\]|[._-]?\w))+` + pathRune + `*`
+	pathLines = `(?:(?::L?|#L)(\d+)(?:[-–]L?(\d+))?)?`
 	lineRange = `(\d+)(?:\s*(?:[-–—~]|\.\.|to|through|and)\s*L?(\d+))?`
 	lineWords = `lines?|l[ií]neas?|lignes?|zeilen?|linhas?|righe|riga`
 )
@@ -45,7 +50,7 @@ var (
 	sourceIDs   = regexp.MustCompile(`[ \t]*[\[(【]\^?[Ss]\d+(?:\s*[,;]\s*[Ss]?\d+)*[\])】]`)
 	issueMark   = regexp.MustCompile(`(?i)(?:([\w.-]+/[\w.-]+)?#|\bGH-)(\d+)`)
 	issueWords  = regexp.MustCompile(`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`)
-	pathToken   = regexp.MustCompile(`((?:\pL\.)?` + pathRune + `+)(?:(?::L?|#L)(\d+)(?:[-–]L?(\d+))?)?`)
+	pathToken   = regexp.MustCompile(`(` + routePath + `|(?:\pL\.)?` + pathRune + `+)` + pathLines)
 	lineMark    = regexp.MustCompile(`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange + `|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`)
 	commitID    = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 	hostName    = regexp.MustCompile(`^(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai|co|xyz|ru|cn|example|invalid)(?:/|$)`)
@@ -73,7 +78,8 @@ func flatten(text string) string {
 }
 
 // references finds what text points at, in order. Where two overlap, the more certain kind wins.
-func references(text string) []reference {
+// The known paths, longest first, are found whatever characters they have.
+func references(text string, known []string) []reference {
 	var found []reference
 	scan := func(pattern *regexp.Regexp, read func(ref *reference, groups []string) bool) {
 		for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
@@ -98,9 +104,20 @@ func references(text string) []reference {
 		ref.kind, ref.end = toAddress, ref.start+len(strings.TrimRight(groups[0], ".,;:!?)*_~"))
 		return true
 	})
-	scan(sourceIDs, func(ref *reference, _ []string) bool { ref.kind = toID; return true })
+	if len(known) > 0 {
+		scan(anyOf(known), func(ref *reference, groups []string) bool {
+			return readKnownPath(ref, groups, text[:ref.start], text[ref.end:])
+		})
+	}
+	scan(sourceIDs, func(ref *reference, _ []string) bool {
+		ref.kind = toID
+		isFolder := strings.HasSuffix(text[:ref.start], "/") && strings.HasPrefix(text[ref.end:], "/")
+		return !isFolder
+	})
 	scan(issueMark, issue)
-	scan(pathToken, func(ref *reference, groups []string) bool { return readPath(ref, groups, text[ref.end:]) })
+	scan(pathToken, func(ref *reference, groups []string) bool {
+		return readPath(ref, groups, text[:ref.start], text[ref.end:])
+	})
 	scan(issueWords, issue)
 	scan(lineMark, func(ref *reference, groups []string) bool {
 		ref.kind, ref.first = toLines, number(cmp.Or(groups[1], groups[3], groups[5]))
@@ -115,13 +132,13 @@ func references(text string) []reference {
 	return found
 }
 
-func readPath(ref *reference, groups []string, after string) bool {
+func readPath(ref *reference, groups []string, before, after string) bool {
 	name := groups[1]
 	if groups[2] == "" {
 		name = strings.TrimRight(name, `._-~\`)
 		ref.end = ref.start + len(name)
 	}
-	ref.kind, ref.name = toPath, strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "./")
+	ref.kind, ref.name = toPath, pathName(name)
 	if groups[2] != "" {
 		ref.first = number(groups[2])
 		ref.last = max(ref.first, number(groups[3]))
@@ -130,7 +147,10 @@ func readPath(ref *reference, groups []string, after string) bool {
 		ref.kind = toName
 		return true
 	}
-	isCall := strings.HasPrefix(after, "(") && !strings.Contains(ref.name, "/")
+	// As in response.json() or rows[0].json.
+	isCode := strings.HasPrefix(after, "(") || strings.HasPrefix(name, "(") ||
+		strings.HasPrefix(name, "[") && endsInPath.MatchString(before)
+	isCall := isCode && !strings.Contains(ref.name, "/")
 	if lines := looseLines.FindStringSubmatch(after); lines != nil && name == groups[0] && !isCall && looksLikePath(ref.name, false) {
 		ref.first, ref.end = number(lines[1]+lines[3]), ref.end+len(lines[0])
 		ref.last = max(ref.first, number(lines[2]))

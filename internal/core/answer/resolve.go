@@ -46,20 +46,39 @@ func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cite
 }
 
 func (r *run) resolvePath(ctx context.Context, ref reference, seen bool) (cited []Source, exists bool) {
-	e := &r.evidence
-	for _, name := range []string{ref.name, strings.TrimLeft(ref.name, "_/")} {
-		cited = e.first(func(s Source) bool { return s.hasPath(name) && (ref.first == 0 || s.covers(ref)) })
+	// The underscores are those of emphasis.
+	for _, name := range []string{ref.name, strings.TrimLeft(ref.name, "_")} {
+		paths := r.evidence.pathsNamed(name)
+		fits := slices.DeleteFunc(slices.Clone(r.evidence.sources), func(s Source) bool {
+			return !slices.Contains(paths, s.Path) || ref.first > 0 && !s.covers(ref)
+		})
 		switch {
-		case cited == nil:
+		case len(fits) == 0:
+		case slices.ContainsFunc(fits, func(s Source) bool { return s.Path != fits[0].Path }):
+			return nil, true // It could be either file, and a link to the wrong one would mislead.
 		case ref.first == 0:
-			return cited, true
+			return fits[:1], true
 		default:
-			narrowed := cited[0].Hit
+			narrowed := fits[0].Hit
 			narrowed.StartLine, narrowed.EndLine = ref.first, ref.last
 			return []Source{r.Tools.source(narrowed)}, true
 		}
 	}
 	return nil, seen || ref.first == 0 && r.exists(ctx, ref.name)
+}
+
+// pathsNamed gives the source's path that is the name, or else those that end in it. A first slash means the root.
+func (e *evidence) pathsNamed(name string) []string {
+	var paths []string
+	for _, s := range e.sources {
+		if s.Path != "" && s.Path == strings.TrimPrefix(name, "/") {
+			return []string{s.Path}
+		}
+		if s.hasPath(name) {
+			paths = append(paths, s.Path)
+		}
+	}
+	return paths
 }
 
 func (e *evidence) first(match func(Source) bool) []Source {
