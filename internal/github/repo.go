@@ -42,6 +42,8 @@ type RepoInfo struct {
 	Stars, Forks      int
 	// Admin means that whoever asked administers it.
 	Admin bool
+	// Push means that they may write to it.
+	Push bool
 }
 
 // Info reads the repository.
@@ -77,6 +79,7 @@ func (r *RepoClient) describe(repository *gh.Repository) RepoInfo {
 	}
 	if repository != nil {
 		info.Topics, info.Admin = repository.Topics, repository.Permissions["admin"]
+		info.Push = repository.Permissions["push"]
 	}
 	return info
 }

@@ -18,6 +18,8 @@ const (
 	visitor right = iota
 	person
 	reader
+	// No route demands this. It shows what was not posted.
+	writer
 	admin
 )
 
@@ -74,6 +76,9 @@ func (c *call) rightTo(ctx context.Context, repository *pb.Repository, afresh bo
 func rightOf(info github.RepoInfo) right {
 	if info.Admin {
 		return admin
+	}
+	if info.Push {
+		return writer
 	}
 	return reader
 }

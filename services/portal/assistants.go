@@ -51,14 +51,19 @@ func (c *call) load(ctx context.Context) (*pb.Assistant, assistant.Profile, erro
 	return stored, profile, err
 }
 
-func (c *call) view(stored *pb.Assistant, profile assistant.Profile) assistantView {
+// view gives the assistant of the call's repository, without its edits.
+func (c *call) view(ctx context.Context) (assistantView, *pb.Assistant, error) {
+	stored, profile, err := c.load(ctx)
+	if err != nil {
+		return assistantView{}, nil, err
+	}
+	repository, err := c.viewRepository(ctx, c.record, c.right)
 	m, _ := c.Models.For(c.record.GetRepository(), 0)
-	return assistantView{viewRepository(c.record, c.right), profile, stored.GetRevision(), m != nil, []editView{}}
+	return assistantView{repository, profile, stored.GetRevision(), m != nil, []editView{}}, stored, err
 }
 
 func (c *call) showAssistant(ctx context.Context, _ nothing) (assistantView, error) {
-	stored, profile, err := c.load(ctx)
-	out := c.view(stored, profile)
+	out, stored, err := c.view(ctx)
 	for _, edit := range slices.Backward(stored.GetEdits()) {
 		what := edit.GetWhat()
 		if id := edit.GetRepositoryId(); id != 0 {
@@ -92,9 +97,9 @@ func (c *call) listAssistants(ctx context.Context, _ nothing) (assistantList, er
 			c.record, c.right, err = c.demand(ctx, id, reader)
 		}
 		if err == nil && c.right >= reader && c.record != nil && !c.record.GetRemoved() {
-			stored, profile, loadErr := c.load(ctx)
-			if err = loadErr; err == nil {
-				list.Assistants = append(list.Assistants, c.view(stored, profile))
+			var one assistantView
+			if one, _, err = c.view(ctx); err == nil {
+				list.Assistants = append(list.Assistants, one)
 			}
 		}
 		if err != nil && !errors.Is(err, errNotFound) {

@@ -63,6 +63,8 @@ type call struct {
 	who    *user
 	record *pb.RepositoryRecord
 	right  right
+	// rollout is read once for a request, by whoever needs it first.
+	rollout *rolloutState
 }
 
 func (c *call) id() int64 { return c.record.GetRepository().GetId() }

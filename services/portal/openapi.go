@@ -36,7 +36,7 @@ func describe(all []route) ([]byte, error) {
 		}
 		operation := object{
 			"summary": r.summary, "responses": responses, "parameters": parameters(r),
-			"x-needs": []string{"visitor", "person", "reader", "admin"}[r.needs],
+			"x-needs": []string{"visitor", "person", "reader", "writer", "admin"}[r.needs],
 		}
 		if r.in != reflect.TypeFor[nothing]() {
 			operation["requestBody"] = object{"required": true, "content": content("application/json", r.in)}

@@ -2,6 +2,8 @@ package portal
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -21,8 +23,12 @@ type repositoryView struct {
 	URL     string `json:"url"`
 	Private bool   `json:"private"`
 	Admin   bool   `json:"admin"`
-	Mode    string `json:"mode"`
-	Index   struct {
+	// Writer means that one may see what was not posted: shadow runs, dropped findings and costs.
+	Writer bool `json:"writer"`
+	// Mode says whether Assay posts there, whatever assistant is deployed. Paused holds back all work for now.
+	Mode   string `json:"mode"`
+	Paused bool   `json:"paused"`
+	Index  struct {
 		Working   bool       `json:"working"`
 		Synced    int32      `json:"synced"`
 		Files     int32      `json:"files"`
@@ -33,10 +39,15 @@ type repositoryView struct {
 	} `json:"index"`
 }
 
-func viewRepository(record *pb.RepositoryRecord, has right) repositoryView {
+func (c *call) viewRepository(ctx context.Context, record *pb.RepositoryRecord, has right) (repositoryView, error) {
+	mode, err := c.modeOf(ctx, record.GetRepository(), record.GetTopics())
+	if err != nil {
+		return repositoryView{}, err
+	}
 	v := repositoryView{
 		ID: record.GetRepository().GetId(), Name: records.FullName(record.GetRepository()), URL: record.GetHtmlUrl(),
-		Private: record.GetPrivate(), Admin: has == admin, Mode: rollout.ModeName(max(record.GetMode(), pb.Mode_MODE_OFF)),
+		Private: record.GetPrivate(), Admin: has == admin, Writer: has >= writer,
+		Mode: rollout.ModeName(mode), Paused: c.rollout.paused,
 	}
 	state := record.GetIndex()
 	v.Index.Working, v.Index.Synced, v.Index.Files = record.GetWork().GetQueued(), state.GetSynced(), state.GetToSync()
@@ -45,7 +56,7 @@ func viewRepository(record *pb.RepositoryRecord, has right) repositoryView {
 	if v.Index.Failure = state.GetFailure(); v.Index.Failure != "" && has < admin {
 		v.Index.Failure = "The last try failed."
 	}
-	return v
+	return v, nil
 }
 
 func optional(at *timestamppb.Timestamp) *time.Time {
@@ -55,8 +66,8 @@ func optional(at *timestamppb.Timestamp) *time.Time {
 	return new(at.AsTime())
 }
 
-func (c *call) showRepository(context.Context, nothing) (repositoryView, error) {
-	return viewRepository(c.record, c.right), nil
+func (c *call) showRepository(ctx context.Context, _ nothing) (repositoryView, error) {
+	return c.viewRepository(ctx, c.record, c.right)
 }
 
 type repositoryList struct {
@@ -73,9 +84,15 @@ func (c *call) listRepositories(ctx context.Context, _ nothing) (repositoryList,
 		record, err := c.Records.Repository(ctx, id)
 		if err != nil {
 			return list, err
-		} else if record != nil && !record.GetRemoved() {
-			list.Repositories = append(list.Repositories, viewRepository(record, rights[id]))
 		}
+		if record == nil || record.GetRemoved() {
+			continue
+		}
+		repository, err := c.viewRepository(ctx, record, rights[id])
+		if err != nil {
+			return list, err
+		}
+		list.Repositories = append(list.Repositories, repository)
 	}
 	slices.SortFunc(list.Repositories, func(a, b repositoryView) int {
 		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
@@ -83,19 +100,36 @@ func (c *call) listRepositories(ctx context.Context, _ nothing) (repositoryList,
 	return list, nil
 }
 
+type rolloutState struct {
+	chosen *pb.Rollout
+	paused bool
+}
+
+// modeOf is the portal's one look-up of the rollout. It goes by today's rules, since a record has those of its last event.
+func (c *call) modeOf(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error) {
+	if c.rollout == nil {
+		chosen, chosenErr := c.Records.Rollout(ctx)
+		paused, pausedErr := c.Queue.Paused(ctx)
+		if err := errors.Join(chosenErr, pausedErr); err != nil {
+			return pb.Mode_MODE_OFF, fmt.Errorf("read the rollout: %w", err)
+		}
+		c.rollout = &rolloutState{chosen, paused}
+	}
+	return c.Rollout.Mode(c.rollout.chosen, repository, topics), nil
+}
+
 // maySpend refuses a model's work for a repository that is off, and for all while the operator has paused.
 func (c *call) maySpend(ctx context.Context, repository *pb.Repository, topics []string) error {
-	chosen, err := c.Records.Rollout(ctx)
-	if err != nil {
+	mode, err := c.modeOf(ctx, repository, topics)
+	switch {
+	case err != nil:
 		return err
-	} else if c.Rollout.Mode(chosen, repository, topics) == pb.Mode_MODE_OFF {
+	case mode == pb.Mode_MODE_OFF:
 		return refusal{http.StatusConflict, "Assay is switched off for this repository. Its operator can switch it on."}
-	}
-	paused, err := c.Queue.Paused(ctx)
-	if paused {
+	case c.rollout.paused:
 		return refusal{http.StatusServiceUnavailable, "Assay's operator has paused it."}
 	}
-	return err
+	return nil
 }
 
 // spendOnPerson counts a model's work against the user's day.

@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -30,7 +29,10 @@ func (c *call) listRuns(ctx context.Context, _ nothing) (runList, error) {
 	runs, runsErr := c.Records.Runs(ctx, c.id(), 0, maxListedRuns)
 	outcomes, outcomesErr := c.Records.Outcomes(ctx, c.id())
 	for _, run := range runs {
-		results, err := c.Records.Results(ctx, run, false)
+		if !c.maySee(run) {
+			continue
+		}
+		results, err := c.results(ctx, run, false)
 		if err != nil {
 			return out, err
 		}
@@ -56,15 +58,22 @@ type runView struct {
 
 func (c *call) showRun(ctx context.Context, _ nothing) (runView, error) {
 	run, err := c.Records.Run(ctx, c.r.PathValue("run"))
-	if err != nil || run.GetRepository().GetId() != c.id() {
-		return runView{}, cmp.Or(err, error(errNotFound))
+	if err != nil {
+		return runView{}, err
 	}
-	results, err := c.Records.Results(ctx, run, true)
+	if run.GetRepository().GetId() != c.id() || !c.maySee(run) {
+		return runView{}, errNotFound
+	}
+	results, err := c.results(ctx, run, true)
+	if err != nil {
+		return runView{}, err
+	}
 	// A reply may have been held back because what it drew on turned private.
 	for _, drawn := range results.Reply.GetDrawnOn() {
 		if _, _, err := c.demand(ctx, drawn.GetRepository().GetId(), reader); err != nil {
 			results.Reply.Body = "This reply drew on a repository that you may not read."
 		}
 	}
-	return runView{view.OfRunDetail(results), viewRepository(c.record, c.right), render(results.Reply.GetBody())}, err
+	repository, err := c.viewRepository(ctx, c.record, c.right)
+	return runView{view.OfRunDetail(results), repository, render(results.Reply.GetBody())}, err
 }

@@ -44,6 +44,8 @@ type (
 		Output    string           `json:"output"`
 		Fix       *suggestionShape `json:"fix"`
 		FixTested bool             `json:"fix_tested"`
+		// PrivateCause has the details of a failure that Reason names by its kind.
+		PrivateCause string `json:"private_cause,omitempty"`
 	}
 	suggestionShape struct {
 		StartLine   int32  `json:"start_line"`
@@ -134,7 +136,7 @@ func toFinding(f *pb.Finding) findingShape {
 	p := f.GetProof()
 	out.Suggestion, out.Proof = toSuggestion(f.GetSuggestion()), proofShape{
 		ProofName(p), cmp.Or(p.GetReason(), "No proof was tried."), p.GetTestPath(), p.GetTestCode(), p.GetCommand(), p.GetOutput(),
-		toSuggestion(p.GetFix()), p.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED,
+		toSuggestion(p.GetFix()), p.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED, p.GetPrivateCause(),
 	}
 	return out
 }

@@ -1,12 +1,12 @@
 import { api } from "./api.js";
 import { fill, form, h, labelled, outLink } from "./dom.js";
-import { action, ago, badge, card, empty, lines, list, live } from "./parts.js";
+import { action, ago, badge, card, empty, lines, list, live, voice } from "./parts.js";
 
 function deployment(base, { repository, deployed, taken, overridden }, changed) {
   const toggle = () => (deployed ? api("DELETE", `/repositories/${repository.id}/deployment`) : api("PUT", `${base}/deployments/${repository.id}`)).then(changed);
   const verb = deployed ? "Remove" : taken ? "Replace" : "Deploy";
   return h("div.row",
-    h("div.main-part", h("strong", repository.name),
+    h("div.main-part", h("strong", repository.name), voice(repository),
       taken && h("p.small.soft", "Another assistant works here."),
       overridden.length > 0 && h("p.small.soft", h("code", ".github/assay.yml"), ` or the operator overrides: ${overridden.join(", ").replaceAll("_", " ")}`)),
     repository.mode !== "on" && badge(repository.mode), deployed && badge("deployed"),
@@ -26,7 +26,7 @@ export async function deployTab({ repository }) {
   ]);
   const remove = () => confirm("Delete this assistant for good?") && api("DELETE", base).then(() => location.assign("/"));
   return h("div.split.wide",
-    card("Where it works", h("p.soft", "Once deployed, it answers the issues and reviews the pull requests there."), places),
+    card("Where it works", h("p.soft", "Deploying gives Assay this assistant's persona and settings in a repository. It does not make Assay start posting there, and removing it does not make Assay stop."), places),
     card("Who changed what", edits, repository.admin && action("", "Delete the assistant", remove)));
 }
 

@@ -1,6 +1,6 @@
 import { api, get } from "./api.js";
 import { avatar, fill, form, h } from "./dom.js";
-import { ago, badge, count, empty, list } from "./parts.js";
+import { ago, badge, count, empty, list, voice } from "./parts.js";
 
 const notices = new Map([
   ["link", "No OAuth app is set up, so only the operator can sign in. A link that works once is in the server's log."],
@@ -28,8 +28,10 @@ export async function homePage() {
   return [
     h("section.card.hero.stack",
       h("h1", "Turn a repository into an assistant"),
-      h("p.soft", "It learns the code, the docs and the issues, and answers with sources. Nothing is posted until you deploy it."),
-      form(make, h("div.row", address, h("button.primary", "Make an assistant"))), progress),
+      h("p.soft", "It learns the code, the docs and the issues, and answers with sources."),
+      form(make, h("div.row", address, h("button.primary", "Make an assistant"))), progress,
+      h("p.small.soft", "Assay posts in every repository that its operator has switched on, with or without an assistant. To stop it in one, the operator runs ",
+        h("code", "assay rollout off OWNER/REPO"), ". ", h("a", { href: "/repositories" }, "See where it posts"), ".")),
     h("h2", "Your assistants"),
     assistants.length ? h("div.cards", assistants.map(assistantCard)) : empty("There are none yet. Paste an address above."),
   ];
@@ -38,7 +40,7 @@ export async function homePage() {
 function assistantCard({ profile, repository }) {
   return h("a.card.stack", { href: `/assistants/${repository.id}` },
     h("div.row.tight", avatar(profile), h("div.grow", h("h3", profile.name), h("p.small.soft", repository.name))),
-    h("p.soft", profile.description));
+    h("p.soft", profile.description), voice(repository));
 }
 
 export async function repositoriesPage() {
@@ -50,9 +52,10 @@ export async function repositoriesPage() {
   return [h("h1", "Repositories"), h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: (e) => show(e.target.value) }), found];
 }
 
-function repositoryRow({ id, name, mode, index, private: closed }) {
+function repositoryRow(repository) {
+  const { id, name, mode, index, private: closed } = repository;
   return h("div.row",
     h("div.main-part", h("a", { href: `/repositories/${id}/runs` }, h("strong", name)),
-      h("p.small.soft", index.files_at ? [count(index.files, "file"), ", indexed ", ago(index.files_at)] : "Not indexed")),
+      h("p.small.soft", index.files_at ? [count(index.files, "file"), ", indexed ", ago(index.files_at)] : "Not indexed"), voice(repository)),
     closed && badge("private"), badge(mode), h("a.button", { href: `/repositories/${id}/knowledge`, "aria-label": `Knowledge of ${name}` }, "Knowledge"));
 }

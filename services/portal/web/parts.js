@@ -58,7 +58,7 @@ export async function live(path, render) {
 export function freshness(repository) {
   const element = h("div.small.soft", { role: "status" });
   function show({ index, mode }) {
-    if (mode === "off") fill(element, "Assay is switched off for this repository.");
+    if (mode === "off") fill(element, "Nothing is indexed while Assay is off.");
     else if (index.failure) fill(element, h("span.error", `Indexing stopped: ${index.failure}`));
     else if (index.working || !index.files_at) {
       fill(element, index.files ? `Indexing: ${index.synced} of ${count(index.files, "file")}` : "Waiting to be indexed",
@@ -71,10 +71,22 @@ export function freshness(repository) {
   return element;
 }
 
+/** Says whether Assay posts in a repository, and how to change that. The rollout alone decides it, and no deployment does. */
+export function voice({ name, mode, paused }) {
+  const command = (to) => h("code", `assay rollout ${to} ${name}`);
+  const words = {
+    on: [h("strong", paused ? `Assay is paused, and will post in ${name} when it is resumed,` : `Assay posts in ${name},`),
+      " whether or not an assistant is deployed. To stop it, the operator runs ", command("shadow"), " or ", command("off"), "."],
+    shadow: [h("strong", `Assay posts nothing in ${name}.`), " In shadow mode it still reviews, tests and asks the model. To stop that too, the operator runs ", command("off"), "."],
+    off: [h("strong", `Assay is off in ${name}.`), " It posts nothing there until the operator switches it on."],
+  };
+  return h("p.small.soft", words[mode]);
+}
+
 export function repositoryHeader(repository) {
   const base = `/repositories/${repository.id}`;
   return [
-    h("div.row", h("h1", repository.name), repository.private && badge("private"), repository.mode !== "on" && badge(repository.mode)),
+    h("div.row", h("h1", repository.name), repository.private && badge("private"), repository.mode !== "on" && badge(repository.mode)), voice(repository),
     tabs([[`${base}/runs`, "Runs"], [`${base}/knowledge`, "Knowledge"]]),
   ];
 }

@@ -1,6 +1,6 @@
 import { get } from "./api.js";
 import { h, outLink, prose } from "./dom.js";
-import { ago, badge, card, list } from "./parts.js";
+import { ago, badge, card, list, voice } from "./parts.js";
 import { states, thread } from "./runs.js";
 
 const folded = (title, ...children) => h("details", h("summary", title), h("div.stack", children));
@@ -13,6 +13,7 @@ function finding({ title, severity, agent, path, line, body, evidence, proof, re
     h("div.row", h("h3.main-part", withCode(title)), badge(severity), !reason && badge(proof.status)),
     h("p.small.soft", h("code", `${path}:${line}`), ` · ${agent}`),
     reason ? h("p", `Dropped: ${reason}`) : [h("pre", evidence), h("p", withCode(body)), h("p.small.soft", proof.reason, proof.fix_tested && " The fix is tested.")],
+    proof.private_cause && h("pre", proof.private_cause),
     proof.command && folded("The test and its output", h("code", proof.test_path), h("pre", proof.test_code), h("pre", `$ ${proof.command}\n${proof.output}`)));
 }
 
@@ -22,11 +23,11 @@ function tests({ detail, failures, log_tail: log, notes }) {
     log && folded("The end of the log", h("pre", log)));
 }
 
-function review(result) {
+function review(result, writer) {
   return [
     card("Findings", result.walkthrough?.text && h("p.soft", result.walkthrough.text),
       Object.entries(result.agent_errors).map(([agent, cause]) => h("p.small", badge(result.agents[agent], `${agent}: `), ` ${cause}`)),
-      list(result.findings, finding, "None was kept.")),
+      list(result.findings, finding, writer ? "None was kept." : "None is shown. You see only what is posted on GitHub.")),
     result.dropped.length > 0 && card("Dropped", list(result.dropped, finding)),
   ];
 }
@@ -45,9 +46,10 @@ export async function runPage(_session, id) {
     h("a", { href: `/repositories/${repository.id}/runs` }, `← ${repository.name}`), h("h1", thread(run)),
     h("div.row", states(run), h("span.small.soft", ago(run.started_at), run.head && [" at ", h("code", run.head.slice(0, 7))], " · ",
       outLink(run.number ? `${repository.url}/issues/${run.number}` : repository.url, "On GitHub"))),
+    voice(repository),
     h("div.split.wide",
       h("div.stack", reasons.length > 0 && card("Skipped", reasons.map((reason) => h("p", reason))),
-        reply && card("Reply", prose(reply)), run.review && review(run.review), run.verdict && tests(run.verdict)),
-      h("div.stack", cost(run), card("Timeline", h("ol.timeline", run.timeline.map(moment))))),
+        reply && card("Reply", prose(reply)), run.review && review(run.review, repository.writer), run.verdict && tests(run.verdict)),
+      h("div.stack", repository.writer && cost(run), card("Timeline", h("ol.timeline", run.timeline.map(moment))))),
   ];
 }

@@ -24,19 +24,19 @@ function fixedChart(outcomes) {
     counted.map((tally) => h("label", h("span", `${tally.agent}: ${tally.fixed} of ${all(tally)}`), h("progress", { max: all(tally), value: tally.fixed }))));
 }
 
-function charts(runs, outcomes) {
+function charts(runs, outcomes, writer) {
   const latest = runs.slice(0, 40).reverse();
   const seconds = latest.map((run) => run.seconds).filter(Boolean);
   const median = seconds.toSorted((a, b) => a - b)[seconds.length >> 1];
   const tokens = latest.map((run) => run.tokens);
   return h("div.cards",
     chart("Latency", median ? `${median} s` : "–", `the median of ${count(seconds.length, "run")}`, seconds),
-    chart("Spending", tokens.reduce((sum, used) => sum + used, 0).toLocaleString("en"), `tokens in ${count(tokens.length, "run")}`, tokens),
+    writer && chart("Spending", tokens.reduce((sum, used) => sum + used, 0).toLocaleString("en"), `tokens in ${count(tokens.length, "run")}`, tokens),
     fixedChart(outcomes));
 }
 
-function row(run) {
-  const facts = [run.author, run.kind === "pull_request" && count(run.findings, "finding"), count(run.tokens, "token"), run.review_reason];
+function row(run, writer) {
+  const facts = [run.author, run.kind === "pull_request" && count(run.findings, writer ? "finding" : "posted finding"), writer && count(run.tokens, "token"), run.review_reason];
   return h("div.row",
     h("div.main-part", h("a", { href: `/runs/${run.id}` }, h("strong", thread(run))), h("p.small.soft", ago(run.started_at), facts.filter(Boolean).map((fact) => ` · ${fact}`))),
     states(run));
@@ -45,7 +45,8 @@ function row(run) {
 export async function runsPage(_session, id) {
   const [repository, { runs, outcomes }] = await Promise.all([get(`/repositories/${id}`), get(`/repositories/${id}/runs`)]);
   return [
-    repositoryHeader(repository), runs.length > 0 && charts(runs, outcomes),
-    card("Latest runs", list(runs, row, "There are none. Open a pull request or an issue; runs are kept for 14 days.")),
+    repositoryHeader(repository), runs.length > 0 && charts(runs, outcomes, repository.writer),
+    card("Latest runs", list(runs, (run) => row(run, repository.writer), "There are none. Open a pull request or an issue; runs are kept for 14 days."),
+      !repository.writer && h("p.small.soft", "Shadow runs, dropped findings and costs are for those who may write to the repository.")),
   ];
 }

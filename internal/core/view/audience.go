@@ -1,0 +1,84 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// unknownFailure stands in for a failure whose kind was not recorded.
+const unknownFailure = "it could not finish; the repository's administrators can see why"
+
+// WithoutCauses is a run as anyone but an administrator may see it. Each failure is told by its kind alone,
+// because its details can hold addresses, paths on the host and a provider's words.
+func WithoutCauses(r Results) Results {
+	// A part's own result is never shown, so only its times and its state are kept.
+	parts := map[string]*pb.PartRecord{}
+	for name, part := range r.Parts {
+		status := &pb.AgentStatus{State: part.GetResult().GetStatus().GetState()}
+		parts[name] = &pb.PartRecord{
+			StartedAt: part.GetStartedAt(), EndedAt: part.GetEndedAt(), Result: &pb.AgentResult{Status: status},
+		}
+	}
+	r.Parts, r.Review, r.Verdict = parts, proto.CloneOf(r.Review), proto.CloneOf(r.Verdict)
+	review := r.Review.GetReview()
+	for _, agent := range review.GetAgents() {
+		if state := agent.GetState(); state != pb.AgentState_AGENT_STATE_DONE && state != pb.AgentState_AGENT_STATE_SKIPPED {
+			agent.Cause = cmp.Or(agent.GetPublicCause(), unknownFailure)
+		}
+	}
+	findings := slices.Concat(review.GetFindings(), review.GetFixed())
+	for _, dropped := range review.GetDropped() {
+		findings = append(findings, dropped.GetFinding())
+	}
+	for _, finding := range findings {
+		if proof := finding.GetProof(); proof != nil {
+			proof.PrivateCause = ""
+		}
+	}
+	if verdict := r.Verdict.GetVerdict(); verdict.GetPublicCause() != "" {
+		verdict.Detail, verdict.LogTail, verdict.Notes = verdict.GetPublicCause(), "", nil
+	}
+	return r
+}
+
+// Published says which of a run's results are on GitHub.
+type Published struct {
+	// Summary means that the summary shows this run's review. Without it, only the Inline findings are known to be posted.
+	Summary bool
+	Inline  []*pb.PostedFinding
+	Verdict bool
+	Reply   bool
+}
+
+// OnlyPublished is a run as someone may see it who cannot write to the repository: what GitHub shows them too,
+// with no dropped finding and no cost. Such a person may not see a shadow run at all.
+func OnlyPublished(r Results, published Published) Results {
+	r = WithoutCauses(r)
+	if review := r.Review.GetReview(); review != nil {
+		review.Dropped, review.Usage = nil, nil
+		if !published.Summary {
+			r.Review.Review = &pb.Review{Agents: review.GetAgents(), Findings: postedOf(review, published.Inline)}
+		}
+	}
+	if r.Verdict != nil && !published.Verdict {
+		r.Verdict.Verdict = &pb.Verdict{Outcome: r.Verdict.GetVerdict().GetOutcome(), Detail: "The details were not posted."}
+	}
+	if r.Reply != nil {
+		body := r.Reply.GetBody()
+		if body != "" && !published.Reply {
+			body = "This reply is not on GitHub, so only those who may write to the repository can read it."
+		}
+		r.Reply = &pb.Reply{Body: body, WrittenAt: r.Reply.GetWrittenAt(), DrawnOn: r.Reply.GetDrawnOn()}
+	}
+	return r
+}
+
+func postedOf(review *pb.Review, posted []*pb.PostedFinding) []*pb.Finding {
+	return slices.DeleteFunc(review.GetFindings(), func(finding *pb.Finding) bool {
+		return !slices.ContainsFunc(posted, func(p *pb.PostedFinding) bool { return p.GetId() == finding.GetId() })
+	})
+}

@@ -1,0 +1,72 @@
+package portal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
+)
+
+// maySee hides a shadow run from those who may only read, since nothing of it was posted.
+func (c *call) maySee(run *pb.Run) bool { return c.right >= writer || !run.GetShadow() }
+
+// results is the one way in which a run's results leave the portal. It gives the caller's share of them.
+func (c *call) results(ctx context.Context, run *pb.Run, detailed bool) (view.Results, error) {
+	results, err := c.Records.Results(ctx, run, detailed)
+	switch {
+	case err != nil:
+		return view.Results{}, err
+	case c.right == admin:
+		return results, nil
+	case c.right == writer:
+		return view.WithoutCauses(results), nil
+	}
+	var published view.Published
+	if run.GetPull() != nil {
+		published, err = c.publishedOnPull(ctx, results)
+	} else if detailed && results.Reply.GetBody() != "" {
+		published.Reply, err = c.replyIsPosted(ctx, run.GetQuestion())
+	}
+	return view.OnlyPublished(results, published), err
+}
+
+// publishedOnPull allows for a run that was replaced, or switched to shadow, before its results could be posted.
+func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.Published, error) {
+	pull := results.Run.GetPull()
+	posted, _, err := c.Records.Posted(ctx, records.PullJob(pull))
+	if err != nil {
+		return view.Published{}, err
+	}
+	mode, err := c.modeOf(ctx, c.record.GetRepository(), c.record.GetTopics())
+	if err != nil {
+		return view.Published{}, err
+	}
+	speaks := mode == pb.Mode_MODE_ON
+	isCurrent := results.Current.GetReview().GetGeneration() == pull.GetReview().GetGeneration()
+	check := posted.GetCheck()
+	return view.Published{
+		Summary: speaks && isCurrent && posted.GetSummary().GetId() != 0,
+		Inline:  posted.GetFindings(),
+		Verdict: speaks || check.GetConcluded() && check.GetGeneration() == pull.GetTests().GetGeneration(),
+	}, nil
+}
+
+// replyIsPosted asks GitHub, because the record of a reply that was held back is like that of one that was posted.
+func (c *call) replyIsPosted(ctx context.Context, target *pb.ReplyTarget) (bool, error) {
+	client := c.GitHub.Repo(github.RepoOf(c.record.GetRepository()), github.PriorityBackground)
+	conversation, err := client.Conversation(ctx, target.GetKind(), target.GetNumber())
+	if errors.Is(err, github.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("look for a reply on GitHub: %w", err)
+	}
+	return slices.ContainsFunc(conversation.Posts, func(post github.Post) bool {
+		return post.Own && post.Marker == fmt.Sprint(target.GetCommentId())
+	}), nil
+}
