@@ -62,9 +62,34 @@ func TestGuardFencesOffPodsServicesAndTheNode(t *testing.T) {
 	spec.Allow = targets
 	allowed := subject.Open(t, spec)
 	eventually(t, "the Service answers by its name", func() bool { return reaches(allowed, "mirror."+s.name+".svc.cluster.local") })
-	_, resolvers := sandboxtest.Shell(t, fenced, "grep nameserver /etc/resolv.conf")
 	for _, target := range targets {
 		assert.True(t, reaches(allowed, target), "%s is closed though allowed", target)
-		assert.Equal(t, strings.HasSuffix(resolvers, " "+target), reaches(fenced, target), "%s should be open only if it is the name server", target)
+		assert.False(t, reaches(fenced, target), "%s is open", target)
 	}
+}
+
+func TestGuardOpensOnlyPort53OfANameServer(t *testing.T) {
+	t.Parallel()
+	s := guardSite(t)
+	_, err := s.pods.Create(t.Context(), &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "names"},
+		Spec: corev1.PodSpec{TerminationGracePeriodSeconds: new(int64(1)), Containers: []corev1.Container{{
+			Name: "names", Image: sandboxtest.Image(t, "python"), Command: []string{"python", "-c", sandboxtest.NameServer},
+		}}},
+	}, plainly)
+	require.NoError(t, err)
+	var address string
+	eventually(t, "the name server listens", func() bool {
+		pod, err := s.pods.Get(t.Context(), "names", metav1.GetOptions{})
+		require.NoError(t, err)
+		address = pod.Status.PodIP
+		output, _ := s.pods.GetLogs("names", &corev1.PodLogOptions{}).DoRaw(t.Context())
+		return address != "" && string(output) == "ready\n"
+	})
+
+	s.config.DNS = []string{address}
+	subject := s.subject(t)
+	spec := subject.Spec()
+	spec.Online = true
+	sandboxtest.CheckNameServer(t, subject.Open(t, spec), address)
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/fence"
 )
 
 //go:embed fence.sh
-var fenceScript string
+var routesScript string
 
 // fence keeps an online sandbox from the engine's host, other containers, and
 // private and link-local addresses. No untrusted command has run yet.
@@ -21,7 +22,7 @@ func (s *sandbox) fence(ctx context.Context) error {
 	config, host := s.confined(roleGuard, s.backend.config.GuardImage)
 	config.User = "0:0"
 	config.Entrypoint = []string{"sh"}
-	config.Cmd = append([]string{"-c", fenceScript, "fence"}, resolve(ctx, s.spec.Allow)...)
+	config.Cmd = append([]string{"-c", fence.Script(routesScript), "fence"}, resolve(ctx, s.spec.Allow)...)
 	host.NetworkMode = container.NetworkMode("container:" + s.keeper)
 	host.CapAdd = []string{"NET_ADMIN"}
 	id, err := s.create(ctx, config, host)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Fences in the network that this container shares with an online sandbox, by
 # routes that the sandbox has no capability to change. Its arguments are the
-# IPv4 ranges to leave open.
+# IPv4 ranges to leave open. Package fence supplies open_name_servers.
 set -eu
 
 gateway=$(ip -4 route show | awk '$1 == "default" { print $3; exit }')
@@ -16,11 +16,7 @@ if grep -qs eth0 /proc/net/if_inet6; then
 	fi
 fi
 
-# A route opens every port of its address. These two serve more than names.
-servers=$(awk -v gateway="$gateway" \
-	'$1 == "nameserver" && $2 !~ /:|^127\./ && $2 != gateway && $2 != "169.254.169.254" { print $2 }' /etc/resolv.conf)
-# shellcheck disable=SC2086 # one word for each server
-for range in $servers "$@"; do
+for range in "$@"; do
 	ip route replace "$range" via "$gateway" dev eth0 onlink
 done
 
@@ -31,3 +27,5 @@ done
 for range in $neighbours 10.0.0.0/8 100.64.0.0/10 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 168.63.129.16/32; do
 	ip route replace prohibit "$range" metric 1
 done
+
+open_name_servers "$gateway" eth0

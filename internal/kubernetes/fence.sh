@@ -1,7 +1,7 @@
 #!/bin/sh
 # Fences in an online pod by routes that no later container has the capability
 # to change, and then reads them back from the kernel. Its arguments are the
-# IPv4 ranges to leave open.
+# IPv4 ranges to leave open. Package fence supplies the functions that it lacks.
 set -eu
 
 fail() {
@@ -34,18 +34,18 @@ done
 open=$(ip -4 route show | awk '$1 != "default" && $1 != "prohibit"')
 [ -z "$open" ] || fail "these routes are still open: $open"
 
-# A reverse-path filter, which a pod cannot switch off, drops the gateway's ARP
-# requests unless a route leads back by the same link. This one ends at a
-# neighbour that does not exist: the dummy address of RFC 7600.
-if grep -qs '[12]' /proc/sys/net/ipv4/conf/all/rp_filter "/proc/sys/net/ipv4/conf/$link/rp_filter"; then
-	ip route add "$gateway" via 192.0.0.8 dev "$link" onlink metric 1
-	arp -i "$link" -s 192.0.0.8 02:00:00:00:00:01
-fi
-
-# A route opens every port of its address. These two serve more than names.
-servers=$(awk -v gateway="$gateway" \
-	'$1 == "nameserver" && $2 !~ /:|^127\./ && $2 != gateway && $2 != "169.254.169.254" { print $2 }' /etc/resolv.conf)
-# shellcheck disable=SC2086 # one word for each server
-for range in $servers "$@"; do
+for range in "$@"; do
 	ip route replace "$range" via "$gateway" dev "$link" onlink
 done
+open_name_servers "$gateway" "$link"
+
+# A reverse-path filter, which a pod cannot switch off, drops the ARP requests of
+# the gateway and the name servers unless a route leads back by the same link.
+# These end at a neighbour that does not exist: the dummy address of RFC 7600.
+if grep -qs '[12]' /proc/sys/net/ipv4/conf/all/rp_filter "/proc/sys/net/ipv4/conf/$link/rp_filter"; then
+	# shellcheck disable=SC2154 # open_name_servers sets it
+	for address in $gateway $opened; do
+		reachable "$address" || ip route add "$address" via 192.0.0.8 dev "$link" onlink metric 1
+	done
+	arp -i "$link" -s 192.0.0.8 02:00:00:00:00:01
+fi

@@ -5,13 +5,16 @@ import (
 	_ "embed" // for the scripts
 	"net"
 	"net/netip"
+
+	"github.com/assaybot/assay/internal/core/fence"
 )
 
 var (
 	//go:embed cut.sh
 	cutScript string
 	//go:embed fence.sh
-	fenceScript string
+	routesScript string
+	fenceScript  = fence.Script(routesScript)
 )
 
 // resolve turns names, addresses and ranges into IPv4 ranges. A name that does

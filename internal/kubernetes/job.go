@@ -59,6 +59,13 @@ func (b *Backend) sandboxJob(name string, spec verify.Spec, allowed []string) *b
 	}
 	job := b.job(name, name, network)
 	pod := &job.Spec.Template.Spec
+	if b.config.Network == NetworkGuard && spec.Online {
+		// The fence writes a program there, and runs it.
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: guardContainer, VolumeSource: corev1.VolumeSource{
+			EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: new(megabytes(1))},
+		}})
+		guard.VolumeMounts = []corev1.VolumeMount{{Name: guardContainer, MountPath: "/tmp"}}
+	}
 	pod.InitContainers = []corev1.Container{guard}
 
 	main := confined(mainContainer, spec.Image, b.resources(spec.Resources))

@@ -1,0 +1,28 @@
+// Package fence holds the part of an install's network fence that Docker and Kubernetes share:
+// a private name server is open on port 53, and on no other.
+package fence
+
+import (
+	_ "embed" // for the script
+	"fmt"
+	"strings"
+)
+
+//go:embed name_servers.sh
+var nameServers string
+
+// Script puts the shell function open_name_servers before a guard's own script.
+// The guard needs BusyBox, the capability NET_ADMIN, and a /tmp from which it may run a program.
+func Script(guard string) string {
+	return fmt.Sprintf("table=%d\nprogram_amd64='%s'\nprogram_arm64='%s'\n%s\n%s",
+		table, forPrintf(program(amd64)), forPrintf(program(arm64)), nameServers, guard)
+}
+
+// forPrintf writes bytes as the escapes that the shell's printf turns back into them.
+func forPrintf(bytes []byte) string {
+	var text strings.Builder
+	for _, b := range bytes {
+		fmt.Fprintf(&text, `\%03o`, b)
+	}
+	return text.String()
+}
