@@ -24,10 +24,15 @@ func affected(projects []*project, changes []diff.File) (chosen, others []*proje
 	// A file that only the root's project holds may as well be shared by all.
 	unsure := len(touched) == 0 || slices.ContainsFunc(touched, func(file string) bool { return !covers(nested, file) })
 	runs := map[*project]bool{}
+	changed := slices.DeleteFunc(slices.Clone(touched), func(file string) bool { return named(file, inertFiles...) })
 	for _, p := range own {
-		runs[p] = unsure && !p.optional || slices.ContainsFunc(builtFrom(p, own), touches)
+		altered := slices.ContainsFunc(builtFrom(p, own), touches)
+		runs[p] = altered || unsure && !p.optional
+		if altered && p.dir != "." {
+			changed = append(changed, p.dir)
+		}
 	}
-	addPossibleUsers(runs, own, touched)
+	addPossibleUsers(runs, own, changed)
 	for _, p := range projects {
 		switch {
 		case runs[p]:
@@ -50,15 +55,9 @@ func touchedPaths(changes []diff.File) []string {
 	return touched
 }
 
-// addPossibleUsers marks the projects that may use a changed file, or a project that is marked.
+// addPossibleUsers marks the projects that may use a changed path, directly or through one another.
 // One that cannot run is left out, since a mere doubt would then end every verdict as an error.
-func addPossibleUsers(runs map[*project]bool, projects []*project, touched []string) {
-	changed := slices.Clone(touched)
-	for _, p := range projects {
-		if runs[p] && p.dir != "." {
-			changed = append(changed, p.dir)
-		}
-	}
+func addPossibleUsers(runs map[*project]bool, projects []*project, changed []string) {
 	for len(changed) > 0 {
 		var next []string
 		for _, p := range projects {

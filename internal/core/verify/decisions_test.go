@@ -62,6 +62,12 @@ func TestASampleWithTestsRunsWhenItIsChanged(t *testing.T) {
 		assert.Equal(t, "app (go)", chosenFor(t, "app/a.go", files), want)
 		assert.Equal(t, "app (go)", chosenFor(t, "README.md", files), want)
 	}
+	user := layout("pyproject.toml=readme = 'README.md'\nname = 'other'", "calc.py", "other.py",
+		"examples/a/pyproject.toml", "examples/a/test_a.py=import calc\ndef test_a(): pass")
+	assert.Equal(t, "python, examples/a (python)", chosenFor(t, "calc.py", user), "the sample uses the change")
+	assert.Equal(t, "python", chosenFor(t, "other.py", user))
+	assert.Equal(t, "python", chosenFor(t, "README.md", user))
+
 	for changed, files := range map[string]contents{
 		"docs/a":            layout("docs/package.json={\"scripts\": {\"build\": \"site\"}}", "docs/a.js"),
 		"docs/testdata/x/a": layout("docs/testdata/x/go.mod", "docs/testdata/x/a_test.go"+goTest),

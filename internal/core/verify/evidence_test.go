@@ -71,6 +71,10 @@ func TestGreenNeedsEvidence(t *testing.T) {
 			before: with(calculator, files{".pytest.ini": "[pytest]\naddopts = --cov=calc\n"}),
 			after:  readme, want: passed, says: "1 test passed",
 		},
+		"a script of bare assertions": {
+			before: files{"calc.py": calculator["calc.py"], "test.py": "import calc\nassert calc.add(1, 2) == 3\n"},
+			after:  wrongSum, want: failed, says: "1 new failure",
+		},
 		"there never were tests": {before: files{"calc.py": ""}, after: wrongSum, want: noTests, says: "No tests"},
 		"a test reaches a library through sys.path": {
 			before: files{

@@ -119,6 +119,10 @@ func unittestOptions(t *tree, dir string) string {
 		}
 	}
 	var names []string
+	// With nothing else to run, a script of bare assertions counts too: importing it runs them.
+	if !t.holds(dir, pytestFiles...) && t.holds(dir, "test.py", "tests.py") {
+		names = []string{"test.py", "tests.py"}
+	}
 	for _, file := range t.under(dir) {
 		name := path.Base(file)
 		ownFile := !isIncidental(path.Dir(relative(file, dir)), "go")
@@ -163,7 +167,7 @@ func loosePython(t *tree, detected []*project) []*project {
 	pythons := slices.DeleteFunc(own, func(p *project) bool { return p.ecosystem.name != "python" })
 	loose := func(file string) bool {
 		sample := isIncidental(path.Dir(file), "go")
-		return !sample && !covers(pythons, file) && (t.isRunByPytest(file) || alone && named(file, "*.py"))
+		return !sample && !covers(pythons, file) && (t.isRunByPytest(file) || named(file, "tests.py") || alone && named(file, "*.py"))
 	}
 	if !slices.ContainsFunc(t.paths, loose) {
 		return nil

@@ -52,7 +52,8 @@ func lookOut(p *project) outlook {
 		if !within(file, p.dir) {
 			neighbours[turning(p.dir, file)] = true
 		}
-		if slices.Contains(above, path.Dir(file)) && named(file, inheritedFiles...) {
+		// The settings above a sample are those of the project around it.
+		if !p.optional && slices.Contains(above, path.Dir(file)) && named(file, inheritedFiles...) {
 			files = append(files, file)
 		}
 	}

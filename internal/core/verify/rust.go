@@ -99,7 +99,10 @@ func parseCargoTest(output string) ([]testCase, string) {
 			if !strings.Contains(match[1], " ") {
 				c.selector = match[1]
 			}
-			cases = append(cases, c)
+			// An example in the documentation that is marked "ignore" was never meant as a test.
+			if c.status != skipped || !strings.HasPrefix(target, "Doc-tests ") {
+				cases = append(cases, c)
+			}
 		}
 		switch {
 		case cargoRunning.MatchString(line):

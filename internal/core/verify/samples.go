@@ -44,7 +44,7 @@ func withTestedSamples(t *tree, found []*project) []*project {
 	// Python's tests need no manifest.
 	for _, file := range t.paths {
 		dir := sampleDir(file)
-		if dir == "" || !t.isRunByPytest(file) {
+		if dir == "" || !t.isRunByPytest(file) || len(t.testsIn(file)) == 0 {
 			continue
 		}
 		if _, err := projectOf(found, file); err == nil {
@@ -52,6 +52,8 @@ func withTestedSamples(t *tree, found []*project) []*project {
 		}
 		if p := planPython(t, dir); p != nil {
 			p.ecosystem, p.tree, p.dir, p.optional = python(), t, dir, true
+			// With no manifest its needs are unknown, so it runs only when it is changed.
+			p.outlook = &outlook{}
 			found = append(found, p)
 		}
 	}

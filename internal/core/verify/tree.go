@@ -103,6 +103,9 @@ func (t *tree) scan(name string) (string, bool) {
 	}
 	t.scanned += size
 	content, err := t.load(name)
+	if errors.Is(err, source.ErrTooLarge) {
+		return "", false
+	}
 	if err != nil {
 		t.err = fmt.Errorf("read %q: %w", name, err)
 		return "", false

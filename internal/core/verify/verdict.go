@@ -82,6 +82,8 @@ func (j *job) reportOn(p *project, first *run) report {
 	case p.offlineMiss != "" && onlyBuildFailed && strings.Contains(first.output, p.offlineMiss):
 		r.outcome, r.failures = pb.Outcome_OUTCOME_ERROR, nil
 		r.cause = "the build wants a download that the install phase did not foresee; set tests.install in " + settingsFile
+	case r.cause == doubtMissing && p.ecosystem.name == ownTests && j.Settings.JUnit != "":
+		r.cause = "the test command left no report at " + j.Settings.JUnit + ", which tests.junit names"
 	case r.outcome == pb.Outcome_OUTCOME_FAILED && first.doubt != "":
 		j.notef("More tests of %s may fail than are listed, because %s.", p.name(), first.doubt)
 	}
