@@ -135,11 +135,11 @@ func TestWhatPeopleSettleNeverReturnsAndIsCounted(t *testing.T) {
 	k := startTalk(t)
 	k.Send(k.ThreadEvent("resolved", "maintainer", stack.CommentsByBug(k.Pull)["bug_1"][0]))
 	k.replyTo("bug_2", "maintainer", "/assay dismiss Callers check their input.")
-	assert.Contains(t, k.summary(), "No findings stand")
+	assert.Contains(t, k.summary(), "2 findings closed without a fix")
 
 	k.push("import os\na = bug_1(x)  # moved\n\n\n\n\nb = bug_2(x)\nc = bug_3(x)\nd = bug_4(x)\n")
 	k.say("maintainer", "/assay full review")
-	assert.NotRegexp(t, "bug_[12]", k.summary())
+	assert.NotRegexp(t, "Major.*bug_[12]", k.summary())
 	assert.Len(t, stack.CommentsByBug(k.Pull)["bug_1"], 1)
 	assert.Len(t, stack.CommentsByBug(k.Pull)["bug_2"], 1)
 

@@ -126,7 +126,7 @@ func (p *process) addDispatcher(ctx context.Context) error {
 
 func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
-		Queue: p.queue, Records: p.records, Metrics: p.metrics, Budget: p.reviewBudget(), Context: p.reviewerContext(),
+		Queue: p.queue, Records: p.records, Metrics: p.metrics, Log: p.log, Budget: p.reviewBudget(), Context: p.reviewerContext(),
 		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline, ProofDeadline: p.config.Review.ProofDeadline, Suspects: p.suspects,
 	}
 	var err error

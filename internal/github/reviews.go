@@ -22,11 +22,13 @@ type NewReview struct {
 	Comments       []NewReviewComment
 }
 
-// NewReviewComment is a comment on the new side of the diff.
+// NewReviewComment is a comment on the diff.
 type NewReviewComment struct {
 	Path, Body string
 	// StartLine is zero, or equal to Line, for a comment on one line.
 	StartLine, Line int
+	// OnBase puts it on the old side of the diff, as a deleted file needs.
+	OnBase bool
 }
 
 // ReviewComment is a posted comment on the diff.
@@ -60,6 +62,9 @@ func (r *RepoClient) CreateReview(ctx context.Context, number int, review NewRev
 	request := &gh.PullRequestReviewRequest{CommitID: &review.CommitID, Body: &review.Body, Event: gh.String("COMMENT")}
 	for _, comment := range review.Comments {
 		draft := &gh.DraftReviewComment{Path: &comment.Path, Body: &comment.Body, Line: &comment.Line, Side: gh.String("RIGHT")}
+		if comment.OnBase {
+			draft.Side = gh.String("LEFT")
+		}
 		if comment.StartLine != 0 && comment.StartLine != comment.Line {
 			draft.StartLine, draft.StartSide = &comment.StartLine, draft.Side
 		}

@@ -132,14 +132,16 @@ func (o *openAI) read(request model.Request, response *openai.ChatCompletion) (c
 			"the server read only %d tokens of a longer prompt; give it a larger context (OLLAMA_CONTEXT_LENGTH on Ollama)", used.PromptTokens))
 	}
 	choice := response.Choices[0]
-	answer.text = choice.Message.Content
+	answer.text = textOf(choice.Message)
 	switch {
 	case choice.Message.Refusal != "":
 		return answer, fault.Permanent(fmt.Errorf("the model refused: %s", choice.Message.Refusal))
 	case choice.FinishReason == "content_filter":
 		return answer, fault.Permanent(errors.New("the model's provider blocked the reply: content_filter"))
-	case choice.FinishReason == "length":
+	case slices.Contains([]string{"length", "model_length", "max_tokens"}, choice.FinishReason):
 		answer.unfinished = errCutShort
+	case choice.FinishReason == "error", choice.FinishReason == "abort":
+		answer.unfinished = fmt.Errorf("the reply ended early, for the reason %q", choice.FinishReason)
 	}
 	return answer, nil
 }

@@ -23,6 +23,11 @@ func TestOpenAIReplies(t *testing.T) {
 	checkOutcomes(t, "openai", []outcome{
 		{"a server's own word for stop", openAIBody(validContent, "eos", 9), "ok", 1, nil},
 		{"only thinking", openAIBody(`"content":null,"reasoning":"hm"`, "stop", 9), "permanent", 2, []string{"empty"}},
+		{"a list of parts", openAIBody(fmt.Sprintf(`"content":[{"type":"thinking","thinking":[]},{"type":"text","text":%q}]`, valid), "stop", 9), "ok", 1, nil},
+		{"one part", openAIBody(fmt.Sprintf(`"content":{"type":"text","text":%q}`, valid), "stop", 9), "ok", 1, nil},
+		{"only a thinking part", openAIBody(fmt.Sprintf(`"content":[{"type":"reasoning","text":%q}]`, valid), "stop", 9), "permanent", 2, []string{"empty"}},
+		{"no parts", openAIBody(`"content":[]`, "stop", 9), "permanent", 2, []string{"empty"}},
+		{"broken off", openAIBody(validContent, "error", 9), "permanent", 2, []string{"ended early"}},
 		{"cut off", openAIBody(validContent, "length", 9), "permanent", 2, []string{"output tokens"}},
 		{"filtered", openAIBody(validContent, "content_filter", 9), "permanent", 1, []string{"content_filter"}},
 		{"refused", openAIBody(`"refusal":"I cannot"`, "stop", 9), "permanent", 1, []string{"I cannot"}},

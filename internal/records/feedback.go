@@ -32,6 +32,16 @@ func (s *Store) SaveHistory(ctx context.Context, job *pb.Job, history *pb.Histor
 	})
 }
 
+// ReviseFindings replaces a history's findings, and leaves what it says was read. A newer generation's stays.
+func (s *Store) ReviseFindings(ctx context.Context, job *pb.Job, revise func(*pb.History) []*pb.Finding) error {
+	return update(ctx, s.pulls, pullKey(job)+".history", func(stored *pb.History) error {
+		if stored.GetGeneration() <= job.GetGeneration() {
+			stored.Findings, stored.Generation = revise(stored), job.GetGeneration()
+		}
+		return nil
+	})
+}
+
 // Feedback says which of a pull request's findings were put to rest.
 func (s *Store) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error) {
 	feedback := &pb.Feedback{}
@@ -39,13 +49,19 @@ func (s *Store) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error)
 	return feedback, err
 }
 
-// Settle puts a finding to rest. A dismissal outranks a resolved thread, and a withdrawal both.
-func (s *Store) Settle(ctx context.Context, job *pb.Job, findingID string, how pb.Settlement) error {
+// Settle puts a finding to rest in a person's name.
+// A dismissal outranks a resolved thread, and a withdrawal both.
+func (s *Store) Settle(ctx context.Context, job *pb.Job, findingID string, how pb.Settlement, login string) error {
 	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
 		if feedback.Settled == nil {
 			feedback.Settled = map[string]pb.Settlement{}
 		}
-		feedback.Settled[findingID] = max(feedback.Settled[findingID], how)
+		if feedback.SettledBy == nil {
+			feedback.SettledBy = map[string]string{}
+		}
+		if how > feedback.Settled[findingID] {
+			feedback.Settled[findingID], feedback.SettledBy[findingID] = how, login
+		}
 		return nil
 	})
 }
@@ -55,6 +71,7 @@ func (s *Store) Unresolve(ctx context.Context, job *pb.Job, findingID string) er
 	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
 		if feedback.Settled[findingID] == pb.Settlement_SETTLEMENT_RESOLVED {
 			delete(feedback.Settled, findingID)
+			delete(feedback.SettledBy, findingID)
 		}
 		return nil
 	})

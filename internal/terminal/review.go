@@ -23,7 +23,7 @@ func (p *Printer) Review(review *pb.Review) error {
 	}
 	p.skippedFiles(review.GetSkippedFiles())
 	p.absentAgents(review.GetAgents())
-	p.notes(review.GetNotes())
+	p.notes(slices.Concat(review.GetNotes(), review.GetPrivateNotes()))
 	p.space()
 	p.result(conclusion(review))
 	p.prose("  ", faint, receipt(review))
@@ -33,7 +33,8 @@ func (p *Printer) Review(review *pb.Review) error {
 func (p *Printer) walkthrough(w *pb.Walkthrough) {
 	if w.GetText() != "" {
 		p.space()
-		p.prose("", normal, w.GetText())
+		// The margin keeps the model's words from passing for a result.
+		p.prose("> ", normal, oneLine(w.GetText()))
 	}
 	if len(w.GetChanges()) > 0 {
 		p.space()
@@ -147,7 +148,7 @@ func conclusion(review *pb.Review) (s style, mark, text string) {
 	case found != "":
 		return yellow, "●", found
 	case review.GetFilesReviewed() == 0:
-		return yellow, "!", "Nothing to review: no added lines of source."
+		return yellow, "!", "Nothing to review: no changed lines that a model may read."
 	case len(agents[skipped]) > 0:
 		return green, "✓", "No findings from " + strings.Join(agents[done], ", ") + "."
 	}

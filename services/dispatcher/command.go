@@ -140,22 +140,3 @@ func rulesHolding(rules []*pb.Rule, words string) (matches []*pb.Rule) {
 	}
 	return matches
 }
-
-// dismiss makes a rule of the reason, if one is given.
-func (r *remark) dismiss(ctx context.Context, reason string) (*pb.Reply, error) {
-	if r.finding == "" {
-		return notDone("Say that in reply to the finding that you dismiss."), nil
-	}
-	job := pullOf(r.event)
-	if err := r.Records.Settle(ctx, job, r.finding, pb.Settlement_SETTLEMENT_DISMISSED); err != nil {
-		return nil, err
-	}
-	if err := queue.Report.Publish(ctx, r.Queue, job); err != nil || reason == "" {
-		return done(""), err
-	}
-	history, err := r.Records.History(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	return r.remember(ctx, review.RuleFromDismissal(review.Recall(history, r.finding), reason))
-}

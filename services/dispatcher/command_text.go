@@ -16,7 +16,7 @@ var helpText = strings.ReplaceAll(`| Command | Does |
 | '/assay summary' | Writes the summary again |
 | '/assay verify' | Runs the tests again, or approves those of a fork |
 | '/assay pause', '/assay resume' | Stops and restarts reviews of this pull request. The tests go on |
-| '/assay dismiss REASON' | In reply to a finding: puts it to rest, and keeps the reason as a rule |
+| '/assay dismiss REASON' | In reply to a finding, or with its 'PATH:LINE' first: puts it to rest, and keeps the reason as a rule. For a secret, records that it was revoked |
 | '/assay prove' | In reply to a finding, or with its 'PATH:LINE': tries to reproduce it with a test |
 | '/assay remember TEXT' | Keeps a rule for this repository |
 | '/assay rules', '/assay forget NUMBER' | Lists the rules, and removes one |

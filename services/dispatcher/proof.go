@@ -28,7 +28,7 @@ func (r *remark) prove(ctx context.Context, place string) (*pb.Reply, error) {
 	record, _, err := r.Records.Review(job).Load(ctx)
 	if err != nil {
 		return nil, err
-	} else if record == nil {
+	} else if record == nil || pull.GetReview().GetHeldBecause() != "" {
 		return notDone("This head has no review to prove. `/assay review` asks for one."), nil
 	}
 	feedback, err := r.Records.Feedback(ctx, job)

@@ -114,7 +114,7 @@ func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) erro
 		return awaitComment(event, err)
 	}
 	if event.GetAction() == "resolved" {
-		err = d.Records.Settle(ctx, pullOf(event), remarks.Finding, pb.Settlement_SETTLEMENT_RESOLVED)
+		err = d.Records.Settle(ctx, pullOf(event), remarks.Finding, pb.Settlement_SETTLEMENT_RESOLVED, event.GetSender())
 	} else {
 		err = d.Records.Unresolve(ctx, pullOf(event), remarks.Finding)
 	}

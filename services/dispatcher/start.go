@@ -53,7 +53,9 @@ func (d *Dispatcher) store(ctx context.Context, pull *pb.Pull, read records.Revi
 
 // startStage reports whether the job has to wait in its lane.
 func (d *Dispatcher) startStage(ctx context.Context, topic queue.Topic[*pb.Job], pull *pb.Pull, stage *pb.Stage) (waits bool, err error) {
-	if stage.GetDispatched() || stage.GetHeldBecause() != "" {
+	// A held review still has its secret scan. A merge group's pull requests had theirs.
+	scans := stage == pull.GetReview() && !pull.GetMergeGroup()
+	if stage.GetDispatched() || stage.GetHeldBecause() != "" && !scans {
 		return false, nil
 	}
 	job := records.StageJob(pull, stage)

@@ -10,24 +10,28 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// standing leaves out the findings that are fixed, or were put to rest.
-func (t *thread) standing(findings []*pb.Finding) []*pb.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(finding *pb.Finding) bool {
-		_, settled := t.feedback.GetSettled()[finding.GetId()]
-		return settled || finding.GetFixedIn() != "" || t.postedFinding(finding.GetId()).GetWithdrawn()
+// standing gives this review's findings, without those that were put to rest.
+func (t *thread) standing() []*pb.Finding {
+	return slices.DeleteFunc(slices.Clone(t.review.GetReview().GetFindings()), func(finding *pb.Finding) bool {
+		return review.IsSettled(t.feedback, finding) || t.postedFinding(finding.GetId()).GetWithdrawn()
 	})
+}
+
+// revision is a comment's new text, and what that text says of its finding.
+type revision struct {
+	text                       string
+	withdrawn, fixed, leftHead bool
 }
 
 // reconcileComments edits the inline comments whose findings were fixed, came back or were withdrawn.
 func (t *thread) reconcileComments(ctx context.Context) error {
 	var own map[string]github.ReviewComment
 	for _, posted := range t.posted.GetFindings() {
-		text, withdrawn, fixed := t.revisionOf(posted)
-		proof := posted.GetProof()
-		if text == "" {
-			text, proof = t.withNewProof(posted)
+		next, proof := t.revisionOf(posted), posted.GetProof()
+		if next.text == "" {
+			next.text, proof = t.withNewProof(posted)
 		}
-		if text == "" {
+		if next.text == "" {
 			continue
 		}
 		var err error
@@ -37,12 +41,12 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 			}
 		}
 		if comment, ok := own[posted.GetId()]; ok {
-			err = t.comments.EditReviewComment(ctx, comment.ID, markdown.Marker(findingMarker, posted.GetId())+"\n"+text)
+			err = t.comments.EditReviewComment(ctx, comment.ID, markdown.Marker(findingMarker, posted.GetId())+"\n"+next.text)
 		}
 		if err := ignoreNotFound(err); err != nil {
 			return err
 		}
-		posted.Withdrawn, posted.Fixed, posted.Proof = withdrawn, fixed, proof
+		posted.Withdrawn, posted.Fixed, posted.LeftHead, posted.Proof = next.withdrawn, next.fixed, next.leftHead, proof
 		if err := t.save(ctx); err != nil {
 			return err
 		}
@@ -51,30 +55,32 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 }
 
 // revisionOf returns no text if the comment is right as it is.
-func (t *thread) revisionOf(posted *pb.PostedFinding) (text string, withdrawn, fixed bool) {
+func (t *thread) revisionOf(posted *pb.PostedFinding) revision {
 	passed := t.verdict.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED && posted.GetHeadSha() == t.pull.GetHeadSha()
 	settlement := t.feedback.GetSettled()[posted.GetId()]
 	now := review.Recall(t.history, posted.GetId())
 	switch {
 	case posted.GetWithdrawn():
 	case settlement == pb.Settlement_SETTLEMENT_WITHDRAWN:
-		return withdrawnComment(now), true, false
+		return revision{text: withdrawnComment(now), withdrawn: true}
 	case posted.GetClaimsBuildFailure() && passed:
-		return disprovedComment(posted.GetHeadSha()), true, false
+		return revision{text: disprovedComment(posted.GetHeadSha()), withdrawn: true}
 	case now == nil || settlement == pb.Settlement_SETTLEMENT_DISMISSED:
 	case now.GetFixedIn() != "" && now.GetProof().GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED && t.review.GetProving():
 		// Its proof is about to say.
 	case now.GetFixedIn() != "" && !posted.GetFixed():
-		return fixedComment(now), false, true
-	case now.GetFixedIn() == "" && posted.GetFixed():
-		return markdown.Blocks(findingText(now), proofText(now)), false, false
+		return revision{text: fixedComment(now), fixed: true}
+	case now.GetLeftHead() && !posted.GetLeftHead():
+		return revision{text: markdown.Blocks(leftHeadText(now), headline(now)), leftHead: true}
+	case now.GetFixedIn() == "" && posted.GetFixed(), !now.GetLeftHead() && posted.GetLeftHead():
+		return revision{text: markdown.Blocks(findingText(now), proofText(now))}
 	}
-	return "", false, false
+	return revision{}
 }
 
 // withNewProof returns no text unless the finding stands, and has a proof that its comment does not show.
 func (t *thread) withNewProof(posted *pb.PostedFinding) (text, proof string) {
-	for _, finding := range t.review.GetReview().GetFindings() {
+	for _, finding := range t.standing() {
 		if proof := proofDigest(finding); finding.GetId() == posted.GetId() && proof != "" && proof != posted.GetProof() {
 			return commentText(finding), proof
 		}

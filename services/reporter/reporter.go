@@ -126,7 +126,6 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 	}
 	if t.review != nil {
 		t.review.Review = review.ApplyVerdict(t.review.GetReview(), t.verdict.GetVerdict())
-		t.review.Review.Findings = t.standing(t.review.GetReview().GetFindings())
 	}
 	return t, nil
 }

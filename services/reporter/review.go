@@ -29,7 +29,7 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 	}
 	posted := &pb.PostedReview{HeadSha: t.pull.GetHeadSha(), UnsureGeneration: generation}
 	var comments []github.NewReviewComment
-	for _, finding := range t.review.GetReview().GetFindings() {
+	for _, finding := range t.standing() {
 		if finding.GetInline() && t.postedFinding(finding.GetId()) == nil {
 			comments = append(comments, inlineComment(finding))
 			posted.UnsureFindings = append(posted.UnsureFindings, &pb.PostedFinding{

@@ -51,10 +51,12 @@ func (t *thread) hasNews() bool {
 		check.GetConcluded() && check.GetGeneration() == t.pull.GetTests().GetGeneration() {
 		return false // The results have expired, and the summary knows more than the records do.
 	}
-	if t.posted.GetSummary().GetId() != 0 && t.pull.GetReview().GetHeldBecause() != "" {
+	if t.posted.GetSummary().GetId() != 0 && t.isHeld() {
 		return true
 	}
-	if t.review != nil || t.pull.GetTests().GetHeldBecause() != "" {
+	// A held review is news only if its scan found a secret.
+	reviewed := t.review != nil && (!t.isHeld() || len(t.review.GetReview().GetFindings()) > 0)
+	if reviewed || t.pull.GetTests().GetHeldBecause() != "" {
 		return true
 	}
 	if t.verdict == nil {
@@ -62,7 +64,7 @@ func (t *thread) hasNews() bool {
 	}
 	outcome := t.verdict.GetVerdict().GetOutcome()
 	uneventful := outcome == pb.Outcome_OUTCOME_PASSED || outcome == pb.Outcome_OUTCOME_NO_TESTS
-	return !uneventful || t.pull.GetReview().GetHeldBecause() != "" || t.posted.GetSummary().GetId() != 0
+	return !uneventful || t.isHeld() || t.posted.GetSummary().GetId() != 0
 }
 
 func (t *thread) findSummary(ctx context.Context, into *pb.PostedSummary) (bool, error) {

@@ -34,6 +34,9 @@ func fitting(items []string, maxBytes int) string {
 // line is markdown.Line for text of any length.
 func line(text string, maxRunes int) string { return markdown.Line(shorten(text, maxRunes)) }
 
+// modelLine is line for what a model wrote.
+func modelLine(text string, maxRunes int) string { return markdown.Unofficial(shorten(text, maxRunes)) }
+
 func shorten(text string, maxRunes int) string {
 	if runes := []rune(text); len(runes) > maxRunes {
 		return string(runes[:maxRunes-1]) + "…"

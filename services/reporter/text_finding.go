@@ -8,6 +8,7 @@ import (
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -24,7 +25,7 @@ var severityNames = map[pb.Severity]string{
 }
 
 func inlineComment(finding *pb.Finding) github.NewReviewComment {
-	comment := github.NewReviewComment{Path: finding.GetPath(), Line: int(finding.GetLine())}
+	comment := github.NewReviewComment{Path: finding.GetPath(), Line: int(finding.GetLine()), OnBase: finding.GetOnBase()}
 	if suggestion := finding.GetSuggestion(); committable(suggestion) != "" {
 		// GitHub replaces exactly the lines that the comment is on.
 		comment.StartLine, comment.Line = int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
@@ -72,13 +73,13 @@ func headline(finding *pb.Finding) string {
 	} else if finding.GetUnchecked() {
 		source += ", not double-checked"
 	}
-	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], source, line(finding.GetTitle(), 300))
+	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], source, modelLine(finding.GetTitle(), 300))
 }
 
 func explanation(finding *pb.Finding, maxBytes int) string {
-	text := markdown.Prose(finding.GetBody())
+	text := markdown.Quote(finding.GetBody())
 	if path := finding.GetFailingPath(); path != "" {
-		text = markdown.Blocks(text, "**How it fails:** "+line(path, 1500))
+		text = markdown.Blocks(text, "**How it fails:** "+modelLine(path, 1500))
 	}
 	return markdown.Cut(text, maxBytes)
 }
@@ -104,6 +105,14 @@ func fixedComment(finding *pb.Finding) string {
 		lead += " The test that reproduced it now passes."
 	}
 	return markdown.Blocks(lead, folded("What was reported", findingText(finding)))
+}
+
+func leftHeadText(finding *pb.Finding) string {
+	text := "⚠️ **" + review.LeftHead + ".**"
+	if finding.GetCommit() != "" {
+		text += " Commit " + shortSHA(finding.GetCommit()) + " holds it."
+	}
+	return text
 }
 
 func findingText(finding *pb.Finding) string {

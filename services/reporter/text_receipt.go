@@ -15,7 +15,7 @@ import (
 // receipt says what the review read and cost. It is empty until the review is complete.
 func (t *thread) receipt() string {
 	review := t.review.GetReview()
-	if t.review.GetEndedAt() == nil {
+	if t.review.GetEndedAt() == nil || t.isHeld() {
 		return ""
 	}
 	usage, model := review.GetUsage(), "none"

@@ -9,12 +9,15 @@ import (
 
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 )
 
 // Each section has its own share of the body, so that a long one cannot push out the others.
 const (
 	maxFindingsBytes = 12000
+	maxSettledBytes  = 4000
 	maxFixedBytes    = 2000
 	maxChangesBytes  = 5000
 	maxSkippedBytes  = 7000
@@ -24,15 +27,17 @@ const (
 func (t *thread) summary() string {
 	review := t.review.GetReview()
 	walkthrough := cmp.Or(review.GetWalkthrough(), t.history.GetWalkthrough())
+	list := t.listed()
 	return markdown.Cut(markdown.Blocks(
 		"### Assay on "+shortSHA(t.pull.GetHeadSha()),
 		t.verdictText(),
 		folded("The end of the log", t.logText()),
-		line(walkthrough.GetText(), 1000),
+		walkthroughText(walkthrough.GetText()),
 		unmetText(walkthrough.GetUnmet()),
 		changesTable(walkthrough.GetChanges()),
-		t.reviewStatus(),
-		t.findingsText(),
+		t.reviewStatus(list),
+		t.findingsText(list),
+		t.settledText(list),
 		folded(phrase.Count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
 		notesText(review.GetNotes()),
 		folded(phrase.Count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
@@ -42,11 +47,19 @@ func (t *thread) summary() string {
 	), maxBodyBytes)
 }
 
+// walkthroughText says whose words these are, since they stand right under the verdict.
+func walkthroughText(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "> _The model’s description:_ " + modelLine(text, 1000)
+}
+
 func unmetText(unmet string) string {
 	if unmet == "" {
 		return ""
 	}
-	return "⚠️ **This may not do what its issue asks.** " + line(unmet, 600)
+	return "⚠️ **This may not do what its issue asks.** The model says: " + modelLine(unmet, 600)
 }
 
 func changesTable(groups []*pb.ChangeGroup) string {
@@ -63,15 +76,15 @@ func changesTable(groups []*pb.ChangeGroup) string {
 		if more := len(group.GetPaths()) - len(paths); more > 0 {
 			cell += fmt.Sprintf(" and %d more", more)
 		}
-		rows = append(rows, "| "+cell+" | "+line(group.GetSummary(), 300)+" |")
+		rows = append(rows, "| "+cell+" | "+modelLine(group.GetSummary(), 300)+" |")
 	}
 	return fitting(rows, maxChangesBytes)
 }
 
 // reviewStatus says "no findings" only for what a specialist really read.
-func (t *thread) reviewStatus() string {
+func (t *thread) reviewStatus(list listing) string {
 	if held := t.pull.GetReview().GetHeldBecause(); held != "" {
-		return "**No review:** " + line(held, 300) + "."
+		return markdown.Blocks("**No review:** "+line(held, 300)+".", t.scanFailure())
 	}
 	if t.review == nil {
 		return "**The review is running.**"
@@ -82,7 +95,7 @@ func (t *thread) reviewStatus() string {
 		states[agent.GetState()]++
 	}
 	done, failed, waiting := states[pb.AgentState_AGENT_STATE_DONE], states[pb.AgentState_AGENT_STATE_FAILED], states[pb.AgentState_AGENT_STATE_WAITING]
-	findings := len(review.GetFindings())
+	findings := len(list.open) + len(list.settled)
 	var lead string
 	switch {
 	case done == 0 && failed > 0:
@@ -98,14 +111,31 @@ func (t *thread) reviewStatus() string {
 		if findings == 0 {
 			lead = "**No findings stand.** " + lead
 		}
-	case len(t.feedback.GetSettled()) > 0 && findings == 0:
-		lead = "**No findings stand.**"
 	case review.GetFilesReviewed() == 0 && findings == 0:
-		lead = "**Nothing to review:** no added lines of source."
+		lead = "**Nothing to review:** no changed lines that a model may read."
 	case findings == 0:
 		lead = fmt.Sprintf("**No findings** in %s.", phrase.Count(int(review.GetFilesReviewed()), "file"))
 	}
-	return markdown.Blocks(lead, absentText(review.GetAgents()))
+	if failed+waiting == 0 && len(review.GetPrivateNotes()) == 0 {
+		return markdown.Blocks(lead, absentText(review.GetAgents()))
+	}
+	return markdown.Blocks(lead, absentText(review.GetAgents()), t.whereToLook())
+}
+
+// scanFailure is empty unless the secret scan of a held review has failed.
+func (t *thread) scanFailure() string {
+	for _, agent := range t.review.GetReview().GetAgents() {
+		if agent.GetState() == pb.AgentState_AGENT_STATE_FAILED {
+			return "⚠️ **The secret scan could not run:** " + line(review.PublicCause(agent), 400) + ". " + t.whereToLook()
+		}
+	}
+	return ""
+}
+
+// whereToLook names the run, under which the operator finds the details that a comment must not show.
+func (t *thread) whereToLook() string {
+	run := records.PullRunID(t.pull, t.pull.GetReview().GetGeneration())
+	return "The operator has the details, under run " + markdown.Code(run) + "."
 }
 
 // absentText names the specialists that are not done, those with one cause on one line.
@@ -117,7 +147,7 @@ func absentText(agents []*pb.AgentStatus) string {
 	for _, agent := range agents {
 		if what, absent := verbs[agent.GetState()]; absent {
 			if agent.GetCause() != "" {
-				what += ": " + line(agent.GetCause(), 400)
+				what += ": " + line(review.PublicCause(agent), 400)
 			}
 			names[what] = append(names[what], agent.GetName())
 		}
@@ -127,44 +157,6 @@ func absentText(agents []*pb.AgentStatus) string {
 		items = append(items, "- "+strings.Join(names[what], ", ")+" "+what)
 	}
 	return strings.Join(items, "\n")
-}
-
-// findingsText lists every finding that stands, and explains those that have no
-// comment of their own. Until this head has been read, they are the last review's.
-func (t *thread) findingsText() string {
-	findings, sha, title := t.review.GetReview().GetFindings(), t.pull.GetHeadSha(), ""
-	if t.review.GetReview().GetWalkthrough() == nil {
-		findings, sha = t.standing(t.history.GetFindings()), t.history.GetHeadSha()
-		title = " from the review of " + shortSHA(sha)
-	}
-	if len(findings) == 0 {
-		return ""
-	}
-	var items, proofs []string
-	for _, finding := range findings {
-		place := t.place(sha, finding.GetPath(), finding.GetLine())
-		if finding.GetPathQuoted() {
-			place = markdown.Code(fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
-		}
-		item := "- " + headline(finding) + " at " + place
-		if t.postedFinding(finding.GetId()) == nil {
-			item += "\n\n  " + line(finding.GetBody(), 700)
-			if proof := proofText(finding); proof != "" {
-				proofs = append(proofs, markdown.Blocks("At "+place+":", proof)+"\n")
-			}
-		}
-		items = append(items, item)
-	}
-	return markdown.Blocks("**"+phrase.Count(len(findings), "finding")+"**"+title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
-}
-
-func fixedText(findings []*pb.Finding) string {
-	var items []string
-	for _, finding := range findings {
-		items = append(items, fmt.Sprintf("- %s in %s, by %s",
-			line(finding.GetTitle(), 120), markdown.Code(shorten(finding.GetPath(), 200)), shortSHA(finding.GetFixedIn())))
-	}
-	return fitting(items, maxFixedBytes)
 }
 
 func skippedText(files []*pb.SkippedFile) string {

@@ -39,6 +39,8 @@ type thread struct {
 	checks, comments *github.RepoClient
 }
 
+func (t *thread) isHeld() bool { return t.pull.GetReview().GetHeldBecause() != "" }
+
 func (t *thread) save(ctx context.Context) error {
 	// What GitHub has done must be recorded even while the worker is stopping.
 	written, err := t.Records.SavePosted(context.WithoutCancel(ctx), records.PullJob(t.pull), t.posted, t.revision)

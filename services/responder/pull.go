@@ -147,7 +147,7 @@ func (t *talk) settle(ctx context.Context, result answer.Result) (string, error)
 	found := review.Recall(history, t.remarks.Finding)
 	// No argument makes a committed secret safe.
 	wrong := result.Flags[wrongFlag] && result.Markdown != "" && found.GetRule() == ""
-	teaches := result.Flags[ruleFlag] && t.question.GetFromMaintainer()
+	teaches := result.Flags[ruleFlag] && t.question.GetFromMaintainer() && found.GetRule() == ""
 	if err != nil || found == nil || !wrong && !teaches {
 		return "", err
 	}
@@ -155,7 +155,7 @@ func (t *talk) settle(ctx context.Context, result answer.Result) (string, error)
 	if wrong {
 		how, told = pb.Settlement_SETTLEMENT_WITHDRAWN, "I have withdrawn this finding."
 	}
-	if err := t.Records.Settle(ctx, job, found.GetId(), how); err != nil {
+	if err := t.Records.Settle(ctx, job, found.GetId(), how, t.remarks.All[t.remarks.At].Author); err != nil {
 		return "", err
 	}
 	if teaches {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"go.uber.org/zap"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/fault"
@@ -33,7 +34,7 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	}
 
 	if record == nil {
-		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_WAITING, ""), StartedAt: timestamppb.Now()}
+		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_WAITING, nil), StartedAt: timestamppb.Now()}
 		if read, err = stored.Swap(ctx, record, 0); err != nil {
 			return err
 		}
@@ -51,11 +52,12 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	result, err := review.RunPart(ctx, p.modelFor(pull), input, p.name)
 	if _, outage := fault.AsOutage(err); outage && record.GetResult().GetStatus().GetCause() == "" {
 		// Noted once, so that the summary can say what the review is waiting for.
-		record.Result = p.result(pb.AgentState_AGENT_STATE_WAITING, secret.MaskError(err))
+		record.Result = p.result(pb.AgentState_AGENT_STATE_WAITING, err)
 		return errors.Join(err, p.store(ctx, job, record, read))
 	} else if err != nil {
 		return err
 	}
+	p.logFailures(job, result)
 	record.Result, record.EndedAt = result, timestamppb.Now()
 	return p.store(ctx, job, record, read)
 }
@@ -76,7 +78,7 @@ func (p part) fail(ctx context.Context, job *pb.Job, cause error) error {
 		return err
 	}
 	if !ended(record) {
-		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_FAILED, secret.MaskError(cause))}
+		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_FAILED, cause)}
 	}
 	return p.store(ctx, job, record, read)
 }
@@ -88,6 +90,27 @@ func (p part) store(ctx context.Context, job *pb.Job, record *pb.PartRecord, rea
 	return queue.Aggregate.Publish(ctx, p.Queue, job)
 }
 
-func (p part) result(state pb.AgentState, cause string) *pb.AgentResult {
-	return &pb.AgentResult{Status: &pb.AgentStatus{Name: p.name, State: state, Cause: cause}}
+func (p part) result(state pb.AgentState, cause error) *pb.AgentResult {
+	return &pb.AgentResult{Status: statusOf(p.name, state, cause)}
+}
+
+// statusOf keeps a failure's details for the operator, and its kind for everyone. The cause may be nil.
+func statusOf(name string, state pb.AgentState, cause error) *pb.AgentStatus {
+	status := &pb.AgentStatus{Name: name, State: state}
+	if cause != nil {
+		status.Cause, status.PublicCause = secret.MaskError(cause), fault.Public(cause)
+	}
+	return status
+}
+
+// logFailures logs what no retry can cure. The queue never sees that as an error, so it would not.
+func (p part) logFailures(job *pb.Job, result *pb.AgentResult) {
+	causes := result.GetPrivateNotes()
+	if result.GetStatus().GetState() == pb.AgentState_AGENT_STATE_FAILED {
+		causes = append([]string{result.GetStatus().GetCause()}, causes...)
+	}
+	for _, cause := range causes {
+		p.Log.Warn("a part of a review failed",
+			zap.String("job", queue.JobID(job)), zap.String("part", p.name), zap.String("cause", cause))
+	}
 }

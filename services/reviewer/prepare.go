@@ -9,7 +9,6 @@ import (
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/review"
-	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
@@ -20,13 +19,16 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) erro
 	if wait := time.Until(pull.GetReview().GetNotBefore().AsTime()); wait > 0 {
 		return fault.Wait("more pushes", wait)
 	}
+	if isHeld(pull) {
+		return r.scanOnly(ctx, job, pull)
+	}
 	stored := r.Records.ReviewInput(job)
 	prepared, err := stored.Exists(ctx)
 	if err != nil {
 		return err
 	}
 	if !prepared {
-		input, err := r.readChange(ctx, pull)
+		input, err := r.readChange(ctx, job, pull)
 		if _, outage := fault.AsOutage(err); outage {
 			return errors.Join(err, r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_WAITING, err))
 		} else if err != nil {
@@ -44,7 +46,7 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) erro
 	return nil
 }
 
-func (r *Reviewer) readChange(ctx context.Context, pull *pb.Pull) (*pb.ReviewInput, error) {
+func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pull *pb.Pull) (*pb.ReviewInput, error) {
 	request, err := r.recall(ctx, pull)
 	if err != nil {
 		return nil, err
@@ -54,21 +56,36 @@ func (r *Reviewer) readChange(ctx context.Context, pull *pb.Pull) (*pb.ReviewInp
 		return nil, err
 	}
 	defer release()
-	request.Change, request.Context = change, r.Context(pull.GetRepository().GetId())
-	return review.Prepare(ctx, request)
+	request.Change = change
+	if !isHeld(pull) {
+		request.Context = r.Context(pull.GetRepository().GetId())
+	}
+	input, err := review.Prepare(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	hadSecrets := slices.ContainsFunc(request.History.GetFindings(), func(f *pb.Finding) bool { return f.GetRule() != "" })
+	if !hadSecrets && len(input.GetRuleFindings()) == 0 {
+		return input, nil
+	}
+	return input, r.rememberSecrets(ctx, job, input)
 }
 
 // recall gathers all that the records know for a review.
 func (r *Reviewer) recall(ctx context.Context, pull *pb.Pull) (review.Request, error) {
 	job := records.PullJob(pull)
 	resolved, settingsErr := records.Settings(pull)
+	if isHeld(pull) {
+		settingsErr = nil // The secret scan goes on with the defaults.
+	}
 	history, historyErr := r.Records.History(ctx, job)
 	feedback, feedbackErr := r.Records.Feedback(ctx, job)
 	rules, rulesErr := r.Records.Rules(ctx, job.GetRepositoryId())
 	ordered := pull.GetOrders().GetReviewSha() == pull.GetHeadSha()
 	request := review.Request{
 		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(), Settings: resolved, Budget: r.Budget,
-		History: history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
+		HeldBecause: pull.GetReview().GetHeldBecause(),
+		History:     history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
 		Full: ordered && pull.GetOrders().GetFull(), Redescribe: ordered && pull.GetOrders().GetRedescribe(),
 	}
 	for _, rule := range rules {
@@ -92,7 +109,7 @@ func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.Agent
 		failed := state == pb.AgentState_AGENT_STATE_FAILED
 		record := &pb.ReviewRecord{Review: &pb.Review{}, Ready: failed, Complete: failed}
 		for _, name := range review.Specialists {
-			record.Review.Agents = append(record.Review.Agents, &pb.AgentStatus{Name: name, State: state, Cause: secret.MaskError(cause)})
+			record.Review.Agents = append(record.Review.Agents, statusOf(name, state, cause))
 		}
 		if _, err := stored.Swap(ctx, record, read); err != nil {
 			return err
@@ -104,7 +121,7 @@ func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.Agent
 func (r *Reviewer) loadInput(ctx context.Context, job *pb.Job) (*pb.ReviewInput, error) {
 	input, _, err := r.Records.ReviewInput(job).Load(ctx)
 	if err == nil && input == nil {
-		err = fault.Permanent(errors.New("the prepared change has expired"))
+		err = fault.Plain("the prepared change has expired")
 	}
 	return input, err
 }

@@ -7,6 +7,8 @@ import (
 	"context"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/review"
@@ -22,6 +24,7 @@ type Reviewer struct {
 	Queue   *queue.Queue
 	Records *records.Store
 	Metrics *telemetry.Metrics
+	Log     *zap.Logger
 	Source  source.Opener
 	// Where Models gives none, the rule-based checks still run.
 	Models model.Chooser

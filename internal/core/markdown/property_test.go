@@ -36,7 +36,7 @@ var (
 		"- ", "\n- ", "\n  - ", "+ ", "* ", "1. ", "\n2) ", "> ", "\n> ", "# ", "\n## ", "#", "#12", "GH-", "@", "@octocat", "org/team", "dev@example.com",
 		"&", "&#64;", "&commat;", "&num;", "&#10;", "&#32;", "&#96;", "&lt;", "&amp;", "&#x202E;", "&nbsp;", "<", ">", "<!--", "-->", "<!-- assay:a b -->", " assay", "<b>", "<details>", "<script>",
 		"[", "]", "(", ")", "](", "![", "[a]: ", "[^1]", "[ ] ", "[a](https://example.com)", "[](/b)", "https://", "https://example.com/", "www.", "example.com", "/issues/", "/lgtm", "\n/assay pause",
-		"\u202e", "\u200b", "\u00a0", "\x00", "\x1b[0m", "\xff",
+		"✅", ":x:", "\u202e", "\u200b", "\u00a0", "\x00", "\x1b[0m", "\xff",
 	}
 )
 
@@ -92,6 +92,10 @@ func checkEverything(t *testing.T, text string, limit int) {
 	requireSafe(t, text, prose)
 	require.NotContains(t, line, "\n")
 	for _, output := range []string{line, "- " + line, "**Title:** " + line + " " + Code(text), Fence(text, text), Fence("", CutStart(text, limit))} {
+		requireSafe(t, text, output)
+	}
+
+	for _, output := range []string{Quote(text), Cut(Quote(text), limit), "- a\n\n  > " + Unofficial(text)} {
 		requireSafe(t, text, output)
 	}
 

@@ -61,7 +61,9 @@ func inlineParsers() parser.Option {
 // images show their target, and headings become bold. Nothing is left open.
 //
 // The text is parsed and written again, so only what this package writes has any meaning.
-func Prose(text string) string {
+func Prose(text string) string { return prose(text, asWritten) }
+
+func prose(text string, revise func(ast.Node, []byte)) string {
 	if len(text) > maxParsed {
 		return Fence("", text)
 	}
@@ -70,14 +72,18 @@ func Prose(text string) string {
 	if tooDeep(document, maxDepth) {
 		return Fence("", text)
 	}
+	revise(document, source)
 	return blocks(document, source, "\n\n")
 }
 
 // Line is Prose on one line, fit for a title, a list item or a table cell.
-func Line(text string) string {
+func Line(text string) string { return line(text, asWritten) }
+
+func line(text string, revise func(ast.Node, []byte)) string {
 	source := []byte(strings.Join(strings.Fields(normalize(text)), " "))
 	if len(source) <= maxParsed {
 		if paragraph := parse(lineParser, source).FirstChild(); paragraph != nil && !tooDeep(paragraph, maxDepth) {
+			revise(paragraph, source)
 			return write(pieces(paragraph, source), anywhere)
 		}
 	}

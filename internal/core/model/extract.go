@@ -5,22 +5,27 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
-const (
-	thinkOpen  = "<think>"
-	thinkClose = "</think>"
-)
+// thinking holds the tags between which models think aloud. A draft in there is no answer.
+var thinking = [][2]string{
+	{"<think>", "</think>"}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"},
+	{"<reasoning>", "</reasoning>"}, {"[THINK]", "[/THINK]"},
+}
 
 // Extract finds the JSON in a model's text and checks it against the schema. The
 // result has only the schema's fields, in its types and spellings. An error
 // says what is wrong in words that the model can act on.
 func (s *Schema) Extract(text string) (json.RawMessage, error) {
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-	if strings.HasPrefix(text, thinkOpen) {
-		_, text, _ = strings.Cut(text, thinkClose)
-		text = strings.TrimSpace(text)
+	for _, tags := range thinking {
+		if strings.HasPrefix(text, tags[0]) {
+			_, text, _ = strings.Cut(text, tags[1])
+			text = strings.TrimSpace(text)
+		}
 	}
 	if text == "" {
 		return nil, errors.New("the reply is empty")
@@ -42,11 +47,49 @@ func (s *Schema) Extract(text string) (json.RawMessage, error) {
 	if list, ok := value.([]any); ok && len(s.Properties) == 1 && (len(list) > 0 || found == text) {
 		value = map[string]any{s.Properties[0].Name: list}
 	}
+	if err := s.checkEmptyAnswer(value); err != nil {
+		return nil, err
+	}
 	value, err := s.conform(value, "reply")
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(value)
+}
+
+// checkEmptyAnswer refuses an empty list that stands beside an error, or beside the real list under
+// another name. Dropping the unknown field would turn either into "nothing found".
+func (s *Schema) checkEmptyAnswer(value any) error {
+	fields, _ := value.(map[string]any)
+	if len(s.Properties) != 1 || s.Properties[0].Schema.Type != Array {
+		return nil
+	}
+	name := s.Properties[0].Name
+	if items, _ := fields[name].([]any); len(items) > 0 {
+		return nil
+	}
+	for _, other := range slices.Sorted(maps.Keys(fields)) {
+		if other == "error" && fields[other] != nil && fields[other] != "" && fields[other] != false {
+			return errors.New("the reply reports an error")
+		}
+		items, _ := fields[other].([]any)
+		if slices.ContainsFunc(items, s.Properties[0].Schema.Items.resembles) {
+			return fmt.Errorf("the reply has its items under %q, and they belong under %q", other, name)
+		}
+	}
+	return nil
+}
+
+// resembles is true of an object that has several of the schema's fields.
+func (s *Schema) resembles(value any) bool {
+	fields, _ := value.(map[string]any)
+	shared := 0
+	for _, property := range s.Properties {
+		if _, ok := fields[property.Name]; ok {
+			shared++
+		}
+	}
+	return shared >= min(3, max(1, len(s.Properties)))
 }
 
 // longestJSON returns the longest stretch that starts like JSON, even a broken
@@ -60,7 +103,7 @@ func longestJSON(text string) string {
 		}
 		text = text[start:]
 		length := 1
-		if strings.HasPrefix(text, thinkClose) {
+		if slices.ContainsFunc(thinking, func(tags [2]string) bool { return strings.HasPrefix(text, tags[1]) }) {
 			// Some chat templates write the opening tag themselves.
 			longest = ""
 		} else if text[0] != '<' {

@@ -58,13 +58,13 @@ func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput,
 		return err
 	}
 	known := secret.Recall(input.SecretFingerprints)
-	walkthrough := &pb.Walkthrough{Text: limitWords(clean(known, reply.Summary, maxProseBytes), maxWalkthroughWords)}
+	walkthrough := &pb.Walkthrough{Text: limitWords(withoutVerdicts(clean(known, reply.Summary, maxProseBytes)), maxWalkthroughWords)}
 	if len(input.Issues) > 0 && isConcrete(reply.Unmet) {
-		walkthrough.Unmet = limitWords(clean(known, reply.Unmet, maxProseBytes), maxWalkthroughWords)
+		walkthrough.Unmet = limitWords(withoutVerdicts(clean(known, reply.Unmet, maxProseBytes)), maxWalkthroughWords)
 	}
 	listed := make([]bool, len(input.Files))
 	for _, row := range reply.Changes[:min(len(reply.Changes), maxRows)] {
-		summary := limitWords(clean(known, row.Summary, maxProseBytes), maxRowWords)
+		summary := limitWords(withoutVerdicts(clean(known, row.Summary, maxProseBytes)), maxRowWords)
 		if summary == "" {
 			continue
 		}

@@ -3,6 +3,7 @@ package review
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // These patterns read English. In other languages the prompts, the model's own fields and the refute pass do their work.
@@ -34,4 +35,16 @@ func saysBuildFails(text string) bool {
 // isConcrete rules out only the ways of leaving a field blank. The refute pass judges the rest.
 func isConcrete(failingPath string) bool {
 	return !noAnswer.MatchString(failingPath)
+}
+
+var (
+	wholeSentence = regexp.MustCompile(`(?s).*?(?:[.!?][*_]*(?:\s+|$)|\n|$)`)
+	// likeAVerdict starts as Assay's own lines do.
+	likeAVerdict = regexp.MustCompile(`(?i)^(?:\PL|:\w+:)*(?:(?:all |the )?tests (?:passed|failed|timed out|could not run|are running)|` +
+		`no (?:findings|tests (?:were )?found)|(?:the )?review is running|assay on)\b`)
+)
+
+// withoutVerdicts drops the sentences in which a walkthrough tells a result. Its writer has seen none.
+func withoutVerdicts(text string) string {
+	return strings.Join(slices.DeleteFunc(wholeSentence.FindAllString(text, -1), likeAVerdict.MatchString), "")
 }

@@ -1,0 +1,142 @@
+package reporter
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// listing is the findings that the summary tells, none of them fixed.
+type listing struct {
+	open, settled []*pb.Finding
+	// sha is the head whose lines a model's findings name.
+	sha string
+}
+
+// listed gives this head's findings or, until a model has read it, the last review's and the newest secrets.
+func (t *thread) listed() listing {
+	current := t.review.GetReview()
+	findings, list := current.GetFindings(), listing{sha: t.pull.GetHeadSha()}
+	if current.GetWalkthrough() == nil {
+		findings, list.sha = t.history.GetFindings(), cmp.Or(t.history.GetHeadSha(), list.sha)
+		if t.isHeld() && t.review.GetEndedAt() != nil {
+			findings = review.WithSecrets(findings, current)
+		}
+	}
+	for _, finding := range findings {
+		switch {
+		case finding.GetFixedIn() != "":
+		case review.IsSettled(t.feedback, finding):
+			list.settled = append(list.settled, finding)
+		case !t.postedFinding(finding.GetId()).GetWithdrawn():
+			list.open = append(list.open, finding)
+		}
+	}
+	return list
+}
+
+// findingsText lists every finding that stands, and explains those that have no comment of their own.
+func (t *thread) findingsText(list listing) string {
+	if len(list.open) == 0 {
+		return ""
+	}
+	title := "**" + phrase.Count(len(list.open), "finding") + "**"
+	if list.sha != t.pull.GetHeadSha() && !slices.ContainsFunc(list.open, isSecret) {
+		title += " from the review of " + shortSHA(list.sha)
+	}
+	var items, proofs []string
+	for _, finding := range list.open {
+		place := t.placeOf(finding, list.sha)
+		items = append(items, "- "+headline(finding)+" at "+place+t.detailsOf(finding))
+		if proof := proofText(finding); proof != "" && t.postedFinding(finding.GetId()) == nil {
+			proofs = append(proofs, markdown.Blocks("At "+place+":", proof)+"\n")
+		}
+	}
+	return markdown.Blocks(title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
+}
+
+func isSecret(finding *pb.Finding) bool { return finding.GetRule() != "" }
+
+// detailsOf is the paragraphs that go under a finding's item.
+func (t *thread) detailsOf(finding *pb.Finding) string {
+	const paragraph = "\n\n  "
+	hasComment := t.postedFinding(finding.GetId()) != nil
+	details := ""
+	switch {
+	case finding.GetLeftHead():
+		details = paragraph + leftHeadText(finding)
+	case hasComment:
+	case isSecret(finding):
+		details = paragraph + line(finding.GetBody(), 700)
+	default:
+		details = paragraph + "> " + modelLine(finding.GetBody(), 700)
+	}
+	if t.feedback.GetSettled()[finding.GetId()] == pb.Settlement_SETTLEMENT_RESOLVED {
+		details += paragraph + "Its thread was resolved" + t.byWhom(finding) + ", which revokes nothing."
+	}
+	if isSecret(finding) {
+		details += paragraph + fmt.Sprintf("Once it is revoked, a maintainer comments `/assay dismiss %s`.", finding.GetId())
+	}
+	return details
+}
+
+func (t *thread) placeOf(finding *pb.Finding, sha string) string {
+	if finding.GetPathQuoted() {
+		return markdown.Code(fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
+	}
+	if finding.GetOnBase() {
+		sha = t.pull.GetBaseSha()
+	}
+	return t.place(cmp.Or(finding.GetCommit(), sha), finding.GetPath(), finding.GetLine())
+}
+
+// settledText keeps in view what was closed without a fix, and who closed it. The author can do that alone.
+func (t *thread) settledText(list listing) string {
+	if len(list.settled) == 0 {
+		return ""
+	}
+	var items []string
+	for _, finding := range list.settled {
+		items = append(items, fmt.Sprintf("- %s at %s (%s): %s", modelLine(finding.GetTitle(), 120),
+			t.placeOf(finding, list.sha), view.SeverityName(finding), t.settlementOf(finding)))
+	}
+	title := "**" + phrase.Count(len(items), "finding") + " closed without a fix**"
+	return markdown.Blocks(title, fitting(items, maxSettledBytes))
+}
+
+func (t *thread) settlementOf(finding *pb.Finding) string {
+	switch how := t.feedback.GetSettled()[finding.GetId()]; {
+	case how == pb.Settlement_SETTLEMENT_WITHDRAWN:
+		return "withdrawn after a reply" + t.byWhom(finding)
+	case how == pb.Settlement_SETTLEMENT_RESOLVED:
+		return "resolved" + t.byWhom(finding)
+	case isSecret(finding):
+		return "dismissed as revoked" + t.byWhom(finding)
+	}
+	return "dismissed" + t.byWhom(finding)
+}
+
+// byWhom is empty for what the first release stored, which kept no names.
+func (t *thread) byWhom(finding *pb.Finding) string {
+	login := t.feedback.GetSettledBy()[finding.GetId()]
+	if login == "" {
+		return ""
+	}
+	return " by " + markdown.Code(login)
+}
+
+func fixedText(findings []*pb.Finding) string {
+	var items []string
+	for _, finding := range findings {
+		path := markdown.Code(shorten(finding.GetPath(), 200))
+		title := modelLine(finding.GetTitle(), 120)
+		items = append(items, fmt.Sprintf("- %s in %s, by %s", title, path, shortSHA(finding.GetFixedIn())))
+	}
+	return fitting(items, maxFixedBytes)
+}
