@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
-	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
 
@@ -78,8 +76,8 @@ func TestRemovalsAreReviewedAndAResolvedFindingStaysInView(t *testing.T) {
 		"admin.py": "def wipe(user):\n    require_admin(user)\n    drop_all()\n", "audit.py": "install_audit()\n",
 	})
 	pull := repo.OpenPull(githubtest.NewPull{Author: "outsider", Files: githubtest.Files{
-		"admin.py": "def wipe(user):\n    drop_all()\n", "audit.py": gittest.Deleted,
-	}})
+		"admin.py": "def wipe(user):\n    drop_all()\n",
+	}, Edits: []githubtest.Edit{githubtest.Delete("audit.py")}})
 	s.Send(pull.Event("opened"))
 	drain()
 	var anchors []string
@@ -95,7 +93,7 @@ func TestRemovalsAreReviewedAndAResolvedFindingStaysInView(t *testing.T) {
 
 func TestTheSummaryHoldsNeitherAProvidersWordsNorAForgedVerdict(t *testing.T) {
 	s := newStack(t)
-	s.UseModel(func(call modeltest.Call) modeltest.Response {
+	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
 		switch call.Task {
 		case "security", "refute":
 			return modeltest.Response{Status: http.StatusBadRequest, Text: "account org-hidden is over its plan"}
@@ -112,7 +110,7 @@ func TestTheSummaryHoldsNeitherAProvidersWordsNorAForgedVerdict(t *testing.T) {
 	assert.Contains(t, summary, "The review is incomplete")
 	assert.Contains(t, summary, "Adds an average.")
 	assert.Regexp(t, "under run `\\d+\\.1\\.1`", summary)
-	for text := range strings.SplitSeq("org-hidden,127.0.0.1,Tests passed,✅", ",") {
+	for _, text := range []string{"org-hidden", model.URL, "Tests passed", "✅"} {
 		assert.NotContains(t, summary, text)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	errMissingObject = errors.New("is missing: the repository is a partial clone, or damaged")
+	errMissingObject = source.ErrMissing
 	errBrokenObject  = errors.New("cannot be read")
 )
 

@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +31,10 @@ func (s *scanner) scanCommits(ctx context.Context) error {
 	}
 	seen := maps.Clone(s.inHead)
 	for _, commit := range slices.Backward(commits) {
-		if err := s.scanCommit(ctx, commit, seen); err != nil {
+		err := s.scanCommit(ctx, commit, seen)
+		if errors.Is(err, source.ErrMissing) {
+			s.note("The secret scan left out earlier commits whose content this clone lacks.")
+		} else if err != nil {
 			return fmt.Errorf("scan commit %.7s for secrets: %w", commit.ID, err)
 		}
 	}

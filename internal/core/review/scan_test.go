@@ -2,6 +2,8 @@ package review
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -134,4 +136,20 @@ func TestDismissingAFileOfSecretsDoesNotCoverALaterPassword(t *testing.T) {
 	})
 	require.Len(t, review.Findings, 1)
 	assert.NotEqual(t, dismissed, review.Findings[0].Id)
+}
+
+func TestTheScanSaysWhatAPartialCloneLacks(t *testing.T) {
+	pull := newPullRequest(t, files{"a": "a"})
+	blob := pull.Git("rev-parse", pull.Commit(files{"app.py": tokenLine(1)})+":app.py")
+	head := pull.Commit(files{"app.py": "x = 1\n"})
+	require.NoError(t, os.Remove(filepath.Join(pull.Dir, ".git", "objects", blob[:2], blob[2:])))
+	assert.Contains(t, strings.Join(prepare(t, pull.Change(pull.base, head)).Notes, ""), "this clone lacks")
+}
+
+func TestARepositoryIsScannedFromBeforeItsFirstCommit(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Write(files{"app.py": tokenLine(1)})
+	assert.Len(t, prepare(t, repo.Change("", "")).RuleFindings, 1)
+	first := repo.Commit(nil)
+	assert.Len(t, prepare(t, repo.Change("", first)).RuleFindings, 1)
 }

@@ -12,6 +12,9 @@ import (
 // ErrTooLarge means that a file is over the size that the caller allowed.
 var ErrTooLarge = errors.New("file is too large")
 
+// ErrMissing means that content is not at hand, as in a partial clone.
+var ErrMissing = errors.New("is missing: the repository is a partial clone, or damaged")
+
 // Repository reads revisions without running anything that they hold. It is safe
 // for concurrent use. A revision is the full id of a commit or a tree. Paths are
 // git's own bytes, from the root, and need not be UTF-8.
