@@ -75,8 +75,8 @@ func TestAMistakeIsShownAndTheLastGoodSettingsStay(t *testing.T) {
 	}
 	pull := open()
 	assert.Regexp(t, `2.*max_coments.*max_comments`, summaryOf(t, pull))
-	assert.Contains(t, summaryOf(t, pull), "the defaults were used")
-	assert.Len(t, pull.ReviewComments(), 1)
+	assert.Contains(t, summaryOf(t, pull), "nothing is sent to a model")
+	assert.Empty(t, pull.ReviewComments())
 
 	repo.Commit("main", githubtest.Files{settingsFile: "review:\n  max_comments: 0\n"})
 	assert.NotContains(t, summaryOf(t, open()), "mistakes")

@@ -34,7 +34,7 @@ type check struct {
 
 func checks() []check {
 	return []check{
-		{"settings", (*wiring).checkGuards},
+		{"settings", (*wiring).checkGuards}, {"holds", (*wiring).checkHolds},
 		{"credentials", (*wiring).checkCredentials}, {"permissions", (*wiring).checkPermissions}, {"deliveries", (*wiring).checkDeliveries},
 		{"queue", (*wiring).checkQueue}, {"index", (*wiring).checkIndex}, {"model", (*wiring).checkModel},
 		{"embedder", (*wiring).checkEmbedder}, {"sandbox", (*wiring).checkSandbox},

@@ -21,6 +21,9 @@ import (
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/core/reader"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -90,7 +93,7 @@ func runIndex(command *cobra.Command, args []string, flags indexFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := w.bindByName(ctx, named(corpus.Repository{Name: job.name})); err != nil {
+	if err := w.admit(ctx, named(corpus.Repository{Name: job.name})); err != nil {
 		return err
 	}
 	job.request.ID = corpus.LocalID(job.name)
@@ -114,8 +117,31 @@ func (w *wiring) openIndexedCheckout(ctx context.Context, job *indexJob, dir, re
 	if err := w.checkIndexedName(ctx, local, job.name); err != nil {
 		return err
 	}
-	job.request.Source, job.request.Revision, err = local.Resolve(ctx, ref)
-	return err
+	if job.request.Source, job.request.Revision, err = local.Resolve(ctx, ref); err != nil {
+		return err
+	}
+	// The organisation is the origin's, whatever name the checkout is indexed under.
+	repository := named(corpus.Repository{Name: job.name})
+	if owner, name, ok := local.Origin(ctx); ok {
+		repository = &pb.Repository{Owner: owner, Name: name}
+	}
+	return w.setIndexRules(ctx, job, repository, local.Withheld(job.request.Revision))
+}
+
+// setIndexRules obeys the settings of the revision that is indexed.
+func (w *wiring) setIndexRules(ctx context.Context, job *indexJob, repository *pb.Repository, untracked []string) error {
+	resolved, err := w.commandSettings(ctx, settings.Request{Repository: repository, Read: job.request.Source.ReadFile, Revision: job.request.Revision})
+	if err != nil {
+		return err
+	}
+	if resolved.HeldBecause != "" {
+		return usagef("%s", resolved.HeldBecause)
+	}
+	job.request.Rules = reader.ForKnowledge(resolved.Privacy).WithUntracked(untracked)
+	if len(untracked) > 0 {
+		fmt.Fprintf(os.Stderr, "assay: left out %s, such as %q: %s\n", phrase.Count(len(untracked), "file"), untracked[0], reader.Untracked)
+	}
+	return nil
 }
 
 func (w *wiring) fetchIndexed(ctx context.Context, job *indexJob, ref string) error {
@@ -134,8 +160,8 @@ func (w *wiring) fetchIndexed(ctx context.Context, job *indexJob, ref string) er
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Fetching", job.name)
-	from := remote.remote(&pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name}, info.CloneURL)
-	source, revision, release, err := remote.cache.Commit(ctx, from, ref)
+	repository := &pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name}
+	source, revision, release, err := remote.OpenCommit(ctx, repository, info.CloneURL, ref)
 	if errors.Is(err, git.ErrCommitGone) {
 		return usagef("%s has no %s", job.name, cmp.Or(ref, "commits"))
 	} else if err != nil {
@@ -143,6 +169,21 @@ func (w *wiring) fetchIndexed(ctx context.Context, job *indexJob, ref string) er
 	}
 	w.onClose(release)
 	job.request.Source, job.request.Revision = source, revision
+	if err := w.setIndexRules(ctx, job, repository, nil); err != nil {
+		return err
+	}
+	if ref == "" {
+		return nil
+	}
+	// An old tag must not lift what the default branch withholds.
+	now, err := w.commandSettings(ctx, settings.Request{Repository: repository})
+	if err != nil {
+		return err
+	}
+	if now.HeldBecause != "" {
+		return usagef("%s", now.HeldBecause)
+	}
+	job.request.Rules = job.request.Rules.Excluding(now.Privacy.NeverSend)
 	return nil
 }
 

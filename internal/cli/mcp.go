@@ -136,6 +136,6 @@ func (w *wiring) mcpAsk(ctx context.Context, in mcpAsk) (out view.Answer, err er
 func (w *wiring) mcpReview(ctx context.Context, in mcpReview) (view.Review, error) {
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
-	result, verdict, err := w.review(ctx, nil, reviewFlags{targetFlags: targetFlags{base: in.Base}, noVerify: !in.RunTests}, progress)
-	return *view.OfReview(result, verdict), err
+	result, err := w.review(ctx, nil, reviewFlags{targetFlags: targetFlags{base: in.Base}, noVerify: !in.RunTests}, progress)
+	return *view.OfReview(result.review, result.verdict), err
 }

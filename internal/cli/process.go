@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
 	"github.com/assaybot/assay/internal/telemetry"
@@ -26,6 +27,9 @@ type process struct {
 
 	// address is the first that it listens on.
 	address string
+
+	// gate is shared by the roles. It is set once the records are open.
+	gate *rollout.Gate
 
 	// What the roles add.
 	routes  *http.ServeMux
@@ -52,6 +56,9 @@ func (p *process) run(ctx context.Context) error {
 	}
 	defer stopHTTP()
 	if err := p.connect(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if p.gate, err = p.newServerGate(); err != nil {
 		return err
 	}
 	for _, role := range roles() {
@@ -85,6 +92,8 @@ func (p *process) checkSettings(ctx context.Context) error {
 	if !p.allInOne && p.config.NATS.URL == "" {
 		problems = append(problems, errors.New("ASSAY_NATS_URL is not set; only `assay up` embeds a queue"))
 	}
+	_, err := p.newServerGate()
+	problems = append(problems, err)
 	needed := map[*need]bool{}
 	for _, role := range roles() {
 		for _, need := range role.needs {

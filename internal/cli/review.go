@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/terminal"
@@ -54,44 +55,59 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	}
 	defer w.close()
 	progress := terminal.NewProgress(os.Stderr)
-	result, verdict, err := w.review(ctx, args, flags, progress)
+	result, err := w.review(ctx, args, flags, progress)
 	if progress.Close(); err != nil {
 		return err
 	}
-	if err := errors.Join(printReview(result, verdict, flags.asJSON), writeSARIF(flags.sarif, result)); err != nil {
+	if err := errors.Join(printReview(result.review, result.verdict, flags.asJSON), writeSARIF(flags.sarif, result.review)); err != nil {
 		return err
 	}
-	return reviewStatus(result, verdict)
+	if err := reviewStatus(result.review, result.verdict); err != nil {
+		return err
+	}
+	if result.heldBecause != "" {
+		return usagef("%s", result.heldBecause)
+	}
+	return nil
 }
 
-// review gives a nil verdict if the tests were not asked for.
-func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, progress *terminal.Progress) (*pb.Review, *pb.Verdict, error) {
+// reviewed is the result of a one-shot review.
+type reviewed struct {
+	review *pb.Review
+	// verdict is nil if the tests were not asked for.
+	verdict *pb.Verdict
+	// heldBecause is set if the settings could not be read, so that only the secret scan and the tests ran.
+	heldBecause string
+}
+
+func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, progress *terminal.Progress) (reviewed, error) {
 	models, err := w.models(ctx)
 	if err != nil {
-		return nil, nil, err
+		return reviewed{}, err
 	}
 	var tester *tester
 	if !flags.noVerify {
 		if tester, err = w.newTester(); err != nil {
-			return nil, nil, err
+			return reviewed{}, err
 		}
 	}
 	target, err := w.openTarget(ctx, args, flags.targetFlags)
 	if err != nil {
-		return nil, nil, err
+		return reviewed{}, err
 	}
-	if err := w.bindByName(ctx, target.repository); err != nil {
-		return nil, nil, err
+	if err := w.admit(ctx, target.repository); err != nil {
+		return reviewed{}, err
 	}
 	if target.change.Base == "" {
-		return nil, nil, usagef("this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base")
+		return reviewed{}, usagef("this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base")
 	}
 	input, err := review.Prepare(ctx, review.Request{
 		Change: target.change, Title: target.title, Description: target.description,
-		Settings: target.settings, Budget: w.reviewBudget(), Context: w.reviewContext(ctx, args),
+		Settings: target.settings.Repository, HeldBecause: target.settings.HeldBecause, Untracked: target.untracked,
+		Budget: w.reviewBudget(), Context: w.reviewContext(ctx, args),
 	})
 	if err != nil {
-		return nil, nil, err
+		return reviewed{}, err
 	}
 
 	model, _ := models.For(target.repository, target.number)
@@ -109,14 +125,15 @@ func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, p
 	testing.Wait()
 	if tester != nil {
 		lab := prove.Lab{Verifier: tester.verifier, Request: target.tests()}
-		prove.Review(ctx, model, lab, result, target.settings.Proofs, verdict, func(finding *pb.Finding) {
+		rules := reader.ForReview(target.settings.Repository).WithUntracked(target.untracked)
+		prove.Review(ctx, model, lab, rules, result, target.settings.Proofs, verdict, func(finding *pb.Finding) {
 			progress.Step("proofs", fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
 		})
 	}
 	if ctx.Err() != nil {
-		return nil, nil, ctx.Err()
+		return reviewed{}, ctx.Err()
 	}
-	return review.ApplyVerdict(result, verdict), verdict, nil
+	return reviewed{review.ApplyVerdict(result, verdict), verdict, target.settings.HeldBecause}, nil
 }
 
 var stateNames = map[pb.AgentState]string{

@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/git"
+	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
 	"github.com/assaybot/assay/services/indexer"
@@ -45,7 +46,12 @@ func (p *process) addIndexer(context.Context) error {
 		p.log.Error("nothing will be indexed", zap.Error(err))
 		return nil
 	}
+	resolver, err := p.serverResolver(github.PriorityBackground)
+	if err != nil {
+		return err
+	}
 	role := &indexer.Indexer{
+		Gate: p.gate, Settings: resolver,
 		Queue: p.queue, Records: p.records, GitHub: remote.github, Source: remote, Ingester: k.ingester, Log: p.log,
 		Slots: indexSlots, Slice: p.scaled(10 * time.Second),
 	}

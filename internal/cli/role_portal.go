@@ -56,7 +56,7 @@ func (p *process) addPortal(ctx context.Context) error {
 	c := p.config.Portal
 	role := &portal.Portal{
 		Queue: p.queue, Records: p.records, GitHub: remote.github, Log: p.log, Store: k.store, Index: k.retriever, Readable: remote.readable,
-		URL: p.portalURL(), Tell: func(link string) {
+		Gate: p.gate, URL: p.portalURL(), Tell: func(link string) {
 			p.log.Warn("open this link to sign in to the portal, once", zap.String("link", link))
 		},
 		Answer: p.answerLimits(), TrustedProxies: c.TrustedProxies, AccessLife: max(p.scaled(time.Minute), time.Second),
@@ -65,11 +65,10 @@ func (p *process) addPortal(ctx context.Context) error {
 	if c.ClientID != "" {
 		role.SignIn = remote.github.SignIn(c.ClientID, string(c.ClientSecret), role.URL+"/auth/callback")
 	}
-	var errs [4]error
+	var errs [3]error
 	role.Models, errs[0] = p.models(ctx)
 	role.Pages, errs[1] = webpage.New(c.PageAllow)
-	role.Rollout, errs[2] = p.rolloutPolicy()
-	role.Locked, errs[3] = p.lockedSettings()
+	role.Settings, errs[2] = p.serverResolver(github.PriorityPerson)
 	handler, err := role.Handler()
 	if err = errors.Join(append(errs[:], err)...); err != nil {
 		return err
@@ -84,7 +83,7 @@ func (p *process) addPortal(ctx context.Context) error {
 // readable gives an answer's tools for a repository, with what GitHub says of it now.
 func (s remoteSource) readable(ctx context.Context, repository *pb.Repository) (answer.Repository, github.RepoInfo, error) {
 	client := s.github.Repo(github.RepoOf(repository), github.PriorityPerson)
-	info, err := client.Current(ctx)
+	info, err := client.Info(ctx)
 	known := proto.CloneOf(repository)
 	known.Id = info.ID
 	readable := responder.Readable(client, info)

@@ -39,8 +39,8 @@ func (p *process) addResponder(ctx context.Context) error {
 	}
 	role := &responder.Responder{
 		Queue: p.queue, Records: p.records, GitHub: remote.github, Log: p.log, Index: k.retriever, OpenCommit: remote.openDefaultBranch,
-		Source: remote,
-		Slots:  p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
+		Source: remote, Gate: p.gate,
+		Slots: p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
 		Mention: p.config.Answer.Mention, Patience: p.config.Answer.Patience,
 	}
 	role.Threshold.Similarity = cmp.Or(p.config.Answer.DuplicateSimilarity, role.Threshold.Similarity)

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/core/verify"
+	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/services/dispatcher"
 	"github.com/assaybot/assay/services/ingress"
 	"github.com/assaybot/assay/services/reporter"
@@ -53,9 +54,8 @@ var (
 	}}
 	dispatchSettings = &need{func(p *process, _ context.Context) error {
 		_, lockedErr := p.lockedSettings()
-		_, policyErr := p.rolloutPolicy()
 		_, hookErr := p.hook()
-		return errors.Join(lockedErr, policyErr, hookErr)
+		return errors.Join(lockedErr, hookErr)
 	}}
 )
 
@@ -63,7 +63,7 @@ func roles() []role {
 	return []role{
 		{"ingress", []*need{webhookSecret}, (*process).addIngress},
 		{"dispatcher", []*need{credentials, dispatchSettings}, (*process).addDispatcher},
-		{"indexer", []*need{credentials, sharedIndex, embedderSettings}, (*process).addIndexer},
+		{"indexer", []*need{credentials, dispatchSettings, sharedIndex, embedderSettings}, (*process).addIndexer},
 		{"reviewer", []*need{credentials, modelSettings, embedderSettings}, (*process).addReviewer},
 		{"responder", []*need{credentials, modelSettings, sharedIndex, embedderSettings, webSearchSettings}, (*process).addResponder},
 		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
@@ -99,22 +99,21 @@ func (p *process) addDispatcher(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	locked, err := p.lockedSettings()
+	resolver, err := p.serverResolver(github.PriorityVerdict)
 	if err != nil {
 		return err
 	}
 	role := &dispatcher.Dispatcher{
-		Locked: locked, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
+		Gate: p.gate, Settings: resolver, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
 		Queue: p.queue, Records: p.records, GitHub: client, Log: p.log,
-		Defaults: p.defaults(), SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
+		SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
 		Mention: p.config.Answer.Mention, LaneWidth: p.config.LaneWidth,
 	}
-	var policyErr, hookErr error
-	role.Rollout, policyErr = p.rolloutPolicy()
-	role.Hook, hookErr = p.hook()
+	if role.Hook, err = p.hook(); err != nil {
+		return err
+	}
 	// Deliveries that fail from now on are asked for again, however soon this process ends.
-	_, err = p.records.AdvanceDeliveries(ctx, time.Time{})
-	if err := errors.Join(policyErr, hookErr, err); err != nil {
+	if _, err := p.records.AdvanceDeliveries(ctx, time.Time{}); err != nil {
 		return err
 	}
 	p.metrics.WatchQueue(p.queue.State)
@@ -126,7 +125,8 @@ func (p *process) addDispatcher(ctx context.Context) error {
 
 func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
-		Queue: p.queue, Records: p.records, Metrics: p.metrics, Log: p.log, Budget: p.reviewBudget(), Context: p.reviewerContext(),
+		Queue: p.queue, Records: p.records, Gate: p.gate, Metrics: p.metrics, Log: p.log,
+		Budget: p.reviewBudget(), Context: p.reviewerContext(),
 		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline, ProofDeadline: p.config.Review.ProofDeadline, Suspects: p.suspects,
 	}
 	var err error
@@ -166,7 +166,7 @@ func (p *process) addSandbox(context.Context) error {
 	}
 	role := &sandbox.Sandbox{
 		Credentials: grants.of, Metrics: p.metrics, ProofPause: p.scaled(10 * time.Second),
-		Queue: p.queue, Records: p.records, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
+		Queue: p.queue, Records: p.records, Gate: p.gate, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
 		// Room for several projects, each run again and on the merge base.
 		Slots: p.config.Sandbox.Slots, TimeLimit: 8 * (options.Limits.Timeout + options.Limits.InstallTimeout),
 	}
@@ -197,7 +197,10 @@ func (p *process) addReporter(context.Context) error {
 	if err != nil {
 		return err
 	}
-	role := &reporter.Reporter{Queue: p.queue, Records: p.records, GitHub: client, Log: p.log, NeutralErrors: p.config.Check.NeutralErrors, PortalURL: p.publicURL()}
+	role := &reporter.Reporter{
+		Queue: p.queue, Records: p.records, Gate: p.gate, GitHub: client, Log: p.log,
+		NeutralErrors: p.config.Check.NeutralErrors, PortalURL: p.publicURL(),
+	}
 	p.workers = append(p.workers, role.Workers()...)
 	return nil
 }

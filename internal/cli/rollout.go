@@ -41,15 +41,6 @@ func newRollout() *cobra.Command {
 	return command
 }
 
-func (w *wiring) rolloutPolicy() (rollout.Policy, error) {
-	c := w.config.Rollout
-	policy, err := rollout.NewPolicy(c.Allow, c.Deny, rollout.ParseMode(c.Default))
-	if err != nil {
-		return policy, usagef("ASSAY_ROLLOUT_ALLOW or ASSAY_ROLLOUT_DENY: %w", err)
-	}
-	return policy, nil
-}
-
 func (s *state) changeRollout(ctx context.Context, verb string, targets []string) error {
 	mode := rollout.ParseMode(verb)
 	switch {

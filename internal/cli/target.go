@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -25,9 +26,9 @@ var pullName = regexp.MustCompile(`^(?:https?://[^/]+/)?([\w.-]+)/([\w.-]+)(?:#|
 type target struct {
 	change             source.Change
 	title, description string
-	settings           settings.Repository
-	// organisation is empty for a checkout, which must work with no network.
-	organisation settings.Layer
+	settings           settings.Resolved
+	// untracked lists the files of a working tree that no model may see.
+	untracked []string
 	// repository has no id for a checkout, and no name either when the checkout has no origin.
 	repository *pb.Repository
 	number     int32
@@ -61,10 +62,6 @@ func (w *wiring) openTarget(ctx context.Context, args []string, flags targetFlag
 	} else {
 		t, err = w.openCheckout(ctx, name, flags)
 	}
-	if err != nil {
-		return t, err
-	}
-	t.settings, err = w.repositorySettings(ctx, t.change, t.organisation)
 	return t, err
 }
 
@@ -75,11 +72,21 @@ func (w *wiring) openCheckout(ctx context.Context, dir string, flags targetFlags
 	}
 	w.onClose(func() { _ = local.Close() })
 	change, err := local.Change(ctx, flags.base, flags.head)
+	if err != nil {
+		return target{}, err
+	}
 	owner, name, _ := local.Origin(ctx)
-	return target{
-		change: change, repository: &pb.Repository{Owner: owner, Name: name},
+	t := target{
+		change: change, repository: &pb.Repository{Owner: owner, Name: name}, untracked: local.Withheld(change.Head),
 		cacheKey: fmt.Sprintf("local-%x", sha256.Sum256([]byte(local.Root()))),
-	}, err
+	}
+	read := change.Repository.ReadFile
+	request := settings.Request{Repository: t.repository, Read: read, Revision: cmp.Or(change.Target, change.Head)}
+	if t.settings, err = w.commandSettings(ctx, request); err != nil {
+		return target{}, err
+	}
+	t.settings, err = withOwnPrivacy(ctx, t.settings, read, change.Head)
+	return t, err
 }
 
 func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (target, error) {
@@ -105,9 +112,9 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 		return target{}, err
 	}
 	w.onClose(release)
-	organisation, err := organisationSettings(ctx, remote.github, pull.Repo.Owner)
+	resolved, err := w.commandSettings(ctx, settings.Request{Repository: repository, Branch: pull.BaseRef, DefaultBranch: pull.Repo.DefaultBranch})
 	return target{
 		change: change, title: pull.Title, description: pull.Body, repository: repository, number: int32(number),
-		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork, organisation: organisation,
+		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork, settings: resolved,
 	}, err
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,13 +11,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/config"
-	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/review"
-	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/spend"
 	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/github"
-	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/telemetry"
 	"github.com/assaybot/assay/internal/terminal"
 )
@@ -35,9 +32,11 @@ type wiring struct {
 	metrics *telemetry.Metrics
 	closers []func()
 
-	bindings func() (*model.Bindings, error)
-	github   func() (*github.Client, error)
-	gitCache func() (*git.Cache, error)
+	bindings func() (*rollout.Bindings, error)
+	// commandGate is the gate of the one-shot commands.
+	commandGate func() (*rollout.Gate, error)
+	github      func() (*github.Client, error)
+	gitCache    func() (*git.Cache, error)
 	// knowledge is shared, so that a process loads one embedding model.
 	knowledge func() (*knowledge, error)
 }
@@ -55,6 +54,7 @@ func wire(command *cobra.Command) (*wiring, error) {
 	warnOfUnknownVariables(asJSON)
 	w := &wiring{config: loaded, log: log}
 	w.bindings = sync.OnceValues(w.newBindings)
+	w.commandGate = sync.OnceValues(w.newCommandGate)
 	w.github = sync.OnceValues(w.newGitHub)
 	w.knowledge = sync.OnceValues(w.newKnowledge)
 	w.gitCache = sync.OnceValues(func() (*git.Cache, error) {
@@ -108,35 +108,4 @@ func (w *wiring) newGitHub() (*github.Client, error) {
 
 func (w *wiring) reviewBudget() review.Budget {
 	return review.Budget{BatchTokens: w.config.Review.BatchTokens, TotalTokens: w.config.Review.TotalTokens}
-}
-
-// remoteSource fetches from GitHub through the cache.
-type remoteSource struct {
-	github *github.Client
-	cache  *git.Cache
-}
-
-func (w *wiring) remoteSource() (remoteSource, error) {
-	client, err := w.github()
-	if err != nil {
-		return remoteSource{}, err
-	}
-	cache, err := w.gitCache()
-	return remoteSource{client, cache}, err
-}
-
-func (s remoteSource) remote(repository *pb.Repository, cloneURL string) git.Remote {
-	return git.Remote{
-		ID: repository.GetId(), URL: cloneURL,
-		Token: s.github.Repo(github.RepoOf(repository), github.PriorityVerdict).GitToken,
-	}
-}
-
-func (s remoteSource) OpenCommit(ctx context.Context, repository *pb.Repository, cloneURL, ref string) (source.Repository, string, func(), error) {
-	return s.cache.Commit(ctx, s.remote(repository, cloneURL), ref)
-}
-
-func (s remoteSource) OpenPull(ctx context.Context, pull *pb.Pull) (source.Change, func(), error) {
-	remote := s.remote(pull.GetRepository(), pull.GetCloneUrl())
-	return s.cache.Pull(ctx, remote, int(pull.GetNumber()), pull.GetBaseRef(), pull.GetBaseSha(), pull.GetHeadSha())
 }

@@ -36,7 +36,7 @@ func (w *wiring) models(ctx context.Context) (model.Chooser, error) {
 	}
 	c := w.config.Budget
 	budgets := &spend.Budgets{
-		Models: model.Routes{Main: main, Local: local, Bindings: bindings}, Ledger: w.ledger,
+		Models: model.Routes{Main: model.Described(main), Local: model.Described(local), Reach: bindings.Of}, Ledger: w.ledger,
 		Limits: spend.Limits{
 			Thread: int64(c.Pull), RepositoryDay: int64(c.RepositoryDay),
 			OrganisationDay: int64(c.OrganisationDay), OrganisationMonth: int64(c.OrganisationMonth),

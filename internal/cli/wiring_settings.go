@@ -6,17 +6,30 @@ import (
 	"os"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 )
 
-// defaults are the settings of a repository that has chosen nothing.
-func (w *wiring) defaults() settings.Repository {
-	defaults := settings.Defaults()
-	defaults.Review.MaxComments = w.config.Review.MaxComments
-	defaults.Review.SkipMarkers = w.config.Review.SkipMarkers
-	return defaults
+// newResolver reads from GitHub at the given priority, and keeps no copies.
+func (w *wiring) newResolver(priority github.Priority) (*settings.Resolver, error) {
+	resolver := &settings.Resolver{Defaults: settings.Defaults()}
+	resolver.Defaults.Review.MaxComments = w.config.Review.MaxComments
+	resolver.Defaults.Review.SkipMarkers = w.config.Review.SkipMarkers
+	var err error
+	if resolver.Locked, err = w.lockedSettings(); err != nil {
+		return nil, err
+	}
+	client, err := w.github()
+	if err != nil {
+		return nil, err
+	}
+	resolver.Files = func(repository *pb.Repository) settings.ReadFunc {
+		return client.Repo(github.RepoOf(repository), priority).File
+	}
+	return resolver, nil
 }
 
 // lockedSettings is the layer over all others. A mistake in it would unlock everything, so it is an error.
@@ -27,36 +40,58 @@ func (w *wiring) lockedSettings() (layer settings.Layer, err error) {
 	if layer.Content, err = os.ReadFile(layer.Name); err != nil {
 		return layer, usagef("ASSAY_LOCKED_SETTINGS_FILE: %w", err)
 	}
-	if _, problems := settings.Resolve(w.defaults(), layer); len(problems) > 0 {
+	if _, problems := settings.Resolve(settings.Defaults(), layer); len(problems) > 0 {
 		return layer, usagef("ASSAY_LOCKED_SETTINGS_FILE: %s", problems[0])
 	}
 	return layer, nil
 }
 
-// repositorySettings go on without a file that has mistakes, as the server does.
-func (w *wiring) repositorySettings(ctx context.Context, change source.Change, organisation settings.Layer) (resolved settings.Repository, err error) {
-	var own settings.Layer
-	if change.Target != "" {
-		if own, _, err = settings.Load(ctx, change.Repository.ReadFile, change.Target); err != nil {
-			return resolved, err
-		}
+func (w *wiring) hasCredentials() bool {
+	return w.config.GitHub.Token != "" || w.config.GitHub.AppID != 0
+}
+
+// commandSettings resolves the settings for a one-shot command, and prints their mistakes.
+// It asks GitHub about a checkout only if there are credentials, so that one works with no network.
+func (w *wiring) commandSettings(ctx context.Context, request settings.Request) (settings.Resolved, error) {
+	resolver, err := w.newResolver(github.PriorityPerson)
+	if err != nil {
+		return settings.Resolved{}, err
 	}
-	locked, err := w.lockedSettings()
-	resolved, problems := settings.Resolve(w.defaults(), organisation, own, locked)
-	if err == nil {
-		for _, problem := range problems {
-			fmt.Fprintf(os.Stderr, "assay: using the default settings: %s\n", problem)
-		}
+	files, repository := resolver.Files, request.Repository
+	resolver.Files = func(repository *pb.Repository) settings.ReadFunc { return withoutWaiting(files(repository)) }
+	if repository.GetId() == 0 && (!w.hasCredentials() || withoutOrigin.MatchString(records.FullName(repository))) {
+		resolver.Files = nil
+	}
+	resolved, err := resolver.Resolve(ctx, request)
+	for _, detail := range resolved.Details {
+		fmt.Fprintln(os.Stderr, "assay:", secret.Mask(detail))
 	}
 	return resolved, err
 }
 
-func organisationSettings(ctx context.Context, client *github.Client, owner string) (settings.Layer, error) {
-	repo := github.Repo{Owner: owner, Name: settings.OrganisationRepository}
-	layer, _, err := settings.Load(ctx, client.Repo(repo, github.PriorityPerson).File, "")
-	if fault.IsPermanent(err) {
-		return settings.Layer{}, nil // A token for chosen repositories may not read this one.
+// withoutWaiting takes a GitHub that is down for one that refuses, since a command cannot come back later.
+func withoutWaiting(read settings.ReadFunc) settings.ReadFunc {
+	return func(ctx context.Context, revision, path string, limit int64) ([]byte, error) {
+		content, err := read(ctx, revision, path, limit)
+		if err != nil && ctx.Err() == nil {
+			return nil, fault.Permanent(err)
+		}
+		return content, err
 	}
-	layer.Name = owner + "/" + repo.Name + ": " + layer.Name
-	return layer, err
+}
+
+// withOwnPrivacy adds the privacy.never_send of a checkout's head. Whoever runs the command wrote it, and means it.
+func withOwnPrivacy(ctx context.Context, resolved settings.Resolved, read settings.ReadFunc, head string) (settings.Resolved, error) {
+	layer, _, err := settings.Load(ctx, read, head)
+	return resolved.WithPrivacyOf(layer), err
+}
+
+// serverResolver keeps its copies, and its holds, in the records.
+func (p *process) serverResolver(priority github.Priority) (*settings.Resolver, error) {
+	resolver, err := p.newResolver(priority)
+	if err != nil {
+		return nil, err
+	}
+	resolver.Store = p.records
+	return resolver, nil
 }

@@ -104,7 +104,8 @@ func (b *Backend) pull(ctx context.Context, name string) error {
 	doing := "the image " + name + " is not on the Docker engine and could not be pulled"
 	progress, err := b.engine.ImagePull(ctx, name, image.PullOptions{})
 	if cerrdefs.IsNotFound(err) || cerrdefs.IsUnauthorized(err) || cerrdefs.IsPermissionDenied(err) {
-		return fault.Permanent(fmt.Errorf("%s; check its name, or pull a private image beforehand: %w", doing, err))
+		err = fmt.Errorf("%s; check its name, or pull a private image beforehand: %w", doing, err)
+		return fault.Permanent(fault.Describe("an image could not be pulled", err))
 	}
 	if err != nil {
 		return b.explain(ctx, doing, err)

@@ -114,7 +114,7 @@ func (s *sandbox) CheckServices(ctx context.Context) error {
 			return s.backend.explain(ctx, "inspect a service", err)
 		}
 		if !found.State.Running {
-			return fault.Permanent(fmt.Errorf("the service %s exited with status %d: %s",
+			return fault.Plain(fmt.Sprintf("the service %s exited with status %d: %s",
 				s.spec.Services[i].Image, found.State.ExitCode, s.lastOutput(ctx, id)))
 		}
 	}

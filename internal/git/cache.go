@@ -53,7 +53,7 @@ func (c *Cache) Pull(ctx context.Context, remote Remote, number int, baseRef, ba
 		}
 		// Unreadable history looks the same.
 		f.entry.checkForDamage(ctx, f.git)
-		return fault.Permanent(fmt.Errorf("pull request %d shares no history with %s, so there is nothing to compare it with", number, baseRef))
+		return fault.Plain(fmt.Sprintf("pull request %d shares no history with %s, so there is nothing to compare it with", number, baseRef))
 	})
 	if err != nil {
 		return source.Change{}, nil, err

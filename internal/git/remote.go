@@ -25,6 +25,8 @@ type Remote struct {
 	URL string
 	// Token may be nil. It is called only when the server is needed.
 	Token func(context.Context) (string, error)
+	// Locate may be nil too. It gives the present URL, because a rename can pass the old one to another repository.
+	Locate func(context.Context) (string, error)
 }
 
 const (
@@ -44,6 +46,13 @@ type connection struct {
 }
 
 func connect(ctx context.Context, git runner, remote Remote) (*connection, error) {
+	if remote.Locate != nil {
+		located, err := remote.Locate(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("find the present address of %s: %w", remote.URL, err)
+		}
+		remote.URL = located
+	}
 	address, err := &url.URL{Scheme: "file", Path: remote.URL}, error(nil)
 	if !strings.HasPrefix(remote.URL, "/") {
 		address, err = url.Parse(remote.URL)

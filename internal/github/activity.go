@@ -21,6 +21,7 @@ type Release struct {
 
 const activityQuery = `query Activity($owner: String!, $name: String!) {
   repository(owner: $owner, name: $name) {
+    databaseId
     latestRelease { tagName name url publishedAt }
     defaultBranchRef { target { ... on Commit { history { totalCount } } } }
   }

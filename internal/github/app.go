@@ -55,6 +55,10 @@ func newApp(client *Client, id int64, key []byte) (*app, error) {
 
 func (a *app) exchange() *exchange { return &exchange{client: a.client, asApp: true} }
 
+func (a *app) exchangeAbout(repo Repo) *exchange {
+	return &exchange{client: a.client, asApp: true, repo: repo}
+}
+
 func (a *app) login(ctx context.Context) (string, error) {
 	self, err := send(a.exchange(), func(api *gh.Client) (*gh.App, *gh.Response, error) { return api.Apps.Get(ctx, "") })
 	if err == nil && self.GetSlug() == "" {
@@ -86,8 +90,9 @@ func (a *app) signIn(ctx context.Context, repo Repo, scope tokenScope) (signedIn
 func (a *app) forget(refused access) { a.tokens.forget(refused.token) }
 
 func (a *app) findInstallation(ctx context.Context, repo Repo) (int64, error) {
-	return a.installations.get(ctx, repo.Owner+"/"+repo.Name, func(ctx context.Context) (int64, time.Duration, error) {
-		found, err := send(a.exchange(), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
+	key := fmt.Sprintf("%d %s/%s", repo.ID, repo.Owner, repo.Name)
+	return a.installations.get(ctx, key, func(ctx context.Context) (int64, time.Duration, error) {
+		found, err := send(a.exchangeAbout(repo), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
 			return api.Apps.FindRepositoryInstallation(ctx, repo.Owner, repo.Name)
 		})
 		if errors.Is(err, ErrNotFound) {

@@ -3,7 +3,6 @@ package github
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -128,13 +127,4 @@ func (r *RepoClient) Wanted(ctx context.Context, c Conversation, comment int64, 
 	}
 	maintainers, err := r.Maintainers(ctx, c)
 	return err == nil && len(maintainers) == 0, err
-}
-
-// Current is Info, but gives ErrNotFound when the repository's name has passed to another.
-func (r *RepoClient) Current(ctx context.Context) (RepoInfo, error) {
-	info, err := r.Info(ctx)
-	if err == nil && r.repo.ID != 0 && info.ID != r.repo.ID {
-		return RepoInfo{}, fmt.Errorf("%s/%s is now another repository: %w", r.repo.Owner, r.repo.Name, ErrNotFound)
-	}
-	return info, err
 }

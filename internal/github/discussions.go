@@ -62,6 +62,7 @@ fragment comment on DiscussionComment { id databaseId body isAnswer createdAt ur
 
 	discussionQuery = `query Discussion($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) {
+    databaseId
     discussion(number: $number) {
       ...discussion
       comments(first: 50, after: $after) {
@@ -80,6 +81,7 @@ fragment comment on DiscussionComment { id databaseId body isAnswer createdAt ur
 
 	discussionsQuery = `query Discussions($owner: String!, $name: String!, $after: String) {
   repository(owner: $owner, name: $name) {
+    databaseId
     discussions(first: 50, after: $after, orderBy: {field: UPDATED_AT, direction: DESC}) {
       nodes { ...discussion }
       pageInfo { hasNextPage endCursor }

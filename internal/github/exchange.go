@@ -94,7 +94,11 @@ func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		err = gaveUp
 	}
-	e.failure = fmt.Errorf("%s %s: %w", request.Method, request.URL.EscapedPath(), err)
+	kind := "GitHub could not be reached, or is limiting requests"
+	if fault.IsPermanent(err) {
+		kind = "GitHub refused a request"
+	}
+	e.failure = fault.Describe(kind, fmt.Errorf("%s %s: %w", request.Method, request.URL.EscapedPath(), err))
 	return nil, e.failure
 }
 
@@ -135,9 +139,10 @@ func (e *exchange) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-// follow sends a request after a renamed repository. net/http would turn a POST into a GET.
+// follow sends a request after a renamed repository whose id is not known. net/http would turn a POST into a GET.
 func (e *exchange) follow(ctx context.Context, request *http.Request) (*http.Response, error) {
 	request = request.Clone(ctx)
+	e.addressByID(request.URL)
 	for range maxRedirects + 1 {
 		response, err := e.transmit(ctx, request)
 		if err != nil || !e.isMoved(response.StatusCode) {
@@ -150,6 +155,9 @@ func (e *exchange) follow(ctx context.Context, request *http.Request) (*http.Res
 		if target.Scheme != e.client.apiURL.Scheme || target.Host != e.client.apiURL.Host {
 			return nil, fault.Permanent(fmt.Errorf("redirected to %s://%s, which gets no credentials: check ASSAY_GITHUB_API_URL",
 				target.Scheme, target.Host))
+		}
+		if e.leavesRepository(target) {
+			return nil, ErrTransferred
 		}
 		request.URL = target
 	}

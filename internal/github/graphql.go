@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,18 +37,42 @@ func (c *Client) graphQLURL() string {
 	return c.apiURL.String() + "graphql"
 }
 
-// queryRepository runs a query that takes $owner and $name, and gives its repository.
+// queryRepository runs a query that takes $owner and $name, and gives its repository. The query must select the
+// repository's databaseId: GraphQL finds a repository by name, and the name may have passed to another.
 func queryRepository[T any](ctx context.Context, r *RepoClient, document string, more variables) (*T, error) {
-	values := variables{"owner": r.repo.Owner, "name": r.repo.Name}
+	found, err := queryNamed[T](ctx, r, r.repo, document, more)
+	if r.repo.ID == 0 || !errors.Is(err, ErrNotFound) {
+		return found, err
+	}
+	now, infoErr := r.Info(ctx)
+	if infoErr != nil {
+		return nil, infoErr
+	}
+	if now.Owner == r.repo.Owner && now.Name == r.repo.Name {
+		return nil, err
+	}
+	return queryNamed[T](ctx, r, Repo{ID: r.repo.ID, Owner: now.Owner, Name: now.Name}, document, more)
+}
+
+func queryNamed[T any](ctx context.Context, r *RepoClient, repo Repo, document string, more variables) (*T, error) {
+	values := variables{"owner": repo.Owner, "name": repo.Name}
 	maps.Copy(values, more)
-	data, err := graph[struct{ Repository *T }](ctx, r, read, document, values)
+	data, err := graph[struct{ Repository json.RawMessage }](ctx, r, read, document, values)
 	if err != nil {
 		return nil, err
 	}
-	if data.Repository == nil {
-		return nil, incomplete(read, "the repository")
+	var identity struct{ DatabaseID int64 }
+	found := new(T)
+	if err := errors.Join(json.Unmarshal(data.Repository, &identity), json.Unmarshal(data.Repository, found)); err != nil {
+		return nil, garbled(read, err)
 	}
-	return data.Repository, nil
+	switch {
+	case identity.DatabaseID == 0:
+		return nil, incomplete(read, "the repository")
+	case repo.ID != 0 && identity.DatabaseID != repo.ID:
+		return nil, fmt.Errorf("%s/%s is now another repository: %w", repo.Owner, repo.Name, ErrNotFound)
+	}
+	return found, nil
 }
 
 // graph sends one document. Any error fails the call: a part of a thread would have us post again.

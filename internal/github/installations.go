@@ -65,7 +65,7 @@ func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
 	if err := checkSegments(r.repo.Owner, r.repo.Name); err != nil {
 		return 0, err
 	}
-	found, err := send(r.client.app.exchange(), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
+	found, err := send(r.client.app.exchangeAbout(r.repo), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
 		return api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
 	})
 	switch {
@@ -77,18 +77,4 @@ func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
 		return 0, fmt.Errorf("the installation is suspended: %w", ErrNotFound)
 	}
 	return found.GetID(), nil
-}
-
-// InfoByID is Info for a repository whose former name another one has taken.
-func (r *RepoClient) InfoByID(ctx context.Context) (RepoInfo, error) {
-	repository, err := call(r, read, func(api *gh.Client) (*gh.Repository, *gh.Response, error) {
-		return api.Repositories.GetByID(ctx, r.repo.ID)
-	})
-	if err != nil {
-		return RepoInfo{}, err
-	}
-	if repository.GetID() != r.repo.ID {
-		return RepoInfo{}, incomplete(read, "the repository")
-	}
-	return r.describe(repository), nil
 }

@@ -129,7 +129,7 @@ func TestInstallations(t *testing.T) {
 
 	f.repo.Rename("acme/store")
 	f.server.CreateRepo("acme/shop", githubtest.Files{"README.md": "Another\n"})
-	info, err := client.Repo(github.Repo{ID: f.repo.ID, Owner: "acme", Name: "shop"}, github.PriorityBackground).InfoByID(ctx)
+	info, err := client.Repo(github.Repo{ID: f.repo.ID, Owner: "acme", Name: "shop"}, github.PriorityBackground).Info(ctx)
 	require.NoError(t, err)
 	require.Equal(t, "store", info.Name)
 	githubtest.CheckTraffic(t, f.server)
@@ -219,7 +219,7 @@ func TestGraphQLOnEnterpriseServer(t *testing.T) {
 		if r.URL.Path != "/api/graphql" {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		_, _ = fmt.Fprint(w, `{"data":{"repository":{"discussion":{"number":1,"title":"Found","author":null}}}}`)
+		_, _ = fmt.Fprint(w, `{"data":{"repository": {"databaseId": 1, "discussion":{"number":1,"title":"Found","author":null}}}}`)
 	})
 	config.APIURL += "/api/v3"
 	discussion, err := openShop(t, config).Discussion(t.Context(), 1)

@@ -10,7 +10,7 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// Repo names a repository.
+// Repo names a repository. With an ID, every request goes to that repository, whatever has become of its name.
 type Repo struct {
 	ID          int64
 	Owner, Name string

@@ -169,7 +169,8 @@ func (w *waiter) stuck(pod *corev1.Pod, status corev1.ContainerStatus) error {
 	if time.Since(w.failing[status.Name]) < containerPatience {
 		return nil
 	}
-	return fault.Permanent(fmt.Errorf("the image %s %s: %s", imageOf(pod, status.Name), problem, waiting.Message))
+	err := fmt.Errorf("the image %s %s: %s", imageOf(pod, status.Name), problem, waiting.Message)
+	return fault.Permanent(fault.Describe("an image "+problem, err))
 }
 
 // warnings counts the warnings about an object, and returns the latest.

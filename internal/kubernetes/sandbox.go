@@ -115,7 +115,7 @@ func (s *sandbox) CheckServices(ctx context.Context) error {
 	}
 	for i, service := range s.spec.Services {
 		if exit := stateOf(pod, serviceContainer(i)).Terminated; exit != nil {
-			return fault.Permanent(fmt.Errorf("the service %s exited with status %d: %s%s",
+			return fault.Plain(fmt.Sprintf("the service %s exited with status %d: %s%s",
 				service.Image, exit.ExitCode, exit.Message, s.backend.lastOutput(ctx, s.pod, serviceContainer(i))))
 		}
 	}

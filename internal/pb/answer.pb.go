@@ -193,8 +193,10 @@ type Question struct {
 	NoticeFollows []int64 `protobuf:"varint,7,rep,packed,name=notice_follows,json=noticeFollows,proto3" json:"notice_follows,omitempty"`
 	// On a pull request: the asker may write to the repository, and so may teach.
 	FromMaintainer bool `protobuf:"varint,8,opt,name=from_maintainer,json=fromMaintainer,proto3" json:"from_maintainer,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Why nothing may be sent to a model, if that is so.
+	HeldBecause   string `protobuf:"bytes,9,opt,name=held_because,json=heldBecause,proto3" json:"held_because,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Question) Reset() {
@@ -283,13 +285,21 @@ func (x *Question) GetFromMaintainer() bool {
 	return false
 }
 
+func (x *Question) GetHeldBecause() string {
+	if x != nil {
+		return x.HeldBecause
+	}
+	return ""
+}
+
 // NamedRepository is a repository that another would draw on, with what its own settings allow.
 type NamedRepository struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Repository *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
 	// It shares with the question's repository, should both be private.
-	Shares        bool   `protobuf:"varint,2,opt,name=shares,proto3" json:"shares,omitempty"`
-	WebSearch     string `protobuf:"bytes,3,opt,name=web_search,json=webSearch,proto3" json:"web_search,omitempty"`
+	Shares        bool     `protobuf:"varint,2,opt,name=shares,proto3" json:"shares,omitempty"`
+	WebSearch     string   `protobuf:"bytes,3,opt,name=web_search,json=webSearch,proto3" json:"web_search,omitempty"`
+	NeverSend     []string `protobuf:"bytes,4,rep,name=never_send,json=neverSend,proto3" json:"never_send,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -345,6 +355,13 @@ func (x *NamedRepository) GetWebSearch() string {
 	return ""
 }
 
+func (x *NamedRepository) GetNeverSend() []string {
+	if x != nil {
+		return x.NeverSend
+	}
+	return nil
+}
+
 // Reply is what is wanted at a target. Its author creates it, and from then on only the reporter writes it.
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -362,8 +379,10 @@ type Reply struct {
 	// A reaction to the comment, such as "+1".
 	Reaction string `protobuf:"bytes,7,opt,name=reaction,proto3" json:"reaction,omitempty"`
 	// What the answer cost, and when it was written.
-	Usage         *Usage                 `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
-	WrittenAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
+	Usage     *Usage                 `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
+	WrittenAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
+	// The details of the failure that the body names by its kind. They are for the operator alone.
+	PrivateCause  string `protobuf:"bytes,10,opt,name=private_cause,json=privateCause,proto3" json:"private_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -459,6 +478,13 @@ func (x *Reply) GetWrittenAt() *timestamppb.Timestamp {
 		return x.WrittenAt
 	}
 	return nil
+}
+
+func (x *Reply) GetPrivateCause() string {
+	if x != nil {
+		return x.PrivateCause
+	}
+	return ""
 }
 
 // DrawnRepository is a repository as it was when a reply drew on it.
@@ -653,7 +679,7 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"comment_id\x18\x04 \x01(\x03R\tcommentId\x12\x12\n" +
 	"\x04part\x18\x05 \x01(\tR\x04part\x12\x16\n" +
 	"\x06shadow\x18\x06 \x01(\bR\x06shadow\x12\x16\n" +
-	"\x06topics\x18\a \x03(\tR\x06topics\"\xc5\x02\n" +
+	"\x06topics\x18\a \x03(\tR\x06topics\"\xe8\x02\n" +
 	"\bQuestion\x12-\n" +
 	"\x06target\x18\x01 \x01(\v2\x15.assay.v1.ReplyTargetR\x06target\x12\x1c\n" +
 	"\tmentioned\x18\x02 \x01(\bR\tmentioned\x12\x1a\n" +
@@ -662,14 +688,17 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\basked_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12\x16\n" +
 	"\x06notice\x18\x06 \x01(\tR\x06notice\x12%\n" +
 	"\x0enotice_follows\x18\a \x03(\x03R\rnoticeFollows\x12'\n" +
-	"\x0ffrom_maintainer\x18\b \x01(\bR\x0efromMaintainer\"~\n" +
+	"\x0ffrom_maintainer\x18\b \x01(\bR\x0efromMaintainer\x12!\n" +
+	"\fheld_because\x18\t \x01(\tR\vheldBecause\"\x9d\x01\n" +
 	"\x0fNamedRepository\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
 	"repository\x12\x16\n" +
 	"\x06shares\x18\x02 \x01(\bR\x06shares\x12\x1d\n" +
 	"\n" +
-	"web_search\x18\x03 \x01(\tR\twebSearch\"\xe2\x02\n" +
+	"web_search\x18\x03 \x01(\tR\twebSearch\x12\x1d\n" +
+	"\n" +
+	"never_send\x18\x04 \x03(\tR\tneverSend\"\x87\x03\n" +
 	"\x05Reply\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\tR\x04body\x12\x16\n" +
 	"\x06labels\x18\x02 \x03(\tR\x06labels\x12 \n" +
@@ -680,7 +709,9 @@ const file_assay_v1_answer_proto_rawDesc = "" +
 	"\breaction\x18\a \x01(\tR\breaction\x12%\n" +
 	"\x05usage\x18\b \x01(\v2\x0f.assay.v1.UsageR\x05usage\x129\n" +
 	"\n" +
-	"written_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\"a\n" +
+	"written_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12#\n" +
+	"\rprivate_cause\x18\n" +
+	" \x01(\tR\fprivateCause\"a\n" +
 	"\x0fDrawnRepository\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +

@@ -30,8 +30,10 @@ type Repository struct {
 	Name  string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	// Zero unless an App delivered the event.
 	InstallationId int64 `protobuf:"varint,4,opt,name=installation_id,json=installationId,proto3" json:"installation_id,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Its other known names, as "owner/name" in lower case. The gate fills them in, so that a rename lifts no limit.
+	OtherNames    []string `protobuf:"bytes,5,rep,name=other_names,json=otherNames,proto3" json:"other_names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Repository) Reset() {
@@ -90,6 +92,13 @@ func (x *Repository) GetInstallationId() int64 {
 		return x.InstallationId
 	}
 	return 0
+}
+
+func (x *Repository) GetOtherNames() []string {
+	if x != nil {
+		return x.OtherNames
+	}
+	return nil
 }
 
 // Event is the little that is kept of a webhook. It is a hint: the dispatcher
@@ -350,13 +359,15 @@ var File_assay_v1_event_proto protoreflect.FileDescriptor
 
 const file_assay_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x14assay/v1/event.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"o\n" +
+	"\x14assay/v1/event.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x90\x01\n" +
 	"\n" +
 	"Repository\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
-	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\"\xf9\x06\n" +
+	"\x0finstallation_id\x18\x04 \x01(\x03R\x0einstallationId\x12\x1f\n" +
+	"\vother_names\x18\x05 \x03(\tR\n" +
+	"otherNames\"\xf9\x06\n" +
 	"\x05Event\x12\x1f\n" +
 	"\vdelivery_id\x18\x01 \x01(\tR\n" +
 	"deliveryId\x12\x12\n" +

@@ -200,6 +200,51 @@ func (x *RolloutRule) GetTopic() string {
 	return ""
 }
 
+// KnownNames are all the names that one repository has been seen under, as "owner/name" in lower case.
+type KnownNames struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         []string               `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KnownNames) Reset() {
+	*x = KnownNames{}
+	mi := &file_assay_v1_rollout_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KnownNames) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KnownNames) ProtoMessage() {}
+
+func (x *KnownNames) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_rollout_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KnownNames.ProtoReflect.Descriptor instead.
+func (*KnownNames) Descriptor() ([]byte, []int) {
+	return file_assay_v1_rollout_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *KnownNames) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 var File_assay_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_assay_v1_rollout_proto_rawDesc = "" +
@@ -214,7 +259,10 @@ const file_assay_v1_rollout_proto_rawDesc = "" +
 	"repository\x18\x02 \x01(\tR\n" +
 	"repository\x12#\n" +
 	"\rrepository_id\x18\x03 \x01(\x03R\frepositoryId\x12\x14\n" +
-	"\x05topic\x18\x04 \x01(\tR\x05topic*H\n" +
+	"\x05topic\x18\x04 \x01(\tR\x05topic\"\"\n" +
+	"\n" +
+	"KnownNames\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names*H\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bMODE_OFF\x10\x01\x12\x0f\n" +
@@ -234,11 +282,12 @@ func file_assay_v1_rollout_proto_rawDescGZIP() []byte {
 }
 
 var file_assay_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_assay_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_assay_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_assay_v1_rollout_proto_goTypes = []any{
 	(Mode)(0),           // 0: assay.v1.Mode
 	(*Rollout)(nil),     // 1: assay.v1.Rollout
 	(*RolloutRule)(nil), // 2: assay.v1.RolloutRule
+	(*KnownNames)(nil),  // 3: assay.v1.KnownNames
 }
 var file_assay_v1_rollout_proto_depIdxs = []int32{
 	0, // 0: assay.v1.Rollout.default_mode:type_name -> assay.v1.Mode
@@ -262,7 +311,7 @@ func file_assay_v1_rollout_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_rollout_proto_rawDesc), len(file_assay_v1_rollout_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

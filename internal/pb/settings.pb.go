@@ -26,9 +26,11 @@ const (
 type SettingsFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty when there is no such file.
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Content       []byte                 `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
-	ReadAt        *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=read_at,json=readAt,proto3" json:"read_at,omitempty"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Content []byte                 `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
+	ReadAt  *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=read_at,json=readAt,proto3" json:"read_at,omitempty"`
+	// For a recent copy of a branch's file: the commit of the branch that its reader had seen.
+	Seen          string `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -84,15 +86,149 @@ func (x *SettingsFile) GetReadAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *SettingsFile) GetSeen() string {
+	if x != nil {
+		return x.Seen
+	}
+	return ""
+}
+
+// Holds lists the branches whose settings cannot be read, so that nothing of them is sent to a model.
+type Holds struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Holds         []*Hold                `protobuf:"bytes,1,rep,name=holds,proto3" json:"holds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Holds) Reset() {
+	*x = Holds{}
+	mi := &file_assay_v1_settings_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Holds) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Holds) ProtoMessage() {}
+
+func (x *Holds) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_settings_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Holds.ProtoReflect.Descriptor instead.
+func (*Holds) Descriptor() ([]byte, []int) {
+	return file_assay_v1_settings_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Holds) GetHolds() []*Hold {
+	if x != nil {
+		return x.Holds
+	}
+	return nil
+}
+
+// Hold is one branch of one repository.
+type Hold struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Repository *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
+	// Empty for the default branch.
+	Branch string `protobuf:"bytes,2,opt,name=branch,proto3" json:"branch,omitempty"`
+	// What is wrong. It may quote the organisation's private file, so it is for the operator alone.
+	Details string `protobuf:"bytes,3,opt,name=details,proto3" json:"details,omitempty"`
+	// The pull requests whose reviews wait.
+	Pulls         []int32 `protobuf:"varint,4,rep,packed,name=pulls,proto3" json:"pulls,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hold) Reset() {
+	*x = Hold{}
+	mi := &file_assay_v1_settings_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hold) ProtoMessage() {}
+
+func (x *Hold) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_settings_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hold.ProtoReflect.Descriptor instead.
+func (*Hold) Descriptor() ([]byte, []int) {
+	return file_assay_v1_settings_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Hold) GetRepository() *Repository {
+	if x != nil {
+		return x.Repository
+	}
+	return nil
+}
+
+func (x *Hold) GetBranch() string {
+	if x != nil {
+		return x.Branch
+	}
+	return ""
+}
+
+func (x *Hold) GetDetails() string {
+	if x != nil {
+		return x.Details
+	}
+	return ""
+}
+
+func (x *Hold) GetPulls() []int32 {
+	if x != nil {
+		return x.Pulls
+	}
+	return nil
+}
+
 var File_assay_v1_settings_proto protoreflect.FileDescriptor
 
 const file_assay_v1_settings_proto_rawDesc = "" +
 	"\n" +
-	"\x17assay/v1/settings.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"q\n" +
+	"\x17assay/v1/settings.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x01\n" +
 	"\fSettingsFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x123\n" +
-	"\aread_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06readAtB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\aread_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06readAt\x12\x12\n" +
+	"\x04seen\x18\x04 \x01(\tR\x04seen\"-\n" +
+	"\x05Holds\x12$\n" +
+	"\x05holds\x18\x01 \x03(\v2\x0e.assay.v1.HoldR\x05holds\"\x84\x01\n" +
+	"\x04Hold\x124\n" +
+	"\n" +
+	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
+	"repository\x12\x16\n" +
+	"\x06branch\x18\x02 \x01(\tR\x06branch\x12\x18\n" +
+	"\adetails\x18\x03 \x01(\tR\adetails\x12\x14\n" +
+	"\x05pulls\x18\x04 \x03(\x05R\x05pullsB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_settings_proto_rawDescOnce sync.Once
@@ -106,18 +242,23 @@ func file_assay_v1_settings_proto_rawDescGZIP() []byte {
 	return file_assay_v1_settings_proto_rawDescData
 }
 
-var file_assay_v1_settings_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_assay_v1_settings_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_assay_v1_settings_proto_goTypes = []any{
 	(*SettingsFile)(nil),          // 0: assay.v1.SettingsFile
-	(*timestamppb.Timestamp)(nil), // 1: google.protobuf.Timestamp
+	(*Holds)(nil),                 // 1: assay.v1.Holds
+	(*Hold)(nil),                  // 2: assay.v1.Hold
+	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
+	(*Repository)(nil),            // 4: assay.v1.Repository
 }
 var file_assay_v1_settings_proto_depIdxs = []int32{
-	1, // 0: assay.v1.SettingsFile.read_at:type_name -> google.protobuf.Timestamp
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 0: assay.v1.SettingsFile.read_at:type_name -> google.protobuf.Timestamp
+	2, // 1: assay.v1.Holds.holds:type_name -> assay.v1.Hold
+	4, // 2: assay.v1.Hold.repository:type_name -> assay.v1.Repository
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_settings_proto_init() }
@@ -125,13 +266,14 @@ func file_assay_v1_settings_proto_init() {
 	if File_assay_v1_settings_proto != nil {
 		return
 	}
+	file_assay_v1_event_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_settings_proto_rawDesc), len(file_assay_v1_settings_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -147,7 +147,7 @@ type Verdict struct {
 	// What else a reader should know, one sentence each.
 	Notes    []string             `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
 	Duration *durationpb.Duration `protobuf:"bytes,6,opt,name=duration,proto3" json:"duration,omitempty"`
-	// Set when the fault lies with Assay or its host. Only the operator may then see more than this sentence.
+	// For tests that could not run: the detail as anyone may see it, without the host's addresses and paths.
 	PublicCause   string `protobuf:"bytes,7,opt,name=public_cause,json=publicCause,proto3" json:"public_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -18,9 +18,9 @@ func (s *Store) Proof(job *pb.ProofJob) Result[*pb.ProofRecord] {
 	return jobResult[*pb.ProofRecord](s, job.GetReview(), fmt.Sprintf("proof.%s.%d", nameKey(job.GetFindingId()), job.GetRequest()))
 }
 
-// WhileProving runs work on a proof for as long as its review is current. For an issue's proof, the pull request
-// is the record's stand-in for one. Work may change the record, which is then stored unless it gives an error.
-func (s *Store) WhileProving(ctx context.Context, job *pb.ProofJob, work func(context.Context, *pb.ProofRecord, *pb.Pull) error) (*pb.ProofRecord, error) {
+// WhileProving runs work on a proof for as long as its review is current and the gate is open. For an issue's proof,
+// the pull request is the record's stand-in for one. Work may change the record, which is then stored unless it gives an error.
+func (s *Store) WhileProving(ctx context.Context, gate Gate, job *pb.ProofJob, work func(context.Context, *pb.ProofRecord, *pb.Pull) error) (*pb.ProofRecord, error) {
 	record, read, err := s.Proof(job).Load(ctx)
 	if err != nil || record == nil {
 		return nil, err
@@ -38,9 +38,11 @@ func (s *Store) WhileProving(ctx context.Context, job *pb.ProofJob, work func(co
 		return err
 	}
 	if job.GetIssue() != nil {
-		err = step(ctx, record.GetReport())
+		report := proto.CloneOf(record.GetReport())
+		report.Topics = job.GetIssue().GetTopics()
+		err = s.whileWanted(ctx, gate, step, func(context.Context) (*pb.Pull, error) { return proto.CloneOf(report), nil })
 	} else {
-		err = s.WhileCurrent(ctx, job.GetReview(), (*pb.Pull).GetReview, step)
+		err = s.WhileCurrent(ctx, gate, job.GetReview(), (*pb.Pull).GetReview, step)
 	}
 	return stored, err
 }

@@ -65,18 +65,49 @@ func StageJob(pull *pb.Pull, stage *pb.Stage) *pb.Job {
 	return job
 }
 
-// WhileCurrent runs work for as long as the job's generation is the one that
-// stage picks from the pull request. Work that has been superseded, before or
-// while it runs, is cancelled and counts as done. So does that of a repository that is off.
-func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, work func(context.Context, *pb.Pull) error) error {
-	current := func(pull *pb.Pull) bool { return pull.GetOpen() && stage(pull).GetGeneration() == job.GetGeneration() }
-	pull, _, err := s.Pull(ctx, job)
-	if err != nil || !current(pull) {
+// Gate says how far Assay is switched on for a repository now.
+type Gate interface {
+	Pass(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error)
+}
+
+// WhileCurrent runs work for as long as the job's generation is the one that stage picks from the
+// pull request, and the gate lets the repository pass. Work that has been superseded or switched
+// off, before or while it runs, is cancelled and counts as done.
+func (s *Store) WhileCurrent(
+	ctx context.Context, gate Gate, job *pb.Job, stage func(*pb.Pull) *pb.Stage, work func(context.Context, *pb.Pull) error,
+) error {
+	return s.whileWanted(ctx, gate, work, func(ctx context.Context) (*pb.Pull, error) {
+		pull, _, err := s.Pull(ctx, job)
+		if err != nil {
+			return nil, err
+		}
+		if !pull.GetOpen() || stage(pull).GetGeneration() != job.GetGeneration() {
+			return nil, nil
+		}
+		return pull, nil
+	})
+}
+
+// whileWanted runs work on what load gives, until load gives nil or the gate closes.
+func (s *Store) whileWanted(
+	ctx context.Context, gate Gate, work func(context.Context, *pb.Pull) error, load func(context.Context) (*pb.Pull, error),
+) error {
+	wanted := func(ctx context.Context) (*pb.Pull, error) {
+		pull, err := load(ctx)
+		if pull == nil {
+			return nil, err
+		}
+		mode, err := gate.Pass(ctx, pull.GetRepository(), pull.GetTopics())
+		if mode == pb.Mode_MODE_OFF {
+			return nil, err
+		}
+		return pull, err
+	}
+	pull, err := wanted(ctx)
+	if pull == nil {
 		return err
 	}
-	if mode, err := s.ModeNow(ctx, pull.GetRepository(), pull.GetTopics()); err != nil || mode == pb.Mode_MODE_OFF {
-		return err
-	}
+
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -86,7 +117,7 @@ func (s *Store) WhileCurrent(ctx context.Context, job *pb.Job, stage func(*pb.Pu
 			case <-ctx.Done():
 				return
 			}
-			if pull, _, err := s.Pull(ctx, job); err == nil && !current(pull) {
+			if pull, err := wanted(ctx); err == nil && pull == nil {
 				cancel(errSuperseded)
 			}
 		}

@@ -28,6 +28,7 @@ func (s *Store) Purge(ctx context.Context, repository *pb.Repository) error {
 		return nil
 	})
 	err = errors.Join(err, s.purgeObjects(ctx, id), s.purgeSubject(ctx, runStream, fmt.Sprintf("%s%d.>", runPrefix, id)))
+	err = errors.Join(err, s.removeHolds(ctx, func(hold *pb.Hold) bool { return hold.GetRepository().GetId() == id }))
 	for _, b := range []bucket{s.results, s.pulls, s.posted, s.spend} {
 		err = errors.Join(err, s.purgeKeys(ctx, b, fmt.Sprintf("%d.>", id)))
 	}

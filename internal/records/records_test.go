@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/records"
 	"github.com/assaybot/assay/internal/testkit/natstest"
@@ -86,8 +87,8 @@ func TestANewerGenerationCancelsWork(t *testing.T) {
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	require.NoError(t, store.WhileCurrent(t.Context(), job, (*pb.Pull).GetReview, work))
-	require.NoError(t, store.WhileCurrent(t.Context(), job, (*pb.Pull).GetReview, work))
+	require.NoError(t, store.WhileCurrent(t.Context(), &rollout.Gate{Store: store}, job, (*pb.Pull).GetReview, work))
+	require.NoError(t, store.WhileCurrent(t.Context(), &rollout.Gate{Store: store}, job, (*pb.Pull).GetReview, work))
 	assert.Equal(t, 1, runs)
 }
 

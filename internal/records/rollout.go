@@ -2,12 +2,14 @@ package records
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -53,8 +55,24 @@ func (s *Store) WithDeliveriesLease(ctx context.Context, work func(context.Conte
 	return s.WithThreadLease(ctx, 0, 0, work)
 }
 
-// ModeNow applies today's stored rules to work that was dispatched earlier, so that a switch also reaches what is queued.
-func (s *Store) ModeNow(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error) {
-	chosen, err := s.Rollout(ctx)
-	return rollout.Policy{}.Mode(chosen, repository, topics), err
+// AddNames notes names of a repository, and returns all that it is known to have had.
+func (s *Store) AddNames(ctx context.Context, id int64, names ...string) (all []string, err error) {
+	err = update(ctx, s.repositories, fmt.Sprintf("%d.names", id), func(known *pb.KnownNames) error {
+		all = slices.Concat(known.GetNames(), names)
+		if len(known.GetNames()) == 0 {
+			// The record may be older than this list, and have the name from before a rename.
+			record, err := s.Repository(ctx, id)
+			if err != nil {
+				return err
+			}
+			if record != nil {
+				all = append(all, strings.ToLower(FullName(record.GetRepository())))
+			}
+		}
+		slices.Sort(all)
+		all = slices.Compact(all)
+		known.Names = slices.Clone(all)
+		return nil
+	})
+	return all, err
 }

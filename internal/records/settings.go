@@ -4,39 +4,102 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"strings"
+	"slices"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/core/assistant"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// CachedSettings is the settings file at one commit of a repository.
-func (s *Store) CachedSettings(repositoryID int64, sha string) Result[*pb.SettingsFile] {
-	return Result[*pb.SettingsFile]{s, repositoryID, "settings." + nameKey(sha)}
-}
+const holdsKey = "holds"
 
-// OrganisationSettings is a recent copy of the settings file in an owner's .github repository.
-func (s *Store) OrganisationSettings(owner string) Result[*pb.SettingsFile] {
-	return Result[*pb.SettingsFile]{s, 0, "settings." + nameKey(strings.ToLower(owner))}
-}
-
-// LastGoodSettings is the last settings file without mistakes from one source
-// of a repository's settings, such as a branch. It is empty if there was none.
-func (s *Store) LastGoodSettings(ctx context.Context, repositoryID int64, source string) (*pb.SettingsFile, error) {
-	file := &pb.SettingsFile{}
-	_, err := s.repositories.get(ctx, lastGoodKey(repositoryID, source), file)
+// RecentSettings is a copy of a settings file that spares reading it again. It is nil if there is none.
+func (s *Store) RecentSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
+	file, _, err := s.recentSettings(key).Load(ctx)
 	return file, err
 }
 
+// SaveRecentSettings replaces the copy.
+func (s *Store) SaveRecentSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
+	return s.recentSettings(key).Save(ctx, file)
+}
+
+func (s *Store) recentSettings(key settings.Key) Result[*pb.SettingsFile] {
+	return Result[*pb.SettingsFile]{s, key.Repository, "settings." + nameKey(key.Source)}
+}
+
+// LastGoodSettings is the last version of a settings file that had no mistakes. It is nil if there was none.
+func (s *Store) LastGoodSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
+	file := &pb.SettingsFile{}
+	read, err := s.repositories.get(ctx, lastGoodKey(key), file)
+	if read == 0 {
+		return nil, err
+	}
+	return file, nil
+}
+
 // SaveLastGoodSettings writes only what differs from the stored file.
-func (s *Store) SaveLastGoodSettings(ctx context.Context, repositoryID int64, source string, file *pb.SettingsFile) error {
-	return update(ctx, s.repositories, lastGoodKey(repositoryID, source), func(stored *pb.SettingsFile) error {
-		stored.Name, stored.Content = file.GetName(), file.GetContent()
+func (s *Store) SaveLastGoodSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
+	return update(ctx, s.repositories, lastGoodKey(key), func(stored *pb.SettingsFile) error {
+		same := stored.GetName() == file.GetName() && slices.Equal(stored.GetContent(), file.GetContent())
+		if !same || stored.GetReadAt() == nil {
+			stored.Name, stored.Content, stored.ReadAt = file.GetName(), file.GetContent(), file.GetReadAt()
+		}
 		return nil
 	})
 }
 
-func lastGoodKey(repositoryID int64, source string) string {
-	return fmt.Sprintf("%d.settings.%s", repositoryID, nameKey(source))
+// AssistantLayer is empty where no assistant is deployed.
+func (s *Store) AssistantLayer(ctx context.Context, repositoryID int64) (settings.Layer, error) {
+	deployed, err := s.DeployedAssistant(ctx, repositoryID)
+	if deployed == nil {
+		return settings.Layer{}, err
+	}
+	profile, err := assistant.ProfileOf(deployed)
+	return profile.Layer(), err
+}
+
+// Holds lists the branches of which nothing is sent, because their settings cannot be read.
+func (s *Store) Holds(ctx context.Context) ([]*pb.Hold, error) {
+	stored := &pb.Holds{}
+	_, err := s.repositories.get(ctx, holdsKey, stored)
+	return stored.GetHolds(), err
+}
+
+// AddHold notes a hold, or adds its pull requests to those of the one that is there.
+func (s *Store) AddHold(ctx context.Context, hold *pb.Hold) error {
+	return update(ctx, s.repositories, holdsKey, func(stored *pb.Holds) error {
+		at := slices.IndexFunc(stored.GetHolds(), func(old *pb.Hold) bool {
+			return old.GetRepository().GetId() == hold.GetRepository().GetId() && old.GetBranch() == hold.GetBranch()
+		})
+		if at < 0 {
+			stored.Holds = append(stored.Holds, hold)
+			return nil
+		}
+		old := stored.GetHolds()[at]
+		old.Details, old.Pulls = hold.GetDetails(), append(old.Pulls, hold.GetPulls()...)
+		slices.Sort(old.Pulls)
+		old.Pulls = slices.Compact(old.Pulls)
+		return nil
+	})
+}
+
+// RemoveHold keeps a hold that has changed since it was read, so that no pull request that joined it is forgotten.
+func (s *Store) RemoveHold(ctx context.Context, hold *pb.Hold) error {
+	return s.removeHolds(ctx, func(old *pb.Hold) bool { return proto.Equal(old, hold) })
+}
+
+func (s *Store) removeHolds(ctx context.Context, matches func(*pb.Hold) bool) error {
+	return update(ctx, s.repositories, holdsKey, func(stored *pb.Holds) error {
+		stored.Holds = slices.DeleteFunc(stored.Holds, matches)
+		return nil
+	})
+}
+
+func lastGoodKey(key settings.Key) string {
+	return fmt.Sprintf("%d.settings.%s", key.Repository, nameKey(key.Source))
 }
 
 // nameKey stands for any text in a key, which takes few characters.

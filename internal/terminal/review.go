@@ -84,6 +84,9 @@ func (p *Printer) proof(f *pb.Finding) {
 	}
 	lead := map[string]string{"reproduced": "Reproduced. ", "not_reproduced": "Not reproduced. ", "unproven": "Unproven. "}[view.ProofName(proof)]
 	p.prose("  ", bold, lead+oneLine(proof.GetReason()))
+	if cause := proof.GetPrivateCause(); cause != "" {
+		p.prose("  ", faint, oneLine(cause))
+	}
 	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
 		p.line("  ", p.place(proof.GetTestPath(), 0))
 		p.code("│", normal, proof.GetTestCode())

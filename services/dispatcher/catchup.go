@@ -35,6 +35,9 @@ func (d *Dispatcher) CatchUp(ctx context.Context, every time.Duration) {
 			d.Log.Warn("cannot ask for failed deliveries again", zap.Error(err))
 			lastTrouble = err.Error()
 		}
+		if err := d.retryHolds(ctx, func(*pb.Repository) bool { return true }); err != nil && ctx.Err() == nil {
+			d.Log.Warn("cannot read the settings of the held repositories again", zap.Error(err))
+		}
 		if err := d.askToCompare(ctx, every, wasDown || missed); err == nil {
 			wasDown = false
 		} else if ctx.Err() == nil {

@@ -22,10 +22,8 @@ type Dispatcher struct {
 	GitHub  *github.Client
 	Log     *zap.Logger
 
-	// Defaults lie under every repository's own settings.
-	Defaults settings.Repository
-	// Locked is the operator's layer over every repository's own settings.
-	Locked settings.Layer
+	Gate     *rollout.Gate
+	Settings *settings.Resolver
 	// RunForks runs the tests of an outsider's fork without waiting for a maintainer.
 	RunForks bool
 	// Debounce is how long a review waits after a push, in case more follow.
@@ -37,7 +35,6 @@ type Dispatcher struct {
 	// Mention is the name that calls Assay. Empty means its login.
 	Mention string
 
-	Rollout rollout.Policy
 	// LaneWidth is how many of one repository's reviews, or test runs, may be on the queue and not started.
 	LaneWidth int
 	// Hook is the organisation's webhook, if a token may ask for its deliveries again.
@@ -55,10 +52,13 @@ func (d *Dispatcher) Workers() []queue.Worker {
 
 // dispatch passes over events that it does not know: a newer ingress may run beside it during an upgrade.
 func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
-	chosen, err := d.Records.Rollout(ctx)
-	mode := d.Rollout.Mode(chosen, event.GetRepository(), event.GetTopics())
-	if err != nil || mode == pb.Mode_MODE_OFF && event.GetName() != "push" {
+	mode, err := d.Gate.Pass(ctx, event.GetRepository(), event.GetTopics())
+	if err != nil {
 		return err
+	}
+	// The organisation's settings count even where their own repository is off.
+	if mode == pb.Mode_MODE_OFF && event.GetName() != "push" {
+		return nil
 	}
 	event.Shadow = mode == pb.Mode_MODE_SHADOW
 	switch event.GetName() {
@@ -78,7 +78,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 		}
 		return d.respond(ctx, event)
 	case "push":
-		return d.forgetOrganisationSettings(ctx, event)
+		return d.onPush(ctx, event)
 	}
 	return nil
 }

@@ -106,14 +106,17 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 	} else if hint.GetRepository() == nil {
 		return d.compareInstallations(ctx)
 	}
-	chosen, err := d.Records.Rollout(ctx)
+	excluded, err := d.Gate.Excludes(ctx, hint.GetRepository())
 	if err != nil {
 		return err
 	}
 	id := hint.GetRepository().GetId()
 	record, err := d.Records.Repository(ctx, id)
-	if err != nil || record == nil && d.Rollout.Excludes(chosen, hint.GetRepository()) {
+	if err != nil {
 		return err
+	}
+	if record == nil && excluded {
+		return nil
 	}
 	if hint.GetFacts() || record.GetRemoved() || records.FullName(record.GetRepository()) != records.FullName(hint.GetRepository()) {
 		if err := d.refreshRepository(ctx, hint, record); err != nil {
@@ -121,7 +124,11 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 		}
 	}
 	record, err = d.Records.UpdateRepository(ctx, id, func(record *pb.RepositoryRecord) error {
-		setMode(record, d.modeOf(chosen, record))
+		mode, err := d.modeOf(ctx, record)
+		if err != nil {
+			return err
+		}
+		setMode(record, mode)
 		askFor(record, hint)
 		return nil
 	})
@@ -135,21 +142,21 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 	return d.catchUpPulls(ctx, record, hint.GetCatchUp().AsTime())
 }
 
-func (d *Dispatcher) modeOf(chosen *pb.Rollout, record *pb.RepositoryRecord) pb.Mode {
+func (d *Dispatcher) modeOf(ctx context.Context, record *pb.RepositoryRecord) (pb.Mode, error) {
 	if record.GetRemoved() {
-		return pb.Mode_MODE_OFF
+		return pb.Mode_MODE_OFF, nil
 	}
-	return d.Rollout.Mode(chosen, record.GetRepository(), record.GetTopics())
+	return d.Gate.Pass(ctx, record.GetRepository(), record.GetTopics())
 }
 
 // applyRollout has each repository looked at whose mode is about to change.
 func (d *Dispatcher) applyRollout(ctx context.Context) error {
-	chosen, err := d.Records.Rollout(ctx)
-	if err != nil {
-		return err
-	}
 	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
-		if record.GetMode() == d.modeOf(chosen, record) {
+		mode, err := d.modeOf(ctx, record)
+		if err != nil {
+			return err
+		}
+		if record.GetMode() == mode {
 			return nil
 		}
 		return queue.IndexHints.Publish(ctx, d.Queue, &pb.IndexHint{Repository: record.GetRepository()})

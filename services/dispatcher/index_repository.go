@@ -66,28 +66,13 @@ func setFacts(record *pb.RepositoryRecord, repository *pb.Repository, info githu
 	askFor(record, &pb.IndexHint{Files: anew || moved, AllThreads: anew})
 }
 
-// readRepository finds a repository whatever has become of its name. It gives github.ErrNotFound
-// if the repository is gone or outside the App's installations.
-func (d *Dispatcher) readRepository(ctx context.Context, repo github.Repo) (info github.RepoInfo, installation int64, err error) {
-	client := func() *github.RepoClient { return d.GitHub.Repo(repo, github.PriorityBackground) }
-	installation, uncovered := client().Installation(ctx)
-	if uncovered == nil {
-		repo.InstallationID = installation
-	} else if !errors.Is(uncovered, github.ErrNotFound) {
-		return info, 0, uncovered
+// readRepository gives github.ErrNotFound if the repository is gone, or outside the App's installations.
+func (d *Dispatcher) readRepository(ctx context.Context, repo github.Repo) (github.RepoInfo, int64, error) {
+	installation, err := d.GitHub.Repo(repo, github.PriorityBackground).Installation(ctx)
+	if err != nil {
+		return github.RepoInfo{}, 0, err
 	}
-	if info, err = client().Info(ctx); errors.Is(err, github.ErrNotFound) || err == nil && info.ID != repo.ID {
-		info, err = client().InfoByID(ctx)
-	}
-	switch {
-	case errors.Is(err, github.ErrForbidden) && uncovered != nil:
-		return info, 0, uncovered // A suspended installation gets no token.
-	case err != nil:
-		return info, 0, err
-	case info.Owner == repo.Owner && info.Name == repo.Name:
-		return info, installation, uncovered
-	}
-	repo.Owner, repo.Name = info.Owner, info.Name
-	installation, err = client().Installation(ctx)
+	repo.InstallationID = installation
+	info, err := d.GitHub.Repo(repo, github.PriorityBackground).Info(ctx)
 	return info, installation, err
 }

@@ -47,7 +47,7 @@ func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
 		if err != nil {
 			return fmt.Errorf("find the tip of the merge queue's target branch: %w", err)
 		}
-		if _, err := d.attachSettings(ctx, group); err != nil {
+		if _, err := d.attachSettings(ctx, group, info.DefaultBranch, false); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package dispatcher
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -25,7 +24,7 @@ func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current githu
 	}
 	pull.Topics = event.GetTopics()
 	order.applyOnce(pull)
-	resolved, err := d.attachSettings(ctx, pull)
+	resolved, err := d.attachSettings(ctx, pull, current.Repo.DefaultBranch, order != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +33,8 @@ func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current githu
 	if err != nil {
 		return nil, err
 	}
-	pull.Review = newStage(pull, reviewHold(resolved.Review, current, pull.GetOrders()), pull.GetOrders().GetReviewReruns())
+	held := cmp.Or(resolved.HeldBecause, reviewHold(resolved.Review, current, pull.GetOrders()))
+	pull.Review = newStage(pull, held, pull.GetOrders().GetReviewReruns())
 	pull.Tests = newStage(pull, hold, pull.GetOrders().GetTestsReruns())
 	if starts := pull.GetReview().GetInputs() != stored.GetReview().GetInputs(); starts && pull.GetOpen() && pull.GetReview().GetHeldBecause() == "" {
 		pull.Issues, err = linkedIssues(ctx, client, pull)
@@ -60,15 +60,6 @@ func describe(repository *pb.Repository, current github.PullRequest, stored *pb.
 		pull.HeadSeenAt = timestamppb.Now()
 	}
 	return pull
-}
-
-// attachSettings reads the base branch, so that a pull request cannot change the rules for itself.
-func (d *Dispatcher) attachSettings(ctx context.Context, pull *pb.Pull) (resolved settings.Repository, err error) {
-	if resolved, pull.SettingsProblems, err = d.resolveSettings(ctx, pull.GetRepository(), pull.GetBaseRef(), pull.GetBaseSha()); err != nil {
-		return resolved, err
-	}
-	pull.Settings, err = json.Marshal(resolved)
-	return resolved, err
 }
 
 func reviewHold(s settings.Review, current github.PullRequest, orders *pb.Orders) string {

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -64,17 +65,19 @@ func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, t
 	if allowed, err := d.canWrite(ctx, client, asker); err != nil || !allowed {
 		return err
 	}
-	info, err := client.Current(ctx)
+	info, err := client.Info(ctx)
 	if err != nil {
 		return err
 	}
 	report := &pb.Pull{Repository: target.GetRepository(), CloneUrl: info.CloneURL, Title: secret.Mask(c.Title), Description: secret.Mask(c.Posts[0].Body)}
-	resolved, err := d.attachSettings(ctx, report)
+	resolved, err := d.attachSettings(ctx, report, "", true)
 	if err != nil {
 		return err
 	}
 	reply := notDone(proofsAreOff)
-	if resolved.Proofs.Mode != "off" {
+	if resolved.HeldBecause != "" {
+		reply = notDone("No proof: " + markdown.Line(resolved.HeldBecause) + ".")
+	} else if resolved.Proofs.Mode != "off" {
 		reply = done("")
 		job := &pb.ProofJob{RepositoryId: target.GetRepository().GetId(), Issue: proto.CloneOf(target)}
 		job.Issue.Part = "proof"

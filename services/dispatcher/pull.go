@@ -83,10 +83,6 @@ func (d *Dispatcher) readPull(ctx context.Context, event *pb.Event) (github.Pull
 	if errors.Is(err, github.ErrNotFound) && time.Since(event.GetReceivedAt().AsTime()) < apiLag {
 		return current, fault.Wait("GitHub to show the pull request", 2*time.Second)
 	}
-	// A deleted repository's name can be taken by another.
-	if err == nil && current.Repo.ID != 0 && current.Repo.ID != repository.GetId() {
-		err = fmt.Errorf("the name is now another repository's: %w", github.ErrNotFound)
-	}
 	if err != nil {
 		err = fmt.Errorf("read %s/%s#%d: %w", repository.GetOwner(), repository.GetName(), event.GetNumber(), err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/command"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -88,7 +89,7 @@ func awaitComment(event *pb.Event, err error) error {
 }
 
 func (r *remark) ask(ctx context.Context, mentioned bool) error {
-	resolved, _, err := r.resolveSettings(ctx, r.target.GetRepository(), "", "")
+	resolved, err := r.resolve(ctx, settings.Request{Repository: r.target.GetRepository()})
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) er
 	if !mentioned && !invited {
 		return nil
 	}
-	resolved, _, err := d.resolveSettings(ctx, target.GetRepository(), "", "")
+	resolved, err := d.resolve(ctx, settings.Request{Repository: target.GetRepository()})
 	if err != nil {
 		return err
 	}
@@ -133,9 +133,10 @@ func (d *Dispatcher) saveQuestionRun(ctx context.Context, run *pb.Run, target *p
 	return d.Records.SaveRun(ctx, run)
 }
 
-func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Repository, run *pb.Run) (err error) {
+func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Resolved, run *pb.Run) (err error) {
 	target := question.GetTarget()
-	if question.Settings, err = json.Marshal(resolved); err != nil {
+	question.HeldBecause = resolved.HeldBecause
+	if question.Settings, err = json.Marshal(resolved.Repository); err != nil {
 		return err
 	}
 	if question.Others, err = d.namedRepositories(ctx, target.GetRepository(), resolved.Answers.DrawOn); err != nil {
@@ -155,31 +156,52 @@ func (d *Dispatcher) namedRepositories(ctx context.Context, home *pb.Repository,
 	var named []*pb.NamedRepository
 	seen := map[int64]bool{home.GetId(): true}
 	for _, entry := range entries[:min(len(entries), maxDrawnOn)] {
-		name, ok := settings.Sibling(home.GetOwner(), entry)
-		if !ok {
-			continue
-		}
-		repository := &pb.Repository{Owner: home.GetOwner(), Name: name, InstallationId: home.GetInstallationId()}
-		info, err := d.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
-		var own settings.Repository
-		var problems []string
-		if err == nil {
-			// A name that redirects may lead out of the organisation.
-			if seen[info.ID] || !strings.EqualFold(info.Owner, home.GetOwner()) {
-				continue
-			}
-			seen[info.ID], repository.Id, repository.Name = true, info.ID, info.Name
-			own, problems, err = d.resolveSettings(ctx, repository, "", "")
-		}
+		other, err := d.namedRepository(ctx, home, entry)
 		if fault.IsPermanent(err) {
 			d.Log.Warn("answers.draw_on names a repository that cannot be read", zap.String("name", entry), zap.Error(err))
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		// A file with mistakes may have been meant to end the sharing.
-		shares := len(problems) == 0 && own.Answers.SharesWith(home.GetOwner(), home.GetName())
-		named = append(named, &pb.NamedRepository{Repository: repository, Shares: shares, WebSearch: own.Answers.WebSearch})
+		if id := other.GetRepository().GetId(); other != nil && !seen[id] {
+			seen[id] = true
+			named = append(named, other)
+		}
 	}
 	return named, nil
+}
+
+// namedRepository gives nil for one that is another owner's, switched off or held.
+func (d *Dispatcher) namedRepository(ctx context.Context, home *pb.Repository, entry string) (*pb.NamedRepository, error) {
+	name, ok := settings.Sibling(home.GetOwner(), entry)
+	if !ok {
+		return nil, nil
+	}
+	repository := &pb.Repository{Owner: home.GetOwner(), Name: name, InstallationId: home.GetInstallationId()}
+	info, err := d.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A name that redirects may lead out of the organisation.
+	if !strings.EqualFold(info.Owner, home.GetOwner()) {
+		return nil, nil
+	}
+	repository.Id, repository.Name = info.ID, info.Name
+	mode, err := d.Gate.Pass(ctx, repository, info.Topics)
+	if mode == pb.Mode_MODE_OFF {
+		return nil, err
+	}
+	own, err := d.resolve(ctx, settings.Request{Repository: repository})
+	if err != nil {
+		return nil, err
+	}
+	if own.HeldBecause != "" {
+		return nil, nil
+	}
+	return &pb.NamedRepository{
+		Repository: repository, WebSearch: own.Answers.WebSearch, NeverSend: own.Privacy.NeverSend,
+		// A file with mistakes may have been meant to end the sharing.
+		Shares: len(own.Problems) == 0 && own.Answers.SharesWith(home.GetOwner(), home.GetName()),
+	}, nil
 }

@@ -2,133 +2,135 @@ package dispatcher
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
+	"encoding/json"
 	"fmt"
-	"time"
+	mathrand "math/rand/v2"
+	"strings"
 
+	"go.uber.org/zap"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/assaybot/assay/internal/core/assistant"
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
 )
 
-// A push ends the copy's life at once; this is for a push that was never delivered.
-const organisationSettingsLife = 5 * time.Minute
+// holdsPerRound keeps a refused organisation's file from spending the request quota on all of its repositories.
+const holdsPerRound = 20
 
-// resolveSettings reads a repository's settings on a branch, at sha if that is
-// known. Problems are sentences for people: each mistake, and what was used instead.
-func (d *Dispatcher) resolveSettings(ctx context.Context, repository *pb.Repository, branch, sha string) (resolved settings.Repository, problems []string, err error) {
-	organisation, err := d.organisationFile(ctx, repository)
+// resolve tells the operator of the settings' mistakes, some of which no comment may quote.
+func (d *Dispatcher) resolve(ctx context.Context, request settings.Request) (settings.Resolved, error) {
+	resolved, err := d.Settings.Resolve(ctx, request)
+	if len(resolved.Details) > 0 {
+		d.Log.Warn("a repository's settings are broken or cannot be read", zap.String("repository", records.FullName(request.Repository)),
+			zap.Bool("held", resolved.HeldBecause != ""), zap.String("details", secret.Mask(strings.Join(resolved.Details, "; "))))
+	}
+	return resolved, err
+}
+
+// attachSettings reads the base branch, so that a pull request cannot change the rules for itself.
+// Unless it is to read afresh, it takes a recent copy.
+func (d *Dispatcher) attachSettings(ctx context.Context, pull *pb.Pull, defaultBranch string, afresh bool) (settings.Resolved, error) {
+	request := settings.Request{
+		Repository: pull.GetRepository(), Branch: pull.GetBaseRef(), DefaultBranch: defaultBranch, Pull: pull.GetNumber(),
+	}
+	if !afresh {
+		request.Seen = pull.GetBaseSha()
+	}
+	resolved, err := d.resolve(ctx, request)
 	if err != nil {
-		return resolved, nil, err
+		return resolved, err
 	}
-	own, err := d.repositoryFile(ctx, repository, branch, sha)
-	if fault.IsPermanent(err) {
-		problems = []string{"The last good settings, or the defaults, were used: " + secret.MaskError(err)}
-		own, err = d.Records.LastGoodSettings(ctx, repository.GetId(), "branch "+branch)
-	}
-	if err != nil {
-		return resolved, nil, err
-	}
-	var layers []settings.Layer
-	for _, file := range []struct {
-		*pb.SettingsFile
-		source, prefix string
-	}{
-		{organisation, "organisation", repository.GetOwner() + "/" + settings.OrganisationRepository + ": "},
-		{own, "branch " + branch, ""},
-	} {
-		good, mistakes, err := d.lastGood(ctx, repository.GetId(), file.source, file.SettingsFile)
-		if err != nil {
-			return resolved, nil, err
-		}
-		for _, mistake := range mistakes {
-			problems = append(problems, file.prefix+mistake)
-		}
-		layers = append(layers, settings.Layer{Name: good.GetName(), Content: good.GetContent()})
-	}
-	deployed, err := d.assistantLayer(ctx, repository.GetId())
-	resolved, _ = settings.Resolve(d.Defaults, layers[0], deployed, layers[1], d.Locked)
-	return resolved, problems, err
+	pull.SettingsProblems = resolved.Problems
+	pull.Settings, err = json.Marshal(resolved.Repository)
+	return resolved, err
 }
 
-// assistantLayer is empty where no assistant is deployed.
-func (d *Dispatcher) assistantLayer(ctx context.Context, repositoryID int64) (settings.Layer, error) {
-	deployed, err := d.Records.DeployedAssistant(ctx, repositoryID)
-	if err != nil || deployed == nil {
-		return settings.Layer{}, err
-	}
-	profile, err := assistant.ProfileOf(deployed)
-	return profile.Layer(), err
-}
-
-// lastGood returns the file itself unless it has mistakes.
-func (d *Dispatcher) lastGood(ctx context.Context, repositoryID int64, source string, file *pb.SettingsFile) (*pb.SettingsFile, []string, error) {
-	_, problems := settings.Resolve(d.Defaults, settings.Layer{Name: file.GetName(), Content: file.GetContent()})
-	if file.GetName() == "" {
-		// An old pull request's base may be from before the file, which must not be forgotten for that.
-		return file, nil, nil
-	} else if len(problems) == 0 {
-		return file, nil, d.Records.SaveLastGoodSettings(ctx, repositoryID, source, file)
-	}
-	good, err := d.Records.LastGoodSettings(ctx, repositoryID, source)
-	mistakes := []string{file.GetName() + " has mistakes, so the defaults were used in its place."}
-	if good.GetName() != "" {
-		mistakes = []string{file.GetName() + " has mistakes, so its last good version was used."}
-	}
-	for _, problem := range problems {
-		mistakes = append(mistakes, problem.String())
-	}
-	return good, mistakes, err
-}
-
-func (d *Dispatcher) repositoryFile(ctx context.Context, repository *pb.Repository, branch, sha string) (*pb.SettingsFile, error) {
-	if sha == "" {
-		return d.readSettingsFile(ctx, github.RepoOf(repository), branch)
-	}
-	return d.cachedSettingsFile(ctx, d.Records.CachedSettings(repository.GetId(), sha), records.ResultRetention, github.RepoOf(repository), sha)
-}
-
-func (d *Dispatcher) organisationFile(ctx context.Context, repository *pb.Repository) (*pb.SettingsFile, error) {
-	repo := github.Repo{Owner: repository.GetOwner(), Name: settings.OrganisationRepository, InstallationID: repository.GetInstallationId()}
-	file, err := d.cachedSettingsFile(ctx, d.Records.OrganisationSettings(repo.Owner), organisationSettingsLife, repo, "")
-	if fault.IsPermanent(err) {
-		return &pb.SettingsFile{}, nil // A token for chosen repositories may not read this one.
-	}
-	return file, err
-}
-
-// forgetOrganisationSettings makes a push to an owner's .github repository count at once.
-func (d *Dispatcher) forgetOrganisationSettings(ctx context.Context, event *pb.Event) error {
-	if event.GetRepository().GetName() != settings.OrganisationRepository {
+// onPush makes a change of the settings count at once.
+func (d *Dispatcher) onPush(ctx context.Context, event *pb.Event) error {
+	pushed := event.GetRepository()
+	branch, isBranch := strings.CutPrefix(event.GetRef(), "refs/heads/")
+	if !isBranch {
 		return nil
 	}
-	return d.Records.OrganisationSettings(event.GetRepository().GetOwner()).Save(ctx, &pb.SettingsFile{})
+	if err := d.Settings.Pushed(ctx, pushed, branch, event.GetOnDefaultBranch()); err != nil {
+		return err
+	}
+	forOrganisation := event.GetOnDefaultBranch() && pushed.GetName() == settings.OrganisationRepository
+	concerns := func(repository *pb.Repository) bool {
+		return repository.GetId() == pushed.GetId() || forOrganisation && strings.EqualFold(repository.GetOwner(), pushed.GetOwner())
+	}
+	if err := d.retryHolds(ctx, concerns); err != nil {
+		return err
+	}
+	if !forOrganisation {
+		return nil
+	}
+	// What the organisation no longer sends has to leave every index.
+	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+		if record.GetRemoved() || !concerns(record.GetRepository()) {
+			return nil
+		}
+		id := fmt.Sprintf("%s.settings.%d", event.GetDeliveryId(), record.GetRepository().GetId())
+		return queue.IndexHints.PublishOnce(ctx, d.Queue, id, &pb.IndexHint{Repository: record.GetRepository(), Files: true})
+	})
 }
 
-func (d *Dispatcher) cachedSettingsFile(ctx context.Context, cache records.Result[*pb.SettingsFile], life time.Duration, repo github.Repo, ref string) (*pb.SettingsFile, error) {
-	file, read, err := cache.Load(ctx)
-	if err != nil || time.Since(file.GetReadAt().AsTime()) < life {
-		return file, err
-	}
-	if file, err = d.readSettingsFile(ctx, repo, ref); err != nil {
-		return nil, err
-	}
-	if _, err := cache.Swap(ctx, file, read); !errors.Is(err, records.ErrConflict) {
-		return file, err
-	}
-	return file, nil
-}
-
-func (d *Dispatcher) readSettingsFile(ctx context.Context, repo github.Repo, ref string) (*pb.SettingsFile, error) {
-	layer, _, err := settings.Load(ctx, d.GitHub.Repo(repo, github.PriorityVerdict).File, ref)
+// retryHolds reads again the settings of some held repositories. The others get their turn in a later round.
+func (d *Dispatcher) retryHolds(ctx context.Context, concerns func(*pb.Repository) bool) error {
+	holds, err := d.Records.Holds(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s/%s: %w", repo.Owner, repo.Name, err)
+		return fmt.Errorf("list the held repositories: %w", err)
 	}
-	return &pb.SettingsFile{Name: layer.Name, Content: layer.Content, ReadAt: timestamppb.Now()}, nil
+	mathrand.Shuffle(len(holds), func(i, j int) { holds[i], holds[j] = holds[j], holds[i] })
+	tried := 0
+	for _, hold := range holds {
+		if tried == holdsPerRound || !concerns(hold.GetRepository()) {
+			continue
+		}
+		tried++
+		if err := d.retryHold(ctx, hold); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// retryHold starts the reviews and the indexing that have waited, once the settings can be read.
+func (d *Dispatcher) retryHold(ctx context.Context, hold *pb.Hold) error {
+	repository := hold.GetRepository()
+	record, err := d.Records.Repository(ctx, repository.GetId())
+	if err != nil {
+		return err
+	}
+	if record.GetRemoved() || record.GetMode() == pb.Mode_MODE_OFF {
+		return d.Records.RemoveHold(ctx, hold)
+	}
+	resolved, err := d.Settings.Resolve(ctx, settings.Request{Repository: repository, Branch: hold.GetBranch()})
+	if err != nil {
+		return err
+	}
+	if resolved.HeldBecause != "" {
+		return nil
+	}
+	for _, number := range hold.GetPulls() {
+		pull, _, err := d.Records.Pull(ctx, &pb.Job{RepositoryId: repository.GetId(), Number: number})
+		if err != nil {
+			return err
+		}
+		event := &pb.Event{
+			DeliveryId: rand.Text(), Name: "pull_request", Action: "edited", ReceivedAt: timestamppb.Now(),
+			Repository: repository, Topics: pull.GetTopics(), Number: number,
+		}
+		if err := queue.Events.Publish(ctx, d.Queue, event); err != nil {
+			return err
+		}
+	}
+	if err := queue.IndexHints.Publish(ctx, d.Queue, &pb.IndexHint{Repository: repository, Files: true}); err != nil {
+		return err
+	}
+	return d.Records.RemoveHold(ctx, hold)
 }

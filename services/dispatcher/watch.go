@@ -24,7 +24,7 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 	if age > records.ResultRetention/2 {
 		return nil
 	}
-	if mode, err := d.Records.ModeNow(ctx, pull.GetRepository(), pull.GetTopics()); err != nil {
+	if mode, err := d.Gate.Pass(ctx, pull.GetRepository(), pull.GetTopics()); err != nil {
 		return err
 	} else if mode != pb.Mode_MODE_ON && !pull.GetShadow() {
 		// The reporter ends a check from before the switch.
@@ -61,6 +61,7 @@ func (d *Dispatcher) watchTests(ctx context.Context, pull *pb.Pull) (ended bool,
 			return false, nil
 		}
 		overdue := &pb.Verdict{Detail: fmt.Sprintf("No sandbox worker finished the tests within %s.", d.VerdictDeadline)}
+		overdue.PublicCause = overdue.GetDetail()
 		if _, err := result.Swap(ctx, &pb.VerdictRecord{Verdict: overdue, Provisional: true, EndedAt: timestamppb.Now()}, 0); err != nil {
 			return false, err
 		}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
@@ -31,6 +33,8 @@ type Source interface {
 type Indexer struct {
 	Queue    *queue.Queue
 	Records  *records.Store
+	Gate     *rollout.Gate
+	Settings *settings.Resolver
 	GitHub   *github.Client
 	Source   Source
 	Ingester *ingest.Ingester
@@ -96,10 +100,12 @@ func (x *Indexer) takeTurn(ctx context.Context, job *pb.IndexJob, record *pb.Rep
 			}
 			return nil
 		}
-		if record.Index.Failure = ""; !isCurrent(record, job) {
+		record.Index.Failure = t.heldBecause
+		if !isCurrent(record, job) {
 			return nil
 		}
-		if work.Queued = false; t.more || records.HasIndexWork(work) && record.GetMode() != pb.Mode_MODE_OFF {
+		work.Queued = false
+		if t.more || records.HasIndexWork(work) && record.GetMode() != pb.Mode_MODE_OFF && !t.off {
 			records.StartIndexTurn(work)
 		}
 		return nil

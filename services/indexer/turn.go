@@ -11,14 +11,13 @@ import (
 
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
 	"github.com/assaybot/assay/internal/records"
 )
 
-// GitHub is read by name, and a name can pass to another repository. Older facts are confirmed first.
+// The name and the visibility decide what may be sent where, so older facts are confirmed first.
 const factsLife = time.Minute
 
 // turn is one bounded spell of work on one repository, under its lease.
@@ -32,6 +31,9 @@ type turn struct {
 	log     *zap.Logger
 	// more means that some step got on, and ran out of time.
 	more bool
+	// off means that the gate is closed. heldBecause is set when no file may be indexed, for want of readable settings.
+	off         bool
+	heldBecause string
 }
 
 func (x *Indexer) newTurn(record *pb.RepositoryRecord) *turn {
@@ -47,13 +49,20 @@ func (t *turn) run(ctx context.Context) (err error) {
 	if t.record.GetRemoved() {
 		return t.remove(ctx)
 	}
-	if t.record.GetMode() == pb.Mode_MODE_OFF {
+	repository := t.record.GetRepository()
+	mode, err := t.Gate.Pass(ctx, repository, t.record.GetTopics())
+	if err != nil {
+		return err
+	}
+	t.off = mode == pb.Mode_MODE_OFF || t.record.GetMode() == pb.Mode_MODE_OFF
+	if t.off {
 		return nil
 	}
 	if err := t.confirmFacts(ctx); err != nil {
 		return err
 	}
-	if t.indexed, _, err = t.Ingester.Register(ctx, t.id, records.FullName(t.record.GetRepository())); err != nil {
+	t.indexed, _, err = t.Ingester.Register(ctx, t.id, records.FullName(repository), repository.GetOtherNames()...)
+	if err != nil {
 		return err
 	}
 	if err := t.noteLoss(ctx); err != nil {
@@ -136,59 +145,4 @@ func (t *turn) confirmFacts(ctx context.Context) error {
 // filesLost reports whether the index lacks the files that the record says it has.
 func filesLost(record *pb.RepositoryRecord, indexed corpus.Repository) bool {
 	return indexed.Pending != "" || indexed.Revision != record.GetIndex().GetRevision()
-}
-
-// syncNotes also gives the patterns of the files to leave out.
-func (t *turn) syncNotes(ctx context.Context) (exclude []string, err error) {
-	curation, err := t.Records.Curation(ctx, t.id)
-	if err != nil {
-		return nil, err
-	}
-	var notes []ingest.Note
-	for _, note := range curation.GetNotes() {
-		notes = append(notes, ingest.Note{ID: note.GetId(), Title: note.GetTitle(), URL: note.GetUrl(), Text: note.GetText()})
-	}
-	return curation.GetExclude(), t.Ingester.SyncNotes(ctx, t.id, notes)
-}
-
-func (t *turn) syncFiles(ctx context.Context) error {
-	asked := t.record.GetWork().GetFiles()
-	if asked == 0 && !filesLost(t.record, t.indexed) {
-		return nil
-	}
-	exclude, err := t.syncNotes(ctx)
-	if err != nil {
-		return err
-	}
-	files, revision, release, err := t.Source.OpenDefaultBranch(ctx, t.record)
-	if err != nil {
-		return fmt.Errorf("fetch the default branch: %w", err)
-	}
-	var progress ingest.Progress
-	if revision != "" {
-		defer release()
-		request := ingest.Request{ID: t.id, Source: files, Revision: revision, Exclude: exclude, Slice: t.Slice, OnProgress: func(p ingest.Progress) {
-			// It only moves a bar in the portal.
-			_ = t.update(ctx, func(record *pb.RepositoryRecord) {
-				record.Index.Synced, record.Index.ToSync = int32(p.Current), int32(p.Files)
-			})
-		}}
-		if progress, err = t.Ingester.Sync(ctx, request); err != nil {
-			return fmt.Errorf("index the files: %w", err)
-		}
-		t.log.Info("indexed files", zap.String("revision", revision), zap.Int("current", progress.Current), zap.Int("files", progress.Files),
-			zap.Int("embedded", progress.Embedded), zap.Int("deleted", progress.Deleted))
-	} else if t.indexed.Revision != "" || t.indexed.Pending != "" {
-		return errors.New("the default branch has no commit any more")
-	}
-	if progress.More {
-		t.more = true
-		return nil
-	}
-	return t.update(ctx, func(record *pb.RepositoryRecord) {
-		record.Index.Revision, record.Index.Files, record.Index.FilesIndexedAt = revision, int32(progress.Files), timestamppb.Now()
-		if record.GetWork().GetFiles() == asked {
-			record.Work.Files = 0
-		}
-	})
 }

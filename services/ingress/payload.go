@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -20,6 +21,11 @@ type payload struct {
 	Changes      struct {
 		Base     *struct{}
 		OldIssue *struct{} `json:"old_issue"`
+		// A rename has the one, and a transfer the other.
+		Repository struct{ Name struct{ From string } }
+		Owner      struct {
+			From struct{ Organization, User struct{ Login string } }
+		}
 	}
 
 	Number      int32
@@ -88,7 +94,7 @@ var kinds = map[string]struct {
 	"discussion":                  {strings.Fields("created edited answered unanswered deleted transferred"), slimThread},
 	"discussion_comment":          {strings.Fields("created edited deleted"), slimThread},
 	"push":                        {[]string{""}, slimPush},
-	"repository":                  {strings.Fields("created edited renamed transferred deleted archived unarchived privatized publicized"), requireRepository},
+	"repository":                  {strings.Fields("created edited renamed transferred deleted archived unarchived privatized publicized"), slimRepository},
 	"installation":                {strings.Fields("created deleted suspend unsuspend"), slimInstallation},
 	"installation_repositories":   {strings.Fields("added removed"), slimInstallation},
 	"check_run":                   {strings.Fields("rerequested"), slimCheckRun},
@@ -109,6 +115,17 @@ func requireRepository(_ *payload, event *pb.Event) (bool, error) {
 		return false, fmt.Errorf("a %s payload needs the repository's id and name", event.GetName())
 	}
 	return true, nil
+}
+
+// slimRepository keeps the name from before a rename or a transfer, since the operator's limits may go by that.
+func slimRepository(p *payload, event *pb.Event) (bool, error) {
+	now, from := event.GetRepository(), p.Changes.Owner.From
+	owner := cmp.Or(from.Organization.Login, from.User.Login, now.GetOwner())
+	name := cmp.Or(p.Changes.Repository.Name.From, now.GetName())
+	if owner != now.GetOwner() || name != now.GetName() {
+		now.OtherNames = []string{strings.ToLower(owner + "/" + name)}
+	}
+	return requireRepository(p, event)
 }
 
 func slimThread(p *payload, event *pb.Event) (bool, error) {

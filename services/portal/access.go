@@ -61,8 +61,7 @@ func (c *call) rightTo(ctx context.Context, repository *pb.Repository, afresh bo
 	if cached, ok := c.rights.Get(key); ok && !afresh {
 		return cached[id], nil
 	}
-	// By id, since a name can pass to another repository.
-	info, err := c.who.github.Repo(github.RepoOf(repository), github.PriorityPerson).InfoByID(ctx)
+	info, err := c.who.github.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
 	has := rightOf(info)
 	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrForbidden) {
 		has = person

@@ -115,6 +115,9 @@ func (c *call) converse(ctx context.Context, profile assistant.Profile, thread [
 	} else if c.who == nil && info.Private {
 		return errNotFound
 	}
+	if repository.Rules, err = c.sendingRules(ctx); err != nil {
+		return err
+	}
 	c.w.Header().Set("Content-Type", "text/event-stream")
 	c.w.Header().Set("X-Accel-Buffering", "no")
 	send := func(event chatEvent) {
@@ -179,9 +182,7 @@ func (c *call) fileIssue(ctx context.Context, in issueDraft) (out address, err e
 		return out, invalid(errors.New("an issue needs a title"))
 	}
 	client := c.who.github.Repo(github.RepoOf(c.record.GetRepository()), github.PriorityPerson)
-	if _, err = client.Current(ctx); err == nil {
-		out.URL, err = client.CreateIssue(ctx, in.Title, in.Body)
-	}
+	out.URL, err = client.CreateIssue(ctx, in.Title, in.Body)
 	switch {
 	case github.MayHaveHappened(err):
 		return out, refusal{http.StatusBadGateway, "GitHub did not say whether it was filed. Look there before you try again."}

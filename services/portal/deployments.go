@@ -75,7 +75,7 @@ func (c *call) overridden(ctx context.Context, id int64, profile assistant.Profi
 	if _, outage := fault.AsOutage(err); outage {
 		return nil, err
 	}
-	return profile.Overridden(own, c.Locked), nil
+	return profile.Overridden(own, c.Settings.Locked), nil
 }
 
 func (c *call) deploy(ctx context.Context, _ nothing) (out nothing, err error) {

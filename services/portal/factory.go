@@ -99,7 +99,7 @@ func (c *call) introduce(ctx context.Context, info github.RepoInfo) (*pb.Reposit
 	client := c.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson)
 	_, err := client.Installation(ctx)
 	if err == nil {
-		_, err = client.Current(ctx)
+		_, err = client.Info(ctx)
 	}
 	if errors.Is(err, github.ErrNotFound) {
 		return nil, refusal{http.StatusConflict, "Assay has no access to that repository. Give it access first. " + c.installURL(ctx)}
@@ -125,15 +125,12 @@ func (c *call) firstProfile(ctx context.Context, info github.RepoInfo) (assistan
 	if err := profile.Tidy(); err != nil || m == nil {
 		return profile, err
 	}
-	for _, name := range []string{"README.md", "README.rst", "readme.md", "README"} {
-		if content, err := c.GitHub.Repo(github.RepoOf(c.record.GetRepository()), github.PriorityPerson).File(ctx, "", name, maxReadmeBytes); err == nil {
-			facts.Readme = string(content)
-			break
-		}
-	}
 	drawing, cancel := context.WithTimeout(ctx, drawTime)
 	defer cancel()
-	err := c.spendOnPerson(ctx)
+	var err error
+	if facts.Readme, err = c.readme(ctx); err == nil {
+		err = c.spendOnPerson(ctx)
+	}
 	if err == nil {
 		profile, err = assistant.Draw(drawing, m, profile, facts)
 	}
@@ -141,4 +138,22 @@ func (c *call) firstProfile(ctx context.Context, info github.RepoInfo) (assistan
 		c.Log.Warn("an assistant starts from the defaults", zap.String("cause", secret.MaskError(err)))
 	}
 	return profile, nil
+}
+
+// readme is empty if there is none that a model may see.
+func (c *call) readme(ctx context.Context) (string, error) {
+	rules, err := c.sendingRules(ctx)
+	if err != nil {
+		return "", err
+	}
+	client := c.GitHub.Repo(github.RepoOf(c.record.GetRepository()), github.PriorityPerson)
+	for _, name := range []string{"README.md", "README.rst", "readme.md", "README"} {
+		if rules.Withholds(name) != "" {
+			continue
+		}
+		if content, err := client.File(ctx, "", name, maxReadmeBytes); err == nil {
+			return secret.Mask(string(content)), nil
+		}
+	}
+	return "", nil
 }

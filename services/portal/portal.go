@@ -42,10 +42,10 @@ type Portal struct {
 	// Tell shows the operator a sign-in link.
 	Tell func(link string)
 
-	Rollout rollout.Policy
-	Locked  settings.Layer
-	Answer  answer.Limits
-	Limits  Limits
+	Gate     *rollout.Gate
+	Settings *settings.Resolver
+	Answer   answer.Limits
+	Limits   Limits
 	// TrustedProxies is how many proxies add to X-Forwarded-For.
 	TrustedProxies int
 	// AccessLife is how long GitHub's word on a person's rights is used.

@@ -105,7 +105,7 @@ type rolloutState struct {
 	paused bool
 }
 
-// modeOf is the portal's one look-up of the rollout. It goes by today's rules, since a record has those of its last event.
+// modeOf is the mode to show for a repository. It goes by today's rules, since a record has those of its last event.
 func (c *call) modeOf(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error) {
 	if c.rollout == nil {
 		chosen, chosenErr := c.Records.Rollout(ctx)
@@ -115,21 +115,23 @@ func (c *call) modeOf(ctx context.Context, repository *pb.Repository, topics []s
 		}
 		c.rollout = &rolloutState{chosen, paused}
 	}
-	return c.Rollout.Mode(c.rollout.chosen, repository, topics), nil
+	return c.Gate.Policy.Mode(c.rollout.chosen, repository, topics), nil
 }
 
 // maySpend refuses a model's work for a repository that is off, and for all while the operator has paused.
 func (c *call) maySpend(ctx context.Context, repository *pb.Repository, topics []string) error {
-	mode, err := c.modeOf(ctx, repository, topics)
-	switch {
-	case err != nil:
+	mode, err := c.Gate.Pass(ctx, repository, topics)
+	if err != nil {
 		return err
-	case mode == pb.Mode_MODE_OFF:
+	}
+	if mode == pb.Mode_MODE_OFF {
 		return refusal{http.StatusConflict, "Assay is switched off for this repository. Its operator can switch it on."}
-	case c.rollout.paused:
+	}
+	paused, err := c.Queue.Paused(ctx)
+	if paused {
 		return refusal{http.StatusServiceUnavailable, "Assay's operator has paused it."}
 	}
-	return nil
+	return err
 }
 
 // spendOnPerson counts a model's work against the user's day.

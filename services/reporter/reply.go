@@ -89,7 +89,7 @@ func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
 			}
 			return err
 		}}
-		mode, err := r.Records.ModeNow(ctx, target.GetRepository(), target.GetTopics())
+		mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics())
 		if err != nil {
 			return err
 		}
@@ -146,12 +146,12 @@ func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget
 
 // mayShow is false if what the reply drew on has become more private, or its thread more public, since it was written.
 func (r *Reporter) mayShow(ctx context.Context, client *github.RepoClient, reply *pb.Reply) (bool, error) {
-	home, err := client.Current(ctx)
+	home, err := client.Info(ctx)
 	if err != nil || home.Archived {
 		return false, err
 	}
 	for _, drawn := range reply.GetDrawnOn() {
-		now, err := r.GitHub.Repo(github.RepoOf(drawn.GetRepository()), github.PriorityPerson).Current(ctx)
+		now, err := r.GitHub.Repo(github.RepoOf(drawn.GetRepository()), github.PriorityPerson).Info(ctx)
 		if err != nil || now.Private && (!drawn.GetPrivate() || !home.Private || now.Owner != home.Owner) {
 			return false, err
 		}

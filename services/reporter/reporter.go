@@ -10,6 +10,8 @@ import (
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/rollout"
+	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -20,6 +22,7 @@ import (
 type Reporter struct {
 	Queue   *queue.Queue
 	Records *records.Store
+	Gate    *rollout.Gate
 	GitHub  *github.Client
 	Log     *zap.Logger
 
@@ -95,10 +98,11 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 	if err != nil || read == 0 {
 		return nil, err
 	}
-	mode, err := r.Records.ModeNow(ctx, pull.GetRepository(), pull.GetTopics())
-	if pull.Shadow = pull.GetShadow() || mode != pb.Mode_MODE_ON; err != nil {
+	mode, err := r.Gate.Pass(ctx, pull.GetRepository(), pull.GetTopics())
+	if err != nil {
 		return nil, err
 	}
+	pull.Shadow = pull.GetShadow() || mode != pb.Mode_MODE_ON
 	priority := github.PriorityPerson
 	if pull.GetAuthorIsBot() {
 		priority = github.PriorityBot
@@ -114,6 +118,9 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
 	}
 	if t.verdict, _, err = r.Records.Verdict(records.StageJob(pull, pull.GetTests())).Load(ctx); err != nil {
 		return nil, err
+	}
+	if t.verdict != nil {
+		t.verdict.Verdict = verify.ForPublic(t.verdict.GetVerdict())
 	}
 	if t.review, _, err = r.Records.Review(records.StageJob(pull, pull.GetReview())).Load(ctx); err != nil {
 		return nil, err

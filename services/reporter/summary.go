@@ -51,7 +51,9 @@ func (t *thread) hasNews() bool {
 		check.GetConcluded() && check.GetGeneration() == t.pull.GetTests().GetGeneration() {
 		return false // The results have expired, and the summary knows more than the records do.
 	}
-	if t.posted.GetSummary().GetId() != 0 && t.isHeld() {
+	// A review that broken settings hold would otherwise look forgotten.
+	told := t.posted.GetSummary().GetId() != 0 || len(t.pull.GetSettingsProblems()) > 0
+	if told && t.isHeld() {
 		return true
 	}
 	// A held review is news only if its scan found a secret.

@@ -7,6 +7,7 @@ import (
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/records"
 )
 
 const (
@@ -71,6 +72,9 @@ func (t *thread) verdictText() string {
 	}
 	verdict, row := t.verdict.GetVerdict(), outcomes[t.outcome()]
 	lead := row.icon + " **" + row.title + ".** " + line(verify.Elaboration(verdict), 600)
+	if t.outcome() == pb.Outcome_OUTCOME_ERROR {
+		lead += " This is run " + markdown.Code(records.PullRunID(t.pull, t.pull.GetTests().GetGeneration())) + "."
+	}
 	if t.verdict.GetProvisional() {
 		lead += " Assay keeps trying, and will update this."
 	}

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"strings"
 
+	"go.uber.org/zap"
+
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
@@ -55,7 +58,9 @@ func (r *Responder) converse(ctx context.Context, question *pb.Question, resolve
 	case errors.Is(err, github.ErrNotFound):
 		reply = &pb.Reply{}
 	case fault.IsPermanent(err) && question.GetMentioned():
-		reply = &pb.Reply{Body: "I could not answer: " + markdown.Line(secret.MaskError(err))}
+		reply = cannotAnswer(question, fault.Public(err))
+		reply.PrivateCause = secret.MaskError(err)
+		r.Log.Warn("cannot answer a question", zap.String("run", records.QuestionRunID(t.target)), zap.String("cause", reply.GetPrivateCause()))
 	case err != nil:
 		return err
 	}
@@ -108,14 +113,19 @@ func (t *talk) request(ctx context.Context, resolved settings.Repository, change
 	if request.Context, err = review.Show(ctx, review.Request{Change: change, Description: t.pull.Body, Settings: resolved}, first.Path); err != nil {
 		return request, nil, err
 	}
-	if first.Path != "" {
+	if first.Path != "" && reader.ForReview(resolved).Withholds(first.Path) == "" {
 		request.Context = fmt.Sprintf("The thread is on line %d of %s.\n\n%s", first.Line, first.Path, request.Context)
 	}
-	if request.Tools, drawnOn, err = t.tools(ctx, t.question, resolved.Answers, t.pull.Repo); err != nil {
+	rules := reader.ForReview(resolved)
+	if request.Tools, drawnOn, err = t.tools(ctx, t.question, resolved.Answers, t.pull.Repo, rules); err != nil {
 		return request, nil, err
 	}
-	request.Tools.Repositories[0].Open = func(context.Context) (source.Repository, string, func(), error) {
-		return change.Repository, change.Head, func() {}, nil
+	home := &request.Tools.Repositories[0]
+	home.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
+		// From the diff, the reader learns where the change has moved withheld files.
+		files := reader.New(change.Repository, home.Rules)
+		_, err := files.Diff(ctx, change.Base, change.Head)
+		return files, change.Head, func() {}, err
 	}
 	return request, drawnOn, nil
 }

@@ -14,7 +14,9 @@ import (
 
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
@@ -29,6 +31,7 @@ const lookAgain = time.Second
 type Responder struct {
 	Queue   *queue.Queue
 	Records *records.Store
+	Gate    *rollout.Gate
 	GitHub  *github.Client
 	Log     *zap.Logger
 	Models  model.Chooser
@@ -57,7 +60,7 @@ func (r *Responder) Workers() []queue.Worker {
 
 func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	target := question.GetTarget()
-	if mode, err := r.Records.ModeNow(ctx, target.GetRepository(), target.GetTopics()); err != nil || mode == pb.Mode_MODE_OFF {
+	if mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics()); err != nil || mode == pb.Mode_MODE_OFF {
 		return err
 	}
 	if question.GetNotice() != "" {
@@ -67,6 +70,9 @@ func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 		return err
 	} else if written {
 		return queue.Reply.Publish(ctx, r.Queue, target)
+	}
+	if held := question.GetHeldBecause(); held != "" {
+		return r.want(ctx, target, cannotAnswer(question, held))
 	}
 	resolved := settings.Defaults()
 	if err := json.Unmarshal(question.GetSettings(), &resolved); err != nil {
@@ -78,13 +84,22 @@ func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	if err := r.awaitIndex(ctx, question); err != nil {
 		return err
 	}
-	t, err := r.load(ctx, question, resolved.Answers)
+	t, err := r.load(ctx, question, resolved)
 	if errors.Is(err, github.ErrNotFound) || err == nil && t == nil {
 		return r.want(ctx, target, &pb.Reply{})
 	} else if err != nil {
 		return err
 	}
 	return t.answer(ctx)
+}
+
+// cannotAnswer says why, but only to someone who asked for Assay by name. The reason must be fit for anyone.
+func cannotAnswer(question *pb.Question, reason string) *pb.Reply {
+	if !question.GetMentioned() {
+		return &pb.Reply{}
+	}
+	run := records.QuestionRunID(question.GetTarget())
+	return &pb.Reply{Body: fmt.Sprintf("I could not answer: %s. This is run %s.", markdown.Line(reason), markdown.Code(run))}
 }
 
 // want keeps the first reply that is stored for a target.

@@ -12,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/spend"
 	"github.com/assaybot/assay/internal/github"
@@ -37,11 +38,11 @@ type thread struct {
 }
 
 // load gives nil for a question that needs no reply any more.
-func (r *Responder) load(ctx context.Context, question *pb.Question, chosen settings.Answers) (*thread, error) {
-	target := question.GetTarget()
+func (r *Responder) load(ctx context.Context, question *pb.Question, resolved settings.Repository) (*thread, error) {
+	target, chosen := question.GetTarget(), resolved.Answers
 	t := &thread{Responder: r, question: question, target: target, settings: chosen}
 	client := r.client(target.GetRepository())
-	home, err := client.Current(ctx)
+	home, err := client.Info(ctx)
 	if err != nil || home.Archived {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (r *Responder) load(ctx context.Context, question *pb.Question, chosen sett
 	if t.request.Thread, err = t.turns(ctx, client); err != nil {
 		return nil, err
 	}
-	if t.request.Tools, t.drawnOn, err = r.tools(ctx, question, chosen, home); err != nil {
+	if t.request.Tools, t.drawnOn, err = r.tools(ctx, question, chosen, home, reader.ForKnowledge(resolved.Privacy)); err != nil {
 		return nil, err
 	}
 	if t.isOpening() && target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/github"
@@ -23,33 +24,61 @@ func (r *Responder) client(repository *pb.Repository) *github.RepoClient {
 }
 
 // tools fixes what the model can read before it starts, by what GitHub says now of each repository.
-func (r *Responder) tools(ctx context.Context, question *pb.Question, chosen settings.Answers, home github.RepoInfo) (answer.Tools, []*pb.DrawnRepository, error) {
+func (r *Responder) tools(
+	ctx context.Context, question *pb.Question, chosen settings.Answers, home github.RepoInfo, rules reader.Rules,
+) (answer.Tools, []*pb.DrawnRepository, error) {
 	target := question.GetTarget()
-	tools := answer.Tools{Repositories: []answer.Repository{r.readable(target.GetRepository(), home)}, Index: r.Index, Number: int(target.GetNumber())}
+	own, err := r.readable(ctx, target.GetRepository(), home, rules)
+	if err != nil {
+		return answer.Tools{}, nil, err
+	}
+	tools := answer.Tools{Repositories: []answer.Repository{own}, Index: r.Index, Number: int(target.GetNumber())}
 	webAllowed := settings.AllowsWeb(chosen.WebSearch, home.Private)
-	_, ownModel := r.Models.For(target.GetRepository(), 0)
 	var drawnOn []*pb.DrawnRepository
 	for _, other := range question.GetOthers() {
-		info, err := r.client(other.GetRepository()).Current(ctx)
-		if fault.IsPermanent(err) {
-			continue
-		} else if err != nil {
+		info, allowed, err := r.mayDrawOn(ctx, target.GetRepository(), home, other)
+		if err != nil {
 			return tools, nil, err
 		}
-		// It may be bound to another model than the one that would read it here.
-		_, itsModel := r.Models.For(other.GetRepository(), 0)
-		if !strings.EqualFold(info.Owner, home.Owner) || itsModel != ownModel || info.Private && (!home.Private || !other.GetShares()) {
+		if !allowed {
 			continue
+		}
+		itsRules := reader.ForKnowledge(settings.Privacy{NeverSend: other.GetNeverSend()})
+		readable, err := r.readable(ctx, other.GetRepository(), info, itsRules)
+		if err != nil {
+			return tools, nil, err
 		}
 		// The model writes the web's queries, and could put in them anything that it has read.
 		webAllowed = webAllowed && (!info.Private || settings.AllowsWeb(other.GetWebSearch(), true))
-		tools.Repositories = append(tools.Repositories, r.readable(other.GetRepository(), info))
+		tools.Repositories = append(tools.Repositories, readable)
 		drawnOn = append(drawnOn, &pb.DrawnRepository{Repository: other.GetRepository(), Private: info.Private})
 	}
 	if webAllowed && r.Web != nil {
 		tools.Web = loggedWeb{r.Web, r.Log}
 	}
 	return tools, drawnOn, nil
+}
+
+// mayDrawOn reports whether another repository may be shown to the question's model and to its audience.
+func (r *Responder) mayDrawOn(
+	ctx context.Context, asked *pb.Repository, home github.RepoInfo, other *pb.NamedRepository,
+) (github.RepoInfo, bool, error) {
+	info, err := r.client(other.GetRepository()).Info(ctx)
+	if fault.IsPermanent(err) {
+		return info, false, nil
+	}
+	if err != nil {
+		return info, false, err
+	}
+	mode, err := r.Gate.Pass(ctx, other.GetRepository(), info.Topics)
+	if err != nil {
+		return info, false, err
+	}
+	// It may be bound to another model than the one that would read it here.
+	_, ownModel := r.Models.For(asked, 0)
+	_, itsModel := r.Models.For(other.GetRepository(), 0)
+	visible := !info.Private || home.Private && other.GetShares()
+	return info, mode != pb.Mode_MODE_OFF && itsModel == ownModel && visible && strings.EqualFold(info.Owner, home.Owner), nil
 }
 
 // loggedWeb tells the operator of the failures that an answer goes on without.
@@ -66,12 +95,20 @@ func (w loggedWeb) Search(ctx context.Context, query string, limit int) ([]answe
 	return pages, err
 }
 
-func (r *Responder) readable(repository *pb.Repository, info github.RepoInfo) answer.Repository {
+// readable adds the paths that the portal leaves out to the rules.
+func (r *Responder) readable(
+	ctx context.Context, repository *pb.Repository, info github.RepoInfo, rules reader.Rules,
+) (answer.Repository, error) {
+	curation, err := r.Records.Curation(ctx, repository.GetId())
+	if err != nil {
+		return answer.Repository{}, fmt.Errorf("read the paths that are left out: %w", err)
+	}
 	readable := Readable(r.client(repository), info)
+	readable.Rules = rules.Excluding(curation.GetExclude())
 	readable.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
 		return r.OpenCommit(ctx, repository, info.CloneURL)
 	}
-	return readable
+	return readable, nil
 }
 
 // Readable gives the tools that GitHub's API serves for a repository.

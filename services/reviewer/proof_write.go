@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -27,7 +29,7 @@ func (r *Reviewer) proofWorker() queue.Worker {
 }
 
 func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, write func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error) error {
-	record, err := r.Records.WhileProving(ctx, job, func(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
+	record, err := r.Records.WhileProving(ctx, r.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
 		if record.GetStep() != pb.ProofRecord_STEP_WRITE {
 			return nil
 		}
@@ -51,7 +53,10 @@ func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, write func(c
 	case job.GetIssue() == nil:
 		return queue.Aggregate.Publish(ctx, r.Queue, job.GetReview())
 	}
-	reply := &pb.Reply{Body: prove.Evidence(record.GetProof(), false), Usage: record.GetUsage(), WrittenAt: timestamppb.Now()}
+	reply := &pb.Reply{
+		Body: prove.Evidence(record.GetProof(), false), Usage: record.GetUsage(), WrittenAt: timestamppb.Now(),
+		PrivateCause: record.GetProof().GetPrivateCause(),
+	}
 	if _, err := r.Records.Reply(job.GetIssue()).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
 		return err
 	}
@@ -61,14 +66,18 @@ func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, write func(c
 func (r *Reviewer) writeProof(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord, pull *pb.Pull) error {
 	m, _ := r.Models.For(pull.GetRepository(), cmp.Or(pull.GetNumber(), job.GetIssue().GetNumber()))
 	if m == nil {
-		return fault.Permanent(errors.New("no model is set for this repository"))
+		return fault.Plain("no model is set for this repository")
+	}
+	rules, err := r.proofRules(ctx, job, pull)
+	if err != nil {
+		return err
 	}
 	change, release, err := source.OpenChange(ctx, r.Source, pull)
 	if err != nil {
 		return err
 	}
 	defer release()
-	claim := prove.Claim{Change: change, Finding: record.GetFinding()}
+	claim := prove.Claim{Change: change, Rules: rules, Finding: record.GetFinding()}
 	if report := record.GetReport(); report != nil {
 		report.HeadSha, claim.Report = change.Head, report.GetTitle()+"\n\n"+report.GetDescription()
 		claim.Suspects = r.Suspects(ctx, job.GetRepositoryId(), claim.Report)
@@ -76,4 +85,20 @@ func (r *Reviewer) writeProof(ctx context.Context, job *pb.ProofJob, record *pb.
 	record.Usage = cmp.Or(record.GetUsage(), &pb.Usage{})
 	record.Proof, err = prove.Write(ctx, m, claim, record.GetProof(), record.GetUsage())
 	return err
+}
+
+// proofRules are the review's. An issue's proof also obeys what the portal leaves out of answers.
+func (r *Reviewer) proofRules(ctx context.Context, job *pb.ProofJob, pull *pb.Pull) (reader.Rules, error) {
+	resolved, err := records.Settings(pull)
+	if err != nil {
+		return reader.Rules{}, err
+	}
+	if job.GetIssue() == nil {
+		return reader.ForReview(resolved), nil
+	}
+	curation, err := r.Records.Curation(ctx, job.GetRepositoryId())
+	if err != nil {
+		return reader.Rules{}, fmt.Errorf("read the paths that are left out: %w", err)
+	}
+	return reader.ForReview(resolved).Excluding(curation.GetExclude()), nil
 }

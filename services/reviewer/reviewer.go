@@ -12,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/queue"
@@ -23,6 +24,7 @@ import (
 type Reviewer struct {
 	Queue   *queue.Queue
 	Records *records.Store
+	Gate    *rollout.Gate
 	Metrics *telemetry.Metrics
 	Log     *zap.Logger
 	Source  source.Opener
@@ -65,7 +67,7 @@ func (r *Reviewer) Workers() []queue.Worker {
 func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {
 		current := false
-		err := r.Records.WhileCurrent(ctx, job, (*pb.Pull).GetReview, func(ctx context.Context, pull *pb.Pull) error {
+		err := r.Records.WhileCurrent(ctx, r.Gate, job, (*pb.Pull).GetReview, func(ctx context.Context, pull *pb.Pull) error {
 			err := step(ctx, job, pull)
 			current = ctx.Err() == nil
 			return err

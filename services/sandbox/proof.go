@@ -22,7 +22,7 @@ func (s *Sandbox) proofWorker() queue.Worker {
 }
 
 func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, run func(context.Context, *pb.ProofRecord, *pb.Pull) error) error {
-	record, err := s.Records.WhileProving(ctx, job, func(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
+	record, err := s.Records.WhileProving(ctx, s.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
 		step := record.GetStep()
 		if step != pb.ProofRecord_STEP_RUN && step != pb.ProofRecord_STEP_RERUN {
 			return nil

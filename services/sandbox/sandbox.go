@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/core/view"
@@ -25,6 +25,7 @@ import (
 type Sandbox struct {
 	Queue    *queue.Queue
 	Records  *records.Store
+	Gate     *rollout.Gate
 	Metrics  *telemetry.Metrics
 	Source   source.Opener
 	Verifier *verify.Verifier
@@ -49,7 +50,7 @@ func (s *Sandbox) Workers() []queue.Worker {
 			if err := s.Queue.LeaveLane(ctx, queue.Verify, job); err != nil {
 				return err
 			}
-			return s.Records.WhileCurrent(ctx, job, (*pb.Pull).GetTests, func(ctx context.Context, pull *pb.Pull) error {
+			return s.Records.WhileCurrent(ctx, s.Gate, job, (*pb.Pull).GetTests, func(ctx context.Context, pull *pb.Pull) error {
 				return s.handle(ctx, job, pull)
 			})
 		},
@@ -89,7 +90,7 @@ type explainedError struct {
 func (e explainedError) Unwrap() error { return e.error }
 
 func (s *Sandbox) giveUp(ctx context.Context, job *pb.Job, cause error) error {
-	explained := explainedError{verdict: &pb.Verdict{Detail: secret.MaskError(cause)}}
+	explained := explainedError{verdict: verify.Failure(cause)}
 	errors.As(cause, &explained)
 	return s.store(ctx, job, &pb.VerdictRecord{Verdict: explained.verdict})
 }
@@ -125,7 +126,7 @@ func (s *Sandbox) request(pull *pb.Pull, change source.Change) (verify.Request, 
 	resolved, err := records.Settings(pull)
 	return verify.Request{
 		Change: change, RepositoryKey: strconv.FormatInt(pull.GetRepository().GetId(), 10), Settings: resolved.Tests, Fork: pull.GetFork(),
-		Credentials: s.Credentials(pull.GetRepository()),
+		Credentials: s.Credentials(pull.GetRepository()), Posted: true,
 	}, err
 }
 

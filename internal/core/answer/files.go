@@ -12,8 +12,8 @@ import (
 
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/retrieve"
-	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
 )
 
@@ -30,7 +30,7 @@ var renderedExtensions = strings.Fields(".md .markdown .mdx .rst .adoc .asciidoc
 
 // tree is a repository that has been opened.
 type tree struct {
-	source.Repository
+	*reader.Reader
 	commit  string
 	files   []source.File
 	release func()
@@ -43,15 +43,20 @@ func (r *run) open(ctx context.Context, repository Repository) (*tree, error) {
 	}
 	t, opened := r.trees[repository.ID]
 	if !opened {
-		t = &tree{}
-		if t.Repository, t.commit, t.release, t.err = repository.Open(ctx); t.err != nil {
-			t.release = nil
-		} else {
-			t.files, t.err = t.Files(ctx, t.commit)
-		}
+		t = openTree(ctx, repository)
 		r.trees[repository.ID] = t
 	}
 	return t, t.err
+}
+
+func openTree(ctx context.Context, repository Repository) *tree {
+	files, commit, release, err := repository.Open(ctx)
+	if err != nil {
+		return &tree{err: err}
+	}
+	t := &tree{Reader: reader.New(files, repository.Rules), commit: commit, release: release}
+	t.files, t.err = t.Files(ctx, commit)
+	return t
 }
 
 func (r *run) release() {
@@ -83,17 +88,13 @@ func (r *run) readFile(ctx context.Context, c call) ([]Source, error) {
 	if !slices.ContainsFunc(t.files, func(file source.File) bool { return file.Path == name }) {
 		return nil, r.list(t, name)
 	}
-	if secret.IsFile(name) {
-		return nil, notice("That file holds secrets, and is not shown.")
-	}
 	content, err := t.ReadFile(ctx, t.commit, name, maxFileBytes)
 	if errors.Is(err, source.ErrTooLarge) || bytes.IndexByte(content, 0) >= 0 {
 		return nil, notice("That file is too large to read, or is not text.")
 	} else if err != nil {
 		return nil, err
 	}
-	masked, _ := new(secret.Known).Redact(name, string(content))
-	lines := strings.Split(strings.TrimSuffix(secret.Mask(masked), "\n"), "\n")
+	lines := strings.Split(strings.TrimSuffix(string(content), "\n"), "\n")
 	first := max(c.StartLine, 1)
 	if first > len(lines) {
 		return nil, notice(fmt.Sprintf("That file has %d lines.", len(lines)))

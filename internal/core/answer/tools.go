@@ -10,6 +10,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/retrieve"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
@@ -33,6 +34,8 @@ type Repository struct {
 	Name string
 	// URL is its web page, from which links are made. With none, sources are only named.
 	URL string
+	// Rules say which files are neither read, listed nor found.
+	Rules reader.Rules
 	// Open gives the commit that files are read at. It is called at most once, and only when needed.
 	Open  func(ctx context.Context) (files source.Repository, commit string, release func(), err error)
 	Issue func(ctx context.Context, number int) (Issue, error)
@@ -68,7 +71,7 @@ func (t Tools) names() (names []string) {
 	return names
 }
 
-// search trusts no index to keep to the repositories that it was given.
+// search trusts no index to keep to the repositories that it was given, nor to have caught up with their rules.
 func (t Tools) search(ctx context.Context, query retrieve.Query) ([]Source, error) {
 	if t.Index == nil {
 		return nil, nil
@@ -83,7 +86,8 @@ func (t Tools) search(ctx context.Context, query retrieve.Query) ([]Source, erro
 	}
 	var sources []Source
 	for _, hit := range hits {
-		if slices.Contains(query.Repositories, hit.Repository) {
+		at := slices.Index(query.Repositories, hit.Repository)
+		if at >= 0 && (hit.Path == "" || t.Repositories[at].Rules.Withholds(hit.Path) == "") {
 			sources = append(sources, t.source(hit))
 		}
 	}

@@ -18,6 +18,8 @@ type Repository struct {
 	// ID is GitHub's id, or a LocalID.
 	ID   int64  `json:"id"`
 	Name string `json:"name"`
+	// OtherNames are those that it has had, with spaces between them. A binding on one of them still holds.
+	OtherNames string `json:"other_names,omitempty"`
 	// Embedder and Format say how the repository was indexed.
 	Embedder string `json:"embedder"`
 	Format   int    `json:"format"`

@@ -13,10 +13,11 @@ type describedError struct {
 func (e describedError) Unwrap() error { return e.error }
 
 // Describe gives an error the words in which anyone may be told of it, such as "the model could not be reached".
-// They must hold no address, no path on the host, and nothing that a provider said. A nil error stays nil.
+// They must hold no address, no path on the host, and nothing that a provider said. A nil error stays nil,
+// and one that is described already keeps its words, which were chosen closer to the cause.
 func Describe(kind string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.As(err, new(describedError)) {
+		return err
 	}
 	return describedError{err, kind}
 }

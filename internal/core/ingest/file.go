@@ -18,7 +18,7 @@ func (b *batch) file(file source.File, revision string, content []byte) corpus.D
 	}
 	if !unwantedContent(file.Path, content) {
 		place := strings.TrimSuffix(file.Path, path.Ext(file.Path))
-		b.fill(&document, file.Path, place, clean(file.Path, string(content)))
+		b.fill(&document, file.Path, place, readable(string(content)))
 	}
 	return document
 }
@@ -51,9 +51,10 @@ func (b *batch) fill(document *corpus.Document, name, place, text string) {
 	}
 }
 
-// clean makes text fit to store and to send to an embedder, with every line where it was.
-func clean(path, text string) string {
-	var known secret.Known
-	masked, _ := known.Redact(path, strings.TrimPrefix(text, "\uFEFF"))
-	return strings.ToValidUTF8(known.Scrub(masked), "\uFFFD")
+// clean makes text that is no file fit to store and to send to an embedder. A file is masked by its reader.
+func clean(text string) string { return readable(secret.Mask(text)) }
+
+// readable gives valid UTF-8, with every line where it was.
+func readable(text string) string {
+	return strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD")
 }

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/assaybot/assay/internal/core/corpus"
@@ -39,7 +40,7 @@ func New(store corpus.Store, embedder corpus.Embedder, options Options) *Ingeste
 // Register adds a repository or renames it, and returns its record. It must come before any
 // write. What another embedder or format left is dropped, the record's Revision and Cursor with
 // it, so the caller starts afresh; rebuilt reports that.
-func (in *Ingester) Register(ctx context.Context, id int64, name string) (repository corpus.Repository, rebuilt bool, err error) {
+func (in *Ingester) Register(ctx context.Context, id int64, name string, otherNames ...string) (repository corpus.Repository, rebuilt bool, err error) {
 	in.records.Lock()
 	defer in.records.Unlock()
 	repository, err = in.store.Repository(ctx, id)
@@ -47,8 +48,9 @@ func (in *Ingester) Register(ctx context.Context, id int64, name string) (reposi
 		return repository, false, err
 	}
 	// A new name may call for another embedder.
-	renamed := repository.Name != name
-	repository.ID, repository.Name = id, name
+	others := strings.Join(otherNames, " ")
+	renamed := repository.Name != name || repository.OtherNames != others
+	repository.ID, repository.Name, repository.OtherNames = id, name, others
 	switch {
 	case !repository.ServedBy(in.embedder):
 		rebuilt = err == nil
@@ -56,7 +58,9 @@ func (in *Ingester) Register(ctx context.Context, id int64, name string) (reposi
 		if err := in.store.RemoveRepository(ctx, id); err != nil {
 			return repository, false, err
 		}
-		repository = corpus.Repository{ID: id, Name: name, Embedder: corpus.EmbedderFor(in.embedder, repository).Name(), Format: corpus.Format}
+		repository = corpus.Repository{
+			ID: id, Name: name, OtherNames: others, Embedder: corpus.EmbedderFor(in.embedder, repository).Name(), Format: corpus.Format,
+		}
 	case !renamed:
 		return repository, false, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/retrieve"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/indextest"
@@ -106,7 +107,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 	require.ElementsMatch(t, kept, paths(t, x))
 
 	excluding := request(t, repo)
-	excluding.Exclude = []string{"old/", "*.yml"}
+	excluding.Rules = reader.Rules{}.Excluding([]string{"old/", "*.yml"})
 	_, err := x.Ingester.Sync(t.Context(), excluding)
 	require.NoError(t, err)
 	require.ElementsMatch(t, []string{"latin1.c", "core/cache/base.py", ".env.example", "block.go"}, paths(t, x))

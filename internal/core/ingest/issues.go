@@ -59,9 +59,9 @@ func (in *Ingester) PutIssues(ctx context.Context, id int64, issues ...Issue) (e
 // issue embeds only the opening of the report and the resolution. What follows the opening is
 // mostly logs, which keywords match better than vectors do.
 func (b *batch) issue(issue Issue) corpus.Document {
-	title := corpus.Clip(clean("", issue.Title), maxTitleBytes)
-	body := clean("", corpus.Clip(issue.Body, maxBodyBytes))
-	resolution := corpus.Clip(clean("", corpus.Clip(issue.Resolution, maxBodyBytes)), maxResolutionBytes)
+	title := corpus.Clip(clean(issue.Title), maxTitleBytes)
+	body := clean(corpus.Clip(issue.Body, maxBodyBytes))
+	resolution := corpus.Clip(clean(corpus.Clip(issue.Resolution, maxBodyBytes)), maxResolutionBytes)
 	document := corpus.Document{
 		Key: corpus.IssueKey(issue.Number), Kind: corpus.Issues, Version: digest(fmt.Sprintf("%#v", issue)),
 		Details: corpus.Details{
@@ -113,13 +113,13 @@ type Note struct {
 }
 
 func (in *Ingester) putNote(ctx context.Context, id int64, note Note) error {
-	title := strings.Join(strings.Fields(corpus.Clip(clean("", note.Title), maxTitleBytes)), " ")
+	title := strings.Join(strings.Fields(corpus.Clip(clean(note.Title), maxTitleBytes)), " ")
 	document := corpus.Document{
 		Key: corpus.Key{Origin: corpus.FromNote, Name: note.ID}, Kind: corpus.Docs, Version: note.version(),
 		Details: corpus.Details{Title: title, URL: corpus.Clip(note.URL, maxTitleBytes)},
 	}
 	batch := in.newBatch(id)
-	batch.fill(&document, "note.md", title, clean("", corpus.Clip(note.Text, maxBodyBytes)))
+	batch.fill(&document, "note.md", title, clean(corpus.Clip(note.Text, maxBodyBytes)))
 	batch.add(document)
 	return batch.flush(ctx)
 }

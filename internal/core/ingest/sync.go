@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/source"
 )
 
@@ -14,8 +15,8 @@ type Request struct {
 	ID       int64
 	Source   source.Repository
 	Revision string
-	// Exclude holds patterns such as docs/old/** for files to leave out.
-	Exclude []string
+	// Rules say which files are left out, and removed if they are there.
+	Rules reader.Rules
 	// Slice, when positive, makes Sync return after the first batch that ends this long after it
 	// began. Every call stores at least one batch, so repeated calls always finish.
 	Slice time.Duration
@@ -38,6 +39,7 @@ type Progress struct {
 // any other revision.
 func (in *Ingester) Sync(ctx context.Context, request Request) (Progress, error) {
 	started := time.Now()
+	request.Source = reader.New(request.Source, request.Rules)
 	plan, err := in.plan(ctx, request)
 	if err != nil {
 		return Progress{}, err
@@ -110,7 +112,7 @@ func (in *Ingester) plan(ctx context.Context, request Request) (plan, error) {
 	for _, file := range files {
 		version, known := stored[file.Path]
 		delete(stored, file.Path)
-		if file.Symlink || file.Size > in.maxFileBytes || unwantedName(file.Path, request.Exclude) {
+		if file.Symlink || file.Size > in.maxFileBytes || unwantedName(file.Path) {
 			if known {
 				p.gone = append(p.gone, corpus.FileKey(file.Path))
 			}
@@ -121,7 +123,11 @@ func (in *Ingester) plan(ctx context.Context, request Request) (plan, error) {
 		}
 	}
 	for path := range stored {
-		p.moved = append(p.moved, corpus.FileKey(path))
+		if request.Rules.Withholds(path) != "" {
+			p.gone = append(p.gone, corpus.FileKey(path))
+		} else {
+			p.moved = append(p.moved, corpus.FileKey(path))
+		}
 	}
 	return p, nil
 }

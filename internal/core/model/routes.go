@@ -12,16 +12,26 @@ type Named struct {
 	Name  string
 }
 
+// Reach says which models may see a repository's content. A greater one is stricter.
+type Reach int
+
+// The reaches.
+const (
+	AnyModel Reach = iota
+	LocalModel
+	NoModel
+)
+
 // Routes is a Chooser that obeys bindings.
 type Routes struct {
 	// Main, with any fallback behind it, is out of a bound repository's reach. Without one, Local serves all.
 	Main, Local Named
-	Bindings    *Bindings
+	Reach       func(*pb.Repository) Reach
 }
 
 // For implements Chooser.
 func (r Routes) For(repository *pb.Repository, _ int32) (Model, string) {
-	switch reach := r.Bindings.Of(repository.GetId(), repository.GetOwner()+"/"+repository.GetName()); {
+	switch reach := r.Reach(repository); {
 	case reach == NoModel:
 		return nil, ""
 	case reach == LocalModel, r.Main.Model == nil:

@@ -30,37 +30,6 @@ func (p *provider) Generate(context.Context, model.Request) (model.Reply, error)
 	return model.Reply{Usage: &pb.Usage{InputTokens: 10, Calls: 1}}, p.err
 }
 
-func TestTheStrictestBindingChoosesTheModel(t *testing.T) {
-	routes := model.Routes{Main: model.Named{Model: &provider{}, Name: "main"}, Local: model.Named{Model: &provider{}, Name: "local"}, Bindings: &model.Bindings{}}
-	require.NoError(t, routes.Bindings.Bind(model.NoModel, "acme/Secret-keys", "9"))
-	require.NoError(t, routes.Bindings.Bind(model.LocalModel, " ACME/secret-* ", "legal/*", "7", "9"))
-	for _, c := range []struct {
-		id                int64
-		owner, name, want string
-	}{
-		{1, "acme", "shop", "main"},
-		{1, "acme", "not-secret-plans", "main"},
-		{1, "Acme", "SECRET-plans", "local"},
-		{1, "legal", ".github", "local"},
-		{7, "acme", "renamed", "local"},
-		{7, "acme", "secret-keys", ""},
-		{9, "legal", "renamed", ""},
-	} {
-		m, name := routes.For(&pb.Repository{Id: c.id, Owner: c.owner, Name: c.name}, 0)
-		assert.Equal(t, c.want, name, c)
-		assert.Equal(t, c.want == "", m == nil, c)
-	}
-	routes.Local = model.Named{}
-	m, _ := routes.For(&pb.Repository{Id: 7}, 0)
-	assert.Nil(t, m, "the main model never stands in for the local one")
-}
-
-func TestABindingThatCouldNeverMatchIsRefused(t *testing.T) {
-	for _, entry := range []string{"shop", "*", "acme/", "acme/shop/", "acme/shop.git", "https://github.com/acme/shop", "acme/a acme/b", "acme/[a", "-3", "0", "1e+09"} {
-		assert.ErrorContains(t, new(model.Bindings).Bind(model.NoModel, entry), entry)
-	}
-}
-
 func TestFallback(t *testing.T) {
 	cause := errors.New("cause")
 	down, gone, refused := fault.Outage(cause, time.Minute), model.Gone(cause), fault.Permanent(cause)

@@ -13,6 +13,7 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/core/verify"
@@ -32,6 +33,7 @@ const (
 
 // material is what the model is shown of a repository.
 type material struct {
+	files *reader.Reader
 	paths []string
 	// sources maps each accused file to its masked text, and dirs to its project's folder.
 	sources, dirs   map[string]string
@@ -39,8 +41,8 @@ type material struct {
 }
 
 func gather(ctx context.Context, claim Claim) (m material, err error) {
-	repository, head := claim.Change.Repository, claim.Change.Head
-	files, err := repository.Files(ctx, head)
+	m.files = reader.New(claim.Change.Repository, claim.Rules)
+	files, err := m.files.Files(ctx, claim.Change.Head)
 	if err != nil {
 		return m, err
 	}
@@ -63,7 +65,7 @@ func gather(ctx context.Context, claim Claim) (m material, err error) {
 		}
 	}
 	if len(m.sources) == 0 {
-		return m, fault.Permanent(errors.New("no source file was found that the report may be about"))
+		return m, fault.Plain("no source file was found that the report may be about")
 	}
 	return m, nil
 }
@@ -76,7 +78,7 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 	if err != nil {
 		return err
 	}
-	text, err := readMasked(ctx, change, file)
+	text, err := m.read(ctx, change.Head, file)
 	if err != nil {
 		return err
 	}
@@ -85,7 +87,7 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 	}
 	m.runner = fmt.Sprintf("The tests run with %s, in the folder %q.", runner, dir)
 	if example := m.nearestTest(file); example != "" {
-		if text, err := readMasked(ctx, change, example); err == nil {
+		if text, err := m.read(ctx, change.Head, example); err == nil {
 			m.example = example + "\n" + corpus.Clip(text, maxExampleBytes)
 		}
 	}
@@ -95,15 +97,14 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 func read(ctx context.Context, repository source.Repository, revision, file string) (string, error) {
 	content, err := repository.ReadFile(ctx, revision, file, maxSourceBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrTooLarge) {
-		err = fault.Permanent(err)
+		err = fault.Permanent(fault.Describe("a file that it needs is missing, withheld or too large", err))
 	}
 	return string(content), err
 }
 
-func readMasked(ctx context.Context, change source.Change, file string) (string, error) {
-	text, err := read(ctx, change.Repository, change.Head, file)
-	masked, _ := new(secret.Known).Redact(file, strings.ToValidUTF8(text, "\uFFFD"))
-	return masked, err
+func (m *material) read(ctx context.Context, revision, file string) (string, error) {
+	text, err := read(ctx, m.files, revision, file)
+	return strings.ToValidUTF8(text, "\uFFFD"), err
 }
 
 // nearestTest prefers a test that is named after the file, and then one that is close to it.
@@ -127,7 +128,7 @@ func (m *material) nearestTest(file string) (best string) {
 	return best
 }
 
-func (m material) prompt(claim Claim, earlier *pb.Proof) string {
+func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (string, error) {
 	text := model.Wall("PROJECT", m.runner) + model.Wall("EXAMPLE TEST", m.example)
 	for _, file := range slices.Sorted(maps.Keys(m.sources)) {
 		text += model.Wall("FILE", file+"\n"+numbered(m.sources[file], int(claim.Finding.GetLine()), maxShownBytes/len(m.sources)))
@@ -141,10 +142,14 @@ func (m material) prompt(claim Claim, earlier *pb.Proof) string {
 	}
 	text += model.Wall("BUG REPORT", corpus.Clip(secret.Mask(claim.Report), maxReportBytes))
 	if earlier.GetTestCode() == "" {
-		return text + "Write the test."
+		return text + "Write the test.", nil
 	}
-	return text + model.Wall("YOUR LAST TEST", earlier.GetTestPath()+"\n"+earlier.GetTestCode()) +
-		model.Wall("WHAT WENT WRONG", earlier.GetReason()+"\n"+earlier.GetOutput()) + "Repair the test, and give all of it again."
+	text += model.Wall("YOUR LAST TEST", earlier.GetTestPath()+"\n"+earlier.GetTestCode())
+	output, err := m.files.Screen(ctx, claim.Change.Head, earlier.GetOutput(), text)
+	if err != nil {
+		return "", err
+	}
+	return text + model.Wall("WHAT WENT WRONG", earlier.GetReason()+"\n"+output) + "Repair the test, and give all of it again.", nil
 }
 
 // numbered shows a file's first lines, and then those nearest to the given one, as far as they fit.

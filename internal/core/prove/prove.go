@@ -11,7 +11,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
@@ -41,12 +43,16 @@ func CanRun(verdict *pb.Verdict) bool {
 func Failed(proof *pb.Proof, cause error) *pb.Proof {
 	proof = cmp.Or(proof, &pb.Proof{})
 	proof.Status, proof.NeedsRepair = pb.ProofStatus_PROOF_STATUS_UNPROVEN, false
-	proof.Reason = "The proof could not be made: " + secret.MaskError(cause) + "."
+	proof.Reason = "The proof could not be made: " + fault.Public(cause) + "."
+	proof.PrivateCause = secret.MaskError(cause)
 	return proof
 }
 
 // Review proves a review's serious findings in one process, and tries nothing again. It changes the review.
-func Review(ctx context.Context, m model.Model, lab Lab, review *pb.Review, chosen settings.Proofs, verdict *pb.Verdict, progress func(*pb.Finding)) {
+func Review(
+	ctx context.Context, m model.Model, lab Lab, rules reader.Rules, review *pb.Review, chosen settings.Proofs,
+	verdict *pb.Verdict, progress func(*pb.Finding),
+) {
 	if m == nil || chosen.Mode == "off" {
 		return
 	}
@@ -60,15 +66,17 @@ func Review(ctx context.Context, m model.Model, lab Lab, review *pb.Review, chos
 			finding.Proof = &pb.Proof{Reason: OverBudget}
 		default:
 			progress(finding)
-			finding.Proof, left = proveOne(ctx, m, lab, finding, review.GetUsage()), left-1
+			claim := Claim{Change: lab.Request.Change, Rules: rules, Finding: finding}
+			finding.Proof = proveOne(ctx, m, lab, claim, review.GetUsage())
+			left--
 		}
 	}
 	Apply(review, lab.Request.Change.Head, chosen)
 }
 
-func proveOne(ctx context.Context, m model.Model, lab Lab, finding *pb.Finding, usage *pb.Usage) (proof *pb.Proof) {
+func proveOne(ctx context.Context, m model.Model, lab Lab, claim Claim, usage *pb.Usage) (proof *pb.Proof) {
 	for {
-		written, err := Write(ctx, m, Claim{Change: lab.Request.Change, Finding: finding}, proof, usage)
+		written, err := Write(ctx, m, claim, proof, usage)
 		if err == nil && IsRunnable(written) {
 			err = lab.Run(ctx, written)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/core/verify"
@@ -36,7 +37,9 @@ var systemPrompt string
 
 // Claim is a finding on a change, or a bug report on its head.
 type Claim struct {
-	Change  source.Change
+	Change source.Change
+	// Rules say which files the model is not shown.
+	Rules   reader.Rules
 	Finding *pb.Finding
 	// Report and Suspects, the files that are likely at fault, stand in for a finding.
 	Report   string
@@ -81,10 +84,7 @@ func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, u
 	shown, err := gather(ctx, claim)
 	var d draft
 	if err == nil {
-		var used *pb.Usage
-		text := shown.prompt(claim, earlier)
-		d, used, err = model.Ask[draft](ctx, m, model.Request{Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: text}}})
-		model.AddUsage(usage, used)
+		d, err = shown.ask(ctx, m, claim, earlier, usage)
 	}
 	if fault.IsPermanent(err) {
 		return Failed(proof, err), nil
@@ -112,6 +112,17 @@ func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, u
 		askForRepair(proof, "The test was not run: "+err.Error()+".")
 	}
 	return proof, nil
+}
+
+func (m material) ask(ctx context.Context, writer model.Model, claim Claim, earlier *pb.Proof, usage *pb.Usage) (draft, error) {
+	text, err := m.prompt(ctx, claim, earlier)
+	if err != nil {
+		return draft{}, err
+	}
+	request := model.Request{Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: text}}}
+	d, used, err := model.Ask[draft](ctx, writer, request)
+	model.AddUsage(usage, used)
+	return d, err
 }
 
 func askForRepair(proof *pb.Proof, reason string) {

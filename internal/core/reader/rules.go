@@ -34,9 +34,13 @@ func ForReview(chosen settings.Repository) Rules {
 	return Rules{neverSend: chosen.Privacy.NeverSend, exclude: chosen.Review.Exclude, include: chosen.Review.Include}
 }
 
-// ForKnowledge gives the rules of the index, of answers and of chat. leftOut holds the portal's patterns.
-func ForKnowledge(chosen settings.Repository, leftOut []string) Rules {
-	return Rules{neverSend: chosen.Privacy.NeverSend, exclude: leftOut}
+// ForKnowledge gives the rules of the index, of answers and of chat.
+func ForKnowledge(privacy settings.Privacy) Rules { return Rules{neverSend: privacy.NeverSend} }
+
+// Excluding also withholds what matches these patterns, such as the paths that the portal leaves out.
+func (r Rules) Excluding(patterns []string) Rules {
+	r.exclude = slices.Concat(r.exclude, patterns)
+	return r
 }
 
 // WithUntracked also withholds these files of a working tree. Nobody chose to share them by committing them.

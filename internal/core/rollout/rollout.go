@@ -1,4 +1,4 @@
-// Package rollout says how far Assay is switched on for a repository.
+// Package rollout is the gate: it says how far Assay is switched on for a repository, and which models may see it.
 package rollout
 
 import (
@@ -27,24 +27,40 @@ func NewPolicy(allow, deny []string, fallback pb.Mode) (Policy, error) {
 			return Policy{}, fmt.Errorf("want OWNER, OWNER/REPO or a pattern such as acme/legacy-*, not %q", entry)
 		}
 	}
-	return Policy{allow, deny, fallback}, nil
+	return Policy{patternsOf(allow), patternsOf(deny), fallback}, nil
 }
 
-// allows reports whether the lists let Assay spend anything on the repository.
-func (p Policy) allows(repository *pb.Repository) bool {
-	matches := func(entry string) bool {
+// patternsOf spells each entry of a list as a pattern on "owner/name" in lower case.
+func patternsOf(entries []string) (patterns []string) {
+	for _, entry := range entries {
 		if !strings.Contains(entry, "/") {
 			entry += "/*"
 		}
-		matched, _ := path.Match(strings.ToLower(entry), nameOf(repository))
-		return matched
+		patterns = append(patterns, strings.ToLower(entry))
 	}
-	return (len(p.allow) == 0 || slices.ContainsFunc(p.allow, matches)) && !slices.ContainsFunc(p.deny, matches)
+	return patterns
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // NewPolicy lets in no malformed pattern.
+		return matched
+	})
+}
+
+// allowed goes by the present name alone: a repository that has left the organisation is no longer its own.
+func (p Policy) allowed(repository *pb.Repository) bool {
+	return len(p.allow) == 0 || matchesAny(p.allow, nameOf(repository))
+}
+
+// denied goes by every name that the repository has had.
+func (p Policy) denied(repository *pb.Repository) bool {
+	return slices.ContainsFunc(namesOf(repository), func(name string) bool { return matchesAny(p.deny, name) })
 }
 
 // Mode goes by the lists, then the repository's own rule, then the least of its topics' rules, then the default.
 func (p Policy) Mode(rollout *pb.Rollout, repository *pb.Repository, topics []string) pb.Mode {
-	if !p.allows(repository) {
+	if !p.allowed(repository) || p.denied(repository) {
 		return pb.Mode_MODE_OFF
 	}
 	var byTopic pb.Mode
@@ -56,18 +72,19 @@ func (p Policy) Mode(rollout *pb.Rollout, repository *pb.Repository, topics []st
 	return cmp.Or(ownMode(rollout, repository), byTopic, rollout.GetDefaultMode(), p.fallback, pb.Mode_MODE_ON)
 }
 
-// Excludes reports whether the repository is off whatever its topics are.
-func (p Policy) Excludes(rollout *pb.Rollout, repository *pb.Repository) bool {
-	return !p.allows(repository) || ownMode(rollout, repository) == pb.Mode_MODE_OFF
+// excludes reports whether the repository is off whatever its topics are.
+func (p Policy) excludes(rollout *pb.Rollout, repository *pb.Repository) bool {
+	return !p.allowed(repository) || p.denied(repository) || ownMode(rollout, repository) == pb.Mode_MODE_OFF
 }
 
+// ownMode prefers a rule for the id. Of the rules for the repository's names, the least counts.
 func ownMode(rollout *pb.Rollout, repository *pb.Repository) (byName pb.Mode) {
 	for _, rule := range rollout.GetRules() {
 		switch id := rule.GetRepositoryId(); {
 		case id != 0 && id == repository.GetId():
 			return rule.GetMode()
-		case id == 0 && rule.GetRepository() == nameOf(repository):
-			byName = rule.GetMode()
+		case id == 0 && slices.Contains(namesOf(repository), rule.GetRepository()):
+			byName = min(cmp.Or(byName, rule.GetMode()), rule.GetMode())
 		}
 	}
 	return byName
@@ -95,4 +112,8 @@ func ModeName(mode pb.Mode) string {
 
 func nameOf(repository *pb.Repository) string {
 	return strings.ToLower(repository.GetOwner() + "/" + repository.GetName())
+}
+
+func namesOf(repository *pb.Repository) []string {
+	return append([]string{nameOf(repository)}, repository.GetOtherNames()...)
 }

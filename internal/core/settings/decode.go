@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/assaybot/assay/internal/core/secret"
 )
 
 const (
@@ -207,13 +209,13 @@ func describe(node *yaml.Node) string {
 	return quote(node.Value)
 }
 
-// quote keeps a message short, and free of control characters.
+// quote keeps a message short, and free of control characters. It masks first, since no rule finds half a secret.
 func quote(text string) string {
-	return fmt.Sprintf("%.60q", text)
+	return fmt.Sprintf("%.60q", secret.Mask(text))
 }
 
 func join(section, name string) string {
-	if !plainKey.MatchString(name) {
+	if !plainKey.MatchString(name) || secret.Mask(name) != name {
 		name = quote(name)
 	}
 	if section == "" {

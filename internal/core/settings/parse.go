@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/textfile"
 )
 
@@ -95,7 +96,7 @@ func explain(err error, text string) (line int, message string) {
 			}
 		}
 	}
-	return line, fmt.Sprintf("this is not valid YAML: %.200s", message)
+	return line, fmt.Sprintf("this is not valid YAML: %.200s", secret.Mask(message))
 }
 
 func (d *decoder) bounded(root *yaml.Node) *yaml.Node {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/assaybot/assay/internal/core/source"
@@ -48,32 +49,52 @@ func (p Problem) String() string {
 	return text + ": " + p.Message
 }
 
-// Resolve lays each layer over base, key by key; a list replaces the one below it, and a key
-// with no value changes nothing. A layer with any problem is left out whole, since half of
-// someone's intent can be worse than none. The result shares no memory with base.
+// Resolve lays each layer over base, key by key. A list replaces the one below it, but those of
+// privacy.never_send add up. A key with no value changes nothing. A layer with any problem is left
+// out whole, since half of someone's intent can be worse than none. The result shares no memory with base.
 func Resolve(base Repository, layers ...Layer) (Repository, []Problem) {
 	resolved := base.clone()
 	var problems []Problem
 	for _, layer := range layers {
-		d := decoder{layer: layer.Name}
-		candidate := resolved.clone()
-		if root := d.parse(layer.Content); root != nil {
-			d.decode(root, reflect.ValueOf(&candidate).Elem(), "", rules{})
-		}
-		if len(d.problems) == 0 {
+		candidate, mistakes := overlay(resolved, layer)
+		if len(mistakes) == 0 {
 			resolved = candidate
 		}
-		problems = append(problems, d.problems...)
+		problems = append(problems, mistakes...)
 	}
 	return resolved, problems
+}
+
+// overlay gives base with all that can be read of a layer, and the layer's mistakes.
+func overlay(base Repository, layer Layer) (Repository, []Problem) {
+	d := decoder{layer: layer.Name}
+	result := base.clone()
+	if root := d.parse(layer.Content); root != nil {
+		d.decode(root, reflect.ValueOf(&result).Elem(), "", rules{})
+	}
+	result.Privacy.NeverSend = union(base.Privacy.NeverSend, result.Privacy.NeverSend)
+	return result, d.problems
+}
+
+func union(first, second []string) []string {
+	all := slices.Clone(first)
+	for _, item := range second {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
 }
 
 // OrganisationRepository holds the file that all of an owner's repositories share.
 const OrganisationRepository = ".github"
 
+// ReadFunc reads a file of a revision. It gives fs.ErrNotExist for a missing one.
+type ReadFunc func(ctx context.Context, revision, path string, limit int64) ([]byte, error)
+
 // Load reads a revision's settings file, and reports whether it has one.
 // An error means that the repository could not be read; Resolve finds the mistakes in the file.
-func Load(ctx context.Context, read func(ctx context.Context, revision, path string, limit int64) ([]byte, error), revision string) (Layer, bool, error) {
+func Load(ctx context.Context, read ReadFunc, revision string) (Layer, bool, error) {
 	for _, name := range FileNames {
 		content, err := read(ctx, revision, name, MaxFileBytes)
 		switch {

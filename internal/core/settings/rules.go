@@ -15,6 +15,8 @@ import (
 
 const (
 	maxLineBytes = 256
+	// typo is the most edits by which a mistyped key can still be told.
+	typo = 2
 	// Matching backtracks at every brace and double star, so many of them take exponential time.
 	maxPatternBranches = 6
 )
@@ -29,6 +31,7 @@ type field struct {
 	name, doc string
 	typ       reflect.Type
 	required  bool
+	guards    bool
 	rules
 }
 
@@ -51,7 +54,10 @@ func fields(section reflect.Type) []field {
 			r.least, _ = strconv.Atoi(least)
 			r.most, _ = strconv.Atoi(most)
 		}
-		all = append(all, field{name: f.Tag.Get("json"), doc: f.Tag.Get("doc"), typ: f.Type, required: f.Tag.Get("required") == "true", rules: r})
+		all = append(all, field{
+			name: f.Tag.Get("json"), doc: f.Tag.Get("doc"), typ: f.Type, rules: r,
+			required: f.Tag.Get("required") == "true", guards: f.Tag.Get("guards") == "true",
+		})
 	}
 	return all
 }
@@ -112,7 +118,6 @@ func unknownKey(name string, known []field) string {
 	for _, f := range known {
 		consider(f.name, distance(name, f.name))
 	}
-	const typo = 2 // edits
 	for _, section := range fields(reflect.TypeFor[Repository]()) {
 		if name == section.name && bestDistance > 0 {
 			consider(section.name+" with no indent", 0)

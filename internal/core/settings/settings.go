@@ -4,6 +4,7 @@ package settings
 // Repository is the resolved settings of one repository, as in .github/assay.yml.
 //
 // The tags are the one source of the checks, the JSON Schema and the reference in the docs.
+// A key with guards:"true" limits what leaves the repository, so a mistake in it cannot be passed over.
 // On a list, enum and format apply to each item. After a change, run this package's tests with -update.
 type Repository struct {
 	Review Review `json:"review" doc:"The review by the specialists."`
@@ -16,21 +17,21 @@ type Repository struct {
 
 // Privacy holds for every task.
 type Privacy struct {
-	NeverSend []string `json:"never_send" format:"glob" doc:"Files that no model or embedder is shown, nor their paths. The lists of all layers add up."`
+	NeverSend []string `json:"never_send" guards:"true" format:"glob" doc:"Files that no model or embedder is shown, nor their paths. The lists of all layers add up."`
 }
 
 // Review shapes the review.
 type Review struct {
-	Enabled      bool          `json:"enabled" doc:"Review pull requests. The tests run either way."`
+	Enabled      bool          `json:"enabled" guards:"true" doc:"Review pull requests. The tests run either way."`
 	Specialists  []string      `json:"specialists" enum:"logic,security,style,tests" doc:"The specialists that run."`
-	Include      []string      `json:"include" format:"glob" doc:"Review only the files that match one of these patterns. Empty means every file."`
-	Exclude      []string      `json:"exclude" format:"glob" doc:"Never review the files that match one of these patterns."`
+	Include      []string      `json:"include" guards:"true" format:"glob" doc:"Review only the files that match one of these patterns. Empty means every file."`
+	Exclude      []string      `json:"exclude" guards:"true" format:"glob" doc:"Never review the files that match one of these patterns."`
 	Instructions []Instruction `json:"instructions" doc:"What the specialists should know about parts of the repository."`
 	MinSeverity  string        `json:"min_severity" enum:"minor,major,critical" doc:"The least severe finding to report."`
 	MaxComments  int           `json:"max_comments" range:"0,50" doc:"The most findings that stand inline on a pull request at once. The rest are listed in the summary."`
 	Language     string        `json:"language" format:"line" doc:"The language to write in. Empty means that of the pull request."`
-	SkipMarkers  []string      `json:"skip_markers" format:"line" doc:"A pull request whose title holds one of these, whole, gets no review."`
-	SkipLabels   []string      `json:"skip_labels" format:"line" doc:"A pull request with one of these labels gets no review."`
+	SkipMarkers  []string      `json:"skip_markers" guards:"true" format:"line" doc:"A pull request whose title holds one of these, whole, gets no review."`
+	SkipLabels   []string      `json:"skip_labels" guards:"true" format:"line" doc:"A pull request with one of these labels gets no review."`
 	Refute       bool          `json:"refute" doc:"Have a second pass try to refute each finding."`
 	Bots         bool          `json:"bots" doc:"Review pull requests that bots open."`
 }
@@ -55,7 +56,7 @@ type Tests struct {
 
 // Proofs shapes the reproduction of findings.
 type Proofs struct {
-	Mode       string `json:"mode" enum:"off,on,only" doc:"With only, inline comments wait for the proofs, and are posted only for what was reproduced."`
+	Mode       string `json:"mode" guards:"true" enum:"off,on,only" doc:"With only, inline comments wait for the proofs, and are posted only for what was reproduced."`
 	MaxPerPull int    `json:"max_per_pull" range:"0,20" doc:"The most findings of one pull request to try, besides those that a maintainer asks for."`
 }
 

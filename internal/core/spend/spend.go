@@ -94,7 +94,7 @@ func (m metered) admit(ctx context.Context, c call) error {
 		err := m.reserve(ctx, c)
 		if errors.As(err, new(*ReachedError)) {
 			m.report(err)
-			return fault.Permanent(err)
+			return fault.Permanent(fault.Describe(err.Error(), err))
 		} else if !errors.Is(err, errCrowded) {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/source"
 )
 
@@ -17,7 +16,7 @@ import (
 const MarksDir = "/tmp/assay-marks"
 
 // errNoRunner means that a file is in no project whose tests can be run one at a time.
-var errNoRunner = fault.Permanent(errors.New("the file is in no project whose tests Assay can run singly"))
+var errNoRunner = cannotRun(errors.New("the file is in no project whose tests Assay can run singly"))
 
 // Test picks one test: by its file, from the repository's root, and by its name.
 type Test struct{ Path, Name string }

@@ -23,7 +23,7 @@ type failure struct {
 // check gives the report on one project of the head.
 func (j *job) check(ctx context.Context, p *project) (report, error) {
 	if p.unsupported != "" {
-		return report{}, fault.Permanent(errors.New(p.unsupported))
+		return report{}, cannotRun(errors.New(p.unsupported))
 	}
 	dependencies, err := j.dependencies(ctx, p)
 	if errors.Is(err, errInstall) {
@@ -53,7 +53,7 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 		j.notef("The sandbox has neither submodules nor the files of Git LFS, which the tests of %s may need.", p.name())
 	}
 	if err := s.CheckServices(ctx); fault.IsPermanent(err) {
-		j.notef("While the tests ran, %s.", err)
+		j.notef("While the tests ran, %s.", fault.Public(err))
 	}
 	s.discard(ctx)
 

@@ -38,9 +38,9 @@ func (j *job) openBox(ctx context.Context, spec Spec, work time.Duration) (*box,
 	defer cancel()
 	sandbox, err := j.backend.Open(ctx, spec)
 	if err != nil {
-		return nil, err
+		return nil, fault.Describe("the sandbox is not available", err)
 	}
-	return &box{Sandbox: sandbox, limits: j.limits}, nil
+	return &box{Sandbox: describedSandbox{sandbox}, limits: j.limits}, nil
 }
 
 // discard works after cancellation too. What it cannot remove is left to the backend's reaper.
@@ -178,12 +178,12 @@ func (b *box) unpack(ctx context.Context, what, dir string, write func(context.C
 		limit, err = b.exhausted(ctx)
 	}
 	if limit += b.limitOf(err); limit != "" {
-		return fault.Permanent(fmt.Errorf("unpacking %s %s", what, limit))
+		return cannotRun(fmt.Errorf("unpacking %s %s", what, limit))
 	}
 	if err != nil {
 		return err
 	}
-	return fault.Permanent(fmt.Errorf("%s could not be unpacked; the image needs sh and tar: %s", what, complaint))
+	return cannotRun(fmt.Errorf("%s could not be unpacked; the image needs sh and tar: %s", what, complaint))
 }
 
 func (j *job) unpackSource(ctx context.Context, b *box, t *tree) error {

@@ -52,6 +52,21 @@ func secretsOf(credentials, installEnv map[string]string) secrets {
 
 var urlPattern = regexp.MustCompile(`[a-z][a-z0-9]*://[^\s,|]+`)
 
+// hostsIn lists the hosts that the install phase's variables name, longest first.
+func hostsIn(environments ...map[string]string) (hosts []string) {
+	for _, variables := range environments {
+		for _, value := range variables {
+			for _, address := range urlsIn(value) {
+				hosts = append(hosts, address.Hostname())
+			}
+		}
+	}
+	// A short name is in innocent words too, and these two are no one's secret.
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return len(host) < 4 || host == "localhost" || host == "github.com" })
+	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(hosts)
+}
+
 func urlsIn(value string) []*url.URL {
 	var urls []*url.URL
 	for _, text := range urlPattern.FindAllString(value, -1) {
@@ -137,6 +152,7 @@ func (s secrets) cleanLine(line string) string {
 // cleanVerdict is the one gate for all of a verdict's text.
 func (s secrets) cleanVerdict(v *pb.Verdict) {
 	v.Detail, v.LogTail = s.cleanLine(v.GetDetail()), s.cleanLog(v.GetLogTail())
+	v.PublicCause = s.cleanLine(v.GetPublicCause())
 	for i, note := range v.GetNotes() {
 		v.Notes[i] = s.cleanLine(note)
 	}

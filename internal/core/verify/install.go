@@ -150,17 +150,18 @@ func (j *job) installError(end ending) error {
 	recent := end.output[max(0, len(end.output)-16<<10):]
 	switch {
 	case untrustedCertificate.MatchString(recent):
-		return fault.Permanent(errors.New("a package registry's certificate is not trusted; the operator can add its CA to the sandbox's settings"))
+		return cannotRun(errors.New("a package registry's certificate is not trusted; the operator can add its CA to the sandbox's settings"))
 	case refusedCredentials.MatchString(recent):
-		return fault.Permanent(errors.New("a package registry refused access; the operator can grant this repository credentials, which forks never get"))
+		return cannotRun(errors.New("a package registry refused access; the operator can grant this repository credentials, which forks never get"))
 	case registryOutage.MatchString(recent):
-		return errors.New("a package registry is down or cannot be reached; if its address is private, the operator has to allow it")
+		const down = "a package registry is down or cannot be reached; if its address is private, the operator has to allow it"
+		return fault.Describe(down, errors.New(down))
 	case end.timedOut:
-		return fault.Permanent(fmt.Errorf("installing the dependencies %s of %s", end.limit, j.limits.InstallTimeout))
+		return cannotRun(fmt.Errorf("installing the dependencies %s of %s", end.limit, j.limits.InstallTimeout))
 	case end.limit != "":
-		return fault.Permanent(fmt.Errorf("installing the dependencies %s", end.limit))
+		return cannotRun(fmt.Errorf("installing the dependencies %s", end.limit))
 	case missingPackage.MatchString(recent):
-		return fault.Permanent(fmt.Errorf("%w, because the registry lacks a package or a version; the log names it", errInstall))
+		return cannotRun(fmt.Errorf("%w, because the registry lacks a package or a version; the log names it", errInstall))
 	}
-	return fault.Permanent(fmt.Errorf("%w; if the project needs other steps or tools, set tests.install or tests.image in %s", errInstall, settingsFile))
+	return cannotRun(fmt.Errorf("%w; if the project needs other steps or tools, set tests.install or tests.image in %s", errInstall, settingsFile))
 }

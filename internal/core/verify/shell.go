@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/assaybot/assay/internal/core/fault"
 )
 
 // The folders of a sandbox.
@@ -57,7 +55,7 @@ func exports(variables map[string]string) (string, error) {
 	var script []string
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if !variableName.MatchString(name) {
-			return "", fault.Permanent(fmt.Errorf("%q, in the install phase's environment, is not a variable's name", name))
+			return "", cannotRun(fmt.Errorf("%q, in the install phase's environment, is not a variable's name", name))
 		}
 		script = append(script, "export "+name+"="+quote(variables[name]))
 	}

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/phrase"
 )
 
@@ -75,7 +74,7 @@ func (b *box) pack(ctx context.Context, p *project, read func(io.Reader) error) 
 	case readErr != nil && (err == nil || errors.Is(err, context.Canceled) && !errors.Is(readErr, io.ErrUnexpectedEOF)):
 		return fmt.Errorf("store the dependencies: %w", readErr)
 	case err == nil && status != 0:
-		return fault.Permanent(fmt.Errorf("the installed dependencies could not be read: %s", complaint))
+		return cannotRun(fmt.Errorf("the installed dependencies could not be read: %s", complaint))
 	}
 	return err
 }
@@ -107,7 +106,7 @@ func (f *snapshotFilter) copy(stream io.Reader) error {
 			continue
 		}
 		if f.room -= 512 + int64(len(header.Name)+len(header.Linkname)) + header.Size; f.room < 0 || header.Size > 1<<50 {
-			return fault.Permanent(errors.New("they are larger than the disk limit"))
+			return cannotRun(errors.New("the dependencies are larger than the disk limit"))
 		}
 		if err := f.copyEntry(out, header, archive); err != nil {
 			return err

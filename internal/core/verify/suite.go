@@ -7,8 +7,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"github.com/assaybot/assay/internal/core/fault"
 )
 
 // maxRuns is the most that one sandbox is asked for: a bench may have to run again without its probes.
@@ -97,7 +95,7 @@ func (b *box) awaitPort(ctx context.Context, image string, port int) error {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fault.Permanent(fmt.Errorf("the service %s did not listen on port %d within %s; check tests.services in %s",
+			return cannotRun(fmt.Errorf("the service %s did not listen on port %d within %s; check tests.services in %s",
 				image, port, choreTimeout, settingsFile))
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/source"
 )
 
@@ -89,7 +88,7 @@ func (t *tree) text(name string) string {
 		t.err = fmt.Errorf("read %q: %w", name, err)
 	}
 	if t.loaded += len(content); t.loaded > maxAllManifestsBytes {
-		t.err = fault.Permanent(fmt.Errorf("the repository has over %d MB of manifests and lock files", maxAllManifestsBytes>>20))
+		t.err = cannotRun(fmt.Errorf("the repository has over %d MB of manifests and lock files", maxAllManifestsBytes>>20))
 	}
 	t.texts[name] = string(content)
 	return t.texts[name]

@@ -22,7 +22,9 @@ type report struct {
 	project *project
 	outcome pb.Outcome
 	// cause is why the tests could not run, or the limit that ended them.
-	cause           string
+	cause string
+	// details, if set, is the cause as the operator is told it.
+	details         string
 	log             string
 	passed, skipped int
 	failures        []failure
@@ -57,7 +59,8 @@ func Elaboration(verdict *pb.Verdict) string {
 }
 
 func (j *job) couldNotRun(err error) (*pb.Verdict, error) {
-	verdict := &pb.Verdict{Detail: sentence(notRun + err.Error()), LogTail: logOf(err), Notes: j.notes}
+	verdict := Failure(err)
+	verdict.LogTail, verdict.Notes = logOf(err), j.notes
 	if fault.IsPermanent(err) {
 		return verdict, nil
 	}
@@ -126,7 +129,10 @@ func (j *job) summarise(reports []report) *pb.Verdict {
 	total.outcome = worst.outcome
 	verdict := &pb.Verdict{Outcome: worst.outcome, Detail: sentence(total.counts()), LogTail: worst.log, Failures: failuresOf(reports)}
 	if worst.cause != "" {
-		verdict.Detail = worst.explanation(len(reports) > 1 || worst.project.unsupported != "")
+		naming := len(reports) > 1 || worst.project.unsupported != ""
+		verdict.PublicCause = worst.explanation(naming)
+		worst.cause = cmp.Or(worst.details, worst.cause)
+		verdict.Detail = worst.explanation(naming)
 	}
 	var ran []string
 	for i, r := range reports {

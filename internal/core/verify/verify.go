@@ -46,6 +46,12 @@ func (v *Verifier) Verify(ctx context.Context, request Request) (*pb.Verdict, er
 	if err != nil {
 		verdict, err = j.couldNotRun(err)
 	}
+	if verdict.GetOutcome() == pb.Outcome_OUTCOME_ERROR {
+		// Where no error is behind it, the detail is in Assay's own words.
+		verdict.PublicCause = cmp.Or(verdict.GetPublicCause(), verdict.GetDetail())
+	} else {
+		verdict.PublicCause = ""
+	}
 	j.secrets.cleanVerdict(verdict)
 	verdict.Duration = durationpb.New(time.Since(started))
 	return verdict, err
@@ -55,11 +61,11 @@ func (v *Verifier) newJob(request Request) *job {
 	if request.Fork {
 		request.Credentials = nil
 	}
-	return &job{
-		Verifier: v, Request: request,
-		limits:  v.options.Limits.lowered(request.Settings),
-		secrets: secretsOf(request.Credentials, v.options.InstallEnv),
+	hidden := secretsOf(request.Credentials, v.options.InstallEnv)
+	if request.Posted {
+		hidden = append(hidden, hostsIn(request.Credentials, v.options.InstallEnv)...)
 	}
+	return &job{Verifier: v, Request: request, limits: v.options.Limits.lowered(request.Settings), secrets: hidden}
 }
 
 // job is one call of Verify, or one Bench.
@@ -92,7 +98,7 @@ func (j *job) verdict(ctx context.Context) (*pb.Verdict, error) {
 		return nil, head.err
 	}
 	if len(chosen) > maxProjects {
-		return nil, fault.Permanent(fmt.Errorf("%d projects would have to run, and the limit is %d; set tests.test in %s",
+		return nil, cannotRun(fmt.Errorf("%d projects would have to run, and the limit is %d; set tests.test in %s",
 			len(chosen), maxProjects, settingsFile))
 	}
 	j.noteNotRun(others)
@@ -118,7 +124,7 @@ func (j *job) checkAll(ctx context.Context, projects []*project) ([]report, erro
 		}
 		r, err := j.check(ctx, p)
 		if fault.IsPermanent(err) {
-			r, err = report{outcome: pb.Outcome_OUTCOME_ERROR, cause: err.Error(), log: logOf(err)}, nil
+			r, err = report{outcome: pb.Outcome_OUTCOME_ERROR, cause: fault.Public(err), details: err.Error(), log: logOf(err)}, nil
 		}
 		if err != nil {
 			return nil, err

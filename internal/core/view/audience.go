@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -39,8 +40,12 @@ func WithoutCauses(r Results) Results {
 			proof.PrivateCause = ""
 		}
 	}
-	if verdict := r.Verdict.GetVerdict(); verdict.GetPublicCause() != "" {
-		verdict.Detail, verdict.LogTail, verdict.Notes = verdict.GetPublicCause(), "", nil
+	if r.Verdict != nil {
+		r.Verdict.Verdict = verify.ForPublic(r.Verdict.GetVerdict())
+	}
+	if r.Reply.GetPrivateCause() != "" {
+		r.Reply = proto.CloneOf(r.Reply)
+		r.Reply.PrivateCause = ""
 	}
 	return r
 }

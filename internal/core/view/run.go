@@ -81,7 +81,7 @@ func OfRun(r Results) Run {
 	}
 	usage := r.Reply.GetUsage()
 	if pull == nil {
-		out.Kind, out.Review = "question", replyState(r.Reply)
+		out.Kind, out.Review, out.ReviewReason = "question", replyState(r.Reply), r.Reply.GetPrivateCause()
 	} else {
 		out.Review, out.ReviewReason = r.stageState((*pb.Pull).GetReview, r.Review.GetComplete(), ReviewOutcome(r.Review.GetReview()))
 		out.Tests, out.TestsReason = r.stageState((*pb.Pull).GetTests, r.Verdict != nil, OutcomeName(r.Verdict.GetVerdict()))

@@ -161,6 +161,7 @@ func (c *call) repositoryNode(arguments object) any {
 	}
 	discussions := c.discussions(repo)
 	return object{
+		"databaseId":    repo.ID,
 		"latestRelease": repo.latestRelease,
 		"defaultBranchRef": resolver(func(object) any {
 			count, err := repo.git("", "rev-list", "--count", "refs/heads/"+repo.settings.DefaultBranch)

@@ -8,6 +8,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -15,8 +18,10 @@ import (
 type Request struct {
 	Time   time.Time
 	Method string
-	// Path is escaped, as it was sent.
-	Path   string
+	// Path is escaped. It has a repository under its present name, even if the request gave its id.
+	Path string
+	// ByID marks a request that gave the repository's id.
+	ByID   bool
 	Query  url.Values
 	Header http.Header
 	Body   []byte
@@ -95,6 +100,7 @@ func (s *Server) arrive(r *http.Request, body []byte) (*Request, *injectedFault)
 		entry.Body = body
 	}
 	defer s.write()()
+	s.nameRepository(entry)
 	fault := s.takeFault(entry)
 	entry.Injected = fault != nil
 	s.requests = append(s.requests, entry)
@@ -116,4 +122,13 @@ func copies[T any](items []*T) []T {
 		copied = append(copied, *item)
 	}
 	return copied
+}
+
+// nameRepository lets one pattern match a repository's requests, whichever way they address it.
+func (s *Server) nameRepository(entry *Request) {
+	root := repositoryByID.FindString(entry.Path)
+	id, _ := strconv.ParseInt(path.Base(root), 10, 64) // No repository has the id zero.
+	if repo := s.findRepo("", id); repo != nil {
+		entry.Path, entry.ByID = "/repos/"+repo.fullName+strings.TrimPrefix(entry.Path, root), true
+	}
 }

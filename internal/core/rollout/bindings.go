@@ -1,4 +1,4 @@
-package model
+package rollout
 
 import (
 	"fmt"
@@ -7,16 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-)
 
-// Reach says which models may see a repository's content. A greater one is stricter.
-type Reach int
-
-// The reaches.
-const (
-	AnyModel Reach = iota
-	LocalModel
-	NoModel
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/pb"
 )
 
 // A typing mistake must not pass for a pattern that happens to match nothing.
@@ -24,15 +17,15 @@ var namePattern = regexp.MustCompile(`^[\w.*?-]+/[\w.*?-]+$`)
 
 // Bindings are the operator's limits on where repositories' content goes. The zero value binds none.
 type Bindings struct {
-	ids      map[int64]Reach
-	patterns map[string]Reach
+	ids      map[int64]model.Reach
+	patterns map[string]model.Reach
 	names    sync.Map
 }
 
 // Bind adds GitHub's ids of repositories, and patterns on owner/name in which * and ? are wildcards.
-func (b *Bindings) Bind(reach Reach, entries ...string) error {
+func (b *Bindings) Bind(reach model.Reach, entries ...string) error {
 	if b.ids == nil {
-		b.ids, b.patterns = map[int64]Reach{}, map[string]Reach{}
+		b.ids, b.patterns = map[int64]model.Reach{}, map[string]model.Reach{}
 	}
 	for _, entry := range entries {
 		entry = strings.ToLower(strings.TrimSpace(entry))
@@ -48,26 +41,29 @@ func (b *Bindings) Bind(reach Reach, entries ...string) error {
 }
 
 // BindName binds one name, whatever characters it holds. Unlike Bind, it may run beside Of.
-func (b *Bindings) BindName(reach Reach, name string) { b.names.Store(strings.ToLower(name), reach) }
+func (b *Bindings) BindName(reach model.Reach, name string) {
+	b.names.Store(strings.ToLower(name), reach)
+}
 
-// Of gives the strictest binding that matches an id or a name in the form owner/name.
-func (b *Bindings) Of(id int64, name string) Reach {
-	name = strings.ToLower(name)
-	reach := b.ids[id]
-	if bound, ok := b.names.Load(name); ok {
-		reach = max(reach, bound.(Reach))
-	}
-	for pattern, bound := range b.patterns {
-		// Bind lets in no malformed pattern.
-		if matches, _ := path.Match(pattern, name); matches {
-			reach = max(reach, bound)
+// Of gives the strictest binding that matches a repository's id, or any of its names.
+func (b *Bindings) Of(repository *pb.Repository) model.Reach {
+	reach := b.ids[repository.GetId()]
+	for _, name := range namesOf(repository) {
+		if bound, ok := b.names.Load(name); ok {
+			reach = max(reach, bound.(model.Reach))
+		}
+		for pattern, bound := range b.patterns {
+			// Bind lets in no malformed pattern.
+			if matches, _ := path.Match(pattern, name); matches {
+				reach = max(reach, bound)
+			}
 		}
 	}
 	return reach
 }
 
 // StrictestByID is what to assume of a repository whose id cannot be learnt.
-func (b *Bindings) StrictestByID() (strictest Reach) {
+func (b *Bindings) StrictestByID() (strictest model.Reach) {
 	for _, reach := range b.ids {
 		strictest = max(strictest, reach)
 	}

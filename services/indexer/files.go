@@ -1,0 +1,93 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/reader"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// syncFiles brings the default branch's files, and the maintainers' notes, into the index.
+func (t *turn) syncFiles(ctx context.Context) error {
+	asked := t.record.GetWork().GetFiles()
+	if asked == 0 && !filesLost(t.record, t.indexed) {
+		return nil
+	}
+	curation, err := t.Records.Curation(ctx, t.id)
+	if err != nil {
+		return err
+	}
+	if err := t.syncNotes(ctx, curation); err != nil {
+		return err
+	}
+	files, revision, release, err := t.Source.OpenDefaultBranch(ctx, t.record)
+	if err != nil {
+		return fmt.Errorf("fetch the default branch: %w", err)
+	}
+	var progress ingest.Progress
+	if revision != "" {
+		defer release()
+		if progress, err = t.syncRevision(ctx, files, revision, curation.GetExclude()); err != nil {
+			return fmt.Errorf("index the files: %w", err)
+		}
+	} else if t.indexed.Revision != "" || t.indexed.Pending != "" {
+		return errors.New("the default branch has no commit any more")
+	}
+	if progress.More {
+		t.more = true
+		return nil
+	}
+	return t.update(ctx, func(record *pb.RepositoryRecord) {
+		// The dispatcher asks again when a hold ends.
+		if record.GetWork().GetFiles() == asked {
+			record.Work.Files = 0
+		}
+		if t.heldBecause == "" {
+			record.Index.Revision, record.Index.Files, record.Index.FilesIndexedAt = revision, int32(progress.Files), timestamppb.Now()
+		}
+	})
+}
+
+func (t *turn) syncNotes(ctx context.Context, curation *pb.Curation) error {
+	var notes []ingest.Note
+	for _, note := range curation.GetNotes() {
+		notes = append(notes, ingest.Note{ID: note.GetId(), Title: note.GetTitle(), URL: note.GetUrl(), Text: note.GetText()})
+	}
+	return t.Ingester.SyncNotes(ctx, t.id, notes)
+}
+
+// syncRevision takes the settings from the very revision that it indexes, so that a file never arrives before its rule.
+func (t *turn) syncRevision(ctx context.Context, files source.Repository, revision string, leftOut []string) (ingest.Progress, error) {
+	resolved, err := t.Settings.Resolve(ctx, settings.Request{Repository: t.record.GetRepository(), Read: files.ReadFile, Revision: revision})
+	if err != nil {
+		return ingest.Progress{}, err
+	}
+	if resolved.HeldBecause != "" {
+		t.heldBecause = resolved.HeldBecause
+		t.log.Warn("no file is indexed", zap.String("cause", t.heldBecause))
+		return ingest.Progress{}, nil
+	}
+	progress, err := t.Ingester.Sync(ctx, ingest.Request{
+		ID: t.id, Source: files, Revision: revision, Rules: reader.ForKnowledge(resolved.Privacy).Excluding(leftOut), Slice: t.Slice,
+		OnProgress: func(p ingest.Progress) {
+			// It only moves a bar in the portal.
+			_ = t.update(ctx, func(record *pb.RepositoryRecord) {
+				record.Index.Synced, record.Index.ToSync = int32(p.Current), int32(p.Files)
+			})
+		},
+	})
+	if err != nil {
+		return progress, err
+	}
+	t.log.Info("indexed files", zap.String("revision", revision), zap.Int("current", progress.Current), zap.Int("files", progress.Files),
+		zap.Int("embedded", progress.Embedded), zap.Int("deleted", progress.Deleted))
+	return progress, nil
+}
