@@ -73,7 +73,8 @@ func TestComposeObeysAGuardInEitherFileOrRefusesToStart(t *testing.T) {
 				flags = []string{"--env-file", writeFile(t, "other.env", c.envFile)}
 			}
 			holders := map[string][]string{}
-			for role, environment := range composeRoles(t, map[string]string{".env": c.dotEnv, "assay.env": c.assayEnv}, flags...) {
+			files := map[string]string{".env": c.dotEnv, "assay.env": c.assayEnv}
+			for role, environment := range composeRoles(t, files, flags...) {
 				s := stack.New(t)
 				maps.Copy(s.Env, environment)
 				result := s.Run(t.TempDir(), "doctor", "settings", "--json")

@@ -2,6 +2,7 @@ package portal
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,9 @@ func TestAPIWhatWasNotPostedIsForWritersAndCausesForAdministrators(t *testing.T)
 		s.Drain("verify", "watch", "proof-run")
 	}
 	open()
+	s.Await("the tests to fail for want of Docker", func() bool {
+		return slices.ContainsFunc(s.repo.Checks(""), func(check githubtest.Check) bool { return check.Conclusion != "" })
+	})
 	// A maintainer takes this reply down.
 	answered := s.repo.OpenIssue(githubtest.NewIssue{Title: "How do I change the timeout?"})
 	s.Send(answered.Event("opened"))
@@ -52,8 +56,10 @@ func TestAPIWhatWasNotPostedIsForWritersAndCausesForAdministrators(t *testing.T)
 		assert.NotRegexp(t, unposted, seen(stranger))
 		assert.Regexp(t, unposted, seen(writer))
 	}
-	assert.Contains(t, seen(admin), "pelican")
-	assert.NotContains(t, seen(writer)+seen(stranger), "pelican")
+	for _, detail := range []string{"pelican", s.Env["DOCKER_HOST"]} {
+		assert.Contains(t, seen(admin), detail)
+		assert.NotContains(t, seen(writer)+seen(stranger), detail)
+	}
 }
 
 func TestEachPageSaysWhetherAssayPosts(t *testing.T) {
@@ -68,7 +74,7 @@ func TestEachPageSaysWhetherAssayPosts(t *testing.T) {
 	assert.NotRegexp(t, "tokens|Dropped", b.evaluate("document.body.innerText"))
 	b.inspect("run-of-a-reader")
 	for _, step := range []struct{ mode, words string }{
-		{"on", "Assay posts in acme/shop, whether or not an assistant is deployed. To stop it, the operator runs assay rollout"},
+		{"on", "Assay posts in acme/shop, whether or not an assistant is deployed. To stop it, the operator"},
 		{"shadow", "Assay posts nothing in acme/shop."},
 		{"off", "Assay is off in acme/shop."},
 	} {

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,7 +24,8 @@ func TestAfterAPurgeTheSourceIsNotOnTheDisk(t *testing.T) {
 			pulls := map[string]*githubtest.Pull{}
 			for _, word := range []string{"pelican", "walrus"} {
 				repo := s.GitHub.CreateRepo("acme/"+word[:1], githubtest.Files{word + ".py": "feed = '" + word + "'\n"})
-				pulls[word] = repo.OpenPull(githubtest.NewPull{Title: word, Files: githubtest.Files{"a.py": "bug_1(" + word + ")\n"}})
+				change := githubtest.Files{"a.py": "bug_1(" + word + ")\n"}
+				pulls[word] = repo.OpenPull(githubtest.NewPull{Title: word, Files: change})
 				s.Send(pulls[word].Event("opened"))
 				s.Await("the review", reviewFound(pulls[word], "bug_1"))
 			}
@@ -73,4 +75,17 @@ func TestAPurgeTakesWhatOnlyACommandHasIndexed(t *testing.T) {
 	copies, err := filepath.Glob(filepath.Join(data, "git", "*.git"))
 	require.NoError(t, err)
 	assert.Empty(t, copies)
+}
+
+func TestAPurgeEmptiesTheIndexOfAStoppedServerOnAnExternalQueue(t *testing.T) {
+	x := newIndexing(t)
+	up, data := x.Start("up"), x.Env["ASSAY_DATA_DIR"]
+	x.settle(repositoryEvent(x.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.py": "feed = 'pelican'\n"}), "created"))
+	up.Kill()
+	require.NoError(t, os.MkdirAll(filepath.Join(data, "dependencies"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(data, "dependencies", "assay-1.partial"), []byte("pelican"), 0o600))
+	require.NotEmpty(t, disktest.Holding(t, filepath.Join(data, "index"), "pelican"))
+
+	x.Must("purge", "acme/shop", "--yes")
+	assert.Empty(t, disktest.Holding(t, data, "pelican"))
 }

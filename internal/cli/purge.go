@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -48,25 +49,22 @@ func newPurge() *cobra.Command {
 	return command
 }
 
-// findHeld also finds a repository that only the one-shot commands have met. One that GitHub does not know gets its id in the index.
+// findHeld also finds a repository that only the one-shot commands have met.
+// One that GitHub does not know gets its id in the index.
 func (s *state) findHeld(ctx context.Context, name string) (*pb.Repository, error) {
 	repository, err := s.findRepository(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if repository != nil || !s.hasIndex() {
+	if repository != nil {
 		return repository, nil
 	}
-	k, err := s.knowledge()
+	indexed, err := s.isIndexed(ctx, corpus.LocalID(name))
 	if err != nil {
 		return nil, err
 	}
-	_, err = k.store.Repository(ctx, corpus.LocalID(name))
-	if errors.Is(err, corpus.ErrNotIndexed) {
+	if !indexed {
 		return nil, nil
-	}
-	if err != nil {
-		return nil, err
 	}
 	owner, short, _ := strings.Cut(name, "/")
 	repository = &pb.Repository{Id: corpus.LocalID(name), Owner: owner, Name: short}
@@ -87,8 +85,29 @@ func (s *state) findHeld(ctx context.Context, name string) (*pb.Repository, erro
 	return repository, nil
 }
 
-// hasIndex is false where only a running indexer can reach the index.
-func (w *wiring) hasIndex() bool { return w.config.Qdrant.URL != "" || w.config.NATS.URL == "" }
+// sharesIndex reports whether the settings show this command's index to be the server's too.
+func (w *wiring) sharesIndex() bool { return w.config.Qdrant.URL != "" || w.config.NATS.URL == "" }
+
+// reachesIndex is also true of an index in the data folder, which may or may not be the server's.
+func (w *wiring) reachesIndex() bool {
+	_, err := os.Stat(w.indexDir())
+	return err == nil || w.sharesIndex()
+}
+
+func (w *wiring) isIndexed(ctx context.Context, id int64) (bool, error) {
+	if !w.reachesIndex() {
+		return false, nil
+	}
+	k, err := w.knowledge()
+	if err != nil {
+		return false, err
+	}
+	_, err = k.store.Repository(ctx, id)
+	if errors.Is(err, corpus.ErrNotIndexed) {
+		return false, nil
+	}
+	return err == nil, err
+}
 
 func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 	id, name := repository.GetId(), fmt.Sprint(repository.GetId())
@@ -102,6 +121,8 @@ func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 		_, err := fmt.Printf("%s is purged from the index.\n", name)
 		return err
 	}
+	// An index that has the repository under GitHub's id is the server's. Any trouble with it shows again below.
+	indexedHere, _ := s.isIndexed(ctx, id)
 	purged, err := s.purgeShared(ctx, repository, name)
 	if err == nil {
 		err = s.purgeDisk(ctx, id, corpus.LocalID(name))
@@ -109,7 +130,7 @@ func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 	if err != nil {
 		return fmt.Errorf("%w; run `assay purge %d --yes` again", err, id)
 	}
-	if !s.hasIndex() && !purged.Index {
+	if !s.sharesIndex() && !indexedHere && !purged.Index {
 		return fmt.Errorf("all but the index is purged, because no indexer answered; "+
 			"start one or set ASSAY_QDRANT_URL, and run `assay purge %d --yes`", id)
 	}
@@ -118,12 +139,15 @@ func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 }
 
 // purgeShared switches a repository off, and deletes what the queue, the records and the running processes hold of it.
-func (s *state) purgeShared(ctx context.Context, repository *pb.Repository, name string) (purged queue.Purged, err error) {
+func (s *state) purgeShared(ctx context.Context, repository *pb.Repository, name string) (queue.Purged, error) {
 	id := repository.GetId()
+	var purged queue.Purged
 	if err := s.setRules(ctx, &pb.RolloutRule{Mode: pb.Mode_MODE_OFF, Repository: name, RepositoryId: id}); err != nil {
 		return purged, err
 	}
-	// Running jobs end when they miss their records. The second round takes what they wrote meanwhile, and its result counts.
+	// Running jobs end when they miss their records.
+	// The second round takes what they wrote meanwhile, and its result counts.
+	var err error
 	for range 2 {
 		err = errors.Join(s.queue.Purge(ctx, id), s.records.Purge(ctx, repository))
 		if err == nil {
@@ -136,7 +160,7 @@ func (s *state) purgeShared(ctx context.Context, repository *pb.Repository, name
 // purgeDisk empties this machine's caches, and rewrites the files in which deleted text would stay.
 func (s *state) purgeDisk(ctx context.Context, ids ...int64) error {
 	for _, id := range ids {
-		if err := s.dropCopies(ctx, id, s.hasIndex()); err != nil {
+		if err := s.dropCopies(ctx, id, s.reachesIndex()); err != nil {
 			return err
 		}
 	}
@@ -173,6 +197,11 @@ func (w *wiring) dropCopies(ctx context.Context, id int64, fromIndex bool) error
 		return err
 	}
 	err = errors.Join(cache.Remove(ctx, id), verify.Forget(w.dependenciesDir(), strconv.FormatInt(id, 10)))
+	// Nothing says whose a half-written file of dependencies is. A job that has one open goes on with it.
+	unfinished, _ := fs.Glob(os.DirFS(w.dependenciesDir()), "*.partial")
+	for _, name := range unfinished {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(w.dependenciesDir(), name)))
+	}
 	if !fromIndex {
 		return err
 	}

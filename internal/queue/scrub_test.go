@@ -67,7 +67,10 @@ func TestAScrubDropsDeletedBytesAndKeepsRevisionsJobsAndThePause(t *testing.T) {
 	require.NoError(t, q.SetPaused(ctx, false))
 	publish(t, q, 8)
 	handled := make(chan int32, 10)
-	stop := work(t, q, handler{Handle: func(_ context.Context, job *pb.Job) error { handled <- job.GetNumber(); return nil }})
+	stop := work(t, q, handler{Handle: func(_ context.Context, job *pb.Job) error {
+		handled <- job.GetNumber()
+		return nil
+	}})
 	defer stop()
 	assert.ElementsMatch(t, []int32{7, 8}, []int32{<-handled, <-handled})
 }

@@ -42,7 +42,7 @@ func dialSocket(ctx context.Context, dir, name string) (conn net.Conn, err error
 	return conn, err
 }
 
-// serveSocket lets the folder's owner, and nobody else, connect. It gives a stop that can be called even after an error.
+// serveSocket lets the folder's owner, and nobody else, connect. Its stop can be called after an error too.
 func serveSocket(dir, name string, serve func(net.Conn)) (stop func(), err error) {
 	socket := filepath.Join(dir, name)
 	if err := errors.Join(os.Chmod(dir, 0o700), os.RemoveAll(socket)); err != nil {

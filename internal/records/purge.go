@@ -117,7 +117,8 @@ func (s *Store) purgeObjects(ctx context.Context, id int64) error {
 	return nil
 }
 
-// abandonedChunks finds what workers were writing when they were killed. Nothing says whose it is, and nothing reads it.
+// abandonedChunks finds what workers were writing when they were killed.
+// Nothing says whose it is, and nothing reads it.
 func (s *Store) abandonedChunks(ctx context.Context, listed map[string]bool) (subjects []string, err error) {
 	// Twice what a write may take, so that one in progress is left alone.
 	const longestWrite = 6 * requestTimeout

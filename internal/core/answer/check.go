@@ -25,8 +25,9 @@ const (
 )
 
 var (
-	codeSpan     = regexp.MustCompile("``.+?``|`[^`]+`")
-	codeOrLink   = regexp.MustCompile(codeSpan.String() + `|!?\[(` + linkLabel + `)\]\(\s*<?(` + linkTarget + `)>?(?:\s+"[^"]*")?\s*\)`)
+	codeSpan   = regexp.MustCompile("``.+?``|`[^`]+`")
+	codeOrLink = regexp.MustCompile(codeSpan.String() +
+		`|!?\[(` + linkLabel + `)\]\(\s*<?(` + linkTarget + `)>?(?:\s+"[^"]*")?\s*\)`)
 	codeOrNumber = regexp.MustCompile(codeSpan.String() + `|(^|[\s.\]])\[\^?([1-9]\d?)\]`)
 	knownBug     = regexp.MustCompile(`(?i)\bknown\s+(?:bug|issue|problem|regression|limitation)`)
 	denial       = regexp.MustCompile(`(?i)(?:\b(?:no|not|any|(?:whether|if) (?:this|that|it)(?: is|'s))|n't)\s+(?:an?\s+)?known\s`)

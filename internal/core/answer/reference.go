@@ -39,7 +39,8 @@ const (
 	// routePart is how web frameworks name a folder or a file: [id], [...slug], [[...all]], (group) or (..).
 	routePart = `(?:\\?\[(?:\\?\[)?(?:\.\.\.)?[\w=+-]+\\?\](?:\\?\])?|\\?\((?:[\w-]+|\.{1,3})\\?\))`
 	// routePath wants more of the path after such a part, so that "a.md[S1]" and "a.go(12)" end where they should.
-	routePath = `(?:(?:` + pathRune + `*[/\\._-])?(?:` + routePart + `[._-]?)*` + routePart + `(?:[/\\]|[._-]?\w))+` + pathRune + `*`
+	routePath = `(?:(?:` + pathRune + `*[/\\._-])?(?:` + routePart + `[._-]?)*` +
+		routePart + `(?:[/\\]|[._-]?\w))+` + pathRune + `*`
 	pathLines = `(?:(?::L?|#L)(\d+)(?:[-–]L?(\d+))?)?`
 	lineRange = `(\d+)(?:\s*(?:[-–—~]|\.\.|to|through|and)\s*L?(\d+))?`
 	lineWords = `lines?|l[ií]neas?|lignes?|zeilen?|linhas?|righe|riga`

@@ -15,10 +15,12 @@ var (
 		.c .h .cc .cpp .cxx .hh .hpp .hxx .cu .ino .asm .zig .nim .f90 .pas .ada .adb .cob .sv .vhdl
 		.rb .rake .erb .php .pl .pm .lua .r .jl .ex .exs .erl .hrl .hs .ml .mli .lisp .el .rkt .cr .gleam .tcl .sol
 		.sh .bash .zsh .fish .ps1 .psm1 .bat .awk .mk .cmake .bzl .nix .tf .bicep .proto .thrift .graphql .glsl .wgsl`)
-	codeNames = strings.Fields("dockerfile containerfile makefile gnumakefile cmakelists.txt rakefile jenkinsfile justfile")
+	codeNames = strings.Fields(`
+		dockerfile containerfile makefile gnumakefile cmakelists.txt rakefile jenkinsfile justfile`)
 )
 
-// IsCode reports whether a file's name is that of source code. One that could as well be data, such as dump.sql, is not.
+// IsCode reports whether a file's name is that of source code.
+// One that could as well be data, such as dump.sql, is not.
 func IsCode(file string) bool {
 	name := strings.ToLower(path.Base(file))
 	extension := path.Ext(name)

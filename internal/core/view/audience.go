@@ -1,17 +1,14 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 )
-
-// unknownFailure stands in for a failure whose kind was not recorded.
-const unknownFailure = "it could not finish; the repository's administrators can see why"
 
 // WithoutCauses is a run as anyone but an administrator may see it. Each failure is told by its kind alone,
 // because its details can hold addresses, paths on the host and a provider's words.
@@ -25,14 +22,12 @@ func WithoutCauses(r Results) Results {
 		}
 	}
 	r.Parts, r.Review, r.Verdict = parts, proto.CloneOf(r.Review), proto.CloneOf(r.Verdict)
-	review := r.Review.GetReview()
-	for _, agent := range review.GetAgents() {
-		if state := agent.GetState(); state != pb.AgentState_AGENT_STATE_DONE && state != pb.AgentState_AGENT_STATE_SKIPPED {
-			agent.Cause = cmp.Or(agent.GetPublicCause(), unknownFailure)
-		}
+	result := r.Review.GetReview()
+	for _, agent := range result.GetAgents() {
+		agent.Cause = review.PublicCause(agent)
 	}
-	findings := slices.Concat(review.GetFindings(), review.GetFixed())
-	for _, dropped := range review.GetDropped() {
+	findings := slices.Concat(result.GetFindings(), result.GetFixed())
+	for _, dropped := range result.GetDropped() {
 		findings = append(findings, dropped.GetFinding())
 	}
 	for _, finding := range findings {
@@ -63,10 +58,10 @@ type Published struct {
 // with no dropped finding and no cost. Such a person may not see a shadow run at all.
 func OnlyPublished(r Results, published Published) Results {
 	r = WithoutCauses(r)
-	if review := r.Review.GetReview(); review != nil {
-		review.Dropped, review.Usage = nil, nil
+	if result := r.Review.GetReview(); result != nil {
+		result.Dropped, result.Usage = nil, nil
 		if !published.Summary {
-			r.Review.Review = &pb.Review{Agents: review.GetAgents(), Findings: postedOf(review, published.Inline)}
+			r.Review.Review = &pb.Review{Agents: result.GetAgents(), Findings: postedOf(result, published.Inline)}
 		}
 	}
 	if r.Verdict != nil && !published.Verdict {
@@ -82,8 +77,8 @@ func OnlyPublished(r Results, published Published) Results {
 	return r
 }
 
-func postedOf(review *pb.Review, posted []*pb.PostedFinding) []*pb.Finding {
-	return slices.DeleteFunc(review.GetFindings(), func(finding *pb.Finding) bool {
+func postedOf(result *pb.Review, posted []*pb.PostedFinding) []*pb.Finding {
+	return slices.DeleteFunc(result.GetFindings(), func(finding *pb.Finding) bool {
 		return !slices.ContainsFunc(posted, func(p *pb.PostedFinding) bool { return p.GetId() == finding.GetId() })
 	})
 }

@@ -22,24 +22,29 @@ func TestEachAudienceSeesItsOwnShareOfARun(t *testing.T) {
 			Findings: []*pb.Finding{
 				{Id: "a", Title: "MARK-inline", Proof: &pb.Proof{PrivateCause: "MARK-proof"}}, {Id: "b", Title: "MARK-listed"},
 			},
-			Dropped: []*pb.DroppedFinding{{Finding: &pb.Finding{Title: "MARK-dropped", Proof: &pb.Proof{PrivateCause: "MARK-host"}}}},
+			Dropped: []*pb.DroppedFinding{
+				{Finding: &pb.Finding{Title: "MARK-dropped", Proof: &pb.Proof{PrivateCause: "MARK-host"}}},
+			},
 			Agents: []*pb.AgentStatus{
 				{Name: "logic", Cause: "MARK-provider", PublicCause: "MARK-kind"},
 				{Name: "style", Cause: "MARK-address", State: pb.AgentState_AGENT_STATE_WAITING},
 			},
 			Usage: usage,
 		}},
+		// The log and the notes are the repository's own, and the summary shows them too.
 		Verdict: &pb.VerdictRecord{Verdict: &pb.Verdict{
 			Detail: "MARK-socket", LogTail: "MARK-log", Notes: []string{"MARK-note"}, PublicCause: "MARK-sandbox",
 		}},
 		Reply: &pb.Reply{Body: "MARK-reply", Usage: usage},
 	}
-	inline := []*pb.PostedFinding{{Id: "a"}}
+	all := view.Published{Summary: true, Verdict: true, Reply: true}
+	inline := view.Published{Inline: []*pb.PostedFinding{{Id: "a"}}}
 	for want, shown := range map[string]view.Results{
 		"inline proof listed dropped host provider address cost socket log note reply": results,
-		"inline listed dropped kind cost sandbox reply":                                view.WithoutCauses(results),
-		"inline listed kind sandbox reply":                                             view.OnlyPublished(results, view.Published{Summary: true, Verdict: true, Reply: true}),
-		"inline kind":                                                                  view.OnlyPublished(results, view.Published{Inline: inline}),
+		"inline listed dropped kind cost sandbox log note reply":                       view.WithoutCauses(results),
+
+		"inline listed kind sandbox log note reply": view.OnlyPublished(results, all),
+		"inline kind": view.OnlyPublished(results, inline),
 	} {
 		detail := view.OfRunDetail(shown)
 		text, err := json.Marshal(detail)

@@ -26,7 +26,8 @@ export async function deployTab({ repository }) {
   ]);
   const remove = () => confirm("Delete this assistant for good?") && api("DELETE", base).then(() => location.assign("/"));
   return h("div.split.wide",
-    card("Where it works", h("p.soft", "Deploying gives Assay this assistant's persona and settings in a repository. It does not make Assay start posting there, and removing it does not make Assay stop."), places),
+    card("Where it works", h("p.soft", "Deploying applies this assistant's persona, and its choice of answers and reviews, in a repository. ",
+      "Assay posts there without an assistant too, so removing one does not stop it."), places),
     card("Who changed what", edits, repository.admin && action("", "Delete the assistant", remove)));
 }
 

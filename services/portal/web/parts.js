@@ -71,7 +71,7 @@ export function freshness(repository) {
   return element;
 }
 
-/** Says whether Assay posts in a repository, and how to change that. The rollout alone decides it, and no deployment does. */
+/** Says whether Assay posts in a repository, and how to change that. It goes by the rollout, whatever is deployed. */
 export function voice({ name, mode, paused }) {
   const command = (to) => h("code", `assay rollout ${to} ${name}`);
   const words = {
