@@ -35,7 +35,7 @@ func (r *remark) dismiss(ctx context.Context, reason string) (*pb.Reply, error) 
 	}
 	found := review.Recall(history, id)
 	// That one secret was revoked is no lesson for later reviews.
-	if reason == "" || found.GetRule() != "" {
+	if reason == "" || review.IsSecret(found) {
 		return done(""), nil
 	}
 	return r.remember(ctx, review.RuleFromDismissal(found, reason))

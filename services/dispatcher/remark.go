@@ -115,7 +115,8 @@ func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) erro
 		return awaitComment(event, err)
 	}
 	if event.GetAction() == "resolved" {
-		err = d.Records.Settle(ctx, pullOf(event), remarks.Finding, pb.Settlement_SETTLEMENT_RESOLVED, event.GetSender())
+		const how = pb.Settlement_SETTLEMENT_RESOLVED
+		err = d.Records.Settle(ctx, pullOf(event), remarks.Finding, how, event.GetSender())
 	} else {
 		err = d.Records.Unresolve(ctx, pullOf(event), remarks.Finding)
 	}

@@ -41,7 +41,8 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 			}
 		}
 		if comment, ok := own[posted.GetId()]; ok {
-			err = t.comments.EditReviewComment(ctx, comment.ID, markdown.Marker(findingMarker, posted.GetId())+"\n"+next.text)
+			body := markdown.Marker(findingMarker, posted.GetId()) + "\n" + next.text
+			err = t.comments.EditReviewComment(ctx, comment.ID, body)
 		}
 		if err := ignoreNotFound(err); err != nil {
 			return err

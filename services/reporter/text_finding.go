@@ -25,7 +25,9 @@ var severityNames = map[pb.Severity]string{
 }
 
 func inlineComment(finding *pb.Finding) github.NewReviewComment {
-	comment := github.NewReviewComment{Path: finding.GetPath(), Line: int(finding.GetLine()), OnBase: finding.GetOnBase()}
+	comment := github.NewReviewComment{
+		Path: finding.GetPath(), Line: int(finding.GetLine()), OnBase: finding.GetOnBase(),
+	}
 	if suggestion := finding.GetSuggestion(); committable(suggestion) != "" {
 		// GitHub replaces exactly the lines that the comment is on.
 		comment.StartLine, comment.Line = int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
@@ -73,7 +75,8 @@ func headline(finding *pb.Finding) string {
 	} else if finding.GetUnchecked() {
 		source += ", not double-checked"
 	}
-	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], source, modelLine(finding.GetTitle(), 300))
+	title := modelLine(finding.GetTitle(), 300)
+	return fmt.Sprintf("**%s** (%s): %s", severityNames[finding.GetSeverity()], source, title)
 }
 
 func explanation(finding *pb.Finding, maxBytes int) string {

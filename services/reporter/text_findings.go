@@ -47,7 +47,7 @@ func (t *thread) findingsText(list listing) string {
 		return ""
 	}
 	title := "**" + phrase.Count(len(list.open), "finding") + "**"
-	if list.sha != t.pull.GetHeadSha() && !slices.ContainsFunc(list.open, isSecret) {
+	if list.sha != t.pull.GetHeadSha() && !slices.ContainsFunc(list.open, review.IsSecret) {
 		title += " from the review of " + shortSHA(list.sha)
 	}
 	var items, proofs []string
@@ -61,8 +61,6 @@ func (t *thread) findingsText(list listing) string {
 	return markdown.Blocks(title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
 }
 
-func isSecret(finding *pb.Finding) bool { return finding.GetRule() != "" }
-
 // detailsOf is the paragraphs that go under a finding's item.
 func (t *thread) detailsOf(finding *pb.Finding) string {
 	const paragraph = "\n\n  "
@@ -72,7 +70,7 @@ func (t *thread) detailsOf(finding *pb.Finding) string {
 	case finding.GetLeftHead():
 		details = paragraph + leftHeadText(finding)
 	case hasComment:
-	case isSecret(finding):
+	case review.IsSecret(finding):
 		details = paragraph + line(finding.GetBody(), 700)
 	default:
 		details = paragraph + "> " + modelLine(finding.GetBody(), 700)
@@ -80,8 +78,8 @@ func (t *thread) detailsOf(finding *pb.Finding) string {
 	if t.feedback.GetSettled()[finding.GetId()] == pb.Settlement_SETTLEMENT_RESOLVED {
 		details += paragraph + "Its thread was resolved" + t.byWhom(finding) + ", which revokes nothing."
 	}
-	if isSecret(finding) {
-		details += paragraph + fmt.Sprintf("Once it is revoked, a maintainer comments `/assay dismiss %s`.", finding.GetId())
+	if review.IsSecret(finding) {
+		details += paragraph + "Once it is revoked, a maintainer comments `/assay dismiss " + finding.GetId() + "`."
 	}
 	return details
 }
@@ -116,7 +114,7 @@ func (t *thread) settlementOf(finding *pb.Finding) string {
 		return "withdrawn after a reply" + t.byWhom(finding)
 	case how == pb.Settlement_SETTLEMENT_RESOLVED:
 		return "resolved" + t.byWhom(finding)
-	case isSecret(finding):
+	case review.IsSecret(finding):
 		return "dismissed as revoked" + t.byWhom(finding)
 	}
 	return "dismissed" + t.byWhom(finding)

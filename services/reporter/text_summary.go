@@ -126,7 +126,8 @@ func (t *thread) reviewStatus(list listing) string {
 func (t *thread) scanFailure() string {
 	for _, agent := range t.review.GetReview().GetAgents() {
 		if agent.GetState() == pb.AgentState_AGENT_STATE_FAILED {
-			return "⚠️ **The secret scan could not run:** " + line(review.PublicCause(agent), 400) + ". " + t.whereToLook()
+			cause := line(review.PublicCause(agent), 400)
+			return "⚠️ **The secret scan could not run:** " + cause + ". " + t.whereToLook()
 		}
 	}
 	return ""

@@ -64,7 +64,7 @@ func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pull *pb.Pull) (
 	if err != nil {
 		return nil, err
 	}
-	hadSecrets := slices.ContainsFunc(request.History.GetFindings(), func(f *pb.Finding) bool { return f.GetRule() != "" })
+	hadSecrets := slices.ContainsFunc(request.History.GetFindings(), review.IsSecret)
 	if !hadSecrets && len(input.GetRuleFindings()) == 0 {
 		return input, nil
 	}
@@ -83,9 +83,9 @@ func (r *Reviewer) recall(ctx context.Context, pull *pb.Pull) (review.Request, e
 	rules, rulesErr := r.Records.Rules(ctx, job.GetRepositoryId())
 	ordered := pull.GetOrders().GetReviewSha() == pull.GetHeadSha()
 	request := review.Request{
-		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(), Settings: resolved, Budget: r.Budget,
-		HeldBecause: pull.GetReview().GetHeldBecause(),
-		History:     history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
+		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(),
+		Settings: resolved, Budget: r.Budget, HeldBecause: pull.GetReview().GetHeldBecause(),
+		History: history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
 		Full: ordered && pull.GetOrders().GetFull(), Redescribe: ordered && pull.GetOrders().GetRedescribe(),
 	}
 	for _, rule := range rules {

@@ -26,7 +26,8 @@ func Quote(text string) string {
 	return indent(written, "> ", "> ")
 }
 
-// withoutMarks leaves code alone. It puts a dot in a mark's place, so that no mention or command can close up around it.
+// withoutMarks leaves code alone.
+// It puts a dot in a mark's place, so that no mention or command can close up around it.
 func withoutMarks(text string) string {
 	parts := strings.Split(text, "`")
 	for i := 0; i < len(parts); i += 2 {

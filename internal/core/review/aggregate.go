@@ -93,7 +93,9 @@ func statusOf(input *pb.ReviewInput, name string, results map[string]*pb.AgentRe
 	case !slices.Contains(input.Specialists, name):
 		return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_SKIPPED, Cause: causeOff}
 	}
-	return &pb.AgentStatus{Name: name, State: pb.AgentState_AGENT_STATE_WAITING, Cause: causeSlow, PublicCause: causeSlow}
+	return &pb.AgentStatus{
+		Name: name, State: pb.AgentState_AGENT_STATE_WAITING, Cause: causeSlow, PublicCause: causeSlow,
+	}
 }
 
 func addNotes(review *pb.Review, notes ...string) {

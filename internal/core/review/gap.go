@@ -124,7 +124,8 @@ func locateRemoval(earlier *pb.EarlierFinding, home *comparison) {
 	code := squeeze(found.Evidence)
 	for _, hunk := range home.file.Hunks {
 		for _, line := range hunk.Lines {
-			if line.New == 0 && squeeze(evidenceOf(line)) == code && (nearest == nil || distance(line) < distance(nearest)) {
+			removesIt := line.New == 0 && squeeze(evidenceOf(line)) == code
+			if removesIt && (nearest == nil || distance(line) < distance(nearest)) {
 				nearest, itsHunk = line, hunk.Lines
 			}
 		}

@@ -131,7 +131,8 @@ func (r *reading) locate(path string, number int32, evidence string) (place, str
 	for _, excerpt := range r.batch.Excerpts {
 		if int(excerpt.File) == index {
 			reason = dropNotAdded
-			excerpts = append(excerpts, place{file: r.input.Files[index], excerpt: excerpt, lines: linesOf(r.input, excerpt)})
+			where := place{file: r.input.Files[index], excerpt: excerpt, lines: linesOf(r.input, excerpt)}
+			excerpts = append(excerpts, where)
 		}
 	}
 	// One number can name an added line and a removed one. The quotation decides.

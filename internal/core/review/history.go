@@ -48,9 +48,8 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 // WithSecrets gives the findings with their secrets replaced by those of a newer scan. The rest stay as they
 // are, so a review that is held, or never ends, can add to a history without disturbing it.
 func WithSecrets(findings []*pb.Finding, scanned *pb.Review) []*pb.Finding {
-	isSecret := func(found *pb.Finding) bool { return found.Rule != "" }
-	secrets := slices.DeleteFunc(slices.Clone(scanned.GetFindings()), func(f *pb.Finding) bool { return !isSecret(f) })
-	return slices.Concat(secrets, slices.DeleteFunc(slices.Clone(findings), isSecret))
+	secrets := slices.DeleteFunc(slices.Clone(scanned.GetFindings()), func(f *pb.Finding) bool { return !IsSecret(f) })
+	return slices.Concat(secrets, slices.DeleteFunc(slices.Clone(findings), IsSecret))
 }
 
 // RememberSecrets is WithSecrets within the bounds of a history.

@@ -81,7 +81,8 @@ func (l *ledger) nearby(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	switch earlier.Fate {
 	case pb.Fate_FATE_EDITED:
 		fixed := old.FixedIn != "" || l.recheck.GetFixed()[old.Id]
-		return earlier.FirstLine <= found.Line && found.Line <= earlier.LastLine && (similar || old.Agent == found.Agent && !fixed)
+		return earlier.FirstLine <= found.Line && found.Line <= earlier.LastLine &&
+			(similar || old.Agent == found.Agent && !fixed)
 	case pb.Fate_FATE_KEPT:
 		// New code beside an old problem may well have the same kind of problem.
 		return old.FixedIn == "" && max(old.Line-found.Line, found.Line-old.Line) <= sameSpot &&

@@ -69,7 +69,8 @@ func (p *preparation) scrubFile(entry *pb.ReviewFile) {
 		}
 	}
 	if cut > 0 && entry.SkipReason == "" {
-		entry.SkipReason = fmt.Sprintf("read, but for the end of %s over %d bytes", phrase.Count(cut, "line"), p.lineLimit())
+		entry.SkipReason = fmt.Sprintf("read, but for the end of %s over %d bytes",
+			phrase.Count(cut, "line"), p.lineLimit())
 	}
 }
 

@@ -131,7 +131,8 @@ func alreadyReported(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	for _, earlier := range input.Earlier {
 		found := earlier.Finding
 		inBatch := slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return input.Files[e.File].Path == found.Path })
-		if inBatch && found.FixedIn == "" && !earlier.Withheld && earlier.Fate != pb.Fate_FATE_GONE && len(list) < most {
+		stands := found.FixedIn == "" && earlier.Fate != pb.Fate_FATE_GONE
+		if inBatch && stands && !earlier.Withheld && len(list) < most {
 			list = append(list, fmt.Sprintf("%s, line %d: %s", label(found.Path), found.Line, found.Title))
 		}
 	}

@@ -68,8 +68,10 @@ func (p *preparation) addContext(ctx context.Context) error {
 func (p *preparation) addInstructions(batch *pb.ReviewBatch) {
 	for _, instruction := range p.Settings.Review.Instructions {
 		pattern := cmp.Or(instruction.Path, "**")
-		if slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return reader.Matches(pattern, p.files[e.File].Path) }) {
-			batch.Instructions = append(batch.Instructions, validUTF8(p.reader.Mask("For "+pattern+": "+strings.TrimSpace(instruction.Text))))
+		applies := func(e *pb.ReviewExcerpt) bool { return reader.Matches(pattern, p.files[e.File].Path) }
+		if slices.ContainsFunc(batch.Excerpts, applies) {
+			text := "For " + pattern + ": " + strings.TrimSpace(instruction.Text)
+			batch.Instructions = append(batch.Instructions, validUTF8(p.reader.Mask(text)))
 		}
 	}
 	for _, rule := range p.Rules {

@@ -85,7 +85,8 @@ func (s *scanner) notFoundAgain(old *pb.Finding, lastHead string) *pb.Finding {
 		markLeftHead(carried)
 	default:
 		if sameSecret(s.findings, old, false) < 0 {
-			s.note("A secret that was reported is still in the change, where `gitleaks:allow` or its path now excuses it.")
+			s.note("A secret that was reported is still in the change, " +
+				"where `gitleaks:allow` or its path now excuses it.")
 		}
 		return nil
 	}

@@ -7,11 +7,14 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
+// IsSecret reports whether the secret scan made a finding, and no model.
+func IsSecret(found *pb.Finding) bool { return found.GetRule() != "" }
+
 // IsSettled reports whether people have put a finding to rest. For a secret that takes a maintainer's
 // dismissal: the author can resolve a thread, and that revokes nothing.
 func IsSettled(feedback *pb.Feedback, found *pb.Finding) bool {
 	how, settled := feedback.GetSettled()[found.GetId()]
-	if found.GetRule() != "" {
+	if IsSecret(found) {
 		return how == pb.Settlement_SETTLEMENT_DISMISSED
 	}
 	return settled

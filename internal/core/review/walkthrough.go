@@ -58,13 +58,16 @@ func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput,
 		return err
 	}
 	known := secret.Recall(input.SecretFingerprints)
-	walkthrough := &pb.Walkthrough{Text: limitWords(withoutVerdicts(clean(known, reply.Summary, maxProseBytes)), maxWalkthroughWords)}
+	prose := func(text string, words int) string {
+		return limitWords(withoutVerdicts(clean(known, text, maxProseBytes)), words)
+	}
+	walkthrough := &pb.Walkthrough{Text: prose(reply.Summary, maxWalkthroughWords)}
 	if len(input.Issues) > 0 && isConcrete(reply.Unmet) {
-		walkthrough.Unmet = limitWords(withoutVerdicts(clean(known, reply.Unmet, maxProseBytes)), maxWalkthroughWords)
+		walkthrough.Unmet = prose(reply.Unmet, maxWalkthroughWords)
 	}
 	listed := make([]bool, len(input.Files))
 	for _, row := range reply.Changes[:min(len(reply.Changes), maxRows)] {
-		summary := limitWords(withoutVerdicts(clean(known, row.Summary, maxProseBytes)), maxRowWords)
+		summary := prose(row.Summary, maxRowWords)
 		if summary == "" {
 			continue
 		}

@@ -40,7 +40,8 @@ func isConcrete(failingPath string) bool {
 var (
 	wholeSentence = regexp.MustCompile(`(?s).*?(?:[.!?][*_]*(?:\s+|$)|\n|$)`)
 	// likeAVerdict starts as Assay's own lines do.
-	likeAVerdict = regexp.MustCompile(`(?i)^(?:\PL|:\w+:)*(?:(?:all |the )?tests (?:passed|failed|timed out|could not run|are running)|` +
+	likeAVerdict = regexp.MustCompile(`(?i)^(?:\PL|:\w+:)*` +
+		`(?:(?:all |the )?tests (?:passed|failed|timed out|could not run|are running)|` +
 		`no (?:findings|tests (?:were )?found)|(?:the )?review is running|assay on)\b`)
 )
 

@@ -23,8 +23,8 @@ var (
 )
 
 var (
-	credentialName = lazily(`(?i)pass(?:w|phrase|code|$|[^a-z])|pwd|(?:^|_)pw$|secret|token(?:$|[^a-z])|credential|salt$|` +
-		`key(?:s|[_-]?(?:data|base))?$|(?:^|[^a-z])auth$`)
+	credentialName = lazily(`(?i)pass(?:w|phrase|code|$|[^a-z])|pwd|(?:^|_)pw$|secret|token(?:$|[^a-z])|` +
+		`credential|salt$|key(?:s|[_-]?(?:data|base))?$|(?:^|[^a-z])auth$`)
 	// These say something about a credential, and do not hold one.
 	harmlessName = lazily(`(?i)(?:^|[_.-])(?:file|path|dir|name|id|arn|ur[il]|host|port|user(?:name)?|type|length|` +
 		`ttl|expiry|seconds|minutes|days|enabled|required|version|header|endpoint)$|public|publishable|` +

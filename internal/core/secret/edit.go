@@ -56,8 +56,8 @@ func (s Side) Index(number int) int {
 func (k *Known) RedactEdit(file diff.File, before, after string) Edit {
 	edit := Edit{
 		File:   file,
-		Before: k.redactSide(cmp.Or(file.OldPath, file.Path), before, file.Hunks, func(l diff.Line) int { return l.Old }),
-		After:  k.redactSide(file.Path, after, file.Hunks, func(l diff.Line) int { return l.New }),
+		Before: k.redactSide(cmp.Or(file.OldPath, file.Path), before, file.Hunks, oldNumber),
+		After:  k.redactSide(file.Path, after, file.Hunks, newNumber),
 	}
 	edit.File.Hunks = make([]diff.Hunk, len(file.Hunks))
 	for h, hunk := range file.Hunks {
@@ -74,6 +74,9 @@ func (k *Known) RedactEdit(file diff.File, before, after string) Edit {
 	edit.Added = additions(file, edit.After)
 	return edit
 }
+
+func oldNumber(line diff.Line) int { return line.Old }
+func newNumber(line diff.Line) int { return line.New }
 
 func (k *Known) redactSide(path, content string, hunks []diff.Hunk, number func(diff.Line) int) Side {
 	side := Side{Whole: content != ""}
