@@ -18,7 +18,7 @@ func TestAModelThatIsNotThereIsNeverNoFindings(t *testing.T) {
 	drain()
 	summary := summaryOf(t, pull)
 	assert.Contains(t, summary, "The review could not run")
-	assert.Contains(t, summary, "no such model")
+	assert.NotContains(t, summary, "no such model", "the provider's words are for the operator")
 	assert.NotRegexp(t, "(?i)no findings", summary)
 }
 

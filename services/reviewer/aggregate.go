@@ -20,9 +20,6 @@ import (
 // aggregate is the fan-in. It runs after every part and on every sweep, and
 // never waits: the run that finds enough parts stores the review.
 func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
-	if isHeld(pull) {
-		return nil // It has no parts, and starts no proofs.
-	}
 	// Read before the parts, so that an older view of them loses the swap.
 	stored := r.Records.Review(job)
 	previous, read, err := stored.Load(ctx)

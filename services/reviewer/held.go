@@ -13,6 +13,14 @@ import (
 
 func isHeld(pull *pb.Pull) bool { return pull.GetReview().GetHeldBecause() != "" }
 
+// aggregateUnlessHeld leaves a held review alone: it has no parts, and starts no proofs.
+func (r *Reviewer) aggregateUnlessHeld(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
+	if isHeld(pull) {
+		return nil
+	}
+	return r.aggregate(ctx, job, pull)
+}
+
 // scanOnly is all of a held review: the secret scan, with no part, no proof and no model.
 func (r *Reviewer) scanOnly(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	stored := r.Records.Review(job)

@@ -52,7 +52,7 @@ func (r *Reviewer) Workers() []queue.Worker {
 			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.whileCurrent(r.prepare), GiveUp: r.failWhole,
 		}),
 		queue.Aggregate.Worker(queue.Handler[*pb.Job]{
-			Slots: r.Slots, TimeLimit: 2 * time.Minute, Handle: r.whileCurrent(r.aggregate), GiveUp: r.failWhole,
+			Slots: r.Slots, TimeLimit: 2 * time.Minute, Handle: r.whileCurrent(r.aggregateUnlessHeld), GiveUp: r.failWhole,
 		}),
 	}
 	for _, name := range review.Parts {
