@@ -213,7 +213,7 @@ func leaks(t *testing.T, program func() string) (found []string) {
 	}
 	assert.Contains(t, s.reached[toProof], "WHAT WENT WRONG")
 	assert.Contains(t, s.reached[toGitHub], "provider refused")
-	assert.Contains(t, s.Must("runs", "show", "acme/shop#3"), s.refusal, "the operator is told the details")
+	assert.Contains(t, s.Must("runs", "show", "acme/shop#3", "--json"), s.refusal, "the operator is told the details")
 	return found
 }
 

@@ -25,7 +25,7 @@ func TestTheGateIsAskedAgainWhenAQueuedJobStarts(t *testing.T) {
 		pull := repo.OpenPull(githubtest.NewPull{Files: addsAverage})
 		issue := repo.OpenIssue(githubtest.NewIssue{Title: "total crashes in shop.py"})
 		s.Send(pull.Event("opened"))
-		s.Send(issue.Event("opened"))
+		s.Send(repo.OpenIssue(timeoutQuestion).Event("opened"))
 		s.Send(issue.CommentEvent("created", issue.Comment("maintainer", "/assay reproduce")))
 		pulls, issues = append(pulls, pull), append(issues, issue)
 	}

@@ -73,6 +73,7 @@ func (v *Verifier) OpenBench(ctx context.Context, request Request, revision, fil
 	if err != nil {
 		return nil, err
 	}
+	j.secrets.learn(t)
 	projects, err := j.projects(t)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,13 @@ const (
 )
 
 // secrets are the exact values that the install phase was given, longest first.
-type secrets []string
+type secrets struct {
+	values []string
+	// hosts are the operator's registries and proxies. They are masked in logs, and may stay in the cache.
+	hosts []string
+	// known has what the repository's own files of secrets hold, since a test can print those.
+	known secret.Known
+}
 
 // Variables that go with credentials and are not secret themselves. Their values may be in any dependency.
 var publicVariable = regexp.MustCompile(`(?i)(USER|USERNAME|_ID)$|^GO(PRIVATE|NOPROXY|NOSUMDB)$|^GIT_CONFIG_COUNT$`)
@@ -34,8 +40,8 @@ var (
 	gitSource = regexp.MustCompile(`^GIT_CONFIG_VALUE_\d+=(https?://|(ssh://)?git@)[\w.:/-]+$`)
 )
 
-func secretsOf(credentials, installEnv map[string]string) secrets {
-	var all secrets
+func secretsOf(credentials, installEnv map[string]string) *secrets {
+	var all []string
 	for name, value := range credentials {
 		if !publicVariable.MatchString(name) && !bareHost.MatchString(value) && !gitSource.MatchString(name+"="+value) {
 			all = append(append(all, value, strings.TrimPrefix(value, "Bearer ")), passwordsIn(value)...)
@@ -47,7 +53,19 @@ func secretsOf(credentials, installEnv map[string]string) secrets {
 	// Masking anything shorter would only garble the log.
 	all = slices.DeleteFunc(all, func(value string) bool { return len(value) < 4 })
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(all)
+	return &secrets{values: slices.Compact(all)}
+}
+
+// learn remembers the values in a revision's files of secrets.
+func (s *secrets) learn(t *tree) {
+	for _, name := range t.paths {
+		if !secret.IsFile(name) {
+			continue
+		}
+		if text, ok := t.scan(name); ok {
+			s.known.Redact(name, text)
+		}
+	}
 }
 
 var urlPattern = regexp.MustCompile(`[a-z][a-z0-9]*://[^\s,|]+`)
@@ -109,15 +127,15 @@ func plain(text string) string {
 	return strings.Join(rows, "\n")
 }
 
-func (s secrets) replace(text string) string {
-	for _, value := range s {
+func (s *secrets) replace(text string) string {
+	for _, value := range slices.Concat(s.values, s.hosts) {
 		text = strings.ReplaceAll(text, value, secret.Placeholder)
 	}
-	return text
+	return s.known.Scrub(text)
 }
 
 // clean masks before it shortens a line, since half a secret matches nothing.
-func (s secrets) clean(text string) []string {
+func (s *secrets) clean(text string) []string {
 	rows := strings.Split(strings.TrimRight(secret.Mask(s.replace(plain(text))), "\n"), "\n")
 	for i, row := range rows {
 		if runes := []rune(row); len(runes) > maxLineRunes {
@@ -127,7 +145,7 @@ func (s secrets) clean(text string) []string {
 	return rows
 }
 
-func (s secrets) cleanLog(log string) string {
+func (s *secrets) cleanLog(log string) string {
 	log = s.replace(log)
 	if start := len(log) - maskedBytes; start > 0 {
 		log = log[start:]
@@ -139,18 +157,18 @@ func (s secrets) cleanLog(log string) string {
 	return strings.Join(rows[max(0, len(rows)-logLines):], "\n")
 }
 
-func (s secrets) cleanMessage(message string) string {
+func (s *secrets) cleanMessage(message string) string {
 	rows := s.clean(strings.TrimSpace(message[:min(len(message), maskedBytes/8)]))
 	text := []rune(strings.Join(rows[:min(len(rows), messageLines)], "\n"))
 	return string(text[:min(len(text), 2*maxLineRunes)])
 }
 
-func (s secrets) cleanLine(line string) string {
+func (s *secrets) cleanLine(line string) string {
 	return strings.ReplaceAll(s.cleanMessage(line), "\n", " ")
 }
 
 // cleanVerdict is the one gate for all of a verdict's text.
-func (s secrets) cleanVerdict(v *pb.Verdict) {
+func (s *secrets) cleanVerdict(v *pb.Verdict) {
 	v.Detail, v.LogTail = s.cleanLine(v.GetDetail()), s.cleanLog(v.GetLogTail())
 	v.PublicCause = s.cleanLine(v.GetPublicCause())
 	for i, note := range v.GetNotes() {

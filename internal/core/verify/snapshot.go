@@ -30,7 +30,7 @@ func (j *job) snapshot(ctx context.Context, b *box, p *project, key string) (*os
 		_ = os.Remove(file.Name()) // So a killed worker leaves nothing either.
 	}
 	filter := &snapshotFilter{project: p, file: file, room: 2 * int64(j.limits.DiskMB) << 20, withheld: map[string]bool{}}
-	for _, value := range j.secrets {
+	for _, value := range j.secrets.values {
 		if len(value) >= minScannedSecret {
 			filter.secrets = append(filter.secrets, []byte(value))
 		}

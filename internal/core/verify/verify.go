@@ -63,7 +63,7 @@ func (v *Verifier) newJob(request Request) *job {
 	}
 	hidden := secretsOf(request.Credentials, v.options.InstallEnv)
 	if request.Posted {
-		hidden = append(hidden, hostsIn(request.Credentials, v.options.InstallEnv)...)
+		hidden.hosts = hostsIn(request.Credentials, v.options.InstallEnv)
 	}
 	return &job{Verifier: v, Request: request, limits: v.options.Limits.lowered(request.Settings), secrets: hidden}
 }
@@ -73,7 +73,7 @@ type job struct {
 	*Verifier
 	Request
 	limits  Limits
-	secrets secrets
+	secrets *secrets
 	notes   []string
 }
 
@@ -82,6 +82,7 @@ func (j *job) verdict(ctx context.Context) (*pb.Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.secrets.learn(head)
 	var changes []diff.File
 	if j.Change.Base != "" {
 		if changes, err = j.Change.Repository.Diff(ctx, j.Change.Base, j.Change.Head); err != nil {

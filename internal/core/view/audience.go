@@ -40,7 +40,7 @@ func WithoutCauses(r Results) Results {
 	}
 	if r.Reply.GetPrivateCause() != "" {
 		r.Reply = proto.CloneOf(r.Reply)
-		r.Reply.PrivateCause = ""
+		r.Reply.PrivateCause = "the operator can look up why"
 	}
 	return r
 }

@@ -103,6 +103,8 @@ func replyState(reply *pb.Reply) string {
 	switch {
 	case reply == nil:
 		return "running"
+	case reply.GetPrivateCause() != "":
+		return "failed"
 	case reply.GetBody() == "":
 		return "silent"
 	}
