@@ -12,9 +12,7 @@ import (
 
 // ReviewJSON writes the result of "assay review --json". A nil verdict is written as null.
 func ReviewJSON(w io.Writer, review *pb.Review, verdict *pb.Verdict) error {
-	result := view.OfReview(review, verdict)
-	result.Notes = append(result.Notes, review.GetPrivateNotes()...)
-	return WriteJSON(w, result)
+	return WriteJSON(w, view.OfReview(review, verdict))
 }
 
 // VerdictJSON writes the result of "assay verify --json". A nil verdict has the outcome "error".

@@ -57,8 +57,6 @@ func (p proofPlan) wanted(finding *pb.Finding) *pb.ProofRecord {
 	_, settled := p.feedback.GetSettled()[finding.GetId()]
 	switch {
 	case p.chosen.Mode == "off" || settled:
-	case finding.GetOnBase() && asked == 0:
-		// The head has no line for a test to reach.
 	case asked > earlier.GetRequest() && finding.GetFixedIn() == "":
 		return &pb.ProofRecord{Finding: finding, Proof: &pb.Proof{Request: asked}}
 	case earlier.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED:

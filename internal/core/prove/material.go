@@ -135,6 +135,9 @@ func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (s
 	}
 	if f := claim.Finding; f != nil {
 		said := fmt.Sprintf("On line %d of %s: %s\n%s\n%s\n", f.GetLine(), f.GetPath(), f.GetTitle(), f.GetBody(), f.GetFailingPath())
+		if f.GetRemovedLine() > 0 {
+			said += "The change removed this there: " + f.GetEvidence() + "\n"
+		}
 		if s := f.GetSuggestion(); s != nil {
 			said += fmt.Sprintf("Suggested in place of lines %d-%d:\n%s", s.GetStartLine(), s.GetEndLine(), s.GetText())
 		}

@@ -31,7 +31,8 @@ const (
 // Serious reports whether a finding is worth a proof that nobody asked for.
 func Serious(finding *pb.Finding) bool {
 	return finding.GetSeverity() >= pb.Severity_SEVERITY_MAJOR && (finding.GetAgent() == "logic" || finding.GetAgent() == "security") &&
-		finding.GetRule() == "" && !finding.GetClaimsBuildFailure() && !finding.GetPathQuoted() && finding.GetFixedIn() == ""
+		finding.GetRule() == "" && !finding.GetClaimsBuildFailure() && !finding.GetPathQuoted() && finding.GetFixedIn() == "" &&
+		!finding.GetOnBase()
 }
 
 // CanRun reports whether a verdict shows that the project works in the sandbox.

@@ -23,6 +23,9 @@ func WithoutCauses(r Results) Results {
 	}
 	r.Parts, r.Review, r.Verdict = parts, proto.CloneOf(r.Review), proto.CloneOf(r.Verdict)
 	result := r.Review.GetReview()
+	if result != nil {
+		result.PrivateNotes = nil
+	}
 	for _, agent := range result.GetAgents() {
 		agent.Cause = review.PublicCause(agent)
 	}

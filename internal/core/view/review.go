@@ -109,7 +109,7 @@ func OfReview(review *pb.Review, verdict *pb.Verdict) *Review {
 			return skippedShape{f.GetPath(), f.GetReason()}
 		}),
 		Usage: usageShape{usage.GetModel(), usage.GetCalls(), usage.GetInputTokens(), usage.GetCachedTokens(), usage.GetOutputTokens()},
-		Notes: append([]string{}, review.GetNotes()...),
+		Notes: append(append([]string{}, review.GetNotes()...), review.GetPrivateNotes()...),
 	}
 	for _, agent := range review.GetAgents() {
 		out.Agents[agent.GetName()] = StateName(agent)
