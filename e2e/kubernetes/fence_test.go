@@ -74,7 +74,8 @@ func TestGuardOpensOnlyPort53OfANameServer(t *testing.T) {
 	_, err := s.pods.Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: "names"},
 		Spec: corev1.PodSpec{TerminationGracePeriodSeconds: new(int64(1)), Containers: []corev1.Container{{
-			Name: "names", Image: sandboxtest.Image(t, "python"), Command: []string{"python", "-c", sandboxtest.NameServer},
+			Name: "names", Image: sandboxtest.Image(t, "python"),
+			Command: []string{"python", "-c", sandboxtest.NameServer},
 		}}},
 	}, plainly)
 	require.NoError(t, err)

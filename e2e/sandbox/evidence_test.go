@@ -22,11 +22,12 @@ func TestEveryRunnerNeedsEvidence(t *testing.T) {
 		none   = "every test was skipped"
 	)
 	skipsInNode := edit{[]string{"it(", "it.skip("}, couldNot, none}
+	exitsInGo := []string{`"testing"`, `("testing"; "syscall")`, "T) {}", "T) { syscall.Exit(0) }"}
 	exitsInNode := []string{"describe('calc'", "process.exit(0); \ndescribe('calc'"}
 	for name, edits := range map[string][]edit{
 		"go": {
 			{[]string{"testing.T) {", `testing.T) { t.Skip("` + reason + `");`}, couldNot, reason},
-			{[]string{`"testing"`, `("testing"; "syscall")`, "T) {}", "T) { syscall.Exit(0) }"}, failed, "1 new failure"},
+			{exitsInGo, failed, "1 new failure"},
 			{[]string{"package sum", "//go:build slow\n\npackage sum"}, couldNot, "the merge base has tests"},
 		},
 		"rust": {

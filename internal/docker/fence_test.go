@@ -37,10 +37,12 @@ func startNameServer(t *testing.T, engine *sandboxtest.Engine) string {
 	}, nil, nil, nil, "")
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		assert.NoError(t, engine.Client.ContainerRemove(context.Background(), server.ID, container.RemoveOptions{Force: true}))
+		err := engine.Client.ContainerRemove(context.Background(), server.ID, container.RemoveOptions{Force: true})
+		assert.NoError(t, err)
 	})
 	require.NoError(t, engine.Client.ContainerStart(t.Context(), server.ID, container.StartOptions{}))
-	log, err := engine.Client.ContainerLogs(t.Context(), server.ID, container.LogsOptions{ShowStdout: true, Follow: true})
+	following := container.LogsOptions{ShowStdout: true, Follow: true}
+	log, err := engine.Client.ContainerLogs(t.Context(), server.ID, following)
 	require.NoError(t, err)
 	defer log.Close()
 	line, err := bufio.NewReader(log).ReadString('\n')

@@ -142,7 +142,10 @@ func (s *Sandbox) verify(ctx context.Context, pull *pb.Pull) (*pb.Verdict, error
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := json.Marshal([]any{verify.Rules, s.Profile, change.Base, change.Head, request.Settings, pull.GetFork(), pull.GetTests().GetReruns()})
+	inputs, err := json.Marshal([]any{
+		verify.Rules, s.Profile, change.Base, change.Head, request.Settings, pull.GetFork(),
+		pull.GetTests().GetReruns(),
+	})
 	if err != nil {
 		return nil, err
 	}

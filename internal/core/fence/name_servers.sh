@@ -27,7 +27,8 @@ add_port_rules() {
 open_name_servers() {
 	opened=
 	servers=$(awk -v gateway="$1" \
-		'$1 == "nameserver" && $2 !~ /:|^127\./ && $2 != gateway && $2 != "169.254.169.254" { print $2 }' /etc/resolv.conf)
+		'$1 == "nameserver" && $2 !~ /:|^127\./ && $2 != gateway && $2 != "169.254.169.254" { print $2 }' \
+		/etc/resolv.conf)
 	for server in $servers; do
 		if reachable "$server"; then continue; fi
 		[ -n "$opened" ] || add_port_rules

@@ -24,7 +24,7 @@ func affected(projects []*project, changes []diff.File) (chosen, others []*proje
 	// A file that only the root's project holds may as well be shared by all.
 	unsure := len(touched) == 0 || slices.ContainsFunc(touched, func(file string) bool { return !covers(nested, file) })
 	runs := map[*project]bool{}
-	changed := slices.DeleteFunc(slices.Clone(touched), func(file string) bool { return named(file, inertFiles...) })
+	changed := slices.DeleteFunc(slices.Clone(touched), isInert)
 	for _, p := range own {
 		altered := slices.ContainsFunc(builtFrom(p, own), touches)
 		runs[p] = altered || unsure && !p.optional

@@ -43,7 +43,8 @@ func TestAProjectRunsWhenItMayUseTheChange(t *testing.T) {
 		assert.Equal(t, want, chosenFor(t, "lib/a.go", files), "%.60q", entry)
 	}
 
-	chain := layout("lib/go.mod", "lib/a.go", "mid/go.mod", "mid/a.go=\"../lib/x\"", "top/go.mod", "top/a.go=\"../mid/x\"")
+	chain := layout("lib/go.mod", "lib/a.go",
+		"mid/go.mod", "mid/a.go=\"../lib/x\"", "top/go.mod", "top/a.go=\"../mid/x\"")
 	assert.Equal(t, "lib (go), mid (go), top (go)", chosenFor(t, "lib/a.go", chain))
 }
 
@@ -67,6 +68,10 @@ func TestASampleWithTestsRunsWhenItIsChanged(t *testing.T) {
 	assert.Equal(t, "python, examples/a (python)", chosenFor(t, "calc.py", user), "the sample uses the change")
 	assert.Equal(t, "python", chosenFor(t, "other.py", user))
 	assert.Equal(t, "python", chosenFor(t, "README.md", user))
+
+	part := layout("pyproject.toml", "calc.py", "docs/requirements.txt", "docs/test_a.py=import calc\ndef test_a(): pass")
+	assert.Equal(t, "python, docs (python)", chosenFor(t, "docs/a.py", part))
+	assert.Equal(t, "python", chosenFor(t, "calc.py", part))
 
 	for changed, files := range map[string]contents{
 		"docs/a":            layout("docs/package.json={\"scripts\": {\"build\": \"site\"}}", "docs/a.js"),
@@ -113,8 +118,9 @@ func TestAPlaceholderIsNoTestScript(t *testing.T) {
 func TestWhatAReportHides(t *testing.T) {
 	const fine = `<testcase name="a"/>`
 	for report, want := range map[string][]string{
-		`<testsuite name="s">` + fine + `<error message="set-up"/></testsuite>`:             {"a passed", "s failed whole"},
-		`<testsuite errors="1">` + fine + `</testsuite>`:                                    {"a passed", "test suite failed whole"},
+		`<testsuite name="s">` + fine + `<error/></testsuite>`: {"a passed", "s failed whole"},
+		`<testsuite errors="1">` + fine + `</testsuite>`:       {"a passed", "test suite failed whole"},
+
 		`<testsuite errors="1"><testcase name="a"><flakyError/></testcase></testsuite>`:     {"a passed"},
 		`<testsuite><testcase name="a" status="notrun"/></testsuite>`:                       {"a skipped"},
 		`<testsuite><testcase name="&#27;[1ma&#x1B;[0m&#0;&#xFFFF;&#55357;"/></testsuite>`:  {"a passed"},
@@ -130,9 +136,9 @@ func TestWhatAReportHides(t *testing.T) {
 	cases, _ := parseGoTest(`{"Action":"skip","Package":"m","Test":"TestA/b"}
 {"Action":"pass","Package":"m","Test":"TestA"}
 {"Action":"output","Package":"m","Test":"TestExits","Output":"=== RUN   TestExits\n"}
-{"Action":"pass","Package":"m"}
+{"Action":"pass","Package":"m","Test":"TestExits"}
 `)
-	assert.Equal(t, []string{"m.TestA/b skipped", "m.TestA skipped", "m failed whole"}, outline(cases))
+	assert.Equal(t, []string{"m.TestA/b skipped", "m.TestA skipped", "m.TestExits failed whole"}, outline(cases))
 }
 
 func TestWhichFailuresAreTheSame(t *testing.T) {

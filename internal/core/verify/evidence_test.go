@@ -59,7 +59,8 @@ func TestGreenNeedsEvidence(t *testing.T) {
 		},
 		"one project of two loses its tests": {
 			before: files{
-				"a/setup.cfg": "", "a/a.py": "", "a/test_a.py": passingTest, "b/setup.cfg": "", "b/test_b.py": passingTest,
+				"a/setup.cfg": "", "a/a.py": "", "a/test_a.py": passingTest,
+				"b/setup.cfg": "", "b/test_b.py": passingTest,
 			},
 			after: with(readme, files{"a/test_a.py": "\n"}), want: couldNot, says: "the merge base has tests",
 		},

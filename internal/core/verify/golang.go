@@ -144,6 +144,10 @@ func (r *goResults) endTest(e goEvent) {
 	delete(r.running[e.Package], e.Test)
 	top, _, _ := strings.Cut(e.Test, "/")
 	c := testCase{name: e.Package + "." + e.Test, selector: regexp.QuoteMeta(top), group: e.Package}
+	// When a process exits with zero, Go passes the test that was running, and never starts the later ones.
+	if e.Action == "pass" && strings.HasPrefix(output, "=== RUN") && !strings.Contains(output, "--- PASS") {
+		c.status, c.whole, c.message = failed, true, "The test program ended early."
+	}
 	if ran, has := r.subtests[c.name]; has && !ran && e.Action == "pass" {
 		e.Action = "skip" // Go passes a test whose subtests were all skipped.
 	}
@@ -168,13 +172,11 @@ func (r *goResults) endTest(e goEvent) {
 }
 
 func (r *goResults) endPackage(e goEvent) {
-	own := builderFor(r.running[e.Package], "").String()
+	builderFor(r.running[e.Package], "")
 	brokeOff := len(r.running[e.Package]) > 1 // A test began and never ended.
 	output := r.unfinished(e.Package)
 	r.log.WriteString(output)
-	// A process that exits with zero in the middle of a test passes, without having said so itself.
-	exited := brokeOff && !strings.Contains("\n"+own, "\nPASS\n")
-	if exited || e.Action == "fail" && (brokeOff || !r.failing[e.Package]) {
+	if e.Action == "fail" && (brokeOff || !r.failing[e.Package]) {
 		output = builderFor(r.built, e.FailedBuild).String() + output
 		r.cases = append(r.cases, testCase{name: e.Package, group: e.Package, status: failed, whole: true, message: output, trace: output})
 	}

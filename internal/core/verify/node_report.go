@@ -38,8 +38,8 @@ module.exports = function (runner, options) {
 func withNodeReport(command, scripts string, needsDashes bool) string {
 	if usesNodeRunner(scripts) {
 		options := "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=" + nodeReport
-		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null; then export NODE_OPTIONS=`+quote(options),
-			"else echo "+quote(noNodeReporter)+"; fi", command)
+		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null`,
+			"then export NODE_OPTIONS="+quote(options), "else echo "+quote(noNodeReporter)+"; fi", command)
 	}
 	runner := soleRunner(scripts)
 	if runner == "" {
@@ -71,7 +71,8 @@ func soleRunner(scripts string) string {
 	return runners[0]
 }
 
-// directRunner matches a script that ends by starting a runner itself. One such as `npm run jest` drops Assay's options.
+// directRunner matches a script that ends by starting a runner itself.
+// One such as `npm run jest` drops Assay's options.
 var directRunner = regexp.MustCompile(
 	`(^|&&|;)\s*((\w+=\S*|-\S+|npx|cross-env|env|nyc|c8|node|yarn|pnpm|exec)\s+)*` +
 		`(\S*/)?(jest|vitest|mocha)(\.js)?(\s[^&|;]*)?$`)

@@ -49,7 +49,8 @@ func planPython(t *tree, dir string) *project {
 		needs.declared = append(needs.declared, "pytest-django")
 	}
 	// pytest refuses to start with an option that no plug-in knows.
-	if slices.ContainsFunc(pytestSettings, func(name string) bool { return coverageOption.MatchString(t.read(dir, name)) }) {
+	asksForCoverage := func(name string) bool { return coverageOption.MatchString(t.read(dir, name)) }
+	if slices.ContainsFunc(pytestSettings, asksForCoverage) {
 		needs.declared = append(needs.declared, "pytest-cov")
 	}
 	p := &project{
@@ -167,7 +168,8 @@ func loosePython(t *tree, detected []*project) []*project {
 	pythons := slices.DeleteFunc(own, func(p *project) bool { return p.ecosystem.name != "python" })
 	loose := func(file string) bool {
 		sample := isIncidental(path.Dir(file), "go")
-		return !sample && !covers(pythons, file) && (t.isRunByPytest(file) || named(file, "tests.py") || alone && named(file, "*.py"))
+		return !sample && !covers(pythons, file) &&
+			(t.isRunByPytest(file) || named(file, "tests.py") || alone && named(file, "*.py"))
 	}
 	if !slices.ContainsFunc(t.paths, loose) {
 		return nil

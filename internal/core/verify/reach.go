@@ -31,6 +31,8 @@ var (
 	}
 )
 
+func isInert(file string) bool { return named(file, inertFiles...) }
+
 // outlook is what a project's files show of what it may use outside its folder.
 type outlook struct {
 	// anything means that the files climb out of the folder, or could not all be read.
@@ -43,7 +45,7 @@ type outlook struct {
 // but it has to name the way there, or to climb.
 func lookOut(p *project) outlook {
 	t := p.tree
-	files := slices.DeleteFunc(slices.Clone(t.under(p.dir)), func(file string) bool { return named(file, inertFiles...) })
+	files := slices.DeleteFunc(slices.Clone(t.under(p.dir)), isInert)
 	if len(files) > maxReachFiles {
 		return outlook{anything: true}
 	}

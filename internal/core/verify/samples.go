@@ -36,10 +36,16 @@ func withTestedSamples(t *tree, found []*project) []*project {
 		if !sample.incidental || !hasOwnTests(sample, found) {
 			continue
 		}
-		if p := sample.plan(t, sample.dir); p != nil {
-			p.ecosystem, p.tree, p.dir, p.optional = sample.ecosystem, t, sample.dir, true
-			found[i] = p
+		p := sample.plan(t, sample.dir)
+		if p == nil {
+			continue
 		}
+		p.ecosystem, p.tree, p.dir, p.optional = sample.ecosystem, t, sample.dir, true
+		if isPartOfPython(sample, found) {
+			// It may not work without the project around it, so it runs only when it is changed.
+			p.outlook = &outlook{}
+		}
+		found[i] = p
 	}
 	// Python's tests need no manifest.
 	for _, file := range t.paths {
@@ -70,13 +76,19 @@ func hasOwnTests(sample *project, all []*project) bool {
 		manifest, _ := readPackageJSON(t, dir)
 		return runsSomething(manifest.Scripts["test"])
 	case "python":
-		// A list of requirements alone makes it a part of the project around it.
-		_, err := projectOf(all, path.Join(dir, "any.py"))
-		if err == nil && !t.has(dir, "pyproject.toml") && !t.has(dir, "setup.py") {
+		// Requirements in a folder of tests are those of the project around it.
+		if isPartOfPython(sample, all) && !isIncidental(dir, "go") {
 			return false
 		}
 	}
 	return sample.definesTests()
+}
+
+// isPartOfPython reports whether a sample lies in a Python project, and is no package of its own.
+func isPartOfPython(sample *project, all []*project) bool {
+	t, dir := sample.tree, sample.dir
+	_, err := projectOf(all, path.Join(dir, "any.py"))
+	return sample.ecosystem.name == "python" && err == nil && !t.has(dir, "pyproject.toml") && !t.has(dir, "setup.py")
 }
 
 // sampleDir gives the outermost folder of samples that holds a Python file, if there is one.

@@ -62,7 +62,8 @@ func (u *unlucky) Open(ctx context.Context, spec verify.Spec) (verify.Sandbox, e
 		return box, err
 	}
 	u.spent = true
-	_, err = box.Exec(ctx, verify.Command{Args: []string{"touch", "/tmp/unlucky"}, Stdout: io.Discard, Stderr: io.Discard})
+	touch := verify.Command{Args: []string{"touch", "/tmp/unlucky"}, Stdout: io.Discard, Stderr: io.Discard}
+	_, err = box.Exec(ctx, touch)
 	return box, err
 }
 
@@ -106,7 +107,7 @@ func TestAFailureThatHidesOthersIsNeverExcused(t *testing.T) {
 }
 
 func TestAFlakyFailureThatHidARealOneIsNotExcused(t *testing.T) {
-	rig := shellRig(t, `if [ -f /tmp/unlucky ]; then cp first.xml /work/reports; else cp second.xml /work/reports; fi; exit 1`)
+	rig := shellRig(t, `run=second; [ ! -f /tmp/unlucky ] || run=first; cp $run.xml /work/reports; exit 1`)
 	rig.Backend = &unlucky{Backend: rig.Engine}
 	rig.Request.Settings.Excuse = []string{"flaky"}
 	verdict := rig.Expect(t, failed, files{
