@@ -114,3 +114,9 @@ func TestChartGivesEveryRoleTheGuards(t *testing.T) {
 		}, role.Name)
 	}
 }
+
+func TestChartRefusesTwoValuesOfAGuard(t *testing.T) {
+	_, err := stack.TryTool("", stack.Helm(t), "template", "assay", "charts/assay", "--kube-version", "1.34.0",
+		"--set", "roles.reviewer.settings.ASSAY_BIND_NONE=acme/a", "--set", "roles.responder.settings.ASSAY_BIND_NONE=acme/b")
+	assert.ErrorContains(t, err, "ASSAY_BIND_NONE has two values")
+}

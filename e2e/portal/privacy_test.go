@@ -193,8 +193,10 @@ func leaks(t *testing.T, program func() string) (found []string) {
 		issue := s.repo.OpenIssue(githubtest.NewIssue{Title: "What is the timeout of the total?", Body: "@" + githubtest.AppLogin})
 		s.Send(pull.Event("opened"))
 		s.Send(issue.Event("opened"))
-		s.Send(pull.CommentEvent("created", pull.Comment("admin", "@"+githubtest.AppLogin+" what is the timeout?")))
 		s.record(toStranger, stranger.must("POST", "/assistants/{id}/chat", question()))
+		s.Drain()
+		// By now the thread has the summary, which lists the withheld files.
+		s.Send(pull.CommentEvent("created", pull.Comment("admin", "@"+githubtest.AppLogin+" what is the timeout?")))
 		s.Drain()
 	}
 	s.browse(stranger)

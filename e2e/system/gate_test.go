@@ -73,6 +73,8 @@ func TestARenameLiftsNoDenialAndNoBinding(t *testing.T) {
 	assert.NotZero(t, embedder.count("prices"))
 
 	assert.Equal(t, 2, x.Run(t.TempDir(), "review", "acme/new-keys#1", "--no-verify").Status)
+	assert.Equal(t, 2, x.Run(t.TempDir(), "review", "acme/new-legacy-seen#1", "--no-verify").Status)
+	x.Must("review", "acme/new-secret-seen#1", "--no-verify")
 	clone := gittest.New(t)
 	clone.Commit(moon)
 	clone.Git("remote", "add", "origin", "https://github.example/acme/new-payroll")

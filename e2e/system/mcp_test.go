@@ -58,4 +58,10 @@ func TestAnEditorListsAndCallsEveryTool(t *testing.T) {
 		assert.False(t, failed, text)
 		assert.Contains(t, text, calls[tool.Name].want)
 	}
+
+	repo.Write(map[string]string{settingsFile: "privacy: {never_send: [docs/]}"})
+	text, failed = call("search", fields{"query": "timeout total"})
+	assert.False(t, failed, text)
+	assert.Contains(t, text, "shop.py")
+	assert.NotContains(t, text, "docs/timeout.md", "the index is older than the rule")
 }

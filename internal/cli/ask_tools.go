@@ -118,9 +118,9 @@ func (w *wiring) openAsked(ctx context.Context, indexed corpus.Repository) (aske
 	a.ID = indexed.ID
 	checkout, isHere := w.indexedCheckout(ctx, indexed)
 	if isHere {
-		request.Read, request.Revision = checkout.files.ReadFile, checkout.commit
+		request.Read, request.Revision = checkout.Files().ReadFile, checkout.commit
 		a.Open = func(context.Context) (source.Repository, string, func(), error) {
-			return checkout.files, checkout.commit, func() {}, nil
+			return checkout.Files(), checkout.commit, func() {}, nil
 		}
 	}
 	var err error
@@ -128,7 +128,7 @@ func (w *wiring) openAsked(ctx context.Context, indexed corpus.Repository) (aske
 		return a, err
 	}
 	if isHere {
-		if a.settings, err = withOwnPrivacy(ctx, a.settings, checkout.files.ReadFile, checkout.workingTree); err != nil {
+		if a.settings, err = withCheckoutPrivacy(ctx, a.settings, checkout.Local, ""); err != nil {
 			return a, err
 		}
 	}
@@ -145,23 +145,20 @@ func (w *wiring) leftOutByPortal(ctx context.Context, id int64) ([]string, error
 	if id <= 0 {
 		return nil, nil
 	}
-	s, err := w.openState(ctx, false)
-	if errors.Is(err, errNoState) {
-		return nil, nil
+	store, err := w.serverRecords(ctx)
+	if store == nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("read the paths that the portal leaves out: %w", err)
-	}
-	curation, err := s.records.Curation(ctx, id)
+	curation, err := store.Curation(ctx, id)
 	return curation.GetExclude(), err
 }
 
 // checkout is the folder that a command runs in.
 type checkout struct {
-	files source.Repository
+	*git.Local
 	// commit is what was indexed, if the checkout has that, and else the working tree.
-	commit, workingTree string
-	untracked           []string
+	commit    string
+	untracked []string
 }
 
 // indexedCheckout reports false if the command runs outside the repository.
@@ -171,11 +168,11 @@ func (w *wiring) indexedCheckout(ctx context.Context, indexed corpus.Repository)
 		return checkout{}, false
 	}
 	w.onClose(func() { _ = local.Close() })
-	files, tree, err := local.Resolve(ctx, "")
+	_, tree, err := local.Resolve(ctx, "")
 	if err != nil {
 		return checkout{}, false
 	}
-	found := checkout{files: files, commit: tree, workingTree: tree, untracked: local.Withheld(tree)}
+	found := checkout{Local: local, commit: tree, untracked: local.Withheld(tree)}
 	if indexed.Revision == "" {
 		return checkout{}, false
 	}

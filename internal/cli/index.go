@@ -125,15 +125,18 @@ func (w *wiring) openIndexedCheckout(ctx context.Context, job *indexJob, dir, re
 	if owner, name, ok := local.Origin(ctx); ok {
 		repository = &pb.Repository{Owner: owner, Name: name}
 	}
-	return w.setIndexRules(ctx, job, repository, local.Withheld(job.request.Revision))
-}
-
-// setIndexRules obeys the settings of the revision that is indexed.
-func (w *wiring) setIndexRules(ctx context.Context, job *indexJob, repository *pb.Repository, untracked []string) error {
 	resolved, err := w.commandSettings(ctx, settings.Request{Repository: repository, Read: job.request.Source.ReadFile, Revision: job.request.Revision})
 	if err != nil {
 		return err
 	}
+	if resolved, err = withCheckoutPrivacy(ctx, resolved, local, ""); err != nil {
+		return err
+	}
+	return job.obey(resolved, local.Withheld(job.request.Revision))
+}
+
+// obey gives the job the rules that follow from the settings.
+func (job *indexJob) obey(resolved settings.Resolved, untracked []string) error {
 	if resolved.HeldBecause != "" {
 		return usagef("%s", resolved.HeldBecause)
 	}
@@ -169,22 +172,14 @@ func (w *wiring) fetchIndexed(ctx context.Context, job *indexJob, ref string) er
 	}
 	w.onClose(release)
 	job.request.Source, job.request.Revision = source, revision
-	if err := w.setIndexRules(ctx, job, repository, nil); err != nil {
-		return err
-	}
-	if ref == "" {
-		return nil
-	}
-	// An old tag must not lift what the default branch withholds.
-	now, err := w.commandSettings(ctx, settings.Request{Repository: repository})
+	// With a Branch, the resolver adds what the default branch withholds.
+	resolved, err := w.commandSettings(ctx, settings.Request{
+		Repository: repository, Branch: ref, DefaultBranch: info.DefaultBranch, Read: source.ReadFile, Revision: revision,
+	})
 	if err != nil {
 		return err
 	}
-	if now.HeldBecause != "" {
-		return usagef("%s", now.HeldBecause)
-	}
-	job.request.Rules = job.request.Rules.Excluding(now.Privacy.NeverSend)
-	return nil
+	return job.obey(resolved, nil)
 }
 
 // lockIndexed makes two commands on one repository take turns, or the index could end up as neither asked.

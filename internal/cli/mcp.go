@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
@@ -113,11 +114,20 @@ func (w *wiring) mcpSearch(ctx context.Context, in mcpSearch) (out view.Hits, er
 		return out, err
 	}
 	query, err := searchFlags{repo: in.Repo, kind: in.Kind, limit: cmp.Or(in.Limit, 10)}.queryOf(in.Query)
-	var hits []retrieve.Hit
-	if err == nil {
-		hits, err = w.search(ctx, in.Repo, query)
+	if err != nil {
+		return out, err
 	}
-	return view.OfHits(hits), err
+	hits, indexed, err := w.search(ctx, in.Repo, query)
+	if len(hits) == 0 {
+		return view.OfHits(nil), err
+	}
+	// The hits go to the editor's model, and the index may be older than the rules.
+	repository, err := w.openAsked(ctx, indexed)
+	if err != nil {
+		return out, err
+	}
+	withheld := func(hit retrieve.Hit) bool { return hit.Path != "" && repository.Rules.Withholds(hit.Path) != "" }
+	return view.OfHits(slices.DeleteFunc(hits, withheld)), nil
 }
 
 func (w *wiring) mcpAsk(ctx context.Context, in mcpAsk) (out view.Answer, err error) {

@@ -57,7 +57,7 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 		return err
 	}
 	defer w.close()
-	hits, err := w.search(ctx, flags.repo, query)
+	hits, _, err := w.search(ctx, flags.repo, query)
 	if err != nil {
 		return err
 	}
@@ -67,10 +67,10 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 	return newPrinter().Hits(hits)
 }
 
-func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) ([]retrieve.Hit, error) {
+func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) ([]retrieve.Hit, corpus.Repository, error) {
 	k, err := w.knowledge()
 	if err != nil {
-		return nil, err
+		return nil, corpus.Repository{}, err
 	}
 	var hits []retrieve.Hit
 	repository, err := w.lookupIndexed(ctx, k, name)
@@ -79,14 +79,14 @@ func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) 
 		hits, err = k.retriever.Search(ctx, query)
 	}
 	if errors.Is(err, corpus.ErrNotIndexed) {
-		return nil, usagef("%s is %w; run: assay index [DIR] --repo %[1]s", name, err)
+		return nil, repository, usagef("%s is %w; run: assay index [DIR] --repo %[1]s", name, err)
 	} else if err != nil {
-		return nil, err
+		return nil, corpus.Repository{}, err
 	}
 	if repository.Pending != "" {
 		fmt.Fprintf(os.Stderr, "assay: the indexing of %s is not finished, so hits may be missing or out of date\n", name)
 	}
-	return hits, nil
+	return hits, repository, nil
 }
 
 // query takes the text from the arguments, or for - from standard input.

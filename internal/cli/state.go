@@ -132,6 +132,22 @@ func (w *wiring) openState(ctx context.Context, create bool) (*state, error) {
 	return s, s.open(ctx, false, true)
 }
 
+// serverRecords opens an installation's records once. It gives nil if the settings lead to no installation.
+func (w *wiring) serverRecords(ctx context.Context) (*records.Store, error) {
+	if w.installation != nil {
+		return w.installation.records, nil
+	}
+	s, err := w.openState(ctx, false)
+	if errors.Is(err, errNoState) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.installation = s
+	return s.records, nil
+}
+
 // open creates what is missing. Only the dispatcher is the owner, whose settings replace existing ones.
 func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 	if conn := s.js.Conn(); !conn.IsConnected() {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -85,7 +86,7 @@ func (w *wiring) openCheckout(ctx context.Context, dir string, flags targetFlags
 	if t.settings, err = w.commandSettings(ctx, request); err != nil {
 		return target{}, err
 	}
-	t.settings, err = withOwnPrivacy(ctx, t.settings, read, change.Head)
+	t.settings, err = withCheckoutPrivacy(ctx, t.settings, local, change.Head)
 	return t, err
 }
 
@@ -104,6 +105,7 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 		return target{}, err
 	}
 	repository := &pb.Repository{Id: pull.Repo.ID, Owner: pull.Repo.Owner, Name: pull.Repo.Name}
+	repository.OtherNames = []string{strings.ToLower(repo.Owner + "/" + repo.Name)}
 	change, release, err := remote.OpenPull(ctx, &pb.Pull{
 		Repository: repository,
 		Number:     int32(number), CloneUrl: pull.Repo.CloneURL, BaseRef: pull.BaseRef, BaseSha: pull.BaseSHA, HeadSha: pull.HeadSHA,

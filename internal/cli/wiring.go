@@ -31,6 +31,8 @@ type wiring struct {
 	ledger  spend.Ledger
 	metrics *telemetry.Metrics
 	closers []func()
+	// installation is set once a one-shot command has opened the server's records.
+	installation *state
 
 	bindings func() (*rollout.Bindings, error)
 	// commandGate is the gate of the one-shot commands.

@@ -80,6 +80,11 @@ func (w *wiring) admit(ctx context.Context, repository *pb.Repository) error {
 	}
 	name := records.FullName(repository)
 	known, reach := w.identify(ctx, gate, repository)
+	formerNames, err := w.namesKnownToServer(ctx, known)
+	if err != nil {
+		return fmt.Errorf("nothing is sent, because it is not known whether %s is denied or bound: %w", name, err)
+	}
+	known.OtherNames = append(known.OtherNames, formerNames...)
 	denied, err := gate.Excludes(ctx, known)
 	if err != nil {
 		return fmt.Errorf("nothing is sent, because it is not known whether %s is denied or bound: %w", name, err)
@@ -91,11 +96,35 @@ func (w *wiring) admit(ctx context.Context, repository *pb.Repository) error {
 	return nil
 }
 
+func (w *wiring) hasLimits() bool {
+	return len(w.config.Rollout.Deny)+len(w.config.Bind.Local)+len(w.config.Bind.None) > 0
+}
+
+// namesKnownToServer gives the names that an installation has seen a repository under, if the command can reach one.
+func (w *wiring) namesKnownToServer(ctx context.Context, repository *pb.Repository) ([]string, error) {
+	if !w.hasLimits() || withoutOrigin.MatchString(records.FullName(repository)) {
+		return nil, nil
+	}
+	store, err := w.serverRecords(ctx)
+	if store == nil {
+		return nil, err
+	}
+	id := repository.GetId()
+	if id == 0 {
+		record, err := store.LastRepositoryNamed(ctx, records.FullName(repository))
+		if record == nil {
+			return nil, err
+		}
+		id = record.GetRepository().GetId()
+	}
+	return store.AddNames(ctx, id)
+}
+
 // identify asks GitHub for the id of a repository that is known by name alone, if a limit may depend on
 // that. When GitHub gives none, the repository is taken to be one of those that are bound by id.
 func (w *wiring) identify(ctx context.Context, gate *rollout.Gate, repository *pb.Repository) (*pb.Repository, model.Reach) {
 	name, byID := records.FullName(repository), gate.Bindings.StrictestByID()
-	matters := byID > gate.Bindings.Of(repository) || w.hasCredentials() && len(gate.LimitedNames(nil)) > 0
+	matters := byID > gate.Bindings.Of(repository) || w.hasCredentials() && w.hasLimits()
 	if repository.GetId() > 0 || withoutOrigin.MatchString(name) || !matters {
 		return proto.CloneOf(repository), model.AnyModel
 	}

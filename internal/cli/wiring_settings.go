@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/records"
@@ -80,10 +83,34 @@ func withoutWaiting(read settings.ReadFunc) settings.ReadFunc {
 	}
 }
 
-// withOwnPrivacy adds the privacy.never_send of a checkout's head. Whoever runs the command wrote it, and means it.
-func withOwnPrivacy(ctx context.Context, resolved settings.Resolved, read settings.ReadFunc, head string) (settings.Resolved, error) {
-	layer, _, err := settings.Load(ctx, read, head)
-	return resolved.WithPrivacyOf(layer), err
+// withCheckoutPrivacy adds the privacy.never_send of a checkout's working tree, of its default branch and of a revision.
+// Whoever runs the command means all of them, and an old branch must not lift one.
+func withCheckoutPrivacy(ctx context.Context, resolved settings.Resolved, local *git.Local, revision string) (settings.Resolved, error) {
+	onDisk := func(_ context.Context, _, path string, _ int64) ([]byte, error) {
+		return os.ReadFile(filepath.Join(local.Root(), path))
+	}
+	layer, _, err := settings.Load(ctx, onDisk, "")
+	if err != nil {
+		return resolved, err
+	}
+	resolved = resolved.WithPrivacyOf(layer)
+
+	// A checkout need not have a default branch.
+	defaultBranch, err := local.DefaultBranch(ctx)
+	if err != nil && !errors.Is(err, git.ErrUsage) {
+		return resolved, err
+	}
+	for _, revision := range []string{revision, defaultBranch} {
+		if revision == "" {
+			continue
+		}
+		layer, _, err := settings.Load(ctx, local.Files().ReadFile, revision)
+		if err != nil {
+			return resolved, err
+		}
+		resolved = resolved.WithPrivacyOf(layer)
+	}
+	return resolved, nil
 }
 
 // serverResolver keeps its copies, and its holds, in the records.

@@ -127,6 +127,9 @@ func (l *Local) Close() error {
 	return os.RemoveAll(l.repo.git.dir)
 }
 
+// Files reads the repository's revisions.
+func (l *Local) Files() source.Repository { return l.repo }
+
 // Resolve gives the commit that ref names. An empty ref is a snapshot of the
 // working tree, or HEAD in a bare repository.
 func (l *Local) Resolve(ctx context.Context, ref string) (source.Repository, string, error) {
@@ -189,7 +192,7 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 	change := source.Change{Repository: l.repo}
 	var err error
 	if base == "" {
-		change.Target, err = l.defaultBranch(ctx)
+		change.Target, err = l.DefaultBranch(ctx)
 	} else {
 		change.Target, err = l.namedCommit(ctx, base)
 	}
@@ -227,8 +230,8 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 	return change, nil
 }
 
-// defaultBranch falls back on HEAD, and is "" in a repository with no commits.
-func (l *Local) defaultBranch(ctx context.Context) (string, error) {
+// DefaultBranch falls back on HEAD, and is "" in a repository with no commits.
+func (l *Local) DefaultBranch(ctx context.Context) (string, error) {
 	for _, ref := range []string{
 		"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
 		"refs/heads/main", "refs/heads/master", "HEAD",

@@ -30,19 +30,19 @@ func (s *Store) recentSettings(key settings.Key) Result[*pb.SettingsFile] {
 	return Result[*pb.SettingsFile]{s, key.Repository, "settings." + nameKey(key.Source)}
 }
 
-// LastGoodSettings is the last version of a settings file that had no mistakes. It is nil if there was none.
-func (s *Store) LastGoodSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
+// SavedSettings is a version of a settings file that is kept for good, such as the last without mistakes. It is nil if there is none.
+func (s *Store) SavedSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
 	file := &pb.SettingsFile{}
-	read, err := s.repositories.get(ctx, lastGoodKey(key), file)
+	read, err := s.repositories.get(ctx, savedKey(key), file)
 	if read == 0 {
 		return nil, err
 	}
 	return file, nil
 }
 
-// SaveLastGoodSettings writes only what differs from the stored file.
-func (s *Store) SaveLastGoodSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
-	return update(ctx, s.repositories, lastGoodKey(key), func(stored *pb.SettingsFile) error {
+// SaveSettings writes only what differs from the stored file.
+func (s *Store) SaveSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
+	return update(ctx, s.repositories, savedKey(key), func(stored *pb.SettingsFile) error {
 		same := stored.GetName() == file.GetName() && slices.Equal(stored.GetContent(), file.GetContent())
 		if !same || stored.GetReadAt() == nil {
 			stored.Name, stored.Content, stored.ReadAt = file.GetName(), file.GetContent(), file.GetReadAt()
@@ -98,7 +98,7 @@ func (s *Store) removeHolds(ctx context.Context, matches func(*pb.Hold) bool) er
 	})
 }
 
-func lastGoodKey(key settings.Key) string {
+func savedKey(key settings.Key) string {
 	return fmt.Sprintf("%d.settings.%s", key.Repository, nameKey(key.Source))
 }
 

@@ -89,7 +89,12 @@ func awaitComment(event *pb.Event, err error) error {
 }
 
 func (r *remark) ask(ctx context.Context, mentioned bool) error {
-	resolved, err := r.resolve(ctx, settings.Request{Repository: r.target.GetRepository()})
+	repository := r.target.GetRepository()
+	pull, err := r.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).PullRequest(ctx, int(r.target.GetNumber()))
+	if err != nil {
+		return awaitComment(r.event, err)
+	}
+	resolved, err := r.resolve(ctx, settings.Request{Repository: repository, Branch: pull.BaseRef, DefaultBranch: pull.Repo.DefaultBranch})
 	if err != nil {
 		return err
 	}

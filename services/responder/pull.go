@@ -121,13 +121,30 @@ func (t *talk) request(ctx context.Context, resolved settings.Repository, change
 		return request, nil, err
 	}
 	home := &request.Tools.Repositories[0]
-	home.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
-		// From the diff, the reader learns where the change has moved withheld files.
-		files := reader.New(change.Repository, home.Rules)
-		_, err := files.Diff(ctx, change.Base, change.Head)
-		return files, change.Head, func() {}, err
+	files, err := reader.Open(ctx, change, home.Rules)
+	if err != nil {
+		return request, nil, err
 	}
-	return request, drawnOn, nil
+	home.Open = func(context.Context) (source.Repository, string, func(), error) {
+		return files, change.Head, func() {}, nil
+	}
+	return request, drawnOn, screenOwnTurns(ctx, files, change, &request)
+}
+
+// screenOwnTurns masks what Assay itself has posted of withheld files. The summary lists them, and a test can print them.
+func screenOwnTurns(ctx context.Context, files *reader.Reader, change source.Change, request *answer.Request) error {
+	var own []*answer.Turn
+	var texts []string
+	for i, turn := range request.Thread {
+		if turn.Role == answer.Assistant {
+			own, texts = append(own, &request.Thread[i]), append(texts, turn.Text)
+		}
+	}
+	screened, err := files.Screen(ctx, change, request.Context, texts...)
+	for i, text := range screened {
+		own[i].Text = text
+	}
+	return err
 }
 
 func (t *talk) turns(ctx context.Context) (turns []answer.Turn, err error) {

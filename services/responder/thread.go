@@ -83,6 +83,8 @@ func (t *thread) turns(ctx context.Context, client *github.RepoClient) ([]answer
 		switch {
 		case post.Own:
 			_, turn.Text, _ = strings.Cut(post.Body, "\n")
+			// A proof folds its output away, and that may quote a withheld file.
+			turn.Text, _, _ = strings.Cut(turn.Text, "<details>")
 			turn.Role = answer.Assistant
 		case maintainers[post.Author]:
 			turn.Role = answer.Maintainer

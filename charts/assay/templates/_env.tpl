@@ -22,7 +22,14 @@
 {{- end }}
 {{- /* Every role applies the lists, the bindings and the budgets, so what one role is given counts for all. */}}
 {{- range $other := $v.roles }}{{ range $key, $value := merge dict ($other.settings | default dict) $v.defaults.settings }}
-  {{- if regexMatch "^ASSAY_(ROLLOUT_|BIND_|BUDGET_|LOCKED_)" $key }}{{ $_ := set $plain $key $value }}{{ end }}
+  {{- if regexMatch "^ASSAY_(ROLLOUT_|BIND_|BUDGET_|LOCKED_)" $key }}
+    {{- range $given := list $plain $v.settings }}
+      {{- if and (hasKey $given $key) (ne (toString (get $given $key)) (toString $value)) }}
+        {{- fail (printf "%s has two values; give it once, under settings, since it counts for every role" $key) }}
+      {{- end }}
+    {{- end }}
+    {{- $_ := set $plain $key $value }}
+  {{- end }}
 {{- end }}{{ end }}
 {{- $plain = mergeOverwrite $plain $v.settings $role.settings }}
 

@@ -41,7 +41,9 @@ type material struct {
 }
 
 func gather(ctx context.Context, claim Claim) (m material, err error) {
-	m.files = reader.New(claim.Change.Repository, claim.Rules)
+	if m.files, err = reader.Open(ctx, claim.Change, claim.Rules); err != nil {
+		return m, err
+	}
 	files, err := m.files.Files(ctx, claim.Change.Head)
 	if err != nil {
 		return m, err
@@ -148,11 +150,11 @@ func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (s
 		return text + "Write the test.", nil
 	}
 	text += model.Wall("YOUR LAST TEST", earlier.GetTestPath()+"\n"+earlier.GetTestCode())
-	output, err := m.files.Screen(ctx, claim.Change.Head, earlier.GetOutput(), text)
+	output, err := m.files.Screen(ctx, claim.Change, text, earlier.GetOutput())
 	if err != nil {
 		return "", err
 	}
-	return text + model.Wall("WHAT WENT WRONG", earlier.GetReason()+"\n"+output) + "Repair the test, and give all of it again.", nil
+	return text + model.Wall("WHAT WENT WRONG", earlier.GetReason()+"\n"+output[0]) + "Repair the test, and give all of it again.", nil
 }
 
 // numbered shows a file's first lines, and then those nearest to the given one, as far as they fit.

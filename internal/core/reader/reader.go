@@ -34,6 +34,18 @@ func New(repository source.Repository, rules Rules) *Reader {
 	return &Reader{repository: repository, rules: rules, moved: map[string]Reason{}}
 }
 
+// Open reads a change's repository under the rules. A withheld file that the change has moved stays withheld.
+func Open(ctx context.Context, change source.Change, rules Rules) (*Reader, error) {
+	r := New(change.Repository, rules)
+	if change.Base == "" {
+		return r, nil
+	}
+	if _, err := r.Diff(ctx, change.Base, change.Head); err != nil {
+		return nil, fmt.Errorf("compare the revisions: %w", err)
+	}
+	return r, nil
+}
+
 // Withholds says why a file must not be sent. After Diff, that covers a withheld file under its new name.
 func (r *Reader) Withholds(path string) Reason {
 	if reason := r.rules.Withholds(path); reason != "" {

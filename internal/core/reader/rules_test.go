@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -29,10 +30,18 @@ func TestWhichFilesAreWithheld(t *testing.T) {
 
 func TestWhatAProgramPrintsOfAWithheldFileIsMasked(t *testing.T) {
 	repo := gittest.New(t)
-	commit := repo.Commit(map[string]string{"shop.py": "def total(): pass\n", "customers/ledger.csv": "name,total\nWilhelmina,40412\n"})
-	files := New(repo.Change(commit, commit).Repository, ForKnowledge(settings.Privacy{NeverSend: []string{"customers/"}}))
-
-	screened, err := files.Screen(t.Context(), commit, "customers/ledger.csv: KeyError: Wilhelmina has total 40412", "def total(): pass")
+	base := repo.Commit(map[string]string{
+		"shop.py": "def total(): pass\n", "customers/ledger.csv": "name,total\nWilhelmina,40412\n", "customers/gone.txt": "Ottoline\n",
+	})
+	repo.Git("mv", "customers/ledger.csv", "moved.csv")
+	repo.Git("rm", "customers/gone.txt")
+	change := repo.Change(base, repo.Commit(nil))
+	files, err := Open(t.Context(), change, ForKnowledge(settings.Privacy{NeverSend: []string{"customers/"}}))
 	require.NoError(t, err)
-	assert.Equal(t, "[REDACTED]/[REDACTED].csv: KeyError: [REDACTED] has total [REDACTED]", screened)
+
+	_, err = files.ReadFile(t.Context(), change.Head, "moved.csv", 100)
+	require.ErrorIs(t, err, fs.ErrNotExist)
+	screened, err := files.Screen(t.Context(), change, "def total(): pass", "customers/ledger.csv: KeyError: Wilhelmina has total 40412", "Ottoline")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"[REDACTED]/[REDACTED].csv: KeyError: [REDACTED] has total [REDACTED]", "[REDACTED]"}, screened)
 }

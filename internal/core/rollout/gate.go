@@ -80,7 +80,7 @@ func (g *Gate) followNames(ctx context.Context, chosen *pb.Rollout, repository *
 	if _, looked := g.looked.Load(repository.GetId()); looked || g.Find == nil {
 		return nil
 	}
-	for _, name := range g.LimitedNames(chosen) {
+	for _, name := range g.limitedNames(chosen) {
 		if _, found := g.found.Load(name); found || name == nameOf(repository) {
 			continue
 		}
@@ -100,8 +100,8 @@ func (g *Gate) followNames(ctx context.Context, chosen *pb.Rollout, repository *
 	return nil
 }
 
-// LimitedNames lists the whole names, with no wildcard, that are denied, bound, or switched off by name alone.
-func (g *Gate) LimitedNames(chosen *pb.Rollout) []string {
+// limitedNames lists the whole names, with no wildcard, that are denied, bound, or switched off by name alone.
+func (g *Gate) limitedNames(chosen *pb.Rollout) []string {
 	names := slices.Concat(g.Policy.deny, slices.Collect(maps.Keys(g.Bindings.patterns)))
 	for _, rule := range chosen.GetRules() {
 		if rule.GetRepositoryId() == 0 && rule.GetMode() != pb.Mode_MODE_ON {

@@ -3,6 +3,7 @@ package settings
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -32,8 +33,8 @@ type Key struct {
 type Store interface {
 	RecentSettings(ctx context.Context, key Key) (*pb.SettingsFile, error)
 	SaveRecentSettings(ctx context.Context, key Key, file *pb.SettingsFile) error
-	LastGoodSettings(ctx context.Context, key Key) (*pb.SettingsFile, error)
-	SaveLastGoodSettings(ctx context.Context, key Key, file *pb.SettingsFile) error
+	SavedSettings(ctx context.Context, key Key) (*pb.SettingsFile, error)
+	SaveSettings(ctx context.Context, key Key, file *pb.SettingsFile) error
 	AssistantLayer(ctx context.Context, repositoryID int64) (Layer, error)
 	AddHold(ctx context.Context, hold *pb.Hold) error
 }
@@ -153,6 +154,9 @@ type place struct {
 	good []Key
 }
 
+// brokenKey is where the latest version is kept for as long as it has mistakes.
+func (p place) brokenKey() Key { return Key{p.good[0].Repository, "broken " + p.good[0].Source} }
+
 func (r *Resolver) organisationFile(ctx context.Context, repository *pb.Repository) (version, error) {
 	if r.Files == nil || repository.GetOwner() == "" {
 		return version{}, nil
@@ -200,8 +204,7 @@ func (r *Resolver) load(ctx context.Context, from place) (version, error) {
 	}
 	layer, _, err := Load(ctx, from.read, from.revision)
 	if fault.IsPermanent(err) {
-		lastGood, storeErr := r.lastGood(ctx, from)
-		return version{unreadable: err, lastGood: lastGood}, storeErr
+		return r.refused(ctx, from, err)
 	}
 	if err != nil {
 		return version{}, err
@@ -210,10 +213,23 @@ func (r *Resolver) load(ctx context.Context, from place) (version, error) {
 	if err != nil {
 		return version{}, err
 	}
-	if len(file.problems) > 0 {
-		return file, nil
+	return file, r.keep(ctx, from, file)
+}
+
+// refused goes by the version that was read last. If that one was broken, a refusal must not bring back the one before it.
+func (r *Resolver) refused(ctx context.Context, from place, cause error) (version, error) {
+	if r.Store == nil {
+		return version{unreadable: cause}, nil
 	}
-	return file, r.keep(ctx, from, layer)
+	broken, err := r.Store.SavedSettings(ctx, from.brokenKey())
+	if err != nil {
+		return version{}, err
+	}
+	if broken.GetName() != "" {
+		return r.judge(ctx, from, layerOf(broken))
+	}
+	lastGood, err := r.lastGood(ctx, from)
+	return version{unreadable: cause, lastGood: lastGood}, err
 }
 
 // judge finds a file's mistakes, and the last good version of one that has some.
@@ -230,17 +246,21 @@ func (r *Resolver) judge(ctx context.Context, from place, layer Layer) (version,
 	return version{now: layer, problems: problems, lastGood: lastGood}, err
 }
 
-func (r *Resolver) keep(ctx context.Context, from place, layer Layer) error {
+// keep stores the copies of a file that was just read.
+func (r *Resolver) keep(ctx context.Context, from place, read version) error {
 	if r.Store == nil {
 		return nil
 	}
-	file := &pb.SettingsFile{Name: layer.Name, Content: layer.Content, ReadAt: timestamppb.Now(), Seen: from.seen}
+	file := &pb.SettingsFile{Name: read.now.Name, Content: read.now.Content, ReadAt: timestamppb.Now(), Seen: from.seen}
+	if len(read.problems) > 0 {
+		return r.Store.SaveSettings(ctx, from.brokenKey(), file)
+	}
 	if from.recent != nil {
 		if err := r.Store.SaveRecentSettings(ctx, *from.recent, file); err != nil {
 			return err
 		}
 	}
-	return r.Store.SaveLastGoodSettings(ctx, from.good[0], file)
+	return errors.Join(r.Store.SaveSettings(ctx, from.good[0], file), r.Store.SaveSettings(ctx, from.brokenKey(), &pb.SettingsFile{}))
 }
 
 func (r *Resolver) lastGood(ctx context.Context, from place) (*Layer, error) {
@@ -249,7 +269,7 @@ func (r *Resolver) lastGood(ctx context.Context, from place) (*Layer, error) {
 	}
 	var newest *pb.SettingsFile
 	for _, key := range from.good {
-		file, err := r.Store.LastGoodSettings(ctx, key)
+		file, err := r.Store.SavedSettings(ctx, key)
 		if err != nil {
 			return nil, err
 		}
