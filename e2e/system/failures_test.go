@@ -21,7 +21,7 @@ func TestAFailureIsToldByItsKindAndItsRun(t *testing.T) {
 	pull := openPull(s, addsAverage)
 	s.Send(pull.Event("opened"))
 	s.Await("both failures", func() bool {
-		return summaryHas(pull, "the model is unavailable")() && summaryHas(pull, "sandbox is not available")()
+		return summaryHas(pull, "the model is unavailable")() && summaryHas(pull, "Docker engine does not answer")()
 	})
 
 	socket := strings.TrimPrefix(s.Env["DOCKER_HOST"], "unix://")

@@ -74,8 +74,8 @@ func (b *Backend) explain(ctx context.Context, doing string, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", doing, ctx.Err())
 	case client.IsErrConnectionFailed(err), errors.As(err, new(*net.OpError)):
-		return fault.Outage(fmt.Errorf("no Docker engine answers at %s; start one or set DOCKER_HOST: %w",
-			b.engine.DaemonHost(), err), 0)
+		err = fmt.Errorf("no Docker engine answers at %s; start one or set DOCKER_HOST: %w", b.engine.DaemonHost(), err)
+		return fault.Outage(fault.Describe("the sandbox's Docker engine does not answer", err), 0)
 	case cerrdefs.IsInvalidArgument(err):
 		return fault.Permanent(fmt.Errorf("%s: %w", doing, err))
 	}
