@@ -40,6 +40,9 @@ func review(t *testing.T, s *stack.Stack, settings string) (got reviewed) {
 	return got
 }
 
+// Only the first run has the probes that leave marks.
+const failsOnce = "import os; shop.average([1]); shop.average([] if os.listdir('/tmp/assay-marks') else [1])"
+
 func TestWhatEachKindOfTestProves(t *testing.T) {
 	for name, c := range map[string]struct {
 		tests          []fields
@@ -55,7 +58,7 @@ func TestWhatEachKindOfTestProves(t *testing.T) {
 		"another failure":        {[]fields{test("shop.average(None)  # ZeroDivisionError")}, "unproven", "not as the model predicted", false},
 		"a pass that missed it":  {[]fields{test("assert shop.total([]) == 0")}, "unproven", "never called", false},
 		"a fix that breaks more": {[]fields{emptyBasket.with(fields{"fix": fix("    return 0")})}, "reproduced", "with the fix", false},
-		"a test that fails once": {[]fields{test("import os; first = not os.path.exists('/tmp/x'); open('/tmp/x', 'w'); shop.average([] if first else [1])")}, "unproven", "failed once", false},
+		"a test that fails once": {[]fields{test(failsOnce)}, "unproven", "failed once", false},
 		"an endless test":        {[]fields{test("while True: shop.average([1])")}, "unproven", "time limit", false},
 	} {
 		t.Run(name, func(t *testing.T) {
