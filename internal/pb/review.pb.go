@@ -411,7 +411,11 @@ type Finding struct {
 	// For a secret: a revision that has it at this path and line.
 	Commit string `protobuf:"bytes,22,opt,name=commit,proto3" json:"commit,omitempty"`
 	// The secret is no longer in the head, and is still to be revoked.
-	LeftHead      bool `protobuf:"varint,23,opt,name=left_head,json=leftHead,proto3" json:"left_head,omitempty"`
+	LeftHead bool `protobuf:"varint,23,opt,name=left_head,json=leftHead,proto3" json:"left_head,omitempty"`
+	// The secret was committed plainly, and gitleaks:allow has marked it since. It is listed, and does not stand.
+	Excused bool `protobuf:"varint,24,opt,name=excused,proto3" json:"excused,omitempty"`
+	// The secret's line is not one that the diff adds, as in a binary or renamed file, so it is never inline.
+	OffDiff       bool `protobuf:"varint,25,opt,name=off_diff,json=offDiff,proto3" json:"off_diff,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -603,6 +607,20 @@ func (x *Finding) GetCommit() string {
 func (x *Finding) GetLeftHead() bool {
 	if x != nil {
 		return x.LeftHead
+	}
+	return false
+}
+
+func (x *Finding) GetExcused() bool {
+	if x != nil {
+		return x.Excused
+	}
+	return false
+}
+
+func (x *Finding) GetOffDiff() bool {
+	if x != nil {
+		return x.OffDiff
 	}
 	return false
 }
@@ -1449,7 +1467,7 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x05fixed\x18\t \x03(\v2\x11.assay.v1.FindingR\x05fixed\x12\x1b\n" +
 	"\tsince_sha\x18\n" +
 	" \x01(\tR\bsinceSha\x12#\n" +
-	"\rprivate_notes\x18\v \x03(\tR\fprivateNotes\"\xc8\x05\n" +
+	"\rprivate_notes\x18\v \x03(\tR\fprivateNotes\"\xfd\x05\n" +
 	"\aFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
@@ -1477,7 +1495,9 @@ const file_assay_v1_review_proto_rawDesc = "" +
 	"\x10awaits_judgement\x18\x14 \x01(\bR\x0fawaitsJudgement\x12%\n" +
 	"\x0esecret_digests\x18\x15 \x03(\x06R\rsecretDigests\x12\x16\n" +
 	"\x06commit\x18\x16 \x01(\tR\x06commit\x12\x1b\n" +
-	"\tleft_head\x18\x17 \x01(\bR\bleftHead\"\x8a\x05\n" +
+	"\tleft_head\x18\x17 \x01(\bR\bleftHead\x12\x18\n" +
+	"\aexcused\x18\x18 \x01(\bR\aexcused\x12\x19\n" +
+	"\boff_diff\x18\x19 \x01(\bR\aoffDiff\"\x8a\x05\n" +
 	"\x05Proof\x12-\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x15.assay.v1.ProofStatusR\x06status\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x12\n" +

@@ -22,7 +22,8 @@ type listing struct {
 // listed gives this head's findings or, until a model has read it, the last review's and the newest secrets.
 func (t *thread) listed() listing {
 	current := t.review.GetReview()
-	findings, list := current.GetFindings(), listing{sha: t.pull.GetHeadSha()}
+	findings := slices.Concat(current.GetFindings(), review.Excused(current))
+	list := listing{sha: t.pull.GetHeadSha()}
 	if current.GetWalkthrough() == nil {
 		findings, list.sha = t.history.GetFindings(), cmp.Or(t.history.GetHeadSha(), list.sha)
 		if t.isHeld() && t.review.GetEndedAt() != nil {
@@ -32,7 +33,7 @@ func (t *thread) listed() listing {
 	for _, finding := range findings {
 		switch {
 		case finding.GetFixedIn() != "":
-		case review.IsSettled(t.feedback, finding):
+		case review.IsSettled(t.feedback, finding), finding.GetExcused():
 			list.settled = append(list.settled, finding)
 		case !t.postedFinding(finding.GetId()).GetWithdrawn():
 			list.open = append(list.open, finding)
@@ -110,6 +111,8 @@ func (t *thread) settledText(list listing) string {
 
 func (t *thread) settlementOf(finding *pb.Finding) string {
 	switch how := t.feedback.GetSettled()[finding.GetId()]; {
+	case finding.GetExcused() && how != pb.Settlement_SETTLEMENT_DISMISSED:
+		return "excused by a `gitleaks:allow` that was added later; if it is real, revoke it"
 	case how == pb.Settlement_SETTLEMENT_WITHDRAWN:
 		return "withdrawn after a reply" + t.byWhom(finding)
 	case how == pb.Settlement_SETTLEMENT_RESOLVED:

@@ -37,11 +37,15 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 	past := newLedger(input, results[Recheck])
 	findings = past.withoutRepeats(review, findings)
 	for _, found := range input.RuleFindings {
-		if found.LeftHead {
+		found = proto.CloneOf(found)
+		switch {
+		case found.Excused:
+			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropExcused})
+		case found.LeftHead:
 			// Its line is another commit's, so it duplicates nothing.
-			review.Findings = append(review.Findings, proto.CloneOf(found))
-		} else {
-			findings = append(findings, proto.CloneOf(found))
+			review.Findings = append(review.Findings, found)
+		default:
+			findings = append(findings, found)
 		}
 	}
 	addFindings(review, input, findings)

@@ -41,7 +41,7 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	if proto.Size(review.Walkthrough) <= maxRememberedTable {
 		history.Walkthrough = review.Walkthrough
 	}
-	history.Findings = remembered(slices.Concat(review.Findings, review.Fixed))
+	history.Findings = remembered(slices.Concat(review.Findings, Excused(review), review.Fixed))
 	return history
 }
 
@@ -49,7 +49,7 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 // are, so a review that is held, or never ends, can add to a history without disturbing it.
 func WithSecrets(findings []*pb.Finding, scanned *pb.Review) []*pb.Finding {
 	secrets := slices.DeleteFunc(slices.Clone(scanned.GetFindings()), func(f *pb.Finding) bool { return !IsSecret(f) })
-	return slices.Concat(secrets, slices.DeleteFunc(slices.Clone(findings), IsSecret))
+	return slices.Concat(secrets, Excused(scanned), slices.DeleteFunc(slices.Clone(findings), IsSecret))
 }
 
 // RememberSecrets is WithSecrets within the bounds of a history.

@@ -155,4 +155,6 @@ func (l *ledger) carryOver(review *pb.Review) {
 	}
 }
 
-func (l *ledger) canAnchor(found *pb.Finding) bool { return !l.adrift[found] && !found.LeftHead }
+func (l *ledger) canAnchor(found *pb.Finding) bool {
+	return !l.adrift[found] && !found.LeftHead && !found.OffDiff
+}

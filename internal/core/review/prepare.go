@@ -256,7 +256,7 @@ func forTheScan(edit secret.Edit) secret.Edit {
 	if len(edit.Added) > 0 {
 		return edit
 	}
-	return secret.Edit{After: secret.Side{Secrets: edit.After.Secrets}}
+	return secret.Edit{After: secret.Side{Held: edit.After.Held}}
 }
 
 func wholeText(side secret.Side) string {

@@ -26,12 +26,13 @@ func (p *preparation) follow(ctx context.Context) ([]*comparison, error) {
 	if p.History.GetHeadSha() == "" {
 		return nil, nil
 	}
-	pairs := pairFiles(p.History.Files, p.input.Files)
+	pairs, reverted := pairFiles(p.History.Files, p.input.Files)
 	if err := p.placeEarlier(ctx, pairs); err != nil {
 		return nil, err
 	}
 	isOn := func(name string) bool { return slices.Contains(p.input.Specialists, name) }
-	if p.Full || !p.History.Read || slices.ContainsFunc(p.History.TurnedOff, isOn) {
+	// A reverted file leaves no line to show, and any of the others may have relied on it.
+	if p.Full || reverted || !p.History.Read || slices.ContainsFunc(p.History.TurnedOff, isOn) {
 		return nil, nil
 	}
 	touched := 0

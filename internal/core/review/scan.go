@@ -33,31 +33,48 @@ type scanner struct {
 
 	findings []*pb.Finding
 	notes    []string
-	// inHead holds the secrets seen in the head's changed files, reported or not.
-	inHead map[secret.Digest]bool
-	// tooLarge holds the paths that could not be scanned.
+	// inHead holds the secrets that stand unexcused in the head's changed files, on added lines or not.
+	inHead digests
+	// allowed holds those that gitleaks:allow marks there.
+	allowed digests
+	// tooLarge holds the paths that could not be compared.
 	tooLarge []string
+	// undecoded holds the paths that git calls binary, that may be text, and that could not be read as such.
+	undecoded map[string]bool
+}
+
+// digests is a set of secrets.
+type digests map[secret.Digest]bool
+
+func (d digests) add(all []secret.Digest) {
+	for _, digest := range all {
+		d[digest] = true
+	}
+}
+
+// hasAll is false of an empty list.
+func (d digests) hasAll(all []secret.Digest) bool {
+	return len(all) > 0 && !slices.ContainsFunc(all, func(digest secret.Digest) bool { return !d[digest] })
 }
 
 // scan looks at the change as a whole, and then at each of its commits.
 // masked holds, by index, the files that the reader has masked already, which need no second pass.
 func scan(ctx context.Context, change source.Change, files []diff.File, masked map[int]secret.Edit) (*scanner, error) {
-	s := &scanner{change: change, inHead: map[secret.Digest]bool{}}
+	s := &scanner{change: change, inHead: digests{}, allowed: digests{}, undecoded: map[string]bool{}}
 	for i, file := range files {
 		if file.TooLarge && file.Status != diff.Deleted {
 			s.tooLarge = append(s.tooLarge, shownPath(file.Path))
 		}
 		edit, done := masked[i]
-		if !done {
+		if !done || needsWhole(file) {
 			var err error
 			edit, err = s.redact(ctx, change.Base, change.Head, file)
 			if err != nil {
 				return nil, err
 			}
 		}
-		for _, digest := range edit.After.Secrets {
-			s.inHead[digest] = true
-		}
+		s.inHead.add(edit.After.Plain)
+		s.allowed.add(edit.After.Allowed)
 		s.report(edit, change.Head, false)
 	}
 	if len(s.tooLarge) > 0 {
@@ -66,11 +83,18 @@ func scan(ctx context.Context, change source.Change, files []diff.File, masked m
 	if err := s.scanCommits(ctx); err != nil {
 		return nil, err
 	}
+	if len(s.undecoded) > 0 {
+		s.note(fmt.Sprintf("The secret scan left out %s that git calls binary and that may hold text.",
+			phrase.Count(len(s.undecoded), "file")))
+	}
 	return s, nil
 }
 
 // redact reads the whole file only where its hunks may not tell all.
 func (s *scanner) redact(ctx context.Context, from, to string, file diff.File) (secret.Edit, error) {
+	if needsWhole(file) {
+		return s.redactWhole(ctx, from, to, file)
+	}
 	if len(file.Hunks) == 0 {
 		return secret.Edit{File: file}, ctx.Err()
 	}
@@ -100,7 +124,7 @@ func (s *scanner) content(ctx context.Context, revision, path string) (string, e
 	return string(content), nil
 }
 
-// report gives each added secret a finding. The plain credentials of one file of secrets share one.
+// report gives each line that adds secrets a finding. The plain credentials of one file of secrets share one.
 func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
 	if len(edit.Added) == 0 {
 		return
@@ -108,9 +132,15 @@ func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
 	path := edit.File.Path
 	ids := finding.IDs(path, edit.After.Lines)
 	var shared *pb.Finding
+	onLine := map[int]*pb.Finding{}
 	for _, added := range edit.Added {
-		if added.Rule == secret.FileRule && shared != nil {
-			shared.SecretDigests = append(shared.SecretDigests, added.Digest)
+		joined := onLine[added.Line]
+		if joined == nil && added.Rule == secret.FileRule {
+			joined = shared
+		}
+		if joined != nil {
+			joined.SecretDigests = append(joined.SecretDigests, added.Digest)
+			onLine[added.Line] = joined
 			continue
 		}
 		if len(s.findings) == maxSecretFindings {
@@ -121,7 +151,7 @@ func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
 		found := secretFinding(added)
 		found.Id, found.Line, found.Evidence = ids[at], int32(added.Line), edit.After.Lines[at]
 		found.Path, found.PathQuoted = shownPath(path), shownPath(path) != path
-		found.Commit = commit
+		found.Commit, found.OffDiff = commit, added.OffDiff
 		if secret.IsFile(path) {
 			found.Evidence = assignedName.FindString(found.Evidence) + secret.Placeholder
 		}
@@ -131,6 +161,7 @@ func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
 		if added.Rule == secret.FileRule {
 			shared = found
 		}
+		onLine[added.Line] = found
 		s.findings = append(s.findings, found)
 	}
 }
@@ -168,6 +199,7 @@ const LeftHead = "Removed, but still in the history: revoke it"
 
 func markLeftHead(found *pb.Finding) {
 	found.LeftHead, found.Inline, found.FixedIn = true, false, ""
+	found.Excused = false
 	found.Body = LeftHead + "."
 	if found.Commit != "" {
 		found.Body += fmt.Sprintf(" Commit `%.7s` holds it.", found.Commit)

@@ -13,7 +13,7 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// scanCommits reports the secrets that one of the change's own commits added and the head no longer has.
+// scanCommits reports the secrets that one of the change's own commits added and the head no longer has plainly.
 func (s *scanner) scanCommits(ctx context.Context) error {
 	change := s.change
 	tip := cmp.Or(change.Tip, change.Head)
@@ -43,7 +43,7 @@ func (s *scanner) scanCommits(ctx context.Context) error {
 
 // scanCommit reports what no parent had, so a merge is not blamed for what it brings from the base.
 // seen holds the secrets that are reported already, or were there before the change.
-func (s *scanner) scanCommit(ctx context.Context, commit source.Commit, seen map[secret.Digest]bool) error {
+func (s *scanner) scanCommit(ctx context.Context, commit source.Commit, seen digests) error {
 	var edits []secret.Edit
 	// A merge from the base differs least from its last parent, and that comparison usually settles it.
 	for i, parent := range slices.Backward(commit.Parents) {
@@ -68,10 +68,8 @@ func (s *scanner) scanCommit(ctx context.Context, commit source.Commit, seen map
 	return nil
 }
 
-// newSecrets gives the files that add a secret which is not yet seen. What the parent held counts as seen.
-func (s *scanner) newSecrets(
-	ctx context.Context, parent, commit string, seen map[secret.Digest]bool,
-) ([]secret.Edit, error) {
+// newSecrets gives the files that add a secret which is not yet seen. What the parent held plainly counts as seen.
+func (s *scanner) newSecrets(ctx context.Context, parent, commit string, seen digests) ([]secret.Edit, error) {
 	files, err := s.change.Repository.Diff(ctx, parent, commit)
 	if err != nil {
 		return nil, err
@@ -85,9 +83,7 @@ func (s *scanner) newSecrets(
 		if err != nil {
 			return nil, err
 		}
-		for _, digest := range edit.Before.Secrets {
-			seen[digest] = true
-		}
+		seen.add(edit.Before.Plain)
 		if len(edit.Added) > 0 {
 			edits = append(edits, edit)
 		}

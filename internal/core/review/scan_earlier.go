@@ -15,25 +15,50 @@ import (
 // its value and is never fixed: once it has been pushed, only revoking it helps.
 func (s *scanner) withEarlier(history *pb.History, settled []string) []*pb.Finding {
 	unclaimed := slices.Clone(s.findings)
-	used := map[string]bool{}
-	var all []*pb.Finding
+	used, told, revoked := map[string]bool{}, digests{}, digests{}
+	for _, id := range settled {
+		used[id] = true
+	}
+	for _, found := range s.findings {
+		told.add(found.SecretDigests)
+	}
+	var all, split []*pb.Finding
 	for _, old := range history.GetFindings() {
 		used[old.Id] = true
 		if old.Rule == "" {
 			continue
 		}
-		if i := sameSecret(unclaimed, old, slices.Contains(settled, old.Id)); i >= 0 {
-			all = append(all, foundAgain(old, unclaimed[i]))
-			unclaimed = slices.Delete(unclaimed, i, i+1)
-		} else if carried := s.notFoundAgain(old, history.GetHeadSha()); carried != nil {
-			all = append(all, carried)
+		isSettled := slices.Contains(settled, old.Id)
+		if isSettled {
+			revoked.add(old.SecretDigests)
+		}
+		rest := s.notFoundAgain(old, told, history.GetHeadSha())
+		i := sameSecret(unclaimed, old, isSettled)
+		if i < 0 {
+			if rest != nil {
+				all = append(all, rest)
+			}
+			continue
+		}
+		found := foundAgain(old, unclaimed[i])
+		all, unclaimed = append(all, found), slices.Delete(unclaimed, i, i+1)
+		switch {
+		case len(old.SecretDigests) == 0:
+		case isSettled:
+			found.SecretDigests = old.SecretDigests
+		case rest != nil:
+			split = append(split, rest)
 		}
 	}
-	for _, found := range unclaimed {
+	for _, found := range slices.Concat(unclaimed, split) {
+		if found.LeftHead && revoked.hasAll(found.SecretDigests) {
+			continue
+		}
 		found.Id = unusedID(found.Id, used)
 		used[found.Id] = true
 		all = append(all, found)
 	}
+	s.excuse(all)
 	return all
 }
 
@@ -46,14 +71,15 @@ func sameSecret(findings []*pb.Finding, old *pb.Finding, settled bool) int {
 			// The first release stored no digests.
 			return found.Path == old.Path && found.Rule == old.Rule
 		}
-		// Dismissing a file's passwords says nothing of one that is added later.
+		// Dismissing the secrets of a line or a file says nothing of one that is added later.
 		if settled && slices.ContainsFunc(found.SecretDigests, isNew) {
 			return false
 		}
 		return slices.ContainsFunc(found.SecretDigests, had)
 	}
 	for _, near := range []func(*pb.Finding) bool{
-		func(found *pb.Finding) bool { return found.Id == old.Id },
+		func(found *pb.Finding) bool { return found.Id == old.Id && found.LeftHead == old.LeftHead },
+		func(found *pb.Finding) bool { return found.Path == old.Path && found.LeftHead == old.LeftHead },
 		func(found *pb.Finding) bool { return found.Path == old.Path },
 		func(*pb.Finding) bool { return true },
 	} {
@@ -66,30 +92,27 @@ func sameSecret(findings []*pb.Finding, old *pb.Finding, settled bool) int {
 
 func foundAgain(old, found *pb.Finding) *pb.Finding {
 	found.Id, found.Inline = old.Id, old.Inline && !found.LeftHead
-	if !found.LeftHead && !old.LeftHead {
+	if !found.LeftHead && !old.LeftHead && !old.Excused {
 		// The comment may also tell a model's finding on the same line.
 		found.Body, found.Severity, found.FailingPath = old.Body, old.Severity, old.FailingPath
 	}
 	return found
 }
 
-// notFoundAgain gives nil for a secret that is still in the head, where it is now excused or told by another finding.
-func (s *scanner) notFoundAgain(old *pb.Finding, lastHead string) *pb.Finding {
-	carried := proto.CloneOf(old)
-	isGone := func(digest uint64) bool { return !s.inHead[digest] }
-	switch {
-	case slices.Contains(s.tooLarge, old.Path) && old.FixedIn == "":
-		carried.Inline = false
-	case len(old.SecretDigests) == 0 || slices.ContainsFunc(old.SecretDigests, isGone):
-		carried.Commit = cmp.Or(old.Commit, lastHead)
-		markLeftHead(carried)
-	default:
-		if sameSecret(s.findings, old, false) < 0 {
-			s.note("A secret that was reported is still in the change, " +
-				"where `gitleaks:allow` or its path now excuses it.")
-		}
+// notFoundAgain gives a finding for those of old's secrets that the scan has not told, or nil if it told them all.
+func (s *scanner) notFoundAgain(old *pb.Finding, told digests, lastHead string) *pb.Finding {
+	if told.hasAll(old.SecretDigests) {
 		return nil
 	}
+	carried := proto.CloneOf(old)
+	carried.SecretDigests = slices.DeleteFunc(carried.SecretDigests, func(digest uint64) bool { return told[digest] })
+	isUnread := slices.Contains(s.tooLarge, old.Path) || s.undecoded[old.Path]
+	if old.FixedIn == "" && (isUnread || s.inHead.hasAll(carried.SecretDigests)) {
+		carried.Inline, carried.OffDiff = false, true
+		return carried
+	}
+	carried.Commit = cmp.Or(old.Commit, lastHead)
+	markLeftHead(carried)
 	return carried
 }
 

@@ -124,12 +124,13 @@ func align(before, now []uint32) []step {
 }
 
 // pairFiles compares each file with its earlier self, under whatever name. They keep the order of files.
-func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) []*comparison {
+// reverted is true if an earlier file is no longer in the change.
+func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) (pairs []*comparison, reverted bool) {
 	unpaired := map[string]*pb.FileTrace{}
 	for _, trace := range earlier {
 		unpaired[trace.Path] = trace
 	}
-	pairs := make([]*comparison, len(files))
+	pairs = make([]*comparison, len(files))
 	for i, file := range files {
 		pairs[i] = &comparison{file: file, before: unpaired[file.Path]}
 		pairs[i].now, pairs[i].lines = traceOf(file)
@@ -144,7 +145,7 @@ func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) []*comparison {
 		}
 		c.compare()
 	}
-	return pairs
+	return pairs, len(left) > 0
 }
 
 // wasRenamedTo goes by content too: git sees no rename when a file that the pull request adds gets another name.

@@ -3,6 +3,7 @@ package secret
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,8 +19,10 @@ var (
 	htpasswdEntry = lazily(`(?m)^[^#:\n][^:\n]*:(\S+)`)
 	bareEntry     = lazily(`(?m)^([^\s#-]\S{7,})\r?$`)
 	urlEntry      = lazily(`://[^\s:/?#"']*:([^\s/"']+)@`)
-	assignment    = lazily(`([\w.-]+)["']?[ \t]*[=:][ \t]*` +
-		`(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[/|>]\S*))`)
+	assignment    = lazily(`(?m)([\w.-]+)["']?[ \t]*[=:][ \t]*` +
+		`(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|((?:[^\s"'{\[/|>]|/[^\s/])\S*)|` +
+		// What starts like a list or a block is a value if it is one word that ends its line unclosed.
+		`([{\[|>][^\s"'=:]{3,}[^\s"'=:,\]}])[ \t]*(?:[ \t]#.*)?\r?$)`)
 )
 
 var (
@@ -27,11 +30,15 @@ var (
 		`credential|salt$|key(?:s|[_-]?(?:data|base))?$|(?:^|[^a-z])auth$`)
 	// These say something about a credential, and do not hold one.
 	harmlessName = lazily(`(?i)(?:^|[_.-])(?:file|path|dir|name|id|arn|ur[il]|host|port|user(?:name)?|type|length|` +
-		`ttl|expiry|seconds|minutes|days|enabled|required|version|header|endpoint)$|public|publishable|` +
+		`ttl|expir(?:y|es|ation)(?:[_-](?:in|at))?|timeout|lifetime|age|interval|ms|seconds|minutes|hours|days|` +
+		`size|limit|attempts|rounds|algorithm|issuer|audience|scopes?|policy|provider|region|namespace|ref|` +
+		`enabled|required|version|header|endpoint)$|public|publishable|^existing[_-]secret$|` +
 		`(?:^|[_.-])(?:partition|sort|hash|range|cache|primary|tag|kms|ssh)[_.-]?key$|^key$`)
-	standIn = lazily(`(?i)^(?:true|false|yes|no|on|off|null|none|nil|\d{1,3}|x+|\.+|todo|tbd|<.*>?|var\..*|`+
+	wordBreak = lazily(`([a-z\d])([A-Z])`)
+	standIn   = lazily(`(?i)^(?:true|false|yes|no|on|off|null|none|nil|\d{1,3}|x+|\.+|todo|tbd|<.*>?|var\..*|`+
 		`(?:change|replace)[_-]?(?:me|it|this).*|(?:your|insert|enter)[_ -].*|placeholder|example|dummy|ENC\[.*),?$`,
-		`^\$[A-Za-z_]+$`, `^\$[{(]`, `^\{\{`, `^\*+$`)
+		// A variable is in capitals or in snake case. "$ecretPass" is a password.
+		`^\$(?:[A-Z_][A-Z\d_]*|[a-z]+(?:_[a-z]+)+|password|secret|token)$`, `^\$[{(]`, `^\{\{`, `^\*+$`)
 	// A default is masked in its file. It is not reported, nor hunted in code that uses the same word.
 	defaultPassword = lazily(`(?i)^(?:postgres|mysql|redis|root|admin|guest|test|dev|local|secret|pass(?:word)?)$`)
 )
@@ -48,7 +55,7 @@ func credentials(file, text string) []hit {
 	case strings.HasPrefix(name, ".vault"), strings.HasSuffix(name, ".key") && strings.Count(text, "\n") <= 1:
 		return entries(bareEntry(), text)
 	}
-	return append(entries(urlEntry(), text), assignments(text)...)
+	return slices.Concat(entries(urlEntry(), text), assignments(text), blocks(text))
 }
 
 func entries(pattern *regexp.Regexp, text string) (hits []hit) {
@@ -60,18 +67,24 @@ func entries(pattern *regexp.Regexp, text string) (hits []hit) {
 
 // assignments goes by the name. A random value under any other name is masked, but is too doubtful to report.
 func assignments(text string) (hits []hit) {
+	manifests := manifestsIn(text)
 	for _, groups := range assignment().FindAllStringSubmatchIndex(text, -1) {
-		name, value := text[groups[2]:groups[3]], lastGroup(groups)
+		name, value := snakeCase(text[groups[2]:groups[3]]), lastGroup(groups)
+		content := text[value.start:value.end]
 		switch {
 		case harmlessName().MatchString(name):
-		case credentialName().MatchString(name):
+		case credentialName().MatchString(name) && !isSetting(name, content) &&
+			!isProse(text, span{groups[2], groups[3]}, value) && !manifests.refersElsewhere(name, value):
 			hits = appendCredential(hits, text, value)
-		case looksRandom(text[value.start:value.end]):
+		case looksRandom(content):
 			hits = append(hits, hit{span: value, rule: fileRule, pieces: []span{value}, quiet: true})
 		}
 	}
 	return hits
 }
+
+// snakeCase parts the words of a name such as secretName.
+func snakeCase(name string) string { return wordBreak().ReplaceAllString(name, "${1}_$2") }
 
 func appendCredential(hits []hit, text string, value span) []hit {
 	content := text[value.start:value.end]

@@ -28,6 +28,8 @@ type Addition struct {
 	Digest            Digest
 	// Line is the first of its lines that the change adds.
 	Line int
+	// OffDiff means that no hunk adds the line.
+	OffDiff bool
 }
 
 // Side is a file before or after a change.
@@ -35,11 +37,16 @@ type Side struct {
 	// Lines are masked. They are all of the file if Whole is set, and otherwise those of its hunks.
 	Lines []string
 	Whole bool
-	// Secrets are all that the lines held, those that are not reported too.
-	Secrets []Digest
+	Held
 
 	numbers  []int
 	reported []located
+}
+
+// Held are the secrets that some lines hold.
+type Held struct {
+	// Plain are those that nothing excuses, and Allowed those that a gitleaks:allow comment marks.
+	Plain, Allowed []Digest
 }
 
 // Index turns a line's number in the file into its place in Lines.
@@ -75,6 +82,25 @@ func (k *Known) RedactEdit(file diff.File, before, after string) Edit {
 	return edit
 }
 
+// RedactWhole is RedactEdit for a file whose hunks do not show all that is new, as when it is binary or renamed.
+// A secret on any line counts as added, unless the file had it plainly before.
+func (k *Known) RedactWhole(file diff.File, before, after string) Edit {
+	edit := k.RedactEdit(file, before, after)
+	counted := map[Digest]bool{}
+	for _, digest := range edit.Before.Plain {
+		counted[digest] = true
+	}
+	for _, added := range edit.Added {
+		counted[added.Digest] = true
+	}
+	for _, match := range edit.After.reported {
+		if edit.After.Whole && !counted[match.digest] {
+			edit.Added = append(edit.Added, Addition{match.Rule, match.Description, match.digest, match.StartLine, true})
+		}
+	}
+	return edit
+}
+
 func oldNumber(line diff.Line) int { return line.Old }
 func newNumber(line diff.Line) int { return line.New }
 
@@ -95,10 +121,15 @@ func (k *Known) redactSide(path, content string, hunks []diff.Hunk, number func(
 	}
 	hits := scan(path, content)
 	for _, h := range hits {
-		side.Secrets = append(side.Secrets, h.digest(content))
+		if h.isAllowed(content) {
+			side.Allowed = append(side.Allowed, h.digest(content))
+		}
 	}
 	side.Lines = strings.Split(k.redact(content, hits), "\n")
 	side.reported = matches(path, content, hits)
+	for _, match := range side.reported {
+		side.Plain = append(side.Plain, match.digest)
+	}
 	return side
 }
 
@@ -113,8 +144,8 @@ func additions(file diff.File, after Side) (added []Addition) {
 			for len(left) > 0 && left[0].EndLine < at {
 				left = left[1:]
 			}
-			if len(left) > 0 && left[0].StartLine <= at {
-				added = append(added, Addition{left[0].Rule, left[0].Description, left[0].digest, line.New})
+			for len(left) > 0 && left[0].StartLine <= at {
+				added = append(added, Addition{left[0].Rule, left[0].Description, left[0].digest, line.New, false})
 				left = left[1:]
 			}
 		}

@@ -28,10 +28,19 @@ var (
 	copySuffix = anyOf(``, `\.(?:bak|backup|old|orig|save)`, `~`)
 	// A module such as ".env.ts" reads the secrets, and is code to review.
 	sourceSuffix = anyOf(`\.`, `[cm]?[jt]sx?`, "py", "rb", "go")
+	// Workflows and translations are named after their subject, which may be secrets.
+	aboutSecrets = anyOf(`(?:^|/)`, `\.github/workflows/[^/]*\.ya?ml`,
+		`(?:_?locales?|i18n|l10n|translations?)/(?:[^/]+/)*(?:credentials|secrets?)\.(?:json|ya?ml|toml|properties)`)
 )
 
 // IsFile reports whether a file's whole purpose is secret, so that masking alone may not catch what it holds.
 func IsFile(file string) bool {
 	name := path.Base(path.Dir(file)) + "/" + copySuffix.ReplaceAllString(path.Base(file), "")
-	return secretName.MatchString(name) && !sampleName.MatchString(name) && !sourceSuffix.MatchString(name)
+	return secretName.MatchString(name) && !sampleName.MatchString(name) && !sourceSuffix.MatchString(name) &&
+		!aboutSecrets.MatchString(file)
+}
+
+// RenameMayExpose reports whether a file's new name may make a secret of text that was none under the old one.
+func RenameMayExpose(oldPath, newPath string) bool {
+	return IsFile(newPath) || rules().global.allowsPath(oldPath) || path.Ext(oldPath) != path.Ext(newPath)
 }

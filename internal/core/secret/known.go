@@ -33,7 +33,9 @@ func (k *Known) Redact(path, text string) (string, []Match) {
 	hits := scan(path, text)
 	var found []Match
 	for _, match := range matches(path, text, hits) {
-		found = append(found, match.Match)
+		if len(found) == 0 || match.StartLine > found[len(found)-1].EndLine {
+			found = append(found, match.Match)
+		}
 	}
 	return k.redact(text, hits), found
 }

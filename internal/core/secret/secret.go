@@ -47,29 +47,37 @@ type located struct {
 	digest Digest
 }
 
-// matches leaves out what a gitleaks:allow comment or gitleaks' list of paths excuses.
-// Of several secrets on one line, it keeps the first whose rule is the most exact.
+// matches lists the secrets to report, by line, and on each line those of the most exact rules first.
+// It leaves out what a gitleaks:allow comment or gitleaks' list of paths excuses.
 func matches(path, text string, hits []hit) []located {
 	if len(hits) == 0 || rules().global.allowsPath(path) {
 		return nil
 	}
 	var found []located
-	line, offset := 1, 0
+	line, offset, end := 1, 0, 0
 	for _, h := range hits {
-		if h.quiet || strings.Contains(lineAround(text, h.span), "gitleaks:allow") {
+		if h.quiet || h.isAllowed(text) {
 			continue
 		}
 		line += strings.Count(text[offset:h.start], "\n")
 		offset = h.start
 		match := Match{h.rule.ID, h.rule.Description, line, line + strings.Count(text[h.start:h.end], "\n")}
+		// Hits that overlap are one secret, which the most exact rule names.
 		switch last := len(found) - 1; {
-		case last < 0 || line > found[last].EndLine:
-			found = append(found, located{match, h.digest(text)})
+		case h.start >= end:
+			found, end = append(found, located{match, h.digest(text)}), h.end
 		case vagueness[match.Rule] < vagueness[found[last].Rule]:
-			found[last] = located{match, h.digest(text)}
+			found[last], end = located{match, h.digest(text)}, h.end
 		}
 	}
+	slices.SortStableFunc(found, func(a, b located) int {
+		return cmp.Or(a.StartLine-b.StartLine, vagueness[a.Rule]-vagueness[b.Rule])
+	})
 	return found
+}
+
+func (h hit) isAllowed(text string) bool {
+	return strings.Contains(lineAround(text, h.span), "gitleaks:allow")
 }
 
 // vagueness is zero for the rules that know one kind of secret.

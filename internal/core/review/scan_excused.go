@@ -1,0 +1,39 @@
+package review
+
+import (
+	"fmt"
+
+	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+const dropExcused = "a later commit marked it with gitleaks:allow"
+
+// excuse marks the secrets that were committed plainly and that the head holds under gitleaks:allow.
+// They do not stand, since that is how an author says that one is fake. They stay listed, since anyone can say so.
+func (s *scanner) excuse(findings []*pb.Finding) {
+	count := 0
+	for _, found := range findings {
+		if found.LeftHead && s.allowed.hasAll(found.SecretDigests) {
+			found.LeftHead, found.Excused = false, true
+			found.Body = "It was marked with `gitleaks:allow` after it was committed. If it is real, revoke it."
+		}
+		if found.Excused {
+			count++
+		}
+	}
+	if count > 0 {
+		s.note(fmt.Sprintf("`gitleaks:allow` now excuses %s that an earlier commit added without it. "+
+			"A real one must still be revoked.", phrase.Count(count, "secret")))
+	}
+}
+
+// Excused gives the secrets of a review that gitleaks:allow marked after they were committed.
+func Excused(review *pb.Review) (excused []*pb.Finding) {
+	for _, dropped := range review.GetDropped() {
+		if dropped.GetFinding().GetExcused() {
+			excused = append(excused, dropped.GetFinding())
+		}
+	}
+	return excused
+}
