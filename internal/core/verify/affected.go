@@ -27,6 +27,10 @@ func affected(projects []*project, changes []diff.File) (chosen, others []*proje
 	changed := slices.DeleteFunc(slices.Clone(touched), isInert)
 	for _, p := range own {
 		altered := slices.ContainsFunc(builtFrom(p, own), touches)
+		if p.onlyFor != "" {
+			isOwnCode := func(file string) bool { return within(file, p.dir) && named(file, p.onlyFor) }
+			altered = slices.ContainsFunc(touched, isOwnCode)
+		}
 		runs[p] = altered || unsure && !p.optional
 		if altered && p.dir != "." {
 			changed = append(changed, p.dir)

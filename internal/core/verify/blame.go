@@ -26,11 +26,8 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 		return report{}, cannotRun(errors.New(p.unsupported))
 	}
 	dependencies, err := j.dependencies(ctx, p)
-	if errors.Is(err, errInstall) {
-		return j.blameInstall(ctx, p, err)
-	}
 	if err != nil {
-		return report{}, err
+		return j.reportOnInstall(ctx, p, err)
 	}
 	if dependencies != nil {
 		defer dependencies.Close()
@@ -207,6 +204,17 @@ func (j *job) runOnBase(ctx context.Context, p *project, only []testCase) (*run,
 		return &run{known: true}, err
 	}
 	return j.runOnce(ctx, base, only, "Running what failed on the merge base")
+}
+
+// reportOnInstall gives the report on a project whose dependencies could not be had.
+func (j *job) reportOnInstall(ctx context.Context, p *project, cause error) (report, error) {
+	if p.optional {
+		return j.reportOnSampleInstall(ctx, p, cause)
+	}
+	if errors.Is(cause, errInstall) {
+		return j.blameInstall(ctx, p, cause)
+	}
+	return report{}, cause
 }
 
 // blameInstall calls a failed install the change's failure if the merge base

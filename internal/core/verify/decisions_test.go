@@ -59,7 +59,7 @@ func TestASampleWithTestsRunsWhenItIsChanged(t *testing.T) {
 	} {
 		files := layout("app/go.mod", "app/a.go")
 		maps.Copy(files, sample)
-		assert.Equal(t, "app (go), "+want, chosenFor(t, "docs/a", files))
+		assert.Equal(t, "app (go), "+want, chosenFor(t, "docs/a.py", files))
 		assert.Equal(t, "app (go)", chosenFor(t, "app/a.go", files), want)
 		assert.Equal(t, "app (go)", chosenFor(t, "README.md", files), want)
 	}

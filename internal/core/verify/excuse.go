@@ -49,6 +49,7 @@ var volatile = regexp.MustCompile(strings.Join([]string{
 	`0x[0-9a-f]+|@[0-9a-f]{5,8}\b`,               // an address
 	`\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]+\b`, // a UUID
 	`/tmp/[^\s'"]+`,
+	`/_logs/\S+`,                             // npm's log, which is named by the time
 	`(127\.0\.0\.1|localhost|\[::1\]):\d{5}`, // a port that the kernel chose
 	`\b\d+(\.\d+)?(ns|µs|ms|s)\b`,
 	`\b\d\d:\d\d:\d\d(\.\d+)?|T\d\d:\d\d:\d\d(\.\d+)?`,
@@ -57,7 +58,7 @@ var volatile = regexp.MustCompile(strings.Join([]string{
 
 // gist is what a failure reported, in a form that is equal for two runs of the same failure.
 func (c testCase) gist() string {
-	message := c.message[:min(len(c.message), maskedBytes)]
+	message := c.message[:min(len(c.message), maskedBytes)] + "\n" + c.output
 	return strings.Join(strings.Fields(volatile.ReplaceAllString(message, "")), " ")
 }
 

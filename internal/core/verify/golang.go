@@ -82,6 +82,12 @@ func (p *project) joinGoWorkspace(t *tree, dir, root string) {
 	p.install = lines(p.prepare, p.install)
 }
 
+// goPackageOf gives the import path of a file's package.
+func goPackageOf(p *project, file string) string {
+	module := modfile.ModulePath([]byte(p.tree.read(p.dir, "go.mod")))
+	return path.Join(module, path.Dir(relative(file, p.dir)))
+}
+
 // goResults follows the events of `go test -json`.
 type goResults struct {
 	cases []testCase

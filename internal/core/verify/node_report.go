@@ -1,6 +1,7 @@
 package verify
 
 import (
+	_ "embed"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,11 @@ var (
 // noNodeReporter is printed where Node is too old to write a report.
 const noNodeReporter = "assay: this version of Node reports only an exit status"
 
+const nodeExitHook = "/tmp/assay-exit.cjs"
+
+//go:embed node_exit.cjs
+var nodeExitHookSource string
+
 const mochaReporter = "/tmp/assay-reporter.cjs"
 
 // Mocha takes one reporter, so this one is two.
@@ -38,7 +44,9 @@ module.exports = function (runner, options) {
 func withNodeReport(command, scripts string, needsDashes bool) string {
 	if usesNodeRunner(scripts) {
 		options := "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=" + nodeReport
-		return lines(`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null`,
+		options += " --require=" + nodeExitHook
+		return lines(writeFile(nodeExitHook, nodeExitHookSource),
+			`if node -e 'process.exit(require("node:test/reporters").junit ? 0 : 1)' 2>/dev/null`,
 			"then export NODE_OPTIONS="+quote(options), "else echo "+quote(noNodeReporter)+"; fi", command)
 	}
 	runner := soleRunner(scripts)

@@ -55,6 +55,8 @@ type project struct {
 	// incidental projects, such as fixtures, never run. Optional ones, such as examples
 	// with tests, run only when the change touches them or something that they may use.
 	incidental, optional bool
+	// onlyFor, if set, is a pattern for the names of the only files in dir whose change makes the project run.
+	onlyFor string
 	// outlook is read when it is first needed.
 	outlook *outlook
 

@@ -47,6 +47,8 @@ type testCase struct {
 	line int
 	// message is what a failure reported, or why the test was skipped.
 	message, trace string
+	// output is what a command printed, for a failure of which nothing else is known but its exit status.
+	output string
 }
 
 // run is one execution of a project's tests.
@@ -87,6 +89,7 @@ func (r *run) statuses() map[string]caseStatus {
 func (r *run) explained(p *project, name string) *run {
 	if r.status != 0 && r.limit == "" && (!r.known || len(r.failures()) == 0) {
 		c := testCase{name: name, status: failed, whole: true, message: "exit status " + strconv.Itoa(r.status)}
+		c.output = r.output
 		if name == buildCase {
 			c.trace = r.output
 		}

@@ -1,9 +1,13 @@
 package verify
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
 )
 
 // isBorrowed tells the folders that hold other people's code, or the input of tests. Their tests never run.
@@ -58,8 +62,8 @@ func withTestedSamples(t *tree, found []*project) []*project {
 		}
 		if p := planPython(t, dir); p != nil {
 			p.ecosystem, p.tree, p.dir, p.optional = python(), t, dir, true
-			// With no manifest its needs are unknown, so it runs only when it is changed.
-			p.outlook = &outlook{}
+			// With no manifest its needs are unknown, so it runs only when its own code is changed.
+			p.outlook, p.onlyFor = &outlook{}, "*.py"
 			found = append(found, p)
 		}
 	}
@@ -110,4 +114,53 @@ func hasTestFolder(t *tree, dir string, sources ...string) bool {
 		isTests := func(above string) bool { return named(above, "test", "tests", "spec", "Tests") }
 		return named(file, sources...) && slices.ContainsFunc(ancestors(relative(file, dir)), isTests)
 	})
+}
+
+// reportOnSampleInstall tells a sample that the change keeps from installing from one that did not install before.
+func (j *job) reportOnSampleInstall(ctx context.Context, p *project, cause error) (report, error) {
+	if !fault.IsPermanent(cause) {
+		return report{}, cause
+	}
+	r, err := j.blameInstall(ctx, p, cause)
+	if !fault.IsPermanent(err) {
+		return r, err
+	}
+	r = errorReport(err)
+	r.uninstalled = true
+	return r, nil
+}
+
+// withoutBrokenSamples makes a note of each sample that does not work here with or without the change.
+// One that holds the only tests stays, or the verdict would be that there are none.
+func (j *job) withoutBrokenSamples(reports []report) []report {
+	othersRan := slices.ContainsFunc(reports, func(r report) bool {
+		return r.sampleFault() == "" && r.outcome != pb.Outcome_OUTCOME_NO_TESTS
+	})
+	var kept []report
+	for _, r := range reports {
+		reason := r.sampleFault()
+		if reason == "" || !othersRan && r.project.definesTests() {
+			kept = append(kept, r)
+			continue
+		}
+		j.notef("Not counted: %s looks like a sample, and %s.", r.project.name(), reason)
+	}
+	return kept
+}
+
+// sampleFault says why the report on a sample shows nothing about the change. It is empty for any other report.
+func (r report) sampleFault() string {
+	if r.uninstalled {
+		return "its dependencies could not be installed"
+	}
+	if !r.project.optional || len(r.failures) == 0 || r.cause != "" {
+		return ""
+	}
+	for _, f := range r.failures {
+		wholly := f.whole || r.passed == 0
+		if !wholly || f.blame != pb.Blame_BLAME_PREEXISTING || f.altered {
+			return ""
+		}
+	}
+	return "it fails in the same way on the merge base"
 }

@@ -78,6 +78,8 @@ type sightings struct {
 	files map[string]bool
 	// words are those of the names of the tests for which the runner gives no file.
 	words map[string]bool
+	// goTests are Go's top-level tests, each after its package and a dot.
+	goTests map[string]bool
 }
 
 var (
@@ -87,8 +89,9 @@ var (
 )
 
 func sight(cases []testCase) *sightings {
-	s := &sightings{files: map[string]bool{}, words: map[string]bool{}}
+	s := &sightings{files: map[string]bool{}, words: map[string]bool{}, goTests: map[string]bool{}}
 	for _, c := range cases {
+		s.goTests[c.group+"."+c.selector] = true
 		s.files[relative(c.file, sourceDir)] = true
 		// pytest gives an inherited test the file of its base class.
 		s.files[c.group+".py"] = true
@@ -106,6 +109,11 @@ func sight(cases []testCase) *sightings {
 
 // shows reports whether any test of a file is in the results.
 func (s *sightings) shows(p *project, file string) bool {
+	if p.ecosystem.name == "go" {
+		// Packages often have tests of the same name.
+		pkg := goPackageOf(p, file)
+		return slices.ContainsFunc(p.tree.testsIn(file), func(name string) bool { return s.goTests[pkg+"."+name] })
+	}
 	if s.files[file] || s.files[relative(file, p.dir)] {
 		return true
 	}

@@ -32,6 +32,12 @@ type report struct {
 	partial bool
 	// seen is set when the results list every test that the runner found.
 	seen *sightings
+	// uninstalled means that a sample's dependencies could not be installed, and that the change is not to blame.
+	uninstalled bool
+}
+
+func errorReport(err error) report {
+	return report{outcome: pb.Outcome_OUTCOME_ERROR, cause: fault.Public(err), details: err.Error(), log: logOf(err)}
 }
 
 // loggedError carries the output that explains it.

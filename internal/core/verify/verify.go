@@ -112,8 +112,13 @@ func (j *job) verdict(ctx context.Context) (*pb.Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
+	reports = j.withoutBrokenSamples(reports)
+	unseen := filesNotRun(head, projects, reports)
+	if err := j.markSilencedFiles(ctx, reports, unseen, changes); err != nil {
+		return nil, err
+	}
 	verdict := j.summarise(reports)
-	tellFilesNotRun(verdict, filesNotRun(head, projects, reports))
+	tellFilesNotRun(verdict, unseen)
 	return verdict, head.err
 }
 
@@ -125,7 +130,7 @@ func (j *job) checkAll(ctx context.Context, projects []*project) ([]report, erro
 		}
 		r, err := j.check(ctx, p)
 		if fault.IsPermanent(err) {
-			r, err = report{outcome: pb.Outcome_OUTCOME_ERROR, cause: fault.Public(err), details: err.Error(), log: logOf(err)}, nil
+			r, err = errorReport(err), nil
 		}
 		if err != nil {
 			return nil, err
