@@ -3,9 +3,9 @@ package stack
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -13,10 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Root is the folder of the project's source.
+// Root is the folder of the project's source: the nearest one above the test that holds go.work.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(file, "../../..")
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 // Tool runs a program in the project's folder with the given input, and gives its output. It has to succeed,
