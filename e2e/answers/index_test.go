@@ -16,11 +16,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/e2e/stack"
+	"github.com/assaybot/assay/internal/adapter/embedder"
+	"github.com/assaybot/assay/internal/adapter/index"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/retrieve"
-	"github.com/assaybot/assay/internal/embedder"
-	"github.com/assaybot/assay/internal/index"
 	"github.com/assaybot/assay/internal/testkit/indextest"
 	"github.com/assaybot/assay/internal/testkit/need"
 )

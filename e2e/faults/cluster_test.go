@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/adapter/queue"
 )
 
 // nodeVariable makes the test's own binary a NATS server, so that one can be killed.

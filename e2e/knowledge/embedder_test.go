@@ -80,7 +80,7 @@ func passagesOfCode(b *testing.B, count int) (texts []string) {
 
 // BenchmarkAgreement compares whole vectors with those of sentence-transformers. The target is a cosine of 0.999.
 func BenchmarkAgreement(b *testing.B) {
-	content, err := os.ReadFile("../../internal/embedder/testdata/vectors.json")
+	content, err := os.ReadFile("../../internal/adapter/embedder/testdata/vectors.json")
 	require.NoError(b, err)
 	var mixedScripts []struct{ Text string }
 	require.NoError(b, json.Unmarshal(content, &mixedScripts))

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/assaybot/assay/internal/adapter/kubernetes"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/verify"
-	"github.com/assaybot/assay/internal/kubernetes"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 

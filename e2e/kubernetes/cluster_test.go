@@ -29,7 +29,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/assaybot/assay/e2e/stack"
-	"github.com/assaybot/assay/internal/kubernetes"
+	"github.com/assaybot/assay/internal/adapter/kubernetes"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 

@@ -12,7 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/assaybot/assay/internal/kubernetes"
+	"github.com/assaybot/assay/internal/adapter/kubernetes"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assaybot/assay/e2e/stack"
-	"github.com/assaybot/assay/internal/kubernetes"
+	"github.com/assaybot/assay/internal/adapter/kubernetes"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"

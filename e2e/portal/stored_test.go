@@ -12,10 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/e2e/stack"
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/assistant"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
-	"github.com/assaybot/assay/internal/records"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assaybot/assay/internal/queue"
-	"github.com/assaybot/assay/internal/records"
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/adapter/records"
 )
 
 func newBackup() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assaybot/assay/internal/git"
+	"github.com/assaybot/assay/internal/adapter/git"
 )
 
 // The exit statuses, which scripts rely on.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assaybot/assay/internal/adapter/git"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/git"
 )
 
 func newConfig() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/adapter/github"
 )
 
 var needsCredentials = doubtful("Not checked, for want of working credentials.", "See the credentials check.")

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/assaybot/assay/internal/records"
+	"github.com/assaybot/assay/internal/adapter/records"
 )
 
 // checkHolds lists the repositories of which nothing is sent to a model, because their settings cannot be read.

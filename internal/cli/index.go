@@ -18,14 +18,14 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
+	"github.com/assaybot/assay/internal/adapter/git"
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/git"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/terminal"
 )

@@ -10,14 +10,14 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/assaybot/assay/internal/adapter/embedder"
+	"github.com/assaybot/assay/internal/adapter/git"
+	"github.com/assaybot/assay/internal/adapter/index"
+	"github.com/assaybot/assay/internal/adapter/qdrant"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/retrieve"
 	"github.com/assaybot/assay/internal/core/review"
-	"github.com/assaybot/assay/internal/embedder"
-	"github.com/assaybot/assay/internal/git"
-	"github.com/assaybot/assay/internal/index"
-	"github.com/assaybot/assay/internal/qdrant"
 )
 
 // knowledgeFlags are the settings that the index's commands take as flags.

@@ -10,11 +10,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/assaybot/assay/internal/adapter/git"
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/retrieve"
 	"github.com/assaybot/assay/internal/core/view"
-	"github.com/assaybot/assay/internal/git"
 	"github.com/assaybot/assay/internal/terminal"
 )
 

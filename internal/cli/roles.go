@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/verify"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/services/dispatcher"
 	"github.com/assaybot/assay/services/ingress"
 	"github.com/assaybot/assay/services/reporter"

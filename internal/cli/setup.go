@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/config"
-	"github.com/assaybot/assay/internal/github"
 )
 
 var ownerName = regexp.MustCompile(`^[\w-]+$`)

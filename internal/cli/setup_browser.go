@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/adapter/github"
 )
 
 var manifestPage = template.Must(template.New("").Parse(`<!doctype html><html lang="en"><meta charset="utf-8"><title>Set up Assay</title>

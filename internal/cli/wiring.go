@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/adapter/git"
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/spend"
-	"github.com/assaybot/assay/internal/git"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/telemetry"
 	"github.com/assaybot/assay/internal/terminal"
 )

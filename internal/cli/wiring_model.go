@@ -12,13 +12,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/adapter/llm"
 	"github.com/assaybot/assay/internal/config"
 	"github.com/assaybot/assay/internal/core/assistant"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/spend"
-	"github.com/assaybot/assay/internal/llm"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/telemetry"
 )

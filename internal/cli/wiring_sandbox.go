@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/assaybot/assay/internal/adapter/docker"
+	"github.com/assaybot/assay/internal/adapter/kubernetes"
 	"github.com/assaybot/assay/internal/core/verify"
-	"github.com/assaybot/assay/internal/docker"
-	"github.com/assaybot/assay/internal/kubernetes"
 )
 
 // sandboxBackend is a verify.Backend that can be looked after.

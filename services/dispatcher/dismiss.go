@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
 )
 
 // dismiss takes the finding in whose thread the command stands, or the one that its first word names.

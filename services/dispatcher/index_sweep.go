@@ -8,10 +8,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
-	"github.com/assaybot/assay/internal/records"
 )
 
 // A repository is read again in full once in this many sweeps, which costs a request for every 100 issues.

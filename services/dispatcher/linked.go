@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/records"
 )
 
 const groupsGetNoReview = "its pull requests were reviewed on their own"

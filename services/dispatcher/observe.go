@@ -9,9 +9,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
 )
 

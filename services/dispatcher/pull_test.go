@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/pb"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/github"
 )
 
 const (

@@ -3,9 +3,9 @@ package indexer
 import (
 	"strings"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/ingest"
-	"github.com/assaybot/assay/internal/github"
 )
 
 const (

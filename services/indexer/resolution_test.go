@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/markdown"
-	"github.com/assaybot/assay/internal/github"
 )
 
 func TestIssueResolution(t *testing.T) {

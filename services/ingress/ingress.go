@@ -13,7 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/assaybot/assay/internal/queue"
+	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/telemetry"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/assaybot/assay/internal/github"
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/pb"
 )
 

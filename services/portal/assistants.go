@@ -13,10 +13,10 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/assistant"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/records"
 )
 
 const (

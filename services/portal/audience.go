@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/view"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/records"
 )
 
 // maySee hides a shadow run from those who may only read, since nothing of it was posted.

@@ -8,9 +8,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/markdown"
-	"github.com/assaybot/assay/internal/github"
 )
 
 // poster creates things on GitHub exactly once, for whoever holds a thread's lease.

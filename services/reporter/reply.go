@@ -9,11 +9,11 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/markdown"
-	"github.com/assaybot/assay/internal/github"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
 )
 
 const automatedNote = "<sub>Automated reply by Assay. It may be wrong.</sub>"

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
-	"github.com/assaybot/assay/internal/records"
 )
 
 // prepare stores the input once, and fans out.

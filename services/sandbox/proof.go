@@ -3,11 +3,11 @@ package sandbox
 import (
 	"context"
 
+	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/internal/queue"
 )
 
 // proofWorker has one slot, apart from the verdicts', so no verdict ever waits for a proof.

@@ -7,10 +7,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/internal/adapter/embedder"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/retrieve"
-	"github.com/assaybot/assay/internal/embedder"
 	"github.com/assaybot/assay/internal/testkit/indextest"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/internal/adapter/git"
 	"github.com/assaybot/assay/internal/core/source"
-	"github.com/assaybot/assay/internal/git"
 )
 
 // Deleted removes a file when given as its content.

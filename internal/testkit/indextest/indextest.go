@@ -9,12 +9,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/internal/adapter/embedder"
+	"github.com/assaybot/assay/internal/adapter/index"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/retrieve"
-	"github.com/assaybot/assay/internal/embedder"
-	"github.com/assaybot/assay/internal/index"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/need"
 )

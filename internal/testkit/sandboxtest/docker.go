@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assaybot/assay/internal/adapter/docker"
 	"github.com/assaybot/assay/internal/core/verify"
-	"github.com/assaybot/assay/internal/docker"
 )
 
 // Need returns a variable that `make -s env` exports. Without it the test is skipped, or fails in CI.
