@@ -15,6 +15,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/assistant"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 )
@@ -90,7 +91,7 @@ func checkRecords(t *testing.T, s *stack.Stack) {
 	pull, _, err := store.Pull(ctx, job)
 	require.NoError(t, err)
 	assert.Equal(t, "Add an average", pull.GetTitle())
-	assert.True(t, must(records.Settings(pull))(t).Review.Enabled)
+	assert.True(t, must(settings.Decode(pull.GetSettings()))(t).Review.Enabled)
 	posted, _, err := store.Posted(ctx, job)
 	require.NoError(t, err)
 	assert.Len(t, posted.GetFindings(), 1)

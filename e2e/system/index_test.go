@@ -48,7 +48,7 @@ func (x indexing) forgot(repository string) {
 
 func (x indexing) named(repository string) *pb.RepositoryRecord {
 	x.t.Helper()
-	record, err := x.Records().LastRepositoryNamed(x.t.Context(), repository)
+	record, err := x.Records().Repositories.LastNamed(x.t.Context(), repository)
 	require.NoError(x.t, err)
 	if record.GetRemoved() {
 		return nil

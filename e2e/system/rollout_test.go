@@ -180,9 +180,9 @@ func TestClosedPullRequestsAreForgottenInTime(t *testing.T) {
 	s.Send(reopened.Event("reopened"))
 	drain()
 	remembered := func(before time.Time) (numbers []int) {
-		require.NoError(t, s.Records().ForgetClosed(t.Context(), closed.Repo.ID, before))
+		require.NoError(t, s.Records().Pulls.ForgetClosed(t.Context(), closed.Repo.ID, before))
 		for _, pull := range []*githubtest.Pull{closed, reopened} {
-			history, err := s.Records().History(t.Context(), &pb.Job{RepositoryId: closed.Repo.ID, Number: int32(pull.Number)})
+			history, err := s.Records().Findings.History(t.Context(), &pb.Job{RepositoryId: closed.Repo.ID, Number: int32(pull.Number)})
 			if require.NoError(t, err); len(history.GetFindings()) > 0 {
 				numbers = append(numbers, pull.Number)
 			}

@@ -149,7 +149,7 @@ func (w *wiring) leftOutByPortal(ctx context.Context, id int64) ([]string, error
 	if store == nil {
 		return nil, err
 	}
-	curation, err := store.Curation(ctx, id)
+	curation, err := store.Assistants.Curation(ctx, id)
 	return curation.GetExclude(), err
 }
 

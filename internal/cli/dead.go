@@ -87,23 +87,23 @@ func (s *state) retry(ctx context.Context, letter queue.DeadLetter) (err error) 
 }
 
 func (s *state) rerun(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, order command.Name) error {
-	pull, _, err := s.records.Pull(ctx, job)
-	if err != nil || !pull.GetOpen() || stage(pull).GetGeneration() != job.GetGeneration() {
+	pr, _, err := s.records.Pulls.Load(ctx, job)
+	if err != nil || !pr.GetOpen() || stage(pr).GetGeneration() != job.GetGeneration() {
 		return err
 	}
-	record, err := s.records.Repository(ctx, job.GetRepositoryId())
+	record, err := s.records.Repositories.Load(ctx, job.GetRepositoryId())
 	if err != nil {
 		return err
 	}
 	// The parts of one review share the id, and so start one run.
 	return queue.Events.Publish(ctx, s.queue, &pb.Event{
 		DeliveryId: fmt.Sprint("retry.", order, ".", queue.JobID(job)), Name: "retry", Action: string(order),
-		Repository: pull.GetRepository(), Topics: record.GetTopics(), Number: pull.GetNumber(), HeadSha: pull.GetHeadSha(),
+		Repository: pr.GetRepository(), Topics: record.GetTopics(), Number: pr.GetNumber(), HeadSha: pr.GetHeadSha(),
 	})
 }
 
 func (s *state) reindex(ctx context.Context, id int64) error {
-	record, err := s.records.Repository(ctx, id)
+	record, err := s.records.Repositories.Load(ctx, id)
 	if err != nil || record == nil {
 		return err
 	}

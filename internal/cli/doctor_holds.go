@@ -18,7 +18,7 @@ func (w *wiring) checkHolds(ctx context.Context) finding {
 	if err != nil {
 		return doubtful("Not checked, for want of the queue.", "See the queue check.")
 	}
-	holds, err := s.records.Holds(ctx)
+	holds, err := s.records.SettingsFiles.Holds(ctx)
 	if err != nil {
 		return broken(err, "Check that a majority of the NATS servers is up.")
 	}

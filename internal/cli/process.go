@@ -197,7 +197,9 @@ func (p *process) connect(ctx context.Context) error {
 	for try := 0; ctx.Err() == nil; try++ {
 		err := p.open(ctx, p.has("dispatcher"), !slices.Equal(p.names, []string{"ingress"}))
 		if err == nil || !external || errors.Is(err, records.ErrNewer) {
-			p.budgets, p.ledger = p.records, p.records
+			if p.records != nil {
+				p.budgets, p.ledger = p.records.Budgets, p.records.Budgets
+			}
 			return err
 		}
 		if try%20 == 0 {

@@ -51,8 +51,9 @@ func (p *process) addIndexer(context.Context) error {
 		return err
 	}
 	role := &indexer.Indexer{
+		Assistants: p.records.Assistants, Leases: p.records.Leases, Repositories: p.records.Repositories,
 		Gate: p.gate, Settings: resolver,
-		Queue: p.queue, Records: p.records, GitHub: remote.github, Source: remote, Ingester: k.ingester, Log: p.log,
+		Queue: p.queue, GitHub: remote.github, Source: remote, Ingester: k.ingester, Log: p.log,
 		Slots: indexSlots, Slice: p.scaled(10 * time.Second),
 	}
 	p.workers = append(p.workers, role.Workers()...)

@@ -55,7 +55,8 @@ func (p *process) addPortal(ctx context.Context) error {
 	}
 	c := p.config.Portal
 	role := &portal.Portal{
-		Queue: p.queue, Records: p.records, GitHub: remote.github, Log: p.log, Store: k.store, Index: k.retriever, Readable: remote.readable,
+		Assistants: p.records.Assistants, Findings: p.records.Findings, Posts: p.records.Posts, Repositories: p.records.Repositories, Rollouts: p.records.Rollouts, Rules: p.records.Rules, Runs: p.records.Runs, Sessions: p.records.Sessions,
+		Queue: p.queue, GitHub: remote.github, Log: p.log, Store: k.store, Index: k.retriever, Readable: remote.readable,
 		Gate: p.gate, URL: p.portalURL(), Tell: func(link string) {
 			p.log.Warn("open this link to sign in to the portal, once", zap.String("link", link))
 		},

@@ -38,7 +38,8 @@ func (p *process) addResponder(ctx context.Context) error {
 		return nil
 	}
 	role := &responder.Responder{
-		Queue: p.queue, Records: p.records, GitHub: remote.github, Log: p.log, Index: k.retriever, OpenCommit: remote.openDefaultBranch,
+		Assistants: p.records.Assistants, Findings: p.records.Findings, Replies: p.records.Replies, Repositories: p.records.Repositories, Rules: p.records.Rules,
+		Queue: p.queue, GitHub: remote.github, Log: p.log, Index: k.retriever, OpenCommit: remote.openDefaultBranch,
 		Source: remote, Gate: p.gate,
 		Slots: p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
 		Mention: p.config.Answer.Mention, Patience: p.config.Answer.Patience,

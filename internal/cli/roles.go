@@ -104,8 +104,9 @@ func (p *process) addDispatcher(ctx context.Context) error {
 		return err
 	}
 	role := &dispatcher.Dispatcher{
+		Deliveries: p.records.Deliveries, Findings: p.records.Findings, Leases: p.records.Leases, Posts: p.records.Posts, Pulls: p.records.Pulls, Replies: p.records.Replies, Repositories: p.records.Repositories, Results: p.records.Results, Rules: p.records.Rules, Runs: p.records.Runs, SettingsFiles: p.records.SettingsFiles,
 		Gate: p.gate, Settings: resolver, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
-		Queue: p.queue, Records: p.records, GitHub: client, Log: p.log,
+		Queue: p.queue, GitHub: client, Log: p.log,
 		SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
 		Mention: p.config.Answer.Mention, LaneWidth: p.config.LaneWidth,
 	}
@@ -113,7 +114,7 @@ func (p *process) addDispatcher(ctx context.Context) error {
 		return err
 	}
 	// Deliveries that fail from now on are asked for again, however soon this process ends.
-	if _, err := p.records.AdvanceDeliveries(ctx, time.Time{}); err != nil {
+	if _, err := p.records.Deliveries.Advance(ctx, time.Time{}); err != nil {
 		return err
 	}
 	p.metrics.WatchQueue(p.queue.State)
@@ -125,7 +126,8 @@ func (p *process) addDispatcher(ctx context.Context) error {
 
 func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
-		Queue: p.queue, Records: p.records, Gate: p.gate, Metrics: p.metrics, Log: p.log,
+		Assistants: p.records.Assistants, Findings: p.records.Findings, Pulls: p.records.Pulls, Replies: p.records.Replies, Results: p.records.Results, Rules: p.records.Rules,
+		Queue: p.queue, Gate: p.gate, Metrics: p.metrics, Log: p.log,
 		Budget: p.reviewBudget(), Context: p.reviewerContext(),
 		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline, ProofDeadline: p.config.Review.ProofDeadline, Suspects: p.suspects,
 	}
@@ -165,8 +167,9 @@ func (p *process) addSandbox(context.Context) error {
 		return err
 	}
 	role := &sandbox.Sandbox{
+		Pulls: p.records.Pulls, Results: p.records.Results,
 		Credentials: grants.of, Metrics: p.metrics, ProofPause: p.scaled(10 * time.Second),
-		Queue: p.queue, Records: p.records, Gate: p.gate, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
+		Queue: p.queue, Gate: p.gate, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
 		// Room for several projects, each run again and on the merge base.
 		Slots: p.config.Sandbox.Slots, TimeLimit: 8 * (options.Limits.Timeout + options.Limits.InstallTimeout),
 	}
@@ -198,7 +201,8 @@ func (p *process) addReporter(context.Context) error {
 		return err
 	}
 	role := &reporter.Reporter{
-		Queue: p.queue, Records: p.records, Gate: p.gate, GitHub: client, Log: p.log,
+		Findings: p.records.Findings, Leases: p.records.Leases, Posts: p.records.Posts, Pulls: p.records.Pulls, Replies: p.records.Replies, Results: p.records.Results,
+		Queue: p.queue, Gate: p.gate, GitHub: client, Log: p.log,
 		NeutralErrors: p.config.Check.NeutralErrors, PortalURL: p.publicURL(),
 	}
 	p.workers = append(p.workers, role.Workers()...)

@@ -71,7 +71,7 @@ func (s *state) changeRollout(ctx context.Context, verb string, targets []string
 
 // setRules takes a rule for no repository and no topic as the default.
 func (s *state) setRules(ctx context.Context, rules ...*pb.RolloutRule) error {
-	err := s.records.UpdateRollout(ctx, func(chosen *pb.Rollout) {
+	err := s.records.Rollouts.Update(ctx, func(chosen *pb.Rollout) {
 		for _, rule := range rules {
 			if rule.GetRepository()+rule.GetTopic() == "" {
 				chosen.DefaultMode = rule.GetMode()
@@ -87,7 +87,7 @@ func (s *state) setRules(ctx context.Context, rules ...*pb.RolloutRule) error {
 }
 
 func (s *state) showRollout(ctx context.Context, asJSON bool) error {
-	chosen, err := s.records.Rollout(ctx)
+	chosen, err := s.records.Rollouts.Rollout(ctx)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (s *state) showRollout(ctx context.Context, asJSON bool) error {
 	rows := [][]string{{"FOR", "MODE"}, {"default", cmp.Or(rules["default"], fallback)}}
 	for _, rule := range chosen.GetRules() {
 		name := cmp.Or(rule.GetRepository(), "topic:"+rule.GetTopic())
-		if now, _ := s.records.Repository(ctx, rule.GetRepositoryId()); now != nil {
+		if now, _ := s.records.Repositories.Load(ctx, rule.GetRepositoryId()); now != nil {
 			name = strings.ToLower(records.FullName(now.GetRepository()))
 		}
 		rules[name] = rollout.ModeName(rule.GetMode())

@@ -53,13 +53,13 @@ func (f *runsFlags) list(ctx context.Context, s *state, args []string) error {
 	if err != nil {
 		return err
 	}
-	stored, err := s.records.Runs(ctx, id, number, f.limit)
+	stored, err := s.records.Runs.List(ctx, id, number, f.limit)
 	if err != nil {
 		return err
 	}
 	runs := []view.Run{}
 	for _, run := range stored {
-		results, err := s.records.Results(ctx, run, false)
+		results, err := s.records.Runs.Results(ctx, run, false)
 		if err != nil {
 			return err
 		}
@@ -88,13 +88,13 @@ func (s *state) findThread(ctx context.Context, name string) (repositoryID int64
 }
 
 func (f *runsFlags) show(ctx context.Context, s *state, args []string) error {
-	run, err := s.records.Run(ctx, args[0])
+	run, err := s.records.Runs.Load(ctx, args[0])
 	if strings.Contains(args[0], "/") {
 		id, number, err := s.findThread(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		latest, err := s.records.Runs(ctx, id, number, 1)
+		latest, err := s.records.Runs.List(ctx, id, number, 1)
 		if err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (f *runsFlags) show(ctx context.Context, s *state, args []string) error {
 	} else if run == nil {
 		return usagef("there is no run %s; runs are kept for 14 days, and there are none while a repository is off", args[0])
 	}
-	results, err := s.records.Results(ctx, run, true)
+	results, err := s.records.Runs.Results(ctx, run, true)
 	if err != nil {
 		return fmt.Errorf("read the run: %w", err)
 	}

@@ -185,7 +185,7 @@ func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 // findRepository takes a name or an id, and finds removed repositories too. It gives nil for one that Assay has not met.
 func (s *state) findRepository(ctx context.Context, name string) (*pb.Repository, error) {
 	if id, err := strconv.ParseInt(name, 10, 64); err == nil && id > 0 {
-		record, err := s.records.Repository(ctx, id)
+		record, err := s.records.Repositories.Load(ctx, id)
 		if record == nil {
 			return &pb.Repository{Id: id}, err
 		}
@@ -194,6 +194,6 @@ func (s *state) findRepository(ctx context.Context, name string) (*pb.Repository
 	if !repositoryName.MatchString(name) {
 		return nil, usagef("want OWNER/REPO or a repository's id, not %q", name)
 	}
-	record, err := s.records.LastRepositoryNamed(ctx, name)
+	record, err := s.records.Repositories.LastNamed(ctx, name)
 	return record.GetRepository(), err
 }

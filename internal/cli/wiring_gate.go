@@ -111,13 +111,13 @@ func (w *wiring) namesKnownToServer(ctx context.Context, repository *pb.Reposito
 	}
 	id := repository.GetId()
 	if id == 0 {
-		record, err := store.LastRepositoryNamed(ctx, records.FullName(repository))
+		record, err := store.Repositories.LastNamed(ctx, records.FullName(repository))
 		if record == nil {
 			return nil, err
 		}
 		id = record.GetRepository().GetId()
 	}
-	return store.AddNames(ctx, id)
+	return store.Rollouts.AddNames(ctx, id)
 }
 
 // identify asks GitHub for the id of a repository that is known by name alone, if a limit may depend on
@@ -187,7 +187,7 @@ func (w *wiring) guard(chosen corpus.Embedder) (corpus.Embedder, error) {
 // newServerGate follows names on GitHub only beside the dispatcher, through which every repository enters.
 func (p *process) newServerGate() (*rollout.Gate, error) {
 	c := p.config.Rollout
-	gate, err := p.newGate(c.Allow, rollout.ParseMode(c.Default), p.records)
+	gate, err := p.newGate(c.Allow, rollout.ParseMode(c.Default), p.records.Rollouts)
 	if err == nil && p.has("dispatcher") {
 		gate.Find = p.findRepositoryID
 	}

@@ -119,6 +119,6 @@ func (p *process) serverResolver(priority github.Priority) (*settings.Resolver, 
 	if err != nil {
 		return nil, err
 	}
-	resolver.Store = p.records
+	resolver.Store = p.records.SettingsFiles
 	return resolver, nil
 }

@@ -48,7 +48,7 @@ func (d *Dispatcher) CatchUp(ctx context.Context, every time.Duration) {
 
 func (d *Dispatcher) askToCompare(ctx context.Context, every time.Duration, all bool) error {
 	var known []*pb.RepositoryRecord
-	err := d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+	err := d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
 		known = append(known, record)
 		return nil
 	})
@@ -97,19 +97,19 @@ func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryReco
 	} else if err != nil {
 		return err
 	}
-	for _, pull := range pulls {
+	for _, pr := range pulls {
 		event := &pb.Event{
-			DeliveryId: fmt.Sprintf("missed.%d.%d.%d", repository.GetId(), pull.Number, started.AsTime().UnixNano()), Name: "pull_request",
-			ReceivedAt: timestamppb.Now(), Repository: repository, Topics: record.GetTopics(), Number: int32(pull.Number), HeadSha: pull.HeadSHA,
+			DeliveryId: fmt.Sprintf("missed.%d.%d.%d", repository.GetId(), pr.Number, started.AsTime().UnixNano()), Name: "pull_request",
+			ReceivedAt: timestamppb.Now(), Repository: repository, Topics: record.GetTopics(), Number: int32(pr.Number), HeadSha: pr.HeadSHA,
 		}
-		if event.Action, err = d.missedAction(ctx, client, event, pull, record.GetModeSince().AsTime().Truncate(time.Second)); err == nil && event.GetAction() != "" {
+		if event.Action, err = d.missedAction(ctx, client, event, pr, record.GetModeSince().AsTime().Truncate(time.Second)); err == nil && event.GetAction() != "" {
 			err = queue.Events.Publish(ctx, d.Queue, event)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	_, err = d.Records.UpdateRepository(ctx, repository.GetId(), func(record *pb.RepositoryRecord) error {
+	_, err = d.Repositories.Update(ctx, repository.GetId(), func(record *pb.RepositoryRecord) error {
 		record.CaughtUpAt = timestamppb.New(latest(started, record.GetCaughtUpAt()))
 		return nil
 	})
@@ -117,26 +117,26 @@ func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryReco
 }
 
 // missedAction is empty if nothing was missed, or if the head is from before the repository was switched on.
-func (d *Dispatcher) missedAction(ctx context.Context, client *github.RepoClient, event *pb.Event, pull github.PullRequest, switchedOn time.Time) (string, error) {
-	stored, read, err := d.Records.Pull(ctx, pullOf(event))
+func (d *Dispatcher) missedAction(ctx context.Context, client *github.RepoClient, event *pb.Event, pr github.PullRequest, switchedOn time.Time) (string, error) {
+	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
 	switch {
 	case err != nil:
 		return "", err
-	case !pull.Open && stored.GetOpen():
+	case !pr.Open && stored.GetOpen():
 		return "closed", nil
-	case !pull.Open:
+	case !pr.Open:
 		return "", nil
-	case stored.GetHeadSha() == pull.HeadSHA:
+	case stored.GetHeadSha() == pr.HeadSHA:
 		// Whatever held the review may have gone: a draft's state, a marker or a label.
-		if !stored.GetOpen() || stored.GetDraft() != pull.Draft || stored.GetBaseRef() != pull.BaseRef || stored.GetReview().GetHeldBecause() != "" {
+		if !stored.GetOpen() || stored.GetDraft() != pr.Draft || stored.GetBaseRef() != pr.BaseRef || stored.GetReview().GetHeldBecause() != "" {
 			return "edited", nil
 		}
 		return "", nil
-	case !pull.CreatedAt.Before(switchedOn), read != 0 && stored.GetHeadSeenAt().AsTime().After(switchedOn):
+	case !pr.CreatedAt.Before(switchedOn), read != 0 && stored.GetHeadSeenAt().AsTime().After(switchedOn):
 		return "synchronize", nil
 	}
 	// A comment alone moves a pull request's time, and GitHub does not say when it was pushed to.
-	committed, err := client.CommittedAt(ctx, pull.HeadSHA)
+	committed, err := client.CommittedAt(ctx, pr.HeadSHA)
 	if fault.IsPermanent(err) || err == nil && committed.Before(switchedOn) {
 		return "", nil
 	}

@@ -26,7 +26,7 @@ func notDone(text string) *pb.Reply { return &pb.Reply{Reaction: refused, Body: 
 
 // obey acts first and stores the reply after, so every action must be safe to repeat.
 func (r *remark) obey(ctx context.Context, given command.Command) error {
-	record := r.Records.Reply(r.target)
+	record := r.Replies.To(r.target)
 	answered, err := record.Exists(ctx)
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (r *remark) authorise(ctx context.Context, given command.Command) (*pb.Repl
 		return r.run(ctx, given)
 	}
 	const perDay = 5
-	if ruling, err := r.Records.AdmitPerson(ctx, r.target, "commands of "+r.Author, perDay); err != nil || ruling != records.Admitted {
+	if ruling, err := r.Replies.AdmitPerson(ctx, r.target, "commands of "+r.Author, perDay); err != nil || ruling != records.Admitted {
 		return nil, err
 	}
 	if given.Name == command.Help {
@@ -79,10 +79,10 @@ func (r *remark) run(ctx context.Context, given command.Command) (*pb.Reply, err
 	case command.Reproduce:
 		return notDone("That is for issues. Here, reply `/assay prove` to a finding."), nil
 	case command.Rules:
-		rules, err := r.Records.Rules(ctx, repositoryID)
+		rules, err := r.Rules.List(ctx, repositoryID)
 		return done(rulesText(rules)), err
 	case command.Stats:
-		outcomes, err := r.Records.Outcomes(ctx, repositoryID)
+		outcomes, err := r.Findings.Outcomes(ctx, repositoryID)
 		return done(statsText(outcomes)), err
 	}
 	return r.order(ctx, given)
@@ -90,25 +90,25 @@ func (r *remark) run(ctx context.Context, given command.Command) (*pb.Reply, err
 
 func (r *remark) order(ctx context.Context, given command.Command) (*pb.Reply, error) {
 	o := &order{id: fmt.Sprint(r.target.GetKind(), r.ID), Command: given, givenAt: r.CreatedAt}
-	pull, _, err := r.syncPull(ctx, r.event, o)
+	pr, _, err := r.syncPull(ctx, r.event, o)
 	if err != nil {
 		return nil, err
 	}
 	_, named := o.commit()
 	reviews := given.Name == command.Review || given.Name == command.FullReview || given.Name == command.Summary
 	switch {
-	case !pull.GetOpen():
+	case !pr.GetOpen():
 		return notDone("This pull request is closed."), nil
-	case given.Name == command.Verify && !o.isFor(pull) && (named || pull.GetTests().GetHeldBecause() != ""):
-		return notDone(fmt.Sprintf("The head is now `%.12s`, which may be newer than what you read. To run its tests, comment `/assay verify %[1]s`.", pull.GetHeadSha())), nil
-	case reviews && pull.GetReview().GetHeldBecause() != "":
-		return notDone("No review: " + markdown.Line(pull.GetReview().GetHeldBecause()) + "."), nil
+	case given.Name == command.Verify && !o.isFor(pr) && (named || pr.GetTests().GetHeldBecause() != ""):
+		return notDone(fmt.Sprintf("The head is now `%.12s`, which may be newer than what you read. To run its tests, comment `/assay verify %[1]s`.", pr.GetHeadSha())), nil
+	case reviews && pr.GetReview().GetHeldBecause() != "":
+		return notDone("No review: " + markdown.Line(pr.GetReview().GetHeldBecause()) + "."), nil
 	}
 	return done(""), nil
 }
 
 func (r *remark) remember(ctx context.Context, text string) (*pb.Reply, error) {
-	rule, err := r.Records.AddRule(ctx, r.target.GetRepository().GetId(), text, r.Author, r.URL)
+	rule, err := r.Rules.Add(ctx, r.target.GetRepository().GetId(), text, r.Author, r.URL)
 	if errors.Is(err, records.ErrRuleRefused) {
 		return notDone("Sorry, " + err.Error() + "."), nil
 	}
@@ -117,7 +117,7 @@ func (r *remark) remember(ctx context.Context, text string) (*pb.Reply, error) {
 
 func (r *remark) forget(ctx context.Context, which string) (*pb.Reply, error) {
 	repositoryID := r.target.GetRepository().GetId()
-	rules, err := r.Records.Rules(ctx, repositoryID)
+	rules, err := r.Rules.List(ctx, repositoryID)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (r *remark) forget(ctx context.Context, which string) (*pb.Reply, error) {
 	if matches := rulesHolding(rules, which); number == 0 && len(matches) == 1 {
 		number = int64(matches[0].GetNumber())
 	}
-	known, err := r.Records.RemoveRule(ctx, repositoryID, int32(number))
+	known, err := r.Rules.Remove(ctx, repositoryID, int32(number))
 	if !known {
 		return notDone("Say which rule, by its number: `/assay forget 2`.\n\n" + rulesText(rules)), err
 	}

@@ -50,8 +50,8 @@ func statsText(outcomes *pb.Outcomes) string {
 	}
 	for _, agent := range review.Specialists {
 		var fixed, dismissed, ignored float64
-		for _, pull := range outcomes.GetPulls() {
-			tally := pull.GetByAgent()[agent]
+		for _, pr := range outcomes.GetPulls() {
+			tally := pr.GetByAgent()[agent]
 			fixed, dismissed, ignored = fixed+float64(tally.GetFixed()), dismissed+float64(tally.GetDismissed()), ignored+float64(tally.GetIgnored())
 		}
 		if all := fixed + dismissed + ignored; all > 0 {

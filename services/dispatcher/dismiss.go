@@ -14,7 +14,7 @@ import (
 // It makes a rule of the reason, if one is given.
 func (r *remark) dismiss(ctx context.Context, reason string) (*pb.Reply, error) {
 	job := pullOf(r.event)
-	history, err := r.Records.History(ctx, job)
+	history, err := r.Findings.History(ctx, job)
 	if err != nil {
 		return nil, fmt.Errorf("read the findings: %w", err)
 	}
@@ -27,7 +27,7 @@ func (r *remark) dismiss(ctx context.Context, reason string) (*pb.Reply, error) 
 		}
 		id, reason = named[0].GetId(), strings.TrimSpace(rest)
 	}
-	if err := r.Records.Settle(ctx, job, id, pb.Settlement_SETTLEMENT_DISMISSED, r.Author); err != nil {
+	if err := r.Findings.Settle(ctx, job, id, pb.Settlement_SETTLEMENT_DISMISSED, r.Author); err != nil {
 		return nil, fmt.Errorf("store the dismissal: %w", err)
 	}
 	if err := queue.Report.Publish(ctx, r.Queue, job); err != nil {

@@ -17,10 +17,21 @@ import (
 
 // Dispatcher is the role and what it needs.
 type Dispatcher struct {
-	Queue   *queue.Queue
-	Records *records.Store
-	GitHub  *github.Client
-	Log     *zap.Logger
+	Deliveries    records.Deliveries
+	Findings      records.Findings
+	Leases        records.Leases
+	Posts         records.Posts
+	Pulls         records.Pulls
+	Replies       records.Replies
+	Repositories  records.Repositories
+	Results       records.Results
+	Rules         records.Rules
+	Runs          records.Runs
+	SettingsFiles records.SettingsFiles
+
+	Queue  *queue.Queue
+	GitHub *github.Client
+	Log    *zap.Logger
 
 	Gate     *rollout.Gate
 	Settings *settings.Resolver

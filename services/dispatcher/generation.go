@@ -41,7 +41,7 @@ func advance(stored, observed *pb.Pull, now time.Time, debounce time.Duration) *
 
 // newStage digests what a stage depends on. The base branch's tip is left out:
 // it moves with every merge, and the diff from the merge base stays the same.
-func newStage(pull *pb.Pull, heldBecause string, reruns uint32) *pb.Stage {
-	inputs, _ := json.Marshal([]any{pull.GetOpen(), pull.GetHeadSha(), pull.GetBaseRef(), heldBecause, reruns, pull.GetShadow()})
+func newStage(pr *pb.Pull, heldBecause string, reruns uint32) *pb.Stage {
+	inputs, _ := json.Marshal([]any{pr.GetOpen(), pr.GetHeadSha(), pr.GetBaseRef(), heldBecause, reruns, pr.GetShadow()})
 	return &pb.Stage{HeldBecause: heldBecause, Reruns: reruns, Inputs: fmt.Sprintf("%x", sha256.Sum256(inputs))}
 }

@@ -41,9 +41,9 @@ func TestAStageRestartsExactlyWhenItsInputsChange(t *testing.T) {
 
 func TestTestsWhoseVerdictMayHaveExpiredRunAgainBesideANewReview(t *testing.T) {
 	observe := func(skip string) *pb.Pull {
-		pull := &pb.Pull{Open: true, HeadSha: "a"}
-		pull.Review, pull.Tests = newStage(pull, skip, 0), newStage(pull, "", 0)
-		return pull
+		pr := &pb.Pull{Open: true, HeadSha: "a"}
+		pr.Review, pr.Tests = newStage(pr, skip, 0), newStage(pr, "", 0)
+		return pr
 	}
 	draft, later := advance(&pb.Pull{}, observe("draft"), time.Now(), 0), time.Now().Add(records.ResultRetention)
 	require.EqualValues(t, 1, advance(draft, observe("draft"), later, 0).GetGeneration())

@@ -92,7 +92,7 @@ func (d *Dispatcher) publishHints(ctx context.Context, event *pb.Event, hints []
 
 // assumePrivate takes an event at its word, because reading the truth may have to wait an hour for the budget.
 func (d *Dispatcher) assumePrivate(ctx context.Context, id int64) error {
-	_, err := d.Records.UpdateRepository(ctx, id, func(record *pb.RepositoryRecord) error {
+	_, err := d.Repositories.Update(ctx, id, func(record *pb.RepositoryRecord) error {
 		record.Private = true
 		record.Observation++
 		return nil
@@ -111,7 +111,7 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 		return err
 	}
 	id := hint.GetRepository().GetId()
-	record, err := d.Records.Repository(ctx, id)
+	record, err := d.Repositories.Load(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 			return err
 		}
 	}
-	record, err = d.Records.UpdateRepository(ctx, id, func(record *pb.RepositoryRecord) error {
+	record, err = d.Repositories.Update(ctx, id, func(record *pb.RepositoryRecord) error {
 		mode, err := d.modeOf(ctx, record)
 		if err != nil {
 			return err
@@ -151,7 +151,7 @@ func (d *Dispatcher) modeOf(ctx context.Context, record *pb.RepositoryRecord) (p
 
 // applyRollout has each repository looked at whose mode is about to change.
 func (d *Dispatcher) applyRollout(ctx context.Context) error {
-	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+	return d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
 		mode, err := d.modeOf(ctx, record)
 		if err != nil {
 			return err

@@ -27,11 +27,11 @@ func (d *Dispatcher) refreshRepository(ctx context.Context, hint *pb.IndexHint, 
 	case err != nil:
 		return fmt.Errorf("read %s: %w", records.FullName(hint.GetRepository()), err)
 	default:
-		if err := d.Records.IntroduceRepository(ctx, repository); err != nil {
+		if err := d.Repositories.Introduce(ctx, repository); err != nil {
 			return err
 		}
 	}
-	_, err = d.Records.UpdateRepository(ctx, hint.GetRepository().GetId(), func(record *pb.RepositoryRecord) error {
+	_, err = d.Repositories.Update(ctx, hint.GetRepository().GetId(), func(record *pb.RepositoryRecord) error {
 		if record.GetObservation() != before.GetObservation() {
 			return records.ErrConflict
 		}

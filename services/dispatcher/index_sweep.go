@@ -40,8 +40,8 @@ func (d *Dispatcher) sweepRepositories(ctx context.Context, every time.Duration)
 			return err
 		}
 	}
-	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
-		if err := d.Records.ForgetClosed(ctx, record.GetRepository().GetId(), time.Now().Add(-records.ClosedRetention)); err != nil {
+	return d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
+		if err := d.Pulls.ForgetClosed(ctx, record.GetRepository().GetId(), time.Now().Add(-records.ClosedRetention)); err != nil {
 			return err
 		}
 		if record.GetRemoved() || time.Since(record.GetSweptAt().AsTime()) < sweepsPerReading*every {
@@ -58,7 +58,7 @@ func (d *Dispatcher) compareInstallations(ctx context.Context) error {
 		return nil
 	}
 	unlisted := map[int64]*pb.RepositoryRecord{}
-	err := d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+	err := d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
 		if !record.GetRemoved() {
 			unlisted[record.GetRepository().GetId()] = record
 		}

@@ -32,8 +32,8 @@ func linkedNumbers(description, fullName string) (numbers []int) {
 	return numbers[:min(len(numbers), maxLinkedIssues)]
 }
 
-func linkedIssues(ctx context.Context, client *github.RepoClient, pull *pb.Pull) (issues []*pb.LinkedIssue, err error) {
-	for _, number := range linkedNumbers(pull.GetDescription(), pull.GetRepository().GetOwner()+"/"+pull.GetRepository().GetName()) {
+func linkedIssues(ctx context.Context, client *github.RepoClient, pr *pb.Pull) (issues []*pb.LinkedIssue, err error) {
+	for _, number := range linkedNumbers(pr.GetDescription(), pr.GetRepository().GetOwner()+"/"+pr.GetRepository().GetName()) {
 		issue, err := client.Issue(ctx, number)
 		if fault.IsPermanent(err) {
 			continue // It is gone, or these credentials may not read issues.

@@ -22,7 +22,7 @@ func groupOf(event *pb.Event) *pb.Job {
 // onMergeGroup goes by the event, since the API has no merge groups to read. A
 // group's commit never changes, and once destroyed it never comes back.
 func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
-	stored, read, err := d.Records.Pull(ctx, groupOf(event))
+	stored, read, err := d.Pulls.Load(ctx, groupOf(event))
 	if err != nil || event.GetHeadSha() == "" {
 		return err
 	}
@@ -55,7 +55,7 @@ func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
 }
 
 func (d *Dispatcher) rerunMergeGroup(ctx context.Context, event *pb.Event, rerun *order) error {
-	stored, read, err := d.Records.Pull(ctx, groupOf(event))
+	stored, read, err := d.Pulls.Load(ctx, groupOf(event))
 	if err != nil || !stored.GetOpen() {
 		return err
 	}

@@ -17,33 +17,33 @@ import (
 
 // observe describes a pull request as GitHub shows it, without generations.
 func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current github.PullRequest, stored *pb.Pull, order *order) (*pb.Pull, error) {
-	pull := describe(event.GetRepository(), current, stored)
+	pr := describe(event.GetRepository(), current, stored)
 	// A head stays in the mode that it came in, until a maintainer asks for something.
-	if pull.Shadow = event.GetShadow(); stored.GetHeadSha() == current.HeadSHA && order == nil && !startsRun(event) {
-		pull.Shadow = stored.GetShadow()
+	if pr.Shadow = event.GetShadow(); stored.GetHeadSha() == current.HeadSHA && order == nil && !startsRun(event) {
+		pr.Shadow = stored.GetShadow()
 	}
-	pull.Topics = event.GetTopics()
-	order.applyOnce(pull)
-	resolved, err := d.attachSettings(ctx, pull, current.Repo.DefaultBranch, order != nil)
+	pr.Topics = event.GetTopics()
+	order.applyOnce(pr)
+	resolved, err := d.attachSettings(ctx, pr, current.Repo.DefaultBranch, order != nil)
 	if err != nil {
 		return nil, err
 	}
-	client := d.GitHub.Repo(github.RepoOf(pull.GetRepository()), github.PriorityVerdict)
-	hold, err := d.testsHold(ctx, client, current, pull, stored)
+	client := d.GitHub.Repo(github.RepoOf(pr.GetRepository()), github.PriorityVerdict)
+	hold, err := d.testsHold(ctx, client, current, pr, stored)
 	if err != nil {
 		return nil, err
 	}
-	held := cmp.Or(resolved.HeldBecause, reviewHold(resolved.Review, current, pull.GetOrders()))
-	pull.Review = newStage(pull, held, pull.GetOrders().GetReviewReruns())
-	pull.Tests = newStage(pull, hold, pull.GetOrders().GetTestsReruns())
-	if starts := pull.GetReview().GetInputs() != stored.GetReview().GetInputs(); starts && pull.GetOpen() && pull.GetReview().GetHeldBecause() == "" {
-		pull.Issues, err = linkedIssues(ctx, client, pull)
+	held := cmp.Or(resolved.HeldBecause, reviewHold(resolved.Review, current, pr.GetOrders()))
+	pr.Review = newStage(pr, held, pr.GetOrders().GetReviewReruns())
+	pr.Tests = newStage(pr, hold, pr.GetOrders().GetTestsReruns())
+	if starts := pr.GetReview().GetInputs() != stored.GetReview().GetInputs(); starts && pr.GetOpen() && pr.GetReview().GetHeldBecause() == "" {
+		pr.Issues, err = linkedIssues(ctx, client, pr)
 	}
-	return pull, err
+	return pr, err
 }
 
 func describe(repository *pb.Repository, current github.PullRequest, stored *pb.Pull) *pb.Pull {
-	pull := &pb.Pull{
+	pr := &pb.Pull{
 		Repository: &pb.Repository{
 			Id:    repository.GetId(),
 			Owner: cmp.Or(current.Repo.Owner, repository.GetOwner()), Name: cmp.Or(current.Repo.Name, repository.GetName()),
@@ -57,9 +57,9 @@ func describe(repository *pb.Repository, current github.PullRequest, stored *pb.
 		Orders: cmp.Or(proto.CloneOf(stored.GetOrders()), &pb.Orders{}), HeadSeenAt: stored.GetHeadSeenAt(), Issues: stored.GetIssues(),
 	}
 	if stored.GetHeadSha() != current.HeadSHA {
-		pull.HeadSeenAt = timestamppb.Now()
+		pr.HeadSeenAt = timestamppb.Now()
 	}
-	return pull
+	return pr
 }
 
 func reviewHold(s settings.Review, current github.PullRequest, orders *pb.Orders) string {
@@ -73,8 +73,8 @@ func reviewHold(s settings.Review, current github.PullRequest, orders *pb.Orders
 }
 
 // testsHold keeps an outsider's code from running until a maintainer has approved that very head.
-func (d *Dispatcher) testsHold(ctx context.Context, client *github.RepoClient, current github.PullRequest, pull, stored *pb.Pull) (string, error) {
-	if !current.Fork || !current.Open || d.RunForks || pull.GetOrders().GetApprovedSha() == current.HeadSHA {
+func (d *Dispatcher) testsHold(ctx context.Context, client *github.RepoClient, current github.PullRequest, pr, stored *pb.Pull) (string, error) {
+	if !current.Fork || !current.Open || d.RunForks || pr.GetOrders().GetApprovedSha() == current.HeadSHA {
 		return "", nil
 	}
 	if stored.GetOpen() && stored.GetHeadSha() == current.HeadSHA && stored.GetTests().GetHeldBecause() == "" {

@@ -29,8 +29,8 @@ type order struct {
 }
 
 // applyOnce does nothing for a nil order.
-func (o *order) applyOnce(pull *pb.Pull) {
-	orders := pull.GetOrders()
+func (o *order) applyOnce(pr *pb.Pull) {
+	orders := pr.GetOrders()
 	if o == nil || slices.Contains(orders.GetObeyed(), o.id) {
 		return
 	}
@@ -38,28 +38,28 @@ func (o *order) applyOnce(pull *pb.Pull) {
 	switch o.Name {
 	case command.Review, command.FullReview, command.Summary:
 		orders.ReviewReruns++
-		orders.ReviewSha, orders.Full, orders.Redescribe = pull.GetHeadSha(), o.Name == command.FullReview, o.Name == command.Summary
+		orders.ReviewSha, orders.Full, orders.Redescribe = pr.GetHeadSha(), o.Name == command.FullReview, o.Name == command.Summary
 	case command.Pause:
 		orders.Paused, orders.ReviewSha = true, ""
 	case command.Resume:
 		orders.Paused = false
 	case command.Verify:
-		if o.isFor(pull) {
-			orders.ApprovedSha = pull.GetHeadSha()
+		if o.isFor(pr) {
+			orders.ApprovedSha = pr.GetHeadSha()
 		}
-		if _, named := o.commit(); !named || o.isFor(pull) {
+		if _, named := o.commit(); !named || o.isFor(pr) {
 			orders.TestsReruns++
 		}
 	}
 }
 
 // isFor reports whether the order's giver could have been looking at the pull request's head.
-func (o *order) isFor(pull *pb.Pull) bool {
-	if prefix, named := o.commit(); named && (!strings.HasPrefix(pull.GetHeadSha(), prefix) || prefix == pull.GetHeadSha()) {
-		return prefix == pull.GetHeadSha()
+func (o *order) isFor(pr *pb.Pull) bool {
+	if prefix, named := o.commit(); named && (!strings.HasPrefix(pr.GetHeadSha(), prefix) || prefix == pr.GetHeadSha()) {
+		return prefix == pr.GetHeadSha()
 	}
 	// GitHub's times are in whole seconds.
-	return !o.givenAt.Before(pull.GetHeadSeenAt().AsTime().Truncate(time.Second))
+	return !o.givenAt.Before(pr.GetHeadSeenAt().AsTime().Truncate(time.Second))
 }
 
 func (o *order) commit() (prefix string, named bool) {
@@ -82,7 +82,7 @@ func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
 	if event.GetNumber() == 0 {
 		return d.rerunMergeGroup(ctx, event, rerun)
 	}
-	if pull, _, err := d.Records.Pull(ctx, pullOf(event)); err != nil || pull.GetHeadSha() != event.GetHeadSha() {
+	if pr, _, err := d.Pulls.Load(ctx, pullOf(event)); err != nil || pr.GetHeadSha() != event.GetHeadSha() {
 		return err
 	}
 	_, _, err := d.syncPull(ctx, event, rerun)

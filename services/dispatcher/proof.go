@@ -13,7 +13,9 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -21,22 +23,22 @@ const proofsAreOff = "Proofs are turned off in this repository's settings."
 
 // prove takes the finding in whose thread the command stands, or the one at PATH:LINE.
 func (r *remark) prove(ctx context.Context, place string) (*pb.Reply, error) {
-	pull, _, err := r.Records.Pull(ctx, pullOf(r.event))
+	pr, _, err := r.Pulls.Load(ctx, pullOf(r.event))
 	if err != nil {
 		return nil, err
 	}
-	job := records.StageJob(pull, pull.GetReview())
-	record, _, err := r.Records.Review(job).Load(ctx)
+	job := pull.ReviewJob(pr)
+	record, _, err := r.Results.Review(job).Load(ctx)
 	if err != nil {
 		return nil, err
-	} else if record == nil || pull.GetReview().GetHeldBecause() != "" {
+	} else if record == nil || pr.GetReview().GetHeldBecause() != "" {
 		return notDone("This head has no review to prove. `/assay review` asks for one."), nil
 	}
-	feedback, err := r.Records.Feedback(ctx, job)
+	feedback, err := r.Findings.Feedback(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := records.Settings(pull)
+	resolved, err := settings.Decode(pr.GetSettings())
 	findings := slices.DeleteFunc(record.GetReview().GetFindings(), func(f *pb.Finding) bool {
 		_, settled := feedback.GetSettled()[f.GetId()]
 		return settled
@@ -51,10 +53,10 @@ func (r *remark) prove(ctx context.Context, place string) (*pb.Reply, error) {
 		return notDone(proofsAreOff), nil
 	case at < 0:
 		return notDone("Say that in reply to a finding that stands, or name one: `/assay prove PATH:LINE`."), nil
-	case pull.GetTests().GetHeldBecause() != "":
-		return notDone(pull.GetTests().GetHeldBecause()), nil
+	case pr.GetTests().GetHeldBecause() != "":
+		return notDone(pr.GetTests().GetHeldBecause()), nil
 	}
-	if err := r.Records.AskForProof(ctx, job, findings[at].GetId(), r.ID); err != nil {
+	if err := r.Findings.AskForProof(ctx, job, findings[at].GetId(), r.ID); err != nil {
 		return nil, err
 	}
 	return done(""), queue.Aggregate.Publish(ctx, r.Queue, job)
@@ -82,7 +84,7 @@ func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, t
 		job := &pb.ProofJob{RepositoryId: target.GetRepository().GetId(), Issue: proto.CloneOf(target)}
 		job.Issue.Part = "proof"
 		record := &pb.ProofRecord{Report: report}
-		if _, err := d.Records.Proof(job).Swap(ctx, record, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+		if _, err := d.Results.Proof(job).Swap(ctx, record, 0); err != nil && !errors.Is(err, records.ErrConflict) {
 			return err
 		}
 		run := &pb.Run{Title: report.GetTitle(), Author: asker}
@@ -90,7 +92,7 @@ func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, t
 			return err
 		}
 	}
-	if _, err := d.Records.Reply(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+	if _, err := d.Replies.To(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
 		return err
 	}
 	return queue.Reply.Publish(ctx, d.Queue, target)

@@ -20,7 +20,7 @@ func pullOf(event *pb.Event) *pb.Job {
 
 func (d *Dispatcher) onPullRequest(ctx context.Context, event *pb.Event) error {
 	if !startsRun(event) {
-		if _, read, err := d.Records.Pull(ctx, pullOf(event)); err != nil || read == 0 {
+		if _, read, err := d.Pulls.Load(ctx, pullOf(event)); err != nil || read == 0 {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func isAhead(event *pb.Event, current github.PullRequest) bool {
 func (d *Dispatcher) syncPull(ctx context.Context, event *pb.Event, order *order) (*pb.Pull, github.PullRequest, error) {
 	// The record is read before GitHub and written even when nothing changed:
 	// of two dispatchers, the one with the older view then loses the write.
-	stored, read, err := d.Records.Pull(ctx, pullOf(event))
+	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
 	if err != nil {
 		return nil, github.PullRequest{}, err
 	}
@@ -69,8 +69,8 @@ func (d *Dispatcher) syncPull(ctx context.Context, event *pb.Event, order *order
 	if err != nil {
 		return nil, current, err
 	}
-	pull := advance(stored, observed, time.Now(), d.Debounce)
-	return pull, current, d.store(ctx, pull, read)
+	pr := advance(stored, observed, time.Now(), d.Debounce)
+	return pr, current, d.store(ctx, pr, read)
 }
 
 func (d *Dispatcher) readPull(ctx context.Context, event *pb.Event) (github.PullRequest, error) {

@@ -26,9 +26,9 @@ func (d *Dispatcher) redeliver(ctx context.Context, every time.Duration) (missed
 	if !d.GitHub.IsApp() && d.Hook.ID == 0 {
 		return false, nil
 	}
-	err = d.Records.WithDeliveriesLease(ctx, func(ctx context.Context) error {
+	err = d.Leases.WithDeliveries(ctx, func(ctx context.Context) error {
 		now := time.Now()
-		cursor, err := d.Records.AdvanceDeliveries(ctx, now.Add(-deliveryLife))
+		cursor, err := d.Deliveries.Advance(ctx, now.Add(-deliveryLife))
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (d *Dispatcher) redeliver(ctx context.Context, every time.Duration) (missed
 		if asked > 0 {
 			d.Log.Info("asked GitHub to deliver webhooks again", zap.Int("count", asked))
 		}
-		_, err = d.Records.AdvanceDeliveries(ctx, cursor)
+		_, err = d.Deliveries.Advance(ctx, cursor)
 		return err
 	})
 	return missed, err

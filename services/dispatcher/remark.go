@@ -73,7 +73,7 @@ func (d *Dispatcher) onRemark(ctx context.Context, event *pb.Event) error {
 
 // mayBeOnFinding spares a request on a pull request where Assay has no inline comment.
 func (d *Dispatcher) mayBeOnFinding(ctx context.Context, event *pb.Event) (bool, error) {
-	posted, _, err := d.Records.Posted(ctx, pullOf(event))
+	posted, _, err := d.Posts.Load(ctx, pullOf(event))
 	return len(posted.GetFindings()) > 0, err
 }
 
@@ -90,11 +90,11 @@ func awaitComment(event *pb.Event, err error) error {
 
 func (r *remark) ask(ctx context.Context, mentioned bool) error {
 	repository := r.target.GetRepository()
-	pull, err := r.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).PullRequest(ctx, int(r.target.GetNumber()))
+	pr, err := r.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).PullRequest(ctx, int(r.target.GetNumber()))
 	if err != nil {
 		return awaitComment(r.event, err)
 	}
-	resolved, err := r.resolve(ctx, settings.Request{Repository: repository, Branch: pull.BaseRef, DefaultBranch: pull.Repo.DefaultBranch})
+	resolved, err := r.resolve(ctx, settings.Request{Repository: repository, Branch: pr.BaseRef, DefaultBranch: pr.Repo.DefaultBranch})
 	if err != nil {
 		return err
 	}
@@ -121,9 +121,9 @@ func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) erro
 	}
 	if event.GetAction() == "resolved" {
 		const how = pb.Settlement_SETTLEMENT_RESOLVED
-		err = d.Records.Settle(ctx, pullOf(event), remarks.Finding, how, event.GetSender())
+		err = d.Findings.Settle(ctx, pullOf(event), remarks.Finding, how, event.GetSender())
 	} else {
-		err = d.Records.Unresolve(ctx, pullOf(event), remarks.Finding)
+		err = d.Findings.Unresolve(ctx, pullOf(event), remarks.Finding)
 	}
 	if err != nil {
 		return err

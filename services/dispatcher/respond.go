@@ -41,7 +41,7 @@ func (d *Dispatcher) respond(ctx context.Context, event *pb.Event) error {
 	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow(), Topics: event.GetTopics()}
 	if target.GetCommentId() != 0 && !event.GetMayAddressAssay() {
 		// Most comments are in threads that Assay has no part in, and are not worth a request.
-		if asked, err := d.Records.WasAsked(ctx, target); err != nil || !asked {
+		if asked, err := d.Replies.WasAsked(ctx, target); err != nil || !asked {
 			return err
 		}
 	}
@@ -113,13 +113,13 @@ func followsUp(c github.Conversation, at int) bool {
 func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chosen settings.Answers, asker string, maintainer bool) (bool, error) {
 	target := question.GetTarget()
 	if !maintainer {
-		ruling, err := d.Records.AdmitPerson(ctx, target, asker, chosen.MaxPerPerson)
+		ruling, err := d.Replies.AdmitPerson(ctx, target, asker, chosen.MaxPerPerson)
 		if err != nil || ruling != records.Admitted {
 			question.Notice = "I have reached my limit of replies to one person for today. A maintainer can still ask me."
 			return ruling == records.FirstRefused, err
 		}
 	}
-	ruling, admitted, err := d.Records.AdmitInThread(ctx, target, chosen.MaxPerThread, maintainer && question.GetMentioned())
+	ruling, admitted, err := d.Replies.AdmitInThread(ctx, target, chosen.MaxPerThread, maintainer && question.GetMentioned())
 	if ruling == records.FirstRefused {
 		question.Notice, question.NoticeFollows = "I have reached my limit of replies in this thread. A maintainer can still ask me.", admitted
 	}
@@ -130,7 +130,7 @@ func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chose
 func (d *Dispatcher) saveQuestionRun(ctx context.Context, run *pb.Run, target *pb.ReplyTarget) error {
 	run.Id, run.Repository, run.Number = records.QuestionRunID(target), target.GetRepository(), target.GetNumber()
 	run.StartedAt, run.Shadow, run.Subject = timestamppb.Now(), target.GetShadow(), &pb.Run_Question{Question: target}
-	return d.Records.SaveRun(ctx, run)
+	return d.Runs.Save(ctx, run)
 }
 
 func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Resolved, run *pb.Run) (err error) {

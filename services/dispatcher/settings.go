@@ -33,19 +33,19 @@ func (d *Dispatcher) resolve(ctx context.Context, request settings.Request) (set
 
 // attachSettings reads the base branch, so that a pull request cannot change the rules for itself.
 // Unless it is to read afresh, it takes a recent copy.
-func (d *Dispatcher) attachSettings(ctx context.Context, pull *pb.Pull, defaultBranch string, afresh bool) (settings.Resolved, error) {
+func (d *Dispatcher) attachSettings(ctx context.Context, pr *pb.Pull, defaultBranch string, afresh bool) (settings.Resolved, error) {
 	request := settings.Request{
-		Repository: pull.GetRepository(), Branch: pull.GetBaseRef(), DefaultBranch: defaultBranch, Pull: pull.GetNumber(),
+		Repository: pr.GetRepository(), Branch: pr.GetBaseRef(), DefaultBranch: defaultBranch, Pull: pr.GetNumber(),
 	}
 	if !afresh {
-		request.Seen = pull.GetBaseSha()
+		request.Seen = pr.GetBaseSha()
 	}
 	resolved, err := d.resolve(ctx, request)
 	if err != nil {
 		return resolved, err
 	}
-	pull.SettingsProblems = resolved.Problems
-	pull.Settings, err = json.Marshal(resolved.Repository)
+	pr.SettingsProblems = resolved.Problems
+	pr.Settings, err = json.Marshal(resolved.Repository)
 	return resolved, err
 }
 
@@ -70,7 +70,7 @@ func (d *Dispatcher) onPush(ctx context.Context, event *pb.Event) error {
 		return nil
 	}
 	// What the organisation no longer sends has to leave every index.
-	return d.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+	return d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
 		if record.GetRemoved() || !concerns(record.GetRepository()) {
 			return nil
 		}
@@ -81,7 +81,7 @@ func (d *Dispatcher) onPush(ctx context.Context, event *pb.Event) error {
 
 // retryHolds reads again the settings of some held repositories. The others get their turn in a later round.
 func (d *Dispatcher) retryHolds(ctx context.Context, concerns func(*pb.Repository) bool) error {
-	holds, err := d.Records.Holds(ctx)
+	holds, err := d.SettingsFiles.Holds(ctx)
 	if err != nil {
 		return fmt.Errorf("list the held repositories: %w", err)
 	}
@@ -102,12 +102,12 @@ func (d *Dispatcher) retryHolds(ctx context.Context, concerns func(*pb.Repositor
 // retryHold starts the reviews and the indexing that have waited, once the settings can be read.
 func (d *Dispatcher) retryHold(ctx context.Context, hold *pb.Hold) error {
 	repository := hold.GetRepository()
-	record, err := d.Records.Repository(ctx, repository.GetId())
+	record, err := d.Repositories.Load(ctx, repository.GetId())
 	if err != nil {
 		return err
 	}
 	if record.GetRemoved() || record.GetMode() == pb.Mode_MODE_OFF {
-		return d.Records.RemoveHold(ctx, hold)
+		return d.SettingsFiles.RemoveHold(ctx, hold)
 	}
 	resolved, err := d.Settings.Resolve(ctx, settings.Request{Repository: repository, Branch: hold.GetBranch()})
 	if err != nil {
@@ -117,13 +117,13 @@ func (d *Dispatcher) retryHold(ctx context.Context, hold *pb.Hold) error {
 		return nil
 	}
 	for _, number := range hold.GetPulls() {
-		pull, _, err := d.Records.Pull(ctx, &pb.Job{RepositoryId: repository.GetId(), Number: number})
+		pr, _, err := d.Pulls.Load(ctx, &pb.Job{RepositoryId: repository.GetId(), Number: number})
 		if err != nil {
 			return err
 		}
 		event := &pb.Event{
 			DeliveryId: rand.Text(), Name: "pull_request", Action: "edited", ReceivedAt: timestamppb.Now(),
-			Repository: repository, Topics: pull.GetTopics(), Number: number,
+			Repository: repository, Topics: pr.GetTopics(), Number: number,
 		}
 		if err := queue.Events.Publish(ctx, d.Queue, event); err != nil {
 			return err
@@ -132,5 +132,5 @@ func (d *Dispatcher) retryHold(ctx context.Context, hold *pb.Hold) error {
 	if err := queue.IndexHints.Publish(ctx, d.Queue, &pb.IndexHint{Repository: repository, Files: true}); err != nil {
 		return err
 	}
-	return d.Records.RemoveHold(ctx, hold)
+	return d.SettingsFiles.RemoveHold(ctx, hold)
 }

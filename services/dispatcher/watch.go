@@ -10,31 +10,32 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
 // watch is the sweep. Each generation has one message that keeps coming back
 // until its run has ended, so finding overdue runs needs no scan.
 func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
-	pull, _, err := d.Records.Pull(ctx, job)
-	if err != nil || pull.GetGeneration() != job.GetGeneration() {
+	pr, _, err := d.Pulls.Load(ctx, job)
+	if err != nil || pr.GetGeneration() != job.GetGeneration() {
 		return err
 	}
-	age := min(time.Since(pull.GetReview().GetStartedAt().AsTime()), time.Since(pull.GetTests().GetStartedAt().AsTime()))
+	age := min(time.Since(pr.GetReview().GetStartedAt().AsTime()), time.Since(pr.GetTests().GetStartedAt().AsTime()))
 	if age > records.ResultRetention/2 {
 		return nil
 	}
-	if mode, err := d.Gate.Pass(ctx, pull.GetRepository(), pull.GetTopics()); err != nil {
+	if mode, err := d.Gate.Pass(ctx, pr.GetRepository(), pr.GetTopics()); err != nil {
 		return err
-	} else if mode != pb.Mode_MODE_ON && !pull.GetShadow() {
+	} else if mode != pb.Mode_MODE_ON && !pr.GetShadow() {
 		// The reporter ends a check from before the switch.
 		return queue.Report.Publish(ctx, d.Queue, job)
 	}
-	testsEnded, err := d.watchTests(ctx, pull)
+	testsEnded, err := d.watchTests(ctx, pr)
 	if err != nil {
 		return err
 	}
-	reviewEnded, err := d.watchReview(ctx, pull)
+	reviewEnded, err := d.watchReview(ctx, pr)
 	if err != nil || testsEnded && reviewEnded {
 		return err
 	}
@@ -44,16 +45,16 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 
 // watchTests ends once GitHub shows a concluded check. It concludes an overdue
 // one as an error; the job stays queued, and its verdict replaces that.
-func (d *Dispatcher) watchTests(ctx context.Context, pull *pb.Pull) (ended bool, err error) {
-	stage := pull.GetTests()
-	job := records.StageJob(pull, stage)
-	posted, _, err := d.Records.Posted(ctx, job)
+func (d *Dispatcher) watchTests(ctx context.Context, pr *pb.Pull) (ended bool, err error) {
+	stage := pr.GetTests()
+	job := pull.TestsJob(pr)
+	posted, _, err := d.Posts.Load(ctx, job)
 	if check := posted.GetCheck(); err != nil || check.GetGeneration() == stage.GetGeneration() && check.GetConcluded() {
 		return true, err
 	}
-	result := d.Records.Verdict(job)
+	result := d.Results.Verdict(job)
 	known, err := result.Exists(ctx)
-	if err != nil || pull.GetShadow() {
+	if err != nil || pr.GetShadow() {
 		return true, err
 	}
 	if !known && stage.GetHeldBecause() == "" {
@@ -71,12 +72,12 @@ func (d *Dispatcher) watchTests(ctx context.Context, pull *pb.Pull) (ended bool,
 }
 
 // watchReview has the reviewer look at its deadline, once the specialists have their input.
-func (d *Dispatcher) watchReview(ctx context.Context, pull *pb.Pull) (ended bool, err error) {
-	if pull.GetReview().GetHeldBecause() != "" {
+func (d *Dispatcher) watchReview(ctx context.Context, pr *pb.Pull) (ended bool, err error) {
+	if pr.GetReview().GetHeldBecause() != "" {
 		return true, nil
 	}
-	job := records.StageJob(pull, pull.GetReview())
-	record, _, err := d.Records.Review(job).Load(ctx)
+	job := pull.ReviewJob(pr)
+	record, _, err := d.Results.Review(job).Load(ctx)
 	if after := record.GetInlineAfter(); after != nil {
 		if time.Now().Before(after.AsTime()) {
 			return false, nil
@@ -86,7 +87,7 @@ func (d *Dispatcher) watchReview(ctx context.Context, pull *pb.Pull) (ended bool
 	if err != nil || record.GetReady() {
 		return record.GetReady(), err
 	}
-	if prepared, err := d.Records.ReviewInput(job).Exists(ctx); err != nil || !prepared {
+	if prepared, err := d.Results.ReviewInput(job).Exists(ctx); err != nil || !prepared {
 		return false, err
 	}
 	return false, queue.Aggregate.Publish(ctx, d.Queue, job)

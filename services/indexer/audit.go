@@ -18,7 +18,7 @@ func (x *Indexer) Audit(ctx context.Context, every time.Duration) {
 	// What was given up on gets one more try after a start, which may have brought better settings.
 	retry := true
 	for ticker := time.Tick(every); ; {
-		err := x.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error { return x.audit(ctx, record, retry) })
+		err := x.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error { return x.audit(ctx, record, retry) })
 		if err == nil {
 			retry = false
 		} else if ctx.Err() == nil {
@@ -54,7 +54,7 @@ func (x *Indexer) audit(ctx context.Context, record *pb.RepositoryRecord, retry 
 	if inStep && !failed {
 		return nil
 	}
-	record, err = x.Records.UpdateRepository(ctx, id, func(record *pb.RepositoryRecord) error {
+	record, err = x.Repositories.Update(ctx, id, func(record *pb.RepositoryRecord) error {
 		if record.GetWork().GetTurn() == work.GetTurn() {
 			records.StartIndexTurn(record.GetWork())
 		}

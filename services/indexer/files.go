@@ -21,7 +21,7 @@ func (t *turn) syncFiles(ctx context.Context) error {
 	if asked == 0 && !filesLost(t.record, t.indexed) {
 		return nil
 	}
-	curation, err := t.Records.Curation(ctx, t.id)
+	curation, err := t.Assistants.Curation(ctx, t.id)
 	if err != nil {
 		return err
 	}

@@ -31,8 +31,11 @@ type Source interface {
 
 // Indexer is the role and what it needs.
 type Indexer struct {
+	Assistants   records.Assistants
+	Leases       records.Leases
+	Repositories records.Repositories
+
 	Queue    *queue.Queue
-	Records  *records.Store
 	Gate     *rollout.Gate
 	Settings *settings.Resolver
 	GitHub   *github.Client
@@ -54,8 +57,8 @@ func (x *Indexer) Workers() []queue.Worker {
 
 func (x *Indexer) handle(ctx context.Context, job *pb.IndexJob) error {
 	var record *pb.RepositoryRecord
-	err := x.Records.WithIndexLease(ctx, job.GetRepositoryId(), func(ctx context.Context) (err error) {
-		if record, err = x.Records.Repository(ctx, job.GetRepositoryId()); err != nil || !isCurrent(record, job) {
+	err := x.Leases.WithIndex(ctx, job.GetRepositoryId(), func(ctx context.Context) (err error) {
+		if record, err = x.Repositories.Load(ctx, job.GetRepositoryId()); err != nil || !isCurrent(record, job) {
 			return err
 		}
 		record, err = x.takeTurn(ctx, job, record)
@@ -92,7 +95,7 @@ func (x *Indexer) takeTurn(ctx context.Context, job *pb.IndexJob, record *pb.Rep
 		}
 		failure = nil
 	}
-	record, err := x.Records.UpdateRepository(ctx, t.id, func(record *pb.RepositoryRecord) error {
+	record, err := x.Repositories.Update(ctx, t.id, func(record *pb.RepositoryRecord) error {
 		work := record.GetWork()
 		if failure != nil {
 			if !waiting {
@@ -115,7 +118,7 @@ func (x *Indexer) takeTurn(ctx context.Context, job *pb.IndexJob, record *pb.Rep
 
 // giveUp keeps the work, for the repository's next event or sweep.
 func (x *Indexer) giveUp(ctx context.Context, job *pb.IndexJob, cause error) error {
-	_, err := x.Records.UpdateRepository(ctx, job.GetRepositoryId(), func(record *pb.RepositoryRecord) error {
+	_, err := x.Repositories.Update(ctx, job.GetRepositoryId(), func(record *pb.RepositoryRecord) error {
 		if isCurrent(record, job) {
 			record.Work.Queued, record.Index.Failure = false, secret.MaskError(cause)
 		}

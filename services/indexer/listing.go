@@ -29,7 +29,7 @@ type listing struct {
 }
 
 func (t *turn) listThreads(ctx context.Context) error {
-	place, err := t.Records.ThreadListing(ctx, t.id)
+	place, err := t.Repositories.ThreadListing(ctx, t.id)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (l listing) save(ctx context.Context) error {
 			return err
 		}
 	}
-	return l.Records.SaveThreadListing(ctx, l.id, l.place)
+	return l.Repositories.SaveThreadListing(ctx, l.id, l.place)
 }
 
 func (l listing) begin(ctx context.Context, anew bool) error {
@@ -83,7 +83,7 @@ func (l listing) begin(ctx context.Context, anew bool) error {
 	for _, number := range numbers {
 		place.Unseen = append(place.Unseen, int32(number))
 	}
-	if err := l.Records.SaveThreadListing(ctx, l.id, place); err != nil {
+	if err := l.Repositories.SaveThreadListing(ctx, l.id, place); err != nil {
 		return err
 	}
 	return l.Ingester.SetCursor(ctx, l.id, token)

@@ -79,7 +79,7 @@ func (t *turn) noteLoss(ctx context.Context) (err error) {
 		return nil
 	}
 	t.log.Info("the index was lost, or made with another embedder or version, and is being rebuilt")
-	t.record, err = t.Records.UpdateRepository(ctx, t.id, func(record *pb.RepositoryRecord) error {
+	t.record, err = t.Repositories.Update(ctx, t.id, func(record *pb.RepositoryRecord) error {
 		work := record.GetWork()
 		record.Index, work.Files, work.Listing = &pb.IndexState{}, records.NextStamp(work), records.NextStamp(work)
 		return nil
@@ -88,7 +88,7 @@ func (t *turn) noteLoss(ctx context.Context) (err error) {
 }
 
 func (t *turn) update(ctx context.Context, change func(*pb.RepositoryRecord)) error {
-	_, err := t.Records.UpdateRepository(ctx, t.id, func(record *pb.RepositoryRecord) error {
+	_, err := t.Repositories.Update(ctx, t.id, func(record *pb.RepositoryRecord) error {
 		change(record)
 		return nil
 	})
@@ -112,7 +112,7 @@ func (t *turn) remove(ctx context.Context) error {
 	if err := t.Ingester.Remove(ctx, t.id); err != nil {
 		return err
 	}
-	if err := t.Records.SaveThreadListing(ctx, t.id, &pb.ThreadListing{}); err != nil {
+	if err := t.Repositories.SaveThreadListing(ctx, t.id, &pb.ThreadListing{}); err != nil {
 		return err
 	}
 	t.log.Info("removed a repository from the index")

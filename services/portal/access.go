@@ -36,7 +36,7 @@ func (c *call) admit(ctx context.Context, needs right) (err error) {
 
 // demand gives the record of a repository on which the user has the right. For a change, it asks GitHub afresh.
 func (c *call) demand(ctx context.Context, id int64, needs right) (*pb.RepositoryRecord, right, error) {
-	record, err := c.Records.Repository(ctx, id)
+	record, err := c.Repositories.Load(ctx, id)
 	if err != nil || record == nil || record.GetRemoved() {
 		return nil, person, cmp.Or(err, error(errNotFound))
 	}
@@ -97,7 +97,7 @@ func (c *call) ownRights(ctx context.Context) (map[int64]right, error) {
 	}
 	rights := map[int64]right{}
 	if c.who.isOperator() {
-		return rights, c.Records.EachRepository(ctx, func(record *pb.RepositoryRecord) error {
+		return rights, c.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
 			rights[record.GetRepository().GetId()] = admin
 			return nil
 		})

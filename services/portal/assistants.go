@@ -43,7 +43,7 @@ type editView struct {
 
 // load gives the assistant of the call's repository.
 func (c *call) load(ctx context.Context) (*pb.Assistant, assistant.Profile, error) {
-	stored, err := c.Records.Assistant(ctx, c.id())
+	stored, err := c.Assistants.Load(ctx, c.id())
 	if err != nil || stored == nil {
 		return nil, assistant.Profile{}, cmp.Or(err, error(errNotFound))
 	}
@@ -84,13 +84,13 @@ type assistantList struct {
 
 func (c *call) listAssistants(ctx context.Context, _ nothing) (assistantList, error) {
 	list := assistantList{[]assistantView{}}
-	ids, idsErr := c.Records.AssistantIDs(ctx)
+	ids, idsErr := c.Assistants.IDs(ctx)
 	rights, err := c.ownRights(ctx)
 	if err = cmp.Or(err, idsErr); err != nil {
 		return list, err
 	}
 	for _, id := range ids {
-		if c.record, err = c.Records.Repository(ctx, id); err != nil {
+		if c.record, err = c.Repositories.Load(ctx, id); err != nil {
 			return list, err
 		}
 		if c.right = rights[id]; c.right < reader && c.record != nil && !c.record.GetPrivate() {
@@ -149,7 +149,7 @@ func (c *call) store(ctx context.Context, revision int32, profile assistant.Prof
 	if err != nil {
 		return err
 	}
-	return c.Records.UpdateAssistant(ctx, c.id(), func(stored *pb.Assistant) error {
+	return c.Assistants.Update(ctx, c.id(), func(stored *pb.Assistant) error {
 		if stored.GetRevision() != revision {
 			return errEditedMeanwhile
 		}
@@ -179,7 +179,7 @@ func (c *call) deleteAssistant(ctx context.Context, _ nothing) (out nothing, err
 	if targets, err := c.deployedTo(ctx, stored); err != nil || len(targets) > 0 {
 		return out, cmp.Or(err, error(refusal{http.StatusConflict, "Take it out of every repository first."}))
 	}
-	return out, c.Records.UpdateAssistant(ctx, c.id(), func(stored *pb.Assistant) error {
+	return out, c.Assistants.Update(ctx, c.id(), func(stored *pb.Assistant) error {
 		stored.Reset()
 		return nil
 	})

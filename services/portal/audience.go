@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/assaybot/assay/internal/adapter/github"
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -17,7 +16,7 @@ func (c *call) maySee(run *pb.Run) bool { return c.right >= writer || !run.GetSh
 
 // results is the one way in which a run's results leave the portal. It gives the caller's share of them.
 func (c *call) results(ctx context.Context, run *pb.Run, detailed bool) (view.Results, error) {
-	results, err := c.Records.Results(ctx, run, detailed)
+	results, err := c.Runs.Results(ctx, run, detailed)
 	switch {
 	case err != nil:
 		return view.Results{}, err
@@ -38,7 +37,7 @@ func (c *call) results(ctx context.Context, run *pb.Run, detailed bool) (view.Re
 // publishedOnPull allows for a run that was replaced, or switched to shadow, before its results could be posted.
 func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.Published, error) {
 	pull := results.Run.GetPull()
-	posted, _, err := c.Records.Posted(ctx, records.PullJob(pull))
+	posted, _, err := c.Posts.Load(ctx, pull.JobOf(pull))
 	if err != nil {
 		return view.Published{}, err
 	}

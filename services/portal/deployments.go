@@ -15,8 +15,8 @@ import (
 // deployedTo leaves out the repositories that have since taken another assistant, or are gone.
 func (c *call) deployedTo(ctx context.Context, stored *pb.Assistant) (ids []int64, err error) {
 	for _, id := range stored.GetDeployedTo() {
-		there, deployedErr := c.Records.DeployedAssistant(ctx, id)
-		record, recordErr := c.Records.Repository(ctx, id)
+		there, deployedErr := c.Assistants.Deployed(ctx, id)
+		record, recordErr := c.Repositories.Load(ctx, id)
 		if err := errors.Join(deployedErr, recordErr); err != nil {
 			return nil, err
 		} else if there.GetRepositoryId() == stored.GetRepositoryId() && record != nil && !record.GetRemoved() {
@@ -52,7 +52,7 @@ func (c *call) listDeployments(ctx context.Context, _ nothing) (deploymentList, 
 		return out, err
 	}
 	for _, repository := range known.Repositories {
-		there, err := c.Records.DeployedAssistant(ctx, repository.ID)
+		there, err := c.Assistants.Deployed(ctx, repository.ID)
 		row := deploymentView{repository, there.GetRepositoryId() == c.id(), there != nil && there.GetRepositoryId() != c.id(), []string{}}
 		if err == nil && row.Deployed {
 			row.Overridden, err = c.overridden(ctx, repository.ID, profile)
@@ -67,7 +67,7 @@ func (c *call) listDeployments(ctx context.Context, _ nothing) (deploymentList, 
 }
 
 func (c *call) overridden(ctx context.Context, id int64, profile assistant.Profile) ([]string, error) {
-	record, err := c.Records.Repository(ctx, id)
+	record, err := c.Repositories.Load(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (c *call) deploy(ctx context.Context, _ nothing) (out nothing, err error) {
 	if _, _, err := c.demand(ctx, target, admin); err != nil {
 		return out, err
 	}
-	err = c.Records.UpdateAssistant(ctx, c.id(), func(stored *pb.Assistant) error {
+	err = c.Assistants.Update(ctx, c.id(), func(stored *pb.Assistant) error {
 		if stored.GetRevision() == 0 {
 			return errNotFound
 		}
@@ -96,18 +96,18 @@ func (c *call) deploy(ctx context.Context, _ nothing) (out nothing, err error) {
 	if err != nil {
 		return out, err
 	}
-	return out, c.Records.Deploy(ctx, target, c.id())
+	return out, c.Assistants.Deploy(ctx, target, c.id())
 }
 
 func (c *call) undeploy(ctx context.Context, _ nothing) (out nothing, err error) {
-	there, err := c.Records.DeployedAssistant(ctx, c.id())
+	there, err := c.Assistants.Deployed(ctx, c.id())
 	if err != nil || there == nil {
 		return out, err
 	}
-	if err := c.Records.Deploy(ctx, c.id(), 0); err != nil {
+	if err := c.Assistants.Deploy(ctx, c.id(), 0); err != nil {
 		return out, err
 	}
-	return out, c.Records.UpdateAssistant(ctx, there.GetRepositoryId(), func(stored *pb.Assistant) error {
+	return out, c.Assistants.Update(ctx, there.GetRepositoryId(), func(stored *pb.Assistant) error {
 		stored.DeployedTo = slices.DeleteFunc(stored.DeployedTo, func(id int64) bool { return id == c.id() })
 		c.noteEdit(stored, "took it out of", c.id())
 		return nil

@@ -54,7 +54,7 @@ func (c *call) makeAssistant(ctx context.Context, in address) (out assistantView
 		return out, err
 	}
 	c.right = admin
-	if existing, err := c.Records.Assistant(ctx, info.ID); err != nil {
+	if existing, err := c.Assistants.Load(ctx, info.ID); err != nil {
 		return out, err
 	} else if existing == nil {
 		profile, err := c.firstProfile(ctx, info)
@@ -110,7 +110,7 @@ func (c *call) introduce(ctx context.Context, info github.RepoInfo) (*pb.Reposit
 		return nil, err
 	}
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if record, err := c.Records.Repository(ctx, info.ID); err != nil || record.GetMode() > pb.Mode_MODE_OFF {
+		if record, err := c.Repositories.Load(ctx, info.ID); err != nil || record.GetMode() > pb.Mode_MODE_OFF {
 			return record, err
 		}
 	}

@@ -64,8 +64,8 @@ type knowledgeView struct {
 }
 
 func (c *call) showKnowledge(ctx context.Context, _ nothing) (knowledgeView, error) {
-	curation, curationErr := c.Records.Curation(ctx, c.id())
-	rules, rulesErr := c.Records.Rules(ctx, c.id())
+	curation, curationErr := c.Assistants.Curation(ctx, c.id())
+	rules, rulesErr := c.Rules.List(ctx, c.id())
 	out := knowledgeView{exclusions{append([]string{}, curation.GetExclude()...)}, []noteView{}, []ruleView{}}
 	for _, n := range curation.GetNotes() {
 		out.Notes = append(out.Notes, noteView{note{n.GetTitle(), n.GetUrl(), n.GetText()}, n.GetId(), n.GetAuthor(), n.GetAddedAt().AsTime()})
@@ -78,7 +78,7 @@ func (c *call) showKnowledge(ctx context.Context, _ nothing) (knowledgeView, err
 
 // curate stores a change, and has the indexer follow it.
 func (c *call) curate(ctx context.Context, change func(*pb.Curation) error) (nothing, error) {
-	if err := c.Records.UpdateCuration(ctx, c.id(), change); err != nil {
+	if err := c.Assistants.UpdateCuration(ctx, c.id(), change); err != nil {
 		return nothing{}, err
 	}
 	return nothing{}, queue.IndexHints.Publish(ctx, c.Queue, &pb.IndexHint{Repository: c.record.GetRepository(), Files: true})
@@ -141,13 +141,13 @@ func (c *call) saveRule(ctx context.Context, in ruleText) (out nothing, err erro
 	if strings.TrimSpace(in.Text) == "" {
 		return out, invalid(errors.New("a rule needs some text"))
 	}
-	if _, err = c.Records.ReplaceRule(ctx, c.id(), int32(c.number("rule")), in.Text, c.who.login, ""); errors.Is(err, records.ErrRuleRefused) {
+	if _, err = c.Rules.Replace(ctx, c.id(), int32(c.number("rule")), in.Text, c.who.login, ""); errors.Is(err, records.ErrRuleRefused) {
 		err = invalid(err)
 	}
 	return out, err
 }
 
 func (c *call) removeRule(ctx context.Context, _ nothing) (nothing, error) {
-	_, err := c.Records.RemoveRule(ctx, c.id(), int32(c.number("rule")))
+	_, err := c.Rules.Remove(ctx, c.id(), int32(c.number("rule")))
 	return nothing{}, err
 }

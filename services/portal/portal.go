@@ -25,14 +25,22 @@ import (
 
 // Portal is the role and what it needs.
 type Portal struct {
-	Queue   *queue.Queue
-	Records *records.Store
-	GitHub  *github.Client
-	Log     *zap.Logger
-	Models  model.Chooser
-	Store   corpus.Store
-	Index   answer.Searcher
-	Pages   *webpage.Fetcher
+	Assistants   records.Assistants
+	Findings     records.Findings
+	Posts        records.Posts
+	Repositories records.Repositories
+	Rollouts     records.Rollouts
+	Rules        records.Rules
+	Runs         records.Runs
+	Sessions     records.Sessions
+
+	Queue  *queue.Queue
+	GitHub *github.Client
+	Log    *zap.Logger
+	Models model.Chooser
+	Store  corpus.Store
+	Index  answer.Searcher
+	Pages  *webpage.Fetcher
 	// Readable gives the tools for a repository, with what GitHub says of it now.
 	Readable func(context.Context, *pb.Repository) (answer.Repository, github.RepoInfo, error)
 	// SignIn is nil when there is no OAuth app. The operator then signs in by a link.

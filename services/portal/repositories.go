@@ -81,7 +81,7 @@ func (c *call) listRepositories(ctx context.Context, _ nothing) (repositoryList,
 		return list, err
 	}
 	for id := range maps.Keys(rights) {
-		record, err := c.Records.Repository(ctx, id)
+		record, err := c.Repositories.Load(ctx, id)
 		if err != nil {
 			return list, err
 		}
@@ -108,7 +108,7 @@ type rolloutState struct {
 // modeOf is the mode to show for a repository. It goes by today's rules, since a record has those of its last event.
 func (c *call) modeOf(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error) {
 	if c.rollout == nil {
-		chosen, chosenErr := c.Records.Rollout(ctx)
+		chosen, chosenErr := c.Rollouts.Rollout(ctx)
 		paused, pausedErr := c.Queue.Paused(ctx)
 		if err := errors.Join(chosenErr, pausedErr); err != nil {
 			return pb.Mode_MODE_OFF, fmt.Errorf("read the rollout: %w", err)
@@ -139,5 +139,5 @@ func (c *call) spendOnPerson(ctx context.Context) error {
 	if err := c.maySpend(ctx, c.record.GetRepository(), c.record.GetTopics()); err != nil {
 		return err
 	}
-	return c.Records.UseToday(ctx, 0, c.who.login, c.Limits.PerPerson)
+	return c.Sessions.UseToday(ctx, 0, c.who.login, c.Limits.PerPerson)
 }

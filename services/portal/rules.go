@@ -18,7 +18,7 @@ func (c *call) sendingRules(ctx context.Context) (files.Rules, error) {
 	if resolved.HeldBecause != "" {
 		return files.Rules{}, refusal{http.StatusConflict, "Assay cannot answer: " + resolved.HeldBecause + "."}
 	}
-	curation, err := c.Records.Curation(ctx, c.id())
+	curation, err := c.Assistants.Curation(ctx, c.id())
 	if err != nil {
 		return files.Rules{}, fmt.Errorf("read the paths that are left out: %w", err)
 	}

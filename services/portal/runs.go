@@ -26,8 +26,8 @@ type tally struct {
 
 func (c *call) listRuns(ctx context.Context, _ nothing) (runList, error) {
 	out := runList{Runs: []view.Run{}}
-	runs, runsErr := c.Records.Runs(ctx, c.id(), 0, maxListedRuns)
-	outcomes, outcomesErr := c.Records.Outcomes(ctx, c.id())
+	runs, runsErr := c.Runs.List(ctx, c.id(), 0, maxListedRuns)
+	outcomes, outcomesErr := c.Findings.Outcomes(ctx, c.id())
 	for _, run := range runs {
 		if !c.maySee(run) {
 			continue
@@ -57,7 +57,7 @@ type runView struct {
 }
 
 func (c *call) showRun(ctx context.Context, _ nothing) (runView, error) {
-	run, err := c.Records.Run(ctx, c.r.PathValue("run"))
+	run, err := c.Runs.Load(ctx, c.r.PathValue("run"))
 	if err != nil {
 		return runView{}, err
 	}

@@ -74,7 +74,7 @@ func (p *Portal) startSession(ctx context.Context, w http.ResponseWriter, login,
 	} else if token != "" {
 		session.SealedToken = seal.Seal(nil, nil, []byte(token), nil)
 	}
-	if err := p.Records.SaveSession(ctx, secret, session); err != nil {
+	if err := p.Sessions.Save(ctx, secret, session); err != nil {
 		return err
 	}
 	http.SetCookie(w, p.cookie(sessionCookie, secret, records.SessionLife))
@@ -86,7 +86,7 @@ func (c *call) signedIn(ctx context.Context) (*user, error) {
 	if who.secret == "" {
 		return nil, errSignIn
 	}
-	session, err := c.Records.Session(ctx, who.secret)
+	session, err := c.Sessions.Load(ctx, who.secret)
 	switch who.login = session.GetLogin(); {
 	case err != nil:
 		return nil, err
@@ -118,6 +118,6 @@ func (c *call) showSession(context.Context, nothing) (sessionView, error) {
 
 func (c *call) signOut(ctx context.Context, _ nothing) (nothing, error) {
 	http.SetCookie(c.w, c.cookie(sessionCookie, "", -time.Second))
-	_, err := c.Records.EndSession(ctx, c.who.secret)
+	_, err := c.Sessions.End(ctx, c.who.secret)
 	return nothing{}, err
 }

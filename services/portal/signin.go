@@ -34,7 +34,7 @@ func (p *Portal) OfferLink(ctx context.Context) error {
 		return nil
 	}
 	token := rand.Text()
-	if err := p.Records.SaveSession(ctx, token, &pb.Session{Link: true, ExpiresAt: timestamppb.New(time.Now().Add(linkLife))}); err != nil {
+	if err := p.Sessions.Save(ctx, token, &pb.Session{Link: true, ExpiresAt: timestamppb.New(time.Now().Add(linkLife))}); err != nil {
 		return err
 	}
 	p.Tell(p.URL + "/auth/link?token=" + token)
@@ -42,7 +42,7 @@ func (p *Portal) OfferLink(ctx context.Context) error {
 }
 
 func (p *Portal) followLink(w http.ResponseWriter, r *http.Request) {
-	link, err := p.Records.EndSession(r.Context(), r.FormValue("token"))
+	link, err := p.Sessions.End(r.Context(), r.FormValue("token"))
 	if err == nil && (!link.GetLink() || p.SignIn != nil) {
 		http.Redirect(w, r, "/?notice=used", http.StatusSeeOther)
 		return

@@ -13,7 +13,7 @@ import (
 
 // openWidget answers alike for every reason to refuse, so that it tells a stranger nothing.
 func (c *call) openWidget(ctx context.Context) (profile assistant.Profile, err error) {
-	if c.record, err = c.Records.Repository(ctx, c.number("id")); err != nil || c.record == nil || c.record.GetPrivate() {
+	if c.record, err = c.Repositories.Load(ctx, c.number("id")); err != nil || c.record == nil || c.record.GetPrivate() {
 		return profile, cmp.Or(err, error(errNotFound))
 	}
 	_, profile, err = c.load(ctx)
@@ -51,10 +51,10 @@ func (c *call) widgetChat(ctx context.Context, in conversation) (out stream, err
 		return out, err
 	}
 	// The visitor's comes first, so that one who is over it cannot use up the day.
-	if err := c.Records.UseToday(ctx, c.id(), c.visitor(), min(profile.Widget.PerVisitor, c.Limits.PerVisitor)); err != nil {
+	if err := c.Sessions.UseToday(ctx, c.id(), c.visitor(), min(profile.Widget.PerVisitor, c.Limits.PerVisitor)); err != nil {
 		return out, err
 	}
-	if err := c.Records.UseToday(ctx, c.id(), "everyone", min(profile.Widget.PerDay, c.Limits.PerWidget)); err != nil {
+	if err := c.Sessions.UseToday(ctx, c.id(), "everyone", min(profile.Widget.PerDay, c.Limits.PerWidget)); err != nil {
 		return out, err
 	}
 	return out, c.converse(ctx, profile, thread)

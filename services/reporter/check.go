@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/assaybot/assay/internal/adapter/github"
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -21,17 +21,17 @@ type checkState struct {
 func (c checkState) concluded() bool { return c.Conclusion != "" }
 
 func (t *thread) reconcileCheck(ctx context.Context) error {
-	generation := t.pull.GetTests().GetGeneration()
+	generation := t.pr.GetTests().GetGeneration()
 	if old := t.posted.GetCheck(); old != nil && old.GetGeneration() != generation {
 		if err := t.retireCheck(ctx, old); err != nil {
 			return err
 		}
 	}
-	if !t.pull.GetOpen() {
+	if !t.pr.GetOpen() {
 		return nil
 	}
 	if t.posted.GetCheck() == nil {
-		t.posted.Check = &pb.PostedCheck{HeadSha: t.pull.GetHeadSha()}
+		t.posted.Check = &pb.PostedCheck{HeadSha: t.pr.GetHeadSha()}
 	}
 	posted := t.posted.GetCheck()
 	posted.Generation = generation
@@ -59,17 +59,17 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 		}
 	}
 	pending := !old.GetConcluded() && (old.GetId() != 0 || old.GetDigest() != "" || old.GetUnsureUntil() != nil)
-	if pending && t.pull.GetOpen() && !t.pull.GetShadow() && old.GetHeadSha() == t.pull.GetHeadSha() {
+	if pending && t.pr.GetOpen() && !t.pr.GetShadow() && old.GetHeadSha() == t.pr.GetHeadSha() {
 		return nil
 	}
 	if pending {
 		why := "Not tested: a newer commit replaced this one"
 		switch {
-		case t.pull.GetShadow():
+		case t.pr.GetShadow():
 			why = "Not reported: Assay was switched off, or to shadow mode"
-		case t.pull.GetMergeGroup():
+		case t.pr.GetMergeGroup():
 			why = "Not tested: the merge group was dissolved"
-		case !t.pull.GetOpen():
+		case !t.pr.GetOpen():
 			why = "Not tested: the pull request was closed"
 		}
 		// The old commit may be gone, which must not block the new one's check.
@@ -163,10 +163,12 @@ func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted
 
 func (t *thread) detailsURL(posted *pb.PostedCheck) string {
 	if t.PortalURL != "" {
-		return t.PortalURL + "/runs/" + records.PullRunID(t.pull, posted.GetGeneration())
+		job := pull.JobOf(t.pr)
+		job.Generation = posted.GetGeneration()
+		return t.PortalURL + "/runs/" + pull.RunID(job)
 	}
-	if t.pull.GetRepositoryUrl() == "" || t.pull.GetMergeGroup() {
-		return t.pull.GetRepositoryUrl()
+	if t.pr.GetRepositoryUrl() == "" || t.pr.GetMergeGroup() {
+		return t.pr.GetRepositoryUrl()
 	}
-	return fmt.Sprintf("%s/pull/%d", t.pull.GetRepositoryUrl(), t.number)
+	return fmt.Sprintf("%s/pull/%d", t.pr.GetRepositoryUrl(), t.number)
 }

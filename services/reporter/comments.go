@@ -57,7 +57,7 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 
 // revisionOf returns no text if the comment is right as it is.
 func (t *thread) revisionOf(posted *pb.PostedFinding) revision {
-	passed := t.verdict.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED && posted.GetHeadSha() == t.pull.GetHeadSha()
+	passed := t.verdict.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED && posted.GetHeadSha() == t.pr.GetHeadSha()
 	settlement := t.feedback.GetSettled()[posted.GetId()]
 	now := review.Recall(t.history, posted.GetId())
 	switch {
@@ -108,7 +108,7 @@ func (t *thread) ownFindingComments(ctx context.Context) (map[string]github.Revi
 
 // countOutcomes records, once the pull request is closed, what became of each specialist's comments.
 func (t *thread) countOutcomes(ctx context.Context) error {
-	outcome := &pb.PullOutcome{Number: t.pull.GetNumber(), ByAgent: map[string]*pb.Tally{}}
+	outcome := &pb.PullOutcome{Number: t.pr.GetNumber(), ByAgent: map[string]*pb.Tally{}}
 	for _, posted := range t.posted.GetFindings() {
 		if posted.GetAgent() == "" {
 			continue // Adopted from an earlier installation.
@@ -131,5 +131,5 @@ func (t *thread) countOutcomes(ctx context.Context) error {
 	if len(outcome.GetByAgent()) == 0 {
 		return nil
 	}
-	return t.Records.SaveOutcome(ctx, t.pull.GetRepository().GetId(), outcome)
+	return t.Findings.SaveOutcome(ctx, t.pr.GetRepository().GetId(), outcome)
 }

@@ -76,8 +76,8 @@ func (r *Reporter) replyWorker() queue.Worker {
 
 // reply posts what is stored for a target, once.
 func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
-	return r.Records.WithThreadLease(ctx, target.GetRepository().GetId(), target.GetNumber(), func(ctx context.Context) error {
-		record := r.Records.Reply(target)
+	return r.Leases.WithThread(ctx, target.GetRepository().GetId(), target.GetNumber(), func(ctx context.Context) error {
+		record := r.Replies.To(target)
 		reply, revision, err := record.Load(ctx)
 		if err != nil || reply == nil || reply.GetSettled() {
 			return err

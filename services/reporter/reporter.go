@@ -12,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/verify"
@@ -20,11 +21,17 @@ import (
 
 // Reporter is the role and what it needs.
 type Reporter struct {
-	Queue   *queue.Queue
-	Records *records.Store
-	Gate    *rollout.Gate
-	GitHub  *github.Client
-	Log     *zap.Logger
+	Findings records.Findings
+	Leases   records.Leases
+	Posts    records.Posts
+	Pulls    records.Pulls
+	Replies  records.Replies
+	Results  records.Results
+
+	Queue  *queue.Queue
+	Gate   *rollout.Gate
+	GitHub *github.Client
+	Log    *zap.Logger
 
 	// NeutralErrors concludes a check whose tests could not run as neutral, which does not block a merge.
 	NeutralErrors bool
@@ -45,11 +52,11 @@ func (r *Reporter) Workers() []queue.Worker {
 
 // reportFirst passes a bot's pull request on to the backlog, where waiting for the budget holds up no person.
 func (r *Reporter) reportFirst(ctx context.Context, job *pb.Job) error {
-	pull, _, err := r.Records.Pull(ctx, job)
+	pr, _, err := r.Pulls.Load(ctx, job)
 	if err != nil {
 		return err
 	}
-	if pull.GetAuthorIsBot() {
+	if pr.GetAuthorIsBot() {
 		return queue.ReportBacklog.Publish(ctx, r.Queue, job)
 	}
 	return r.report(ctx, job, github.PriorityVerdict)
@@ -57,23 +64,23 @@ func (r *Reporter) reportFirst(ctx context.Context, job *pb.Job) error {
 
 // report goes by the current records, whichever generation asked. The priority is that of a check which is still pending.
 func (r *Reporter) report(ctx context.Context, job *pb.Job, pending github.Priority) error {
-	return r.Records.WithThreadLease(ctx, job.GetRepositoryId(), job.GetNumber(), func(ctx context.Context) error {
+	return r.Leases.WithThread(ctx, job.GetRepositoryId(), job.GetNumber(), func(ctx context.Context) error {
 		t, err := r.load(ctx, job)
 		if err != nil || t == nil {
 			return err
 		}
-		if t.pull.GetShadow() {
+		if t.pr.GetShadow() {
 			return t.leaveNothingPending(ctx)
 		}
 		if t.verdict == nil {
-			t.checks = r.GitHub.Repo(github.RepoOf(t.pull.GetRepository()), pending)
+			t.checks = r.GitHub.Repo(github.RepoOf(t.pr.GetRepository()), pending)
 		}
 		// One refused write must not keep the others back.
 		checkErr := t.reconcileCheck(ctx)
-		if t.pull.GetMergeGroup() {
+		if t.pr.GetMergeGroup() {
 			return checkErr
 		}
-		if !t.pull.GetOpen() {
+		if !t.pr.GetOpen() {
 			return mostHopeful(checkErr, t.countOutcomes(ctx))
 		}
 		if err := t.adopt(ctx); err != nil {
@@ -94,41 +101,41 @@ func mostHopeful(errs ...error) (worst error) {
 }
 
 func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
-	pull, read, err := r.Records.Pull(ctx, job)
+	pr, read, err := r.Pulls.Load(ctx, job)
 	if err != nil || read == 0 {
 		return nil, err
 	}
-	mode, err := r.Gate.Pass(ctx, pull.GetRepository(), pull.GetTopics())
+	mode, err := r.Gate.Pass(ctx, pr.GetRepository(), pr.GetTopics())
 	if err != nil {
 		return nil, err
 	}
-	pull.Shadow = pull.GetShadow() || mode != pb.Mode_MODE_ON
+	pr.Shadow = pr.GetShadow() || mode != pb.Mode_MODE_ON
 	priority := github.PriorityPerson
-	if pull.GetAuthorIsBot() {
+	if pr.GetAuthorIsBot() {
 		priority = github.PriorityBot
 	}
-	repo := github.RepoOf(pull.GetRepository())
+	repo := github.RepoOf(pr.GetRepository())
 	t := &thread{
-		Reporter: r, pull: pull, number: int(pull.GetNumber()),
+		Reporter: r, pr: pr, number: int(pr.GetNumber()),
 		checks: r.GitHub.Repo(repo, github.PriorityVerdict), comments: r.GitHub.Repo(repo, priority),
 	}
 	t.poster = poster{r.GitHub, t.save}
-	if t.posted, t.revision, err = r.Records.Posted(ctx, job); err != nil {
+	if t.posted, t.revision, err = r.Posts.Load(ctx, job); err != nil {
 		return nil, err
 	}
-	if t.verdict, _, err = r.Records.Verdict(records.StageJob(pull, pull.GetTests())).Load(ctx); err != nil {
+	if t.verdict, _, err = r.Results.Verdict(pull.TestsJob(pr)).Load(ctx); err != nil {
 		return nil, err
 	}
 	if t.verdict != nil {
 		t.verdict.Verdict = verify.ForPublic(t.verdict.GetVerdict())
 	}
-	if t.review, _, err = r.Records.Review(records.StageJob(pull, pull.GetReview())).Load(ctx); err != nil {
+	if t.review, _, err = r.Results.Review(pull.ReviewJob(pr)).Load(ctx); err != nil {
 		return nil, err
 	}
-	if t.history, err = r.Records.History(ctx, job); err != nil {
+	if t.history, err = r.Findings.History(ctx, job); err != nil {
 		return nil, err
 	}
-	if t.feedback, err = r.Records.Feedback(ctx, job); err != nil {
+	if t.feedback, err = r.Findings.Feedback(ctx, job); err != nil {
 		return nil, err
 	}
 	if t.review != nil {

@@ -23,18 +23,18 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 	if err := t.settleReview(ctx); err != nil {
 		return err
 	}
-	generation := t.pull.GetReview().GetGeneration()
+	generation := t.pr.GetReview().GetGeneration()
 	if !t.review.GetReady() || time.Now().Before(t.review.GetInlineAfter().AsTime()) || t.posted.GetReview().GetGeneration() == generation {
 		return nil
 	}
-	posted := &pb.PostedReview{HeadSha: t.pull.GetHeadSha(), UnsureGeneration: generation}
+	posted := &pb.PostedReview{HeadSha: t.pr.GetHeadSha(), UnsureGeneration: generation}
 	var comments []github.NewReviewComment
 	for _, finding := range t.standing() {
 		if finding.GetInline() && t.postedFinding(finding.GetId()) == nil {
 			comments = append(comments, inlineComment(finding))
 			posted.UnsureFindings = append(posted.UnsureFindings, &pb.PostedFinding{
 				Proof: proofDigest(finding),
-				Id:    finding.GetId(), Agent: finding.GetAgent(), HeadSha: t.pull.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
+				Id:    finding.GetId(), Agent: finding.GetAgent(), HeadSha: t.pr.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
 			})
 		}
 	}
@@ -45,7 +45,7 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 		return err
 	}
 	t.posted.Review = posted
-	body := markdown.Marker(reviewMarker, reviewID(posted)) + "\n" + reviewBody(t.pull.GetHeadSha(), len(comments))
+	body := markdown.Marker(reviewMarker, reviewID(posted)) + "\n" + reviewBody(t.pr.GetHeadSha(), len(comments))
 	return t.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
 		_, err := t.comments.CreateReview(ctx, t.number, github.NewReview{CommitID: posted.GetHeadSha(), Body: body, Comments: comments})
 		switch {

@@ -18,7 +18,7 @@ func (t *thread) reconcileSummary(ctx context.Context) error {
 		return err
 	}
 	// The generation makes each review write, and so notice a summary that was deleted.
-	body := markdown.Marker(summaryMarker, fmt.Sprint(t.pull.GetReview().GetGeneration())) + "\n" + t.summary()
+	body := markdown.Marker(summaryMarker, fmt.Sprint(t.pr.GetReview().GetGeneration())) + "\n" + t.summary()
 	if posted.GetDigest() == digest(body) {
 		return nil
 	}
@@ -47,18 +47,18 @@ func (t *thread) reconcileSummary(ctx context.Context) error {
 // hasNews spares people a notification that only says that work is under way,
 // and the budget an edit that the check already tells.
 func (t *thread) hasNews() bool {
-	if check := t.posted.GetCheck(); t.verdict == nil && t.pull.GetTests().GetHeldBecause() == "" &&
-		check.GetConcluded() && check.GetGeneration() == t.pull.GetTests().GetGeneration() {
+	if check := t.posted.GetCheck(); t.verdict == nil && t.pr.GetTests().GetHeldBecause() == "" &&
+		check.GetConcluded() && check.GetGeneration() == t.pr.GetTests().GetGeneration() {
 		return false // The results have expired, and the summary knows more than the records do.
 	}
 	// A review that broken settings hold would otherwise look forgotten.
-	told := t.posted.GetSummary().GetId() != 0 || len(t.pull.GetSettingsProblems()) > 0
+	told := t.posted.GetSummary().GetId() != 0 || len(t.pr.GetSettingsProblems()) > 0
 	if told && t.isHeld() {
 		return true
 	}
 	// A held review is news only if its scan found a secret.
 	reviewed := t.review != nil && (!t.isHeld() || len(t.review.GetReview().GetFindings()) > 0)
-	if reviewed || t.pull.GetTests().GetHeldBecause() != "" {
+	if reviewed || t.pr.GetTests().GetHeldBecause() != "" {
 		return true
 	}
 	if t.verdict == nil {

@@ -52,7 +52,7 @@ func (t *thread) place(sha, path string, number int32) string {
 	if number > 0 {
 		label, anchor = fmt.Sprintf("%s:%d", path, number), fmt.Sprintf("#L%d", number)
 	}
-	if t.pull.GetRepositoryUrl() == "" {
+	if t.pr.GetRepositoryUrl() == "" {
 		return markdown.Code(label)
 	}
 	segments := strings.Split(path, "/")
@@ -62,5 +62,5 @@ func (t *thread) place(sha, path string, number int32) string {
 		}
 		segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
 	}
-	return fmt.Sprintf("[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pull.GetRepositoryUrl(), sha, strings.Join(segments, "/"), anchor)
+	return fmt.Sprintf("[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pr.GetRepositoryUrl(), sha, strings.Join(segments, "/"), anchor)
 }

@@ -23,7 +23,7 @@ type listing struct {
 func (t *thread) listed() listing {
 	current := t.review.GetReview()
 	findings := slices.Concat(current.GetFindings(), review.Excused(current))
-	list := listing{sha: t.pull.GetHeadSha()}
+	list := listing{sha: t.pr.GetHeadSha()}
 	if current.GetWalkthrough() == nil {
 		findings, list.sha = t.history.GetFindings(), cmp.Or(t.history.GetHeadSha(), list.sha)
 		if t.isHeld() && t.review.GetEndedAt() != nil {
@@ -48,7 +48,7 @@ func (t *thread) findingsText(list listing) string {
 		return ""
 	}
 	title := "**" + phrase.Count(len(list.open), "finding") + "**"
-	if list.sha != t.pull.GetHeadSha() && !slices.ContainsFunc(list.open, review.IsSecret) {
+	if list.sha != t.pr.GetHeadSha() && !slices.ContainsFunc(list.open, review.IsSecret) {
 		title += " from the review of " + shortSHA(list.sha)
 	}
 	var items, proofs []string
@@ -90,7 +90,7 @@ func (t *thread) placeOf(finding *pb.Finding, sha string) string {
 		return markdown.Code(fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
 	}
 	if finding.GetOnBase() {
-		sha = t.pull.GetBaseSha()
+		sha = t.pr.GetBaseSha()
 	}
 	return t.place(cmp.Or(finding.GetCommit(), sha), finding.GetPath(), finding.GetLine())
 }

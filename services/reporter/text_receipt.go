@@ -22,7 +22,7 @@ func (t *thread) receipt() string {
 	if usage.GetModel() != "" {
 		model = markdown.CodeCell(shorten(usage.GetModel(), 100))
 	}
-	took := t.review.GetEndedAt().AsTime().Sub(t.pull.GetReview().GetStartedAt().AsTime())
+	took := t.review.GetEndedAt().AsTime().Sub(t.pr.GetReview().GetStartedAt().AsTime())
 	return strings.Join([]string{
 		"| This review | |\n|---|---|",
 		fmt.Sprintf("| Files | %d read, %d skipped |", review.GetFilesReviewed(), len(review.GetSkippedFiles())),

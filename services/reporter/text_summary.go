@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/phrase"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -29,7 +29,7 @@ func (t *thread) summary() string {
 	walkthrough := cmp.Or(review.GetWalkthrough(), t.history.GetWalkthrough())
 	list := t.listed()
 	return markdown.Cut(markdown.Blocks(
-		"### Assay on "+shortSHA(t.pull.GetHeadSha()),
+		"### Assay on "+shortSHA(t.pr.GetHeadSha()),
 		t.verdictText(),
 		folded("The end of the log", t.logText()),
 		walkthroughText(walkthrough.GetText()),
@@ -41,7 +41,7 @@ func (t *thread) summary() string {
 		folded(phrase.Count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
 		notesText(review.GetNotes()),
 		folded(phrase.Count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
-		settingsText(t.pull.GetSettingsProblems()),
+		settingsText(t.pr.GetSettingsProblems()),
 		folded("Receipt", t.receipt()),
 		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for commands.</sub>",
 	), maxBodyBytes)
@@ -83,7 +83,7 @@ func changesTable(groups []*pb.ChangeGroup) string {
 
 // reviewStatus says "no findings" only for what a specialist really read.
 func (t *thread) reviewStatus(list listing) string {
-	if held := t.pull.GetReview().GetHeldBecause(); held != "" {
+	if held := t.pr.GetReview().GetHeldBecause(); held != "" {
 		return markdown.Blocks("**No review:** "+line(held, 300)+".", t.scanFailure())
 	}
 	if t.review == nil {
@@ -135,7 +135,7 @@ func (t *thread) scanFailure() string {
 
 // whereToLook names the run, under which the operator finds the details that a comment must not show.
 func (t *thread) whereToLook() string {
-	run := records.PullRunID(t.pull, t.pull.GetReview().GetGeneration())
+	run := pull.RunID(pull.ReviewJob(t.pr))
 	return "The operator has the details, under run " + markdown.Code(run) + "."
 }
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -46,7 +46,7 @@ func (t *thread) outcome() pb.Outcome {
 }
 
 func (t *thread) wantedCheck() checkState {
-	if held := t.pull.GetTests().GetHeldBecause(); held != "" {
+	if held := t.pr.GetTests().GetHeldBecause(); held != "" {
 		return checkState{Conclusion: "action_required", State: "error", Title: shorten(held, 200), Summary: held}
 	}
 	if t.verdict == nil {
@@ -64,7 +64,7 @@ func (t *thread) wantedCheck() checkState {
 }
 
 func (t *thread) verdictText() string {
-	if held := t.pull.GetTests().GetHeldBecause(); held != "" {
+	if held := t.pr.GetTests().GetHeldBecause(); held != "" {
 		return "⏸️ " + held
 	}
 	if t.verdict == nil {
@@ -73,7 +73,7 @@ func (t *thread) verdictText() string {
 	verdict, row := t.verdict.GetVerdict(), outcomes[t.outcome()]
 	lead := row.icon + " **" + row.title + ".** " + line(verify.Elaboration(verdict), 600)
 	if t.outcome() == pb.Outcome_OUTCOME_ERROR {
-		lead += " This is run " + markdown.Code(records.PullRunID(t.pull, t.pull.GetTests().GetGeneration())) + "."
+		lead += " This is run " + markdown.Code(pull.RunID(pull.TestsJob(t.pr))) + "."
 	}
 	if t.verdict.GetProvisional() {
 		lead += " Assay keeps trying, and will update this."
@@ -97,7 +97,7 @@ func (t *thread) failuresText() string {
 	for _, failure := range failures {
 		item := "- " + markdown.Code(shorten(failure.GetName(), 200))
 		if failure.GetPath() != "" {
-			item += " at " + t.place(t.pull.GetHeadSha(), failure.GetPath(), failure.GetLine())
+			item += " at " + t.place(t.pr.GetHeadSha(), failure.GetPath(), failure.GetLine())
 		}
 		item += ", " + blames[rank(failure)].text
 		if message := failure.GetMessage(); message != "" {

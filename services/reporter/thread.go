@@ -10,6 +10,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -24,7 +25,7 @@ const (
 type thread struct {
 	*Reporter
 	poster
-	pull   *pb.Pull
+	pr     *pb.Pull
 	number int
 	// Each is nil until there is a result.
 	review  *pb.ReviewRecord
@@ -39,11 +40,11 @@ type thread struct {
 	checks, comments *github.RepoClient
 }
 
-func (t *thread) isHeld() bool { return t.pull.GetReview().GetHeldBecause() != "" }
+func (t *thread) isHeld() bool { return t.pr.GetReview().GetHeldBecause() != "" }
 
 func (t *thread) save(ctx context.Context) error {
 	// What GitHub has done must be recorded even while the worker is stopping.
-	written, err := t.Records.SavePosted(context.WithoutCancel(ctx), records.PullJob(t.pull), t.posted, t.revision)
+	written, err := t.Posts.Save(context.WithoutCancel(ctx), pull.JobOf(t.pr), t.posted, t.revision)
 	if err == nil {
 		t.revision = written
 	}
@@ -52,8 +53,8 @@ func (t *thread) save(ctx context.Context) error {
 
 // stillCurrent is the last look before a write that cannot be taken back.
 func (t *thread) stillCurrent(ctx context.Context) error {
-	pull, _, err := t.Records.Pull(ctx, records.PullJob(t.pull))
-	if err == nil && pull.GetGeneration() != t.pull.GetGeneration() {
+	pr, _, err := t.Pulls.Load(ctx, pull.JobOf(t.pr))
+	if err == nil && pr.GetGeneration() != t.pr.GetGeneration() {
 		return records.ErrConflict
 	}
 	return err

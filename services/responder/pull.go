@@ -170,7 +170,7 @@ func (t *talk) turns(ctx context.Context) (turns []answer.Turn, err error) {
 // The model only sorts the reply: a rule is a maintainer's own words, and nobody else's.
 func (t *talk) settle(ctx context.Context, result answer.Result) (string, error) {
 	job := &pb.Job{RepositoryId: t.target.GetRepository().GetId(), Number: t.target.GetNumber()}
-	history, err := t.Records.History(ctx, job)
+	history, err := t.Findings.History(ctx, job)
 	found := review.Recall(history, t.remarks.Finding)
 	// No argument makes a committed secret safe.
 	wrong := result.Flags[wrongFlag] && result.Markdown != "" && found.GetRule() == ""
@@ -182,12 +182,12 @@ func (t *talk) settle(ctx context.Context, result answer.Result) (string, error)
 	if wrong {
 		how, told = pb.Settlement_SETTLEMENT_WITHDRAWN, "I have withdrawn this finding."
 	}
-	if err := t.Records.Settle(ctx, job, found.GetId(), how, t.remarks.All[t.remarks.At].Author); err != nil {
+	if err := t.Findings.Settle(ctx, job, found.GetId(), how, t.remarks.All[t.remarks.At].Author); err != nil {
 		return "", err
 	}
 	if teaches {
 		last := t.remarks.All[t.remarks.At]
-		rule, err := t.Records.AddRule(ctx, job.GetRepositoryId(), review.RuleFromDismissal(found, ownWords(last.Body)), last.Author, last.URL)
+		rule, err := t.Rules.Add(ctx, job.GetRepositoryId(), review.RuleFromDismissal(found, ownWords(last.Body)), last.Author, last.URL)
 		if err == nil {
 			told = markdown.Blocks(told, review.RuleKept(rule))
 		} else if !errors.Is(err, records.ErrRuleRefused) {

@@ -29,13 +29,18 @@ const lookAgain = time.Second
 
 // Responder is the role and what it needs.
 type Responder struct {
-	Queue   *queue.Queue
-	Records *records.Store
-	Gate    *rollout.Gate
-	GitHub  *github.Client
-	Log     *zap.Logger
-	Models  model.Chooser
-	Index   answer.Searcher
+	Assistants   records.Assistants
+	Findings     records.Findings
+	Replies      records.Replies
+	Repositories records.Repositories
+	Rules        records.Rules
+
+	Queue  *queue.Queue
+	Gate   *rollout.Gate
+	GitHub *github.Client
+	Log    *zap.Logger
+	Models model.Chooser
+	Index  answer.Searcher
 	// Web is nil when no engine is set.
 	Web answer.Web
 	// OpenCommit fetches a repository's default branch.
@@ -66,7 +71,7 @@ func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	if question.GetNotice() != "" {
 		return r.announce(ctx, question)
 	}
-	if written, err := r.Records.Reply(target).Exists(ctx); err != nil {
+	if written, err := r.Replies.To(target).Exists(ctx); err != nil {
 		return err
 	} else if written {
 		return queue.Reply.Publish(ctx, r.Queue, target)
@@ -105,7 +110,7 @@ func cannotAnswer(question *pb.Question, reason string) *pb.Reply {
 // want keeps the first reply that is stored for a target.
 func (r *Responder) want(ctx context.Context, target *pb.ReplyTarget, reply *pb.Reply) error {
 	reply.Settled, reply.WrittenAt = reply.GetBody() == "" && len(reply.GetLabels()) == 0, timestamppb.Now()
-	if _, err := r.Records.Reply(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+	if _, err := r.Replies.To(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
 		return err
 	}
 	return queue.Reply.Publish(ctx, r.Queue, target)
@@ -116,7 +121,7 @@ func age(question *pb.Question) time.Duration { return time.Since(question.GetAs
 // awaitIndex keeps a repository's first question from meeting an empty index, and a new thread from missing one just before it.
 func (r *Responder) awaitIndex(ctx context.Context, question *pb.Question) error {
 	target := question.GetTarget()
-	record, err := r.Records.Repository(ctx, target.GetRepository().GetId())
+	record, err := r.Repositories.Load(ctx, target.GetRepository().GetId())
 	state := record.GetIndex()
 	if err != nil || record.GetRemoved() || state.GetFailure() != "" {
 		return err
@@ -136,7 +141,7 @@ func (r *Responder) announce(ctx context.Context, question *pb.Question) error {
 	for _, comment := range question.GetNoticeFollows() {
 		earlier := proto.CloneOf(question.GetTarget())
 		earlier.CommentId = comment
-		reply, _, err := r.Records.Reply(earlier).Load(ctx)
+		reply, _, err := r.Replies.To(earlier).Load(ctx)
 		if err != nil {
 			return err
 		}

@@ -168,7 +168,7 @@ func spendsNoAttempt(err error) bool {
 
 // triage is empty but for a new thread, and once it has been posted by itself.
 func (t *thread) triage(ctx context.Context, result answer.Result) (string, error) {
-	if sent, err := t.Records.Reply(part(t.target, triagePart)).Exists(ctx); err != nil || !t.isOpening() {
+	if sent, err := t.Replies.To(part(t.target, triagePart)).Exists(ctx); err != nil || !t.isOpening() {
 		return "", err
 	} else if sent {
 		return "", queue.Reply.Publish(ctx, t.Queue, part(t.target, triagePart))

@@ -99,7 +99,7 @@ func (w loggedWeb) Search(ctx context.Context, query string, limit int) ([]answe
 func (r *Responder) readable(
 	ctx context.Context, repository *pb.Repository, info github.RepoInfo, rules reader.Rules,
 ) (answer.Repository, error) {
-	curation, err := r.Records.Curation(ctx, repository.GetId())
+	curation, err := r.Assistants.Curation(ctx, repository.GetId())
 	if err != nil {
 		return answer.Repository{}, fmt.Errorf("read the paths that are left out: %w", err)
 	}

@@ -19,9 +19,9 @@ import (
 
 // aggregate is the fan-in. It runs after every part and on every sweep, and
 // never waits: the run that finds enough parts stores the review.
-func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
+func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
 	// Read before the parts, so that an older view of them loses the swap.
-	stored := r.Records.Review(job)
+	stored := r.Results.Review(job)
 	previous, read, err := stored.Load(ctx)
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pull *pb.Pull) er
 	}
 	parts := map[string]*pb.PartRecord{}
 	for _, name := range review.Parts {
-		if parts[name], _, err = r.Records.ReviewPart(job, name).Load(ctx); err != nil {
+		if parts[name], _, err = r.Results.ReviewPart(job, name).Load(ctx); err != nil {
 			return err
 		}
 	}
@@ -58,12 +58,12 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pull *pb.Pull) er
 	if next.GetComplete() {
 		next.EndedAt = cmp.Or(previous.GetEndedAt(), timestamppb.Now())
 	}
-	if err := r.addProofs(ctx, job, pull, previous, next); err != nil {
+	if err := r.addProofs(ctx, job, pr, previous, next); err != nil {
 		return err
 	}
 	// The history comes first, so that the next push knows of every finding that may get posted.
 	if ready {
-		if err := r.Records.SaveHistory(ctx, job, review.Remember(input, next.GetReview())); err != nil {
+		if err := r.Findings.SaveHistory(ctx, job, review.Remember(input, next.GetReview())); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pull *pb.Pull) er
 		}
 	}
 	if next.GetComplete() && !previous.GetComplete() {
-		r.Metrics.StageEnded("review", view.ReviewOutcome(next.GetReview()), pull.GetReview().GetStartedAt().AsTime())
+		r.Metrics.StageEnded("review", view.ReviewOutcome(next.GetReview()), pr.GetReview().GetStartedAt().AsTime())
 	}
 	return r.announce(ctx, job, read)
 }

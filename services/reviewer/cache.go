@@ -14,17 +14,17 @@ import (
 type cachedModel struct {
 	model        model.Model
 	name         string
-	records      *records.Store
+	results      records.Results
 	repositoryID int64
 	reruns       uint32
 }
 
-func (r *Reviewer) modelFor(pull *pb.Pull) model.Model {
-	m, name := r.Models.For(pull.GetRepository(), pull.GetNumber())
+func (r *Reviewer) modelFor(pr *pb.Pull) model.Model {
+	m, name := r.Models.For(pr.GetRepository(), pr.GetNumber())
 	if m == nil {
 		return nil
 	}
-	return cachedModel{m, name, r.Records, pull.GetRepository().GetId(), pull.GetReview().GetReruns()}
+	return cachedModel{m, name, r.Results, pr.GetRepository().GetId(), pr.GetReview().GetReruns()}
 }
 
 func (c cachedModel) Generate(ctx context.Context, request model.Request) (model.Reply, error) {
@@ -32,7 +32,7 @@ func (c cachedModel) Generate(ctx context.Context, request model.Request) (model
 	if err != nil {
 		return model.Reply{}, err
 	}
-	stored := c.records.CachedReply(c.repositoryID, inputs)
+	stored := c.results.CachedReply(c.repositoryID, inputs)
 	cached, _, err := stored.Load(ctx)
 	if err != nil {
 		return model.Reply{}, err

@@ -11,25 +11,25 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-func isHeld(pull *pb.Pull) bool { return pull.GetReview().GetHeldBecause() != "" }
+func isHeld(pr *pb.Pull) bool { return pr.GetReview().GetHeldBecause() != "" }
 
 // aggregateUnlessHeld leaves a held review alone: it has no parts, and starts no proofs.
-func (r *Reviewer) aggregateUnlessHeld(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
-	if isHeld(pull) {
+func (r *Reviewer) aggregateUnlessHeld(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
+	if isHeld(pr) {
 		return nil
 	}
-	return r.aggregate(ctx, job, pull)
+	return r.aggregate(ctx, job, pr)
 }
 
 // scanOnly is all of a held review: the secret scan, with no part, no proof and no model.
-func (r *Reviewer) scanOnly(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
-	stored := r.Records.Review(job)
+func (r *Reviewer) scanOnly(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
+	stored := r.Results.Review(job)
 	previous, revision, err := stored.Load(ctx)
 	if err != nil {
 		return fmt.Errorf("load the review: %w", err)
 	}
 	if previous.GetEndedAt() == nil {
-		input, err := r.readChange(ctx, job, pull)
+		input, err := r.readChange(ctx, job, pr)
 		if err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (r *Reviewer) scanOnly(ctx context.Context, job *pb.Job, pull *pb.Pull) err
 // rememberSecrets stores them as soon as they are found. A force-push may remove one before any model has answered.
 func (r *Reviewer) rememberSecrets(ctx context.Context, job *pb.Job, input *pb.ReviewInput) error {
 	scanned := review.Aggregate(input, nil)
-	err := r.Records.ReviseFindings(ctx, job, func(history *pb.History) []*pb.Finding {
+	err := r.Findings.ReviseFindings(ctx, job, func(history *pb.History) []*pb.Finding {
 		return review.RememberSecrets(history, scanned)
 	})
 	if err != nil {

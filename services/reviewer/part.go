@@ -26,8 +26,8 @@ func ended(record *pb.PartRecord) bool {
 	return record != nil && record.GetResult().GetStatus().GetState() != pb.AgentState_AGENT_STATE_WAITING
 }
 
-func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
-	stored := p.Records.ReviewPart(job, p.name)
+func (p part) run(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
+	stored := p.Results.ReviewPart(job, p.name)
 	record, read, err := stored.Load(ctx)
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 	if err != nil {
 		return err
 	}
-	result, err := review.RunPart(ctx, p.modelFor(pull), input, p.name)
+	result, err := review.RunPart(ctx, p.modelFor(pr), input, p.name)
 	if _, outage := fault.AsOutage(err); outage && record.GetResult().GetStatus().GetCause() == "" {
 		// Noted once, so that the summary can say what the review is waiting for.
 		record.Result = p.result(pb.AgentState_AGENT_STATE_WAITING, err)
@@ -65,7 +65,7 @@ func (p part) run(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
 // leaveLaneIfLast counts a review as started once all its parts are, so that no part's queue grows long.
 func (p part) leaveLaneIfLast(ctx context.Context, job *pb.Job) error {
 	for _, name := range slices.Backward(review.Parts) {
-		if started, err := p.Records.ReviewPart(job, name).Exists(ctx); err != nil || !started {
+		if started, err := p.Results.ReviewPart(job, name).Exists(ctx); err != nil || !started {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (p part) leaveLaneIfLast(ctx context.Context, job *pb.Job) error {
 }
 
 func (p part) fail(ctx context.Context, job *pb.Job, cause error) error {
-	record, read, err := p.Records.ReviewPart(job, p.name).Load(ctx)
+	record, read, err := p.Results.ReviewPart(job, p.name).Load(ctx)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (p part) fail(ctx context.Context, job *pb.Job, cause error) error {
 }
 
 func (p part) store(ctx context.Context, job *pb.Job, record *pb.PartRecord, read records.Revision) error {
-	if _, err := p.Records.ReviewPart(job, p.name).Swap(ctx, record, read); err != nil {
+	if _, err := p.Results.ReviewPart(job, p.name).Swap(ctx, record, read); err != nil {
 		return err
 	}
 	return queue.Aggregate.Publish(ctx, p.Queue, job)

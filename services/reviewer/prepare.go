@@ -8,27 +8,28 @@ import (
 	"time"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
 // prepare stores the input once, and fans out.
-func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
-	if wait := time.Until(pull.GetReview().GetNotBefore().AsTime()); wait > 0 {
+func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
+	if wait := time.Until(pr.GetReview().GetNotBefore().AsTime()); wait > 0 {
 		return fault.Wait("more pushes", wait)
 	}
-	if isHeld(pull) {
-		return r.scanOnly(ctx, job, pull)
+	if isHeld(pr) {
+		return r.scanOnly(ctx, job, pr)
 	}
-	stored := r.Records.ReviewInput(job)
+	stored := r.Results.ReviewInput(job)
 	prepared, err := stored.Exists(ctx)
 	if err != nil {
 		return err
 	}
 	if !prepared {
-		input, err := r.readChange(ctx, job, pull)
+		input, err := r.readChange(ctx, job, pr)
 		if _, outage := fault.AsOutage(err); outage {
 			return errors.Join(err, r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_WAITING, err))
 		} else if err != nil {
@@ -46,19 +47,19 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pull *pb.Pull) erro
 	return nil
 }
 
-func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pull *pb.Pull) (*pb.ReviewInput, error) {
-	request, err := r.recall(ctx, pull)
+func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pr *pb.Pull) (*pb.ReviewInput, error) {
+	request, err := r.recall(ctx, pr)
 	if err != nil {
 		return nil, err
 	}
-	change, release, err := r.Source.OpenPull(ctx, pull)
+	change, release, err := r.Source.OpenPull(ctx, pr)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	request.Change = change
-	if !isHeld(pull) {
-		request.Context = r.Context(pull.GetRepository().GetId())
+	if !isHeld(pr) {
+		request.Context = r.Context(pr.GetRepository().GetId())
 	}
 	input, err := review.Prepare(ctx, request)
 	if err != nil {
@@ -72,21 +73,21 @@ func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pull *pb.Pull) (
 }
 
 // recall gathers all that the records know for a review.
-func (r *Reviewer) recall(ctx context.Context, pull *pb.Pull) (review.Request, error) {
-	job := records.PullJob(pull)
-	resolved, settingsErr := records.Settings(pull)
-	if isHeld(pull) {
+func (r *Reviewer) recall(ctx context.Context, pr *pb.Pull) (review.Request, error) {
+	job := pull.JobOf(pr)
+	resolved, settingsErr := settings.Decode(pr.GetSettings())
+	if isHeld(pr) {
 		settingsErr = nil // The secret scan goes on with the defaults.
 	}
-	history, historyErr := r.Records.History(ctx, job)
-	feedback, feedbackErr := r.Records.Feedback(ctx, job)
-	rules, rulesErr := r.Records.Rules(ctx, job.GetRepositoryId())
-	ordered := pull.GetOrders().GetReviewSha() == pull.GetHeadSha()
+	history, historyErr := r.Findings.History(ctx, job)
+	feedback, feedbackErr := r.Findings.Feedback(ctx, job)
+	rules, rulesErr := r.Rules.List(ctx, job.GetRepositoryId())
+	ordered := pr.GetOrders().GetReviewSha() == pr.GetHeadSha()
 	request := review.Request{
-		Title: pull.GetTitle(), Description: pull.GetDescription(), Issues: pull.GetIssues(),
-		Settings: resolved, Budget: r.Budget, HeldBecause: pull.GetReview().GetHeldBecause(),
+		Title: pr.GetTitle(), Description: pr.GetDescription(), Issues: pr.GetIssues(),
+		Settings: resolved, Budget: r.Budget, HeldBecause: pr.GetReview().GetHeldBecause(),
 		History: history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
-		Full: ordered && pull.GetOrders().GetFull(), Redescribe: ordered && pull.GetOrders().GetRedescribe(),
+		Full: ordered && pr.GetOrders().GetFull(), Redescribe: ordered && pr.GetOrders().GetRedescribe(),
 	}
 	for _, rule := range rules {
 		request.Rules = append(request.Rules, rule.GetText())
@@ -100,7 +101,7 @@ func (r *Reviewer) failWhole(ctx context.Context, job *pb.Job, cause error) erro
 
 // reportUnread makes the summary say why no specialist has read the change.
 func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.AgentState, cause error) error {
-	stored := r.Records.Review(job)
+	stored := r.Results.Review(job)
 	previous, read, err := stored.Load(ctx)
 	if err != nil {
 		return err
@@ -119,7 +120,7 @@ func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.Agent
 }
 
 func (r *Reviewer) loadInput(ctx context.Context, job *pb.Job) (*pb.ReviewInput, error) {
-	input, _, err := r.Records.ReviewInput(job).Load(ctx)
+	input, _, err := r.Results.ReviewInput(job).Load(ctx)
 	if err == nil && input == nil {
 		err = fault.Plain("the prepared change has expired")
 	}

@@ -9,9 +9,9 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -27,14 +27,14 @@ type proofPlan struct {
 }
 
 // addProofs gives the next record the proofs that have ended, and says there whether others are to come.
-func (r *Reviewer) addProofs(ctx context.Context, job *pb.Job, pull *pb.Pull, previous, next *pb.ReviewRecord) error {
-	resolved, settingsErr := records.Settings(pull)
-	verdict, _, verdictErr := r.Records.Verdict(records.StageJob(pull, pull.GetTests())).Load(ctx)
-	feedback, feedbackErr := r.Records.Feedback(ctx, job)
+func (r *Reviewer) addProofs(ctx context.Context, job *pb.Job, pr *pb.Pull, previous, next *pb.ReviewRecord) error {
+	resolved, settingsErr := settings.Decode(pr.GetSettings())
+	verdict, _, verdictErr := r.Results.Verdict(pull.TestsJob(pr)).Load(ctx)
+	feedback, feedbackErr := r.Findings.Feedback(ctx, job)
 	if err := errors.Join(settingsErr, verdictErr, feedbackErr); err != nil {
 		return err
 	}
-	plan := proofPlan{r, job, pull.GetHeadSha(), resolved.Proofs, verdict, feedback}
+	plan := proofPlan{r, job, pr.GetHeadSha(), resolved.Proofs, verdict, feedback}
 	review := next.GetReview()
 	for _, finding := range slices.Concat(review.GetFindings(), review.GetFixed()) {
 		if first := plan.wanted(finding); first != nil && next.GetComplete() {
@@ -73,7 +73,7 @@ func (p proofPlan) wanted(finding *pb.Finding) *pb.ProofRecord {
 // follow waits for the verdict before it starts a proof: that shows that there is a sandbox, and that the code may run.
 func (p proofPlan) follow(ctx context.Context, finding *pb.Finding, first *pb.ProofRecord, usage *pb.Usage) (ended bool, err error) {
 	job := &pb.ProofJob{RepositoryId: p.job.GetRepositoryId(), Review: p.job, FindingId: finding.GetId(), Request: first.GetProof().GetRequest()}
-	record, _, err := p.Records.Proof(job).Load(ctx)
+	record, _, err := p.Results.Proof(job).Load(ctx)
 	if err != nil || record == nil && (p.verdict == nil || p.verdict.GetProvisional()) {
 		return false, err
 	}
@@ -84,7 +84,7 @@ func (p proofPlan) follow(ctx context.Context, finding *pb.Finding, first *pb.Pr
 			}
 			return true, err
 		}
-		if _, err := p.Records.Proof(job).Swap(ctx, first, 0); err != nil {
+		if _, err := p.Results.Proof(job).Swap(ctx, first, 0); err != nil {
 			return false, err
 		}
 		record = first
@@ -104,7 +104,7 @@ func (p proofPlan) refusal(ctx context.Context, finding *pb.Finding, first *pb.P
 	if first.GetStep() == pb.ProofRecord_STEP_RERUN || first.GetProof().GetRequest() != 0 {
 		return "", nil
 	}
-	if admitted, err := p.Records.AdmitProof(ctx, p.job, finding.GetId(), p.chosen.MaxPerPull); err != nil || !admitted {
+	if admitted, err := p.Findings.AdmitProof(ctx, p.job, finding.GetId(), p.chosen.MaxPerPull); err != nil || !admitted {
 		return prove.OverBudget, err
 	}
 	return "", nil
@@ -112,7 +112,7 @@ func (p proofPlan) refusal(ctx context.Context, finding *pb.Finding, first *pb.P
 
 // awaitsProofs reports whether a complete review may still change.
 func (r *Reviewer) awaitsProofs(ctx context.Context, job *pb.Job, record *pb.ReviewRecord) (bool, error) {
-	feedback, err := r.Records.Feedback(ctx, job)
+	feedback, err := r.Findings.Feedback(ctx, job)
 	return record.GetProving() || slices.ContainsFunc(record.GetReview().GetFindings(), func(finding *pb.Finding) bool {
 		return feedback.GetProofRequests()[finding.GetId()] > finding.GetProof().GetRequest()
 	}), err

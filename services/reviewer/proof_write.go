@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/reader"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -29,11 +30,11 @@ func (r *Reviewer) proofWorker() queue.Worker {
 }
 
 func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, write func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error) error {
-	record, err := r.Records.WhileProving(ctx, r.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
+	record, err := r.Results.WhileProving(ctx, r.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
 		if record.GetStep() != pb.ProofRecord_STEP_WRITE {
 			return nil
 		}
-		if err := write(ctx, job, record, pull); fault.IsPermanent(err) {
+		if err := write(ctx, job, record, pr); fault.IsPermanent(err) {
 			record.Proof = prove.Failed(record.GetProof(), err)
 		} else if err != nil {
 			return err
@@ -57,22 +58,22 @@ func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, write func(c
 		Body: prove.Evidence(record.GetProof(), false), Usage: record.GetUsage(), WrittenAt: timestamppb.Now(),
 		PrivateCause: record.GetProof().GetPrivateCause(),
 	}
-	if _, err := r.Records.Reply(job.GetIssue()).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+	if _, err := r.Replies.To(job.GetIssue()).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
 		return err
 	}
 	return queue.Reply.Publish(ctx, r.Queue, job.GetIssue())
 }
 
-func (r *Reviewer) writeProof(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord, pull *pb.Pull) error {
-	m, _ := r.Models.For(pull.GetRepository(), cmp.Or(pull.GetNumber(), job.GetIssue().GetNumber()))
+func (r *Reviewer) writeProof(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord, pr *pb.Pull) error {
+	m, _ := r.Models.For(pr.GetRepository(), cmp.Or(pr.GetNumber(), job.GetIssue().GetNumber()))
 	if m == nil {
 		return fault.Plain("no model is set for this repository")
 	}
-	rules, err := r.proofRules(ctx, job, pull)
+	rules, err := r.proofRules(ctx, job, pr)
 	if err != nil {
 		return err
 	}
-	change, release, err := source.OpenChange(ctx, r.Source, pull)
+	change, release, err := source.OpenChange(ctx, r.Source, pr)
 	if err != nil {
 		return err
 	}
@@ -88,15 +89,15 @@ func (r *Reviewer) writeProof(ctx context.Context, job *pb.ProofJob, record *pb.
 }
 
 // proofRules are the review's. An issue's proof also obeys what the portal leaves out of answers.
-func (r *Reviewer) proofRules(ctx context.Context, job *pb.ProofJob, pull *pb.Pull) (reader.Rules, error) {
-	resolved, err := records.Settings(pull)
+func (r *Reviewer) proofRules(ctx context.Context, job *pb.ProofJob, pr *pb.Pull) (reader.Rules, error) {
+	resolved, err := settings.Decode(pr.GetSettings())
 	if err != nil {
 		return reader.Rules{}, err
 	}
 	if job.GetIssue() == nil {
 		return reader.ForReview(resolved), nil
 	}
-	curation, err := r.Records.Curation(ctx, job.GetRepositoryId())
+	curation, err := r.Assistants.Curation(ctx, job.GetRepositoryId())
 	if err != nil {
 		return reader.Rules{}, fmt.Errorf("read the paths that are left out: %w", err)
 	}

@@ -22,8 +22,14 @@ import (
 
 // Reviewer is the role and what it needs.
 type Reviewer struct {
+	Assistants records.Assistants
+	Findings   records.Findings
+	Pulls      records.Pulls
+	Replies    records.Replies
+	Results    records.Results
+	Rules      records.Rules
+
 	Queue   *queue.Queue
-	Records *records.Store
 	Gate    *rollout.Gate
 	Metrics *telemetry.Metrics
 	Log     *zap.Logger
@@ -67,8 +73,8 @@ func (r *Reviewer) Workers() []queue.Worker {
 func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {
 		current := false
-		err := r.Records.WhileCurrent(ctx, r.Gate, job, (*pb.Pull).GetReview, func(ctx context.Context, pull *pb.Pull) error {
-			err := step(ctx, job, pull)
+		err := r.Pulls.WhileCurrent(ctx, r.Gate, job, (*pb.Pull).GetReview, func(ctx context.Context, pr *pb.Pull) error {
+			err := step(ctx, job, pr)
 			current = ctx.Err() == nil
 			return err
 		})

@@ -22,12 +22,12 @@ func (s *Sandbox) proofWorker() queue.Worker {
 }
 
 func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, run func(context.Context, *pb.ProofRecord, *pb.Pull) error) error {
-	record, err := s.Records.WhileProving(ctx, s.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
+	record, err := s.Results.WhileProving(ctx, s.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
 		step := record.GetStep()
 		if step != pb.ProofRecord_STEP_RUN && step != pb.ProofRecord_STEP_RERUN {
 			return nil
 		}
-		if err := run(ctx, record, pull); err != nil && !fault.IsPermanent(err) {
+		if err := run(ctx, record, pr); err != nil && !fault.IsPermanent(err) {
 			return err
 		} else if err != nil && step == pb.ProofRecord_STEP_RUN {
 			record.Proof = prove.Failed(record.GetProof(), err)
@@ -43,18 +43,18 @@ func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, run func(cont
 	return s.Queue.AdvanceProof(ctx, job, record)
 }
 
-func (s *Sandbox) runProof(ctx context.Context, record *pb.ProofRecord, pull *pb.Pull) error {
+func (s *Sandbox) runProof(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
 	if waiting, err := s.Queue.VerdictsWaiting(ctx); err != nil {
 		return err
 	} else if waiting {
 		return fault.Wait("the verdicts, which go first", s.ProofPause)
 	}
-	change, release, err := source.OpenChange(ctx, s.Source, pull)
+	change, release, err := source.OpenChange(ctx, s.Source, pr)
 	if err != nil {
 		return err
 	}
 	defer release()
-	request, err := s.request(pull, change)
+	request, err := s.request(pr, change)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/rollout"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/core/view"
@@ -23,8 +25,10 @@ import (
 
 // Sandbox is the role and what it needs.
 type Sandbox struct {
+	Pulls   records.Pulls
+	Results records.Results
+
 	Queue    *queue.Queue
-	Records  *records.Store
 	Gate     *rollout.Gate
 	Metrics  *telemetry.Metrics
 	Source   source.Opener
@@ -50,28 +54,28 @@ func (s *Sandbox) Workers() []queue.Worker {
 			if err := s.Queue.LeaveLane(ctx, queue.Verify, job); err != nil {
 				return err
 			}
-			return s.Records.WhileCurrent(ctx, s.Gate, job, (*pb.Pull).GetTests, func(ctx context.Context, pull *pb.Pull) error {
-				return s.handle(ctx, job, pull)
+			return s.Pulls.WhileCurrent(ctx, s.Gate, job, (*pb.Pull).GetTests, func(ctx context.Context, pr *pb.Pull) error {
+				return s.handle(ctx, job, pr)
 			})
 		},
 	})}
 }
 
-func (s *Sandbox) handle(ctx context.Context, job *pb.Job, pull *pb.Pull) error {
-	previous, _, err := s.Records.Verdict(job).Load(ctx)
+func (s *Sandbox) handle(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
+	previous, _, err := s.Results.Verdict(job).Load(ctx)
 	if err != nil {
 		return err
 	}
 	if previous != nil && !previous.GetProvisional() {
 		return s.announce(ctx, job)
 	}
-	verdict, err := s.verify(ctx, pull)
+	verdict, err := s.verify(ctx, pr)
 	if err == nil {
-		s.Metrics.StageEnded("tests", view.OutcomeName(verdict), pull.GetTests().GetStartedAt().AsTime())
+		s.Metrics.StageEnded("tests", view.OutcomeName(verdict), pr.GetTests().GetStartedAt().AsTime())
 		return s.store(ctx, job, &pb.VerdictRecord{Verdict: verdict})
 	}
 	if _, outage := fault.AsOutage(err); outage && verdict != nil && previous == nil {
-		s.Metrics.StageEnded("tests", view.OutcomeName(verdict), pull.GetTests().GetStartedAt().AsTime())
+		s.Metrics.StageEnded("tests", view.OutcomeName(verdict), pr.GetTests().GetStartedAt().AsTime())
 		// With no engine the check would stay pending and say nothing.
 		return errors.Join(err, s.store(ctx, job, &pb.VerdictRecord{Verdict: verdict, Provisional: true}))
 	}
@@ -97,7 +101,7 @@ func (s *Sandbox) giveUp(ctx context.Context, job *pb.Job, cause error) error {
 
 // store never replaces a final verdict: two workers may have run the same job.
 func (s *Sandbox) store(ctx context.Context, job *pb.Job, record *pb.VerdictRecord) error {
-	stored := s.Records.Verdict(job)
+	stored := s.Results.Verdict(job)
 	previous, read, err := stored.Load(ctx)
 	if err != nil {
 		return err
@@ -115,41 +119,41 @@ func (s *Sandbox) announce(ctx context.Context, job *pb.Job) error {
 	if err := queue.Report.Publish(ctx, s.Queue, job); err != nil {
 		return err
 	}
-	pull, _, err := s.Records.Pull(ctx, job)
-	if err != nil || pull.GetReview().GetHeldBecause() != "" {
+	pr, _, err := s.Pulls.Load(ctx, job)
+	if err != nil || pr.GetReview().GetHeldBecause() != "" {
 		return err
 	}
-	return queue.Aggregate.Publish(ctx, s.Queue, records.StageJob(pull, pull.GetReview()))
+	return queue.Aggregate.Publish(ctx, s.Queue, pull.ReviewJob(pr))
 }
 
-func (s *Sandbox) request(pull *pb.Pull, change source.Change) (verify.Request, error) {
-	resolved, err := records.Settings(pull)
+func (s *Sandbox) request(pr *pb.Pull, change source.Change) (verify.Request, error) {
+	resolved, err := settings.Decode(pr.GetSettings())
 	return verify.Request{
-		Change: change, RepositoryKey: strconv.FormatInt(pull.GetRepository().GetId(), 10), Settings: resolved.Tests, Fork: pull.GetFork(),
-		Credentials: s.Credentials(pull.GetRepository()), Posted: true,
+		Change: change, RepositoryKey: strconv.FormatInt(pr.GetRepository().GetId(), 10), Settings: resolved.Tests, Fork: pr.GetFork(),
+		Credentials: s.Credentials(pr.GetRepository()), Posted: true,
 	}, err
 }
 
-func (s *Sandbox) verify(ctx context.Context, pull *pb.Pull) (*pb.Verdict, error) {
+func (s *Sandbox) verify(ctx context.Context, pr *pb.Pull) (*pb.Verdict, error) {
 
-	change, release, err := s.Source.OpenPull(ctx, pull)
+	change, release, err := s.Source.OpenPull(ctx, pr)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 
-	request, err := s.request(pull, change)
+	request, err := s.request(pr, change)
 	if err != nil {
 		return nil, err
 	}
 	inputs, err := json.Marshal([]any{
-		verify.Rules, s.Profile, change.Base, change.Head, request.Settings, pull.GetFork(),
-		pull.GetTests().GetReruns(),
+		verify.Rules, s.Profile, change.Base, change.Head, request.Settings, pr.GetFork(),
+		pr.GetTests().GetReruns(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	cache := s.Records.CachedVerdict(pull.GetRepository().GetId(), inputs)
+	cache := s.Results.CachedVerdict(pr.GetRepository().GetId(), inputs)
 	if cached, _, err := cache.Load(ctx); err != nil || cached != nil {
 		return cached, err
 	}

@@ -14,8 +14,11 @@ func assistantKey(id int64) string  { return fmt.Sprintf("%d.assistant", id) }
 func deploymentKey(id int64) string { return fmt.Sprintf("%d.deployment", id) }
 func curationKey(id int64) string   { return fmt.Sprintf("%d.curation", id) }
 
-// Assistant is nil if none was made from the repository.
-func (s *Store) Assistant(ctx context.Context, id int64) (*pb.Assistant, error) {
+// Assistants keeps the assistants, where they are deployed, and what maintainers changed of their knowledge.
+type Assistants struct{ *buckets }
+
+// Load is nil if none was made from the repository.
+func (s Assistants) Load(ctx context.Context, id int64) (*pb.Assistant, error) {
 	assistant := &pb.Assistant{}
 	if _, err := s.repositories.get(ctx, assistantKey(id), assistant); err != nil || assistant.GetRevision() == 0 {
 		return nil, err
@@ -23,28 +26,28 @@ func (s *Store) Assistant(ctx context.Context, id int64) (*pb.Assistant, error) 
 	return assistant, nil
 }
 
-// AssistantIDs lists every assistant, and perhaps some that are gone.
-func (s *Store) AssistantIDs(ctx context.Context) ([]int64, error) {
+// IDs lists every assistant, and perhaps some that are gone.
+func (s Assistants) IDs(ctx context.Context) ([]int64, error) {
 	known := &pb.RepositoryIds{}
 	_, err := s.repositories.get(ctx, assistantIDsKey, known)
 	return known.GetIds(), err
 }
 
-// UpdateAssistant applies change, perhaps several times. An assistant that does not exist has revision zero.
-func (s *Store) UpdateAssistant(ctx context.Context, id int64, change func(*pb.Assistant) error) error {
+// Update applies change, perhaps several times. An assistant that does not exist has revision zero.
+func (s Assistants) Update(ctx context.Context, id int64, change func(*pb.Assistant) error) error {
 	if err := s.addID(ctx, assistantIDsKey, id); err != nil {
 		return err
 	}
 	return update(ctx, s.repositories, assistantKey(id), change)
 }
 
-// DeployedAssistant is nil if none works in the repository.
-func (s *Store) DeployedAssistant(ctx context.Context, repositoryID int64) (*pb.Assistant, error) {
+// Deployed is nil if none works in the repository.
+func (s Assistants) Deployed(ctx context.Context, repositoryID int64) (*pb.Assistant, error) {
 	deployment := &pb.Deployment{}
 	if _, err := s.repositories.get(ctx, deploymentKey(repositoryID), deployment); err != nil || deployment.GetAssistantId() == 0 {
 		return nil, err
 	}
-	assistant, err := s.Assistant(ctx, deployment.GetAssistantId())
+	assistant, err := s.Load(ctx, deployment.GetAssistantId())
 	if !slices.Contains(assistant.GetDeployedTo(), repositoryID) {
 		return nil, err
 	}
@@ -52,18 +55,18 @@ func (s *Store) DeployedAssistant(ctx context.Context, repositoryID int64) (*pb.
 }
 
 // Deploy replaces the repository's assistant. Zero leaves it with none.
-func (s *Store) Deploy(ctx context.Context, repositoryID, assistantID int64) error {
+func (s Assistants) Deploy(ctx context.Context, repositoryID, assistantID int64) error {
 	return s.repositories.put(ctx, deploymentKey(repositoryID), &pb.Deployment{AssistantId: assistantID})
 }
 
 // Curation is empty until a maintainer has changed something.
-func (s *Store) Curation(ctx context.Context, repositoryID int64) (*pb.Curation, error) {
+func (s Assistants) Curation(ctx context.Context, repositoryID int64) (*pb.Curation, error) {
 	curation := &pb.Curation{}
 	_, err := s.repositories.get(ctx, curationKey(repositoryID), curation)
 	return curation, err
 }
 
 // UpdateCuration applies change, perhaps several times. The index follows with its next sync of files.
-func (s *Store) UpdateCuration(ctx context.Context, repositoryID int64, change func(*pb.Curation) error) error {
+func (s Assistants) UpdateCuration(ctx context.Context, repositoryID int64, change func(*pb.Curation) error) error {
 	return update(ctx, s.repositories, curationKey(repositoryID), change)
 }

@@ -22,7 +22,7 @@ const (
 func closedKey(repositoryID int64) string { return fmt.Sprintf("%d.closed", repositoryID) }
 
 // NoteClosed starts the time after which ForgetClosed deletes a pull request's records.
-func (s *Store) NoteClosed(ctx context.Context, job *pb.Job) error {
+func (s Pulls) NoteClosed(ctx context.Context, job *pb.Job) error {
 	return update(ctx, s.repositories, closedKey(job.GetRepositoryId()), func(closed *pb.ClosedPulls) error {
 		closed.Pulls = slices.DeleteFunc(closed.Pulls, func(old *pb.ClosedPull) bool {
 			return old.GetNumber() == job.GetNumber() && old.GetMergeGroup() == job.GetMergeGroup()
@@ -33,7 +33,7 @@ func (s *Store) NoteClosed(ctx context.Context, job *pb.Job) error {
 }
 
 // ForgetClosed deletes the records of the pull requests that were closed before a time, and still are.
-func (s *Store) ForgetClosed(ctx context.Context, repositoryID int64, before time.Time) error {
+func (s Pulls) ForgetClosed(ctx context.Context, repositoryID int64, before time.Time) error {
 	closed := &pb.ClosedPulls{}
 	if _, err := s.repositories.get(ctx, closedKey(repositoryID), closed); err != nil {
 		return err
@@ -57,8 +57,8 @@ func (s *Store) ForgetClosed(ctx context.Context, repositoryID int64, before tim
 	})
 }
 
-func (s *Store) forget(ctx context.Context, job *pb.Job) error {
-	if pull, _, err := s.Pull(ctx, job); err != nil || pull.GetOpen() {
+func (s Pulls) forget(ctx context.Context, job *pb.Job) error {
+	if pr, _, err := s.Load(ctx, job); err != nil || pr.GetOpen() {
 		return err
 	}
 	key := pullKey(job)

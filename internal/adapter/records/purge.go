@@ -28,7 +28,7 @@ func (s *Store) Purge(ctx context.Context, repository *pb.Repository) error {
 		return nil
 	})
 	err = errors.Join(err, s.purgeObjects(ctx, id), s.purgeSubject(ctx, runStream, fmt.Sprintf("%s%d.>", runPrefix, id)))
-	err = errors.Join(err, s.removeHolds(ctx, func(hold *pb.Hold) bool { return hold.GetRepository().GetId() == id }))
+	err = errors.Join(err, s.SettingsFiles.removeHolds(ctx, func(hold *pb.Hold) bool { return hold.GetRepository().GetId() == id }))
 	for _, b := range []bucket{s.results, s.pulls, s.posted, s.spend} {
 		err = errors.Join(err, s.purgeKeys(ctx, b, fmt.Sprintf("%d.>", id)))
 	}
@@ -46,12 +46,12 @@ func (s *Store) Purge(ctx context.Context, repository *pb.Repository) error {
 	return s.purgeKeys(ctx, s.repositories, repositoryNameKey(FullName(repository)))
 }
 
-func (s *Store) purgeKeys(ctx context.Context, b bucket, pattern string) error {
+func (s *buckets) purgeKeys(ctx context.Context, b bucket, pattern string) error {
 	return s.purgeSubject(ctx, "KV_"+b.kv.Bucket(), "$KV."+b.kv.Bucket()+"."+pattern)
 }
 
 // purgeSubject erases what the stream lets it erase, and deletes the rest.
-func (s *Store) purgeSubject(ctx context.Context, name, subject string) error {
+func (s *buckets) purgeSubject(ctx context.Context, name, subject string) error {
 	stream, err := s.js.Stream(ctx, name)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", name, err)

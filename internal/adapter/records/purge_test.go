@@ -21,7 +21,7 @@ func TestAPurgeErasesResultsFromAnExternalServersDisk(t *testing.T) {
 	for id, word := range map[int64]string{1: "pelican", 12: "walrus"} {
 		for _, times := range []int{1, 60_000} {
 			reply := &pb.CachedReply{Json: []byte(strings.Repeat(word, times))}
-			require.NoError(t, store.CachedReply(id, reply.GetJson()).Save(t.Context(), reply))
+			require.NoError(t, store.Results.CachedReply(id, reply.GetJson()).Save(t.Context(), reply))
 		}
 	}
 	require.Len(t, disktest.Holding(t, server.Dir(), "pelican"), 2, "a bucket and the object store")
@@ -29,7 +29,7 @@ func TestAPurgeErasesResultsFromAnExternalServersDisk(t *testing.T) {
 	require.NoError(t, store.Purge(t.Context(), &pb.Repository{Id: 1}))
 	assert.Empty(t, disktest.Holding(t, server.Dir(), "pelican"))
 	large := []byte(strings.Repeat("walrus", 60_000))
-	kept, _, err := store.CachedReply(12, large).Load(t.Context())
+	kept, _, err := store.Results.CachedReply(12, large).Load(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, kept.GetJson(), len(large))
 }
@@ -41,7 +41,7 @@ func TestABucketThatDeniesErasingStillOpensAndIsPurged(t *testing.T) {
 	require.NoError(t, err)
 	store, err := records.Open(t.Context(), js, records.Options{Replicas: 1, Owner: true})
 	require.NoError(t, err)
-	result := store.CachedReply(1, nil)
+	result := store.Results.CachedReply(1, nil)
 	require.NoError(t, result.Save(t.Context(), &pb.CachedReply{Model: "m"}))
 
 	require.NoError(t, store.Purge(t.Context(), &pb.Repository{Id: 1}))

@@ -32,18 +32,18 @@ func pullAt(generation uint64) *pb.Pull {
 func TestTheOlderWriterLoses(t *testing.T) {
 	t.Parallel()
 	store := open(t, natstest.Start(t))
-	first, err := store.SavePull(t.Context(), pullAt(1), 0)
+	first, err := store.Pulls.Save(t.Context(), pullAt(1), 0)
 	require.NoError(t, err)
-	_, err = store.SavePull(t.Context(), pullAt(9), 0)
+	_, err = store.Pulls.Save(t.Context(), pullAt(9), 0)
 	require.ErrorIs(t, err, records.ErrConflict)
-	_, err = store.SavePull(t.Context(), pullAt(2), first)
+	_, err = store.Pulls.Save(t.Context(), pullAt(2), first)
 	require.NoError(t, err)
-	_, err = store.SavePull(t.Context(), pullAt(9), first)
+	_, err = store.Pulls.Save(t.Context(), pullAt(9), first)
 	require.ErrorIs(t, err, records.ErrConflict)
 
-	pull, _, err := store.Pull(t.Context(), &pb.Job{RepositoryId: 1, Number: 2})
+	pr, _, err := store.Pulls.Load(t.Context(), &pb.Job{RepositoryId: 1, Number: 2})
 	require.NoError(t, err)
-	assert.EqualValues(t, 2, pull.GetReview().GetGeneration())
+	assert.EqualValues(t, 2, pr.GetReview().GetGeneration())
 }
 
 func TestResultsOfAnySizeSurviveARestart(t *testing.T) {
@@ -53,22 +53,22 @@ func TestResultsOfAnySizeSurviveARestart(t *testing.T) {
 	sizes := []int{0, 1000, 5 << 20}
 	for i, size := range sizes {
 		record := &pb.VerdictRecord{Verdict: &pb.Verdict{LogTail: strings.Repeat("x", size)}}
-		require.NoError(t, store.Verdict(&pb.Job{Generation: uint64(i)}).Save(t.Context(), record))
+		require.NoError(t, store.Results.Verdict(&pb.Job{Generation: uint64(i)}).Save(t.Context(), record))
 	}
 	server.Stop()
-	_, _, err := store.Verdict(&pb.Job{}).Load(t.Context())
+	_, _, err := store.Results.Verdict(&pb.Job{}).Load(t.Context())
 	_, outage := fault.AsOutage(err)
 	require.True(t, outage, "a dead server must not read as no result")
 
 	server.Restart()
 	store = open(t, server)
 	for i, size := range sizes {
-		record, _, err := store.Verdict(&pb.Job{Generation: uint64(i)}).Load(t.Context())
+		record, _, err := store.Results.Verdict(&pb.Job{Generation: uint64(i)}).Load(t.Context())
 		require.NoError(t, err)
 		require.NotNil(t, record)
 		assert.Len(t, record.GetVerdict().GetLogTail(), size)
 	}
-	missing, _, err := store.Verdict(&pb.Job{Generation: 99}).Load(t.Context())
+	missing, _, err := store.Results.Verdict(&pb.Job{Generation: 99}).Load(t.Context())
 	require.NoError(t, err)
 	assert.Nil(t, missing)
 }
@@ -76,19 +76,19 @@ func TestResultsOfAnySizeSurviveARestart(t *testing.T) {
 func TestANewerGenerationCancelsWork(t *testing.T) {
 	t.Parallel()
 	store := open(t, natstest.Start(t))
-	read, err := store.SavePull(t.Context(), pullAt(1), 0)
+	read, err := store.Pulls.Save(t.Context(), pullAt(1), 0)
 	require.NoError(t, err)
 	job := &pb.Job{RepositoryId: 1, Number: 2, Generation: 1}
 	runs := 0
 	work := func(ctx context.Context, _ *pb.Pull) error {
 		runs++
-		_, err := store.SavePull(t.Context(), pullAt(2), read)
+		_, err := store.Pulls.Save(t.Context(), pullAt(2), read)
 		require.NoError(t, err)
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	require.NoError(t, store.WhileCurrent(t.Context(), &rollout.Gate{Store: store}, job, (*pb.Pull).GetReview, work))
-	require.NoError(t, store.WhileCurrent(t.Context(), &rollout.Gate{Store: store}, job, (*pb.Pull).GetReview, work))
+	require.NoError(t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work))
+	require.NoError(t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work))
 	assert.Equal(t, 1, runs)
 }
 
@@ -132,14 +132,14 @@ func TestConcurrentBudgetUpdatesAllCount(t *testing.T) {
 	var spenders sync.WaitGroup
 	for range 20 {
 		spenders.Go(func() {
-			assert.NoError(t, store.UpdateBudget(t.Context(), 5, func(budget *pb.RateBudget) error {
+			assert.NoError(t, store.Budgets.UpdateBudget(t.Context(), 5, func(budget *pb.RateBudget) error {
 				budget.BlockedUntil = &timestamppb.Timestamp{Seconds: budget.GetBlockedUntil().GetSeconds() + 1}
 				return nil
 			}))
 		})
 	}
 	spenders.Wait()
-	require.NoError(t, store.UpdateBudget(t.Context(), 5, func(budget *pb.RateBudget) error {
+	require.NoError(t, store.Budgets.UpdateBudget(t.Context(), 5, func(budget *pb.RateBudget) error {
 		assert.EqualValues(t, 20, budget.GetBlockedUntil().GetSeconds())
 		return nil
 	}))

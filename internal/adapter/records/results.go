@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -16,44 +17,47 @@ const maxInlineBytes = 256 << 10
 
 // Result is the place of one result, which expires.
 type Result[M proto.Message] struct {
-	store *Store
+	store *buckets
 	// The repository's id comes first, so that all of its results can be purged by subject.
 	repositoryID int64
 	name         string
 }
 
-func jobResult[M proto.Message](s *Store, job *pb.Job, name string) Result[M] {
-	return Result[M]{s, job.GetRepositoryId(), fmt.Sprintf("%s.%d.%s", subjectOf(job), job.GetGeneration(), name)}
+func jobResult[M proto.Message](s *buckets, job *pb.Job, name string) Result[M] {
+	return Result[M]{s, job.GetRepositoryId(), fmt.Sprintf("%s.%d.%s", pull.Name(job), job.GetGeneration(), name)}
 }
 
+// Results keeps what jobs produce, until it expires.
+type Results struct{ *buckets }
+
 // ReviewInput is the change as it was prepared for the specialists.
-func (s *Store) ReviewInput(job *pb.Job) Result[*pb.ReviewInput] {
-	return jobResult[*pb.ReviewInput](s, job, "input")
+func (s Results) ReviewInput(job *pb.Job) Result[*pb.ReviewInput] {
+	return jobResult[*pb.ReviewInput](s.buckets, job, "input")
 }
 
 // ReviewPart is the progress of one specialist, or of the walkthrough.
-func (s *Store) ReviewPart(job *pb.Job, part string) Result[*pb.PartRecord] {
-	return jobResult[*pb.PartRecord](s, job, "part-"+part)
+func (s Results) ReviewPart(job *pb.Job, part string) Result[*pb.PartRecord] {
+	return jobResult[*pb.PartRecord](s.buckets, job, "part-"+part)
 }
 
 // Review is the aggregated review.
-func (s *Store) Review(job *pb.Job) Result[*pb.ReviewRecord] {
-	return jobResult[*pb.ReviewRecord](s, job, "review")
+func (s Results) Review(job *pb.Job) Result[*pb.ReviewRecord] {
+	return jobResult[*pb.ReviewRecord](s.buckets, job, "review")
 }
 
 // Verdict is the outcome of the tests.
-func (s *Store) Verdict(job *pb.Job) Result[*pb.VerdictRecord] {
-	return jobResult[*pb.VerdictRecord](s, job, "verdict")
+func (s Results) Verdict(job *pb.Job) Result[*pb.VerdictRecord] {
+	return jobResult[*pb.VerdictRecord](s.buckets, job, "verdict")
 }
 
 // CachedReply is a model's answer to the given inputs, in one repository.
-func (s *Store) CachedReply(repositoryID int64, inputs []byte) Result[*pb.CachedReply] {
-	return Result[*pb.CachedReply]{s, repositoryID, fmt.Sprintf("replies.%x", sha256.Sum256(inputs))}
+func (s Results) CachedReply(repositoryID int64, inputs []byte) Result[*pb.CachedReply] {
+	return Result[*pb.CachedReply]{s.buckets, repositoryID, fmt.Sprintf("replies.%x", sha256.Sum256(inputs))}
 }
 
 // CachedVerdict is the verdict for the given inputs, in one repository.
-func (s *Store) CachedVerdict(repositoryID int64, inputs []byte) Result[*pb.Verdict] {
-	return Result[*pb.Verdict]{s, repositoryID, fmt.Sprintf("verdicts.%x", sha256.Sum256(inputs))}
+func (s Results) CachedVerdict(repositoryID int64, inputs []byte) Result[*pb.Verdict] {
+	return Result[*pb.Verdict]{s.buckets, repositoryID, fmt.Sprintf("verdicts.%x", sha256.Sum256(inputs))}
 }
 
 func (r Result[M]) key() string { return fmt.Sprintf("%d.%s", r.repositoryID, r.name) }

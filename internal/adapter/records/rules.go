@@ -24,20 +24,23 @@ var ErrRuleRefused = errors.New("the rule was not kept")
 
 func rulesKey(repositoryID int64) string { return fmt.Sprintf("%d.rules", repositoryID) }
 
-// Rules lists what a repository's maintainers have taught, oldest first.
-func (s *Store) Rules(ctx context.Context, repositoryID int64) ([]*pb.Rule, error) {
+// Rules keeps what maintainers have taught.
+type Rules struct{ *buckets }
+
+// List lists what a repository's maintainers have taught, oldest first.
+func (s Rules) List(ctx context.Context, repositoryID int64) ([]*pb.Rule, error) {
 	rules := &pb.Rules{}
 	_, err := s.repositories.get(ctx, rulesKey(repositoryID), rules)
 	return rules.GetRules(), err
 }
 
-// AddRule returns the rule as it is kept. The same text is kept once. The caller checks that the author may teach.
-func (s *Store) AddRule(ctx context.Context, repositoryID int64, text, author, sourceURL string) (*pb.Rule, error) {
-	return s.ReplaceRule(ctx, repositoryID, 0, text, author, sourceURL)
+// Add returns the rule as it is kept. The same text is kept once. The caller checks that the author may teach.
+func (s Rules) Add(ctx context.Context, repositoryID int64, text, author, sourceURL string) (*pb.Rule, error) {
+	return s.Replace(ctx, repositoryID, 0, text, author, sourceURL)
 }
 
-// ReplaceRule is AddRule in place of the rule with that number, if there is one. The new rule has a new number.
-func (s *Store) ReplaceRule(ctx context.Context, repositoryID int64, number int32, text, author, sourceURL string) (kept *pb.Rule, err error) {
+// Replace is Add in place of the rule with that number, if there is one. The new rule has a new number.
+func (s Rules) Replace(ctx context.Context, repositoryID int64, number int32, text, author, sourceURL string) (kept *pb.Rule, err error) {
 	text = secret.Mask(strings.Join(strings.Fields(text), " "))
 	if len([]rune(text)) > maxRuleRunes {
 		return nil, fmt.Errorf("%w: it is over %d characters", ErrRuleRefused, maxRuleRunes)
@@ -59,8 +62,8 @@ func (s *Store) ReplaceRule(ctx context.Context, repositoryID int64, number int3
 	return kept, err
 }
 
-// RemoveRule reports whether there ever was a rule of this number, so that it is safe to repeat.
-func (s *Store) RemoveRule(ctx context.Context, repositoryID int64, number int32) (known bool, err error) {
+// Remove reports whether there ever was a rule of this number, so that it is safe to repeat.
+func (s Rules) Remove(ctx context.Context, repositoryID int64, number int32) (known bool, err error) {
 	err = update(ctx, s.repositories, rulesKey(repositoryID), func(rules *pb.Rules) error {
 		known = 0 < number && number <= rules.GetLastNumber()
 		rules.Rules = slices.DeleteFunc(rules.Rules, func(rule *pb.Rule) bool { return rule.GetNumber() == number })

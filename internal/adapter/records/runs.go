@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
@@ -24,18 +25,16 @@ const (
 
 var runID = regexp.MustCompile(`^\d+\.[\w-]+\.[\w-]+$`)
 
-// PullRunID names the run of one of a pull request's generations.
-func PullRunID(pull *pb.Pull, generation uint64) string {
-	return fmt.Sprintf("%s.%d", pullKey(PullJob(pull)), generation)
-}
-
 // QuestionRunID names the run that answers a question.
 func QuestionRunID(target *pb.ReplyTarget) string {
 	return fmt.Sprintf("%d.%d.q%d", target.GetRepository().GetId(), target.GetNumber(), target.GetCommentId())
 }
 
-// SaveRun replaces a run of the same id.
-func (s *Store) SaveRun(ctx context.Context, run *pb.Run) error {
+// Runs keeps the list of runs.
+type Runs struct{ *buckets }
+
+// Save replaces a run of the same id.
+func (s Runs) Save(ctx context.Context, run *pb.Run) error {
 	data, err := proto.Marshal(run)
 	if err != nil {
 		return fault.Permanent(fmt.Errorf("encode the run %s: %w", run.GetId(), err))
@@ -48,8 +47,8 @@ func (s *Store) SaveRun(ctx context.Context, run *pb.Run) error {
 	return nil
 }
 
-// Run is nil for an id that is unknown, malformed or expired.
-func (s *Store) Run(ctx context.Context, id string) (*pb.Run, error) {
+// Load is nil for an id that is unknown, malformed or expired.
+func (s Runs) Load(ctx context.Context, id string) (*pb.Run, error) {
 	if !runID.MatchString(id) {
 		return nil, nil
 	}
@@ -65,8 +64,8 @@ func (s *Store) Run(ctx context.Context, id string) (*pb.Run, error) {
 	return run, proto.Unmarshal(stored.Data, run)
 }
 
-// Runs lists the newest runs first. A zero repository or number means any.
-func (s *Store) Runs(ctx context.Context, repositoryID int64, number int32, limit int) (runs []*pb.Run, err error) {
+// List lists the newest runs first. A zero repository or number means any.
+func (s Runs) List(ctx context.Context, repositoryID int64, number int32, limit int) (runs []*pb.Run, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 	defer cancel()
 	filter := runPrefix + orAny(repositoryID) + "." + orAny(int64(number)) + ".*"
@@ -94,7 +93,7 @@ func orAny(number int64) string {
 	return fmt.Sprint(number)
 }
 
-func (s *Store) runsBetween(ctx context.Context, filter string, start, end uint64) (runs []*pb.Run, err error) {
+func (s Runs) runsBetween(ctx context.Context, filter string, start, end uint64) (runs []*pb.Run, err error) {
 	for start < end {
 		stored, err := s.runs.GetMsg(ctx, start, jetstream.WithGetMsgSubject(filter))
 		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && stored.Sequence >= end {
@@ -113,23 +112,23 @@ func (s *Store) runsBetween(ctx context.Context, filter string, start, end uint6
 }
 
 // Results loads what is stored under a run's jobs; each part's progress only if detailed.
-func (s *Store) Results(ctx context.Context, run *pb.Run, detailed bool) (results view.Results, err error) {
+func (s Runs) Results(ctx context.Context, run *pb.Run, detailed bool) (results view.Results, err error) {
 	results = view.Results{Run: run, Parts: map[string]*pb.PartRecord{}}
-	pull := run.GetPull()
-	if pull == nil {
-		results.Reply, _, err = s.Reply(run.GetQuestion()).Load(ctx)
+	pr := run.GetPull()
+	if pr == nil {
+		results.Reply, _, err = Replies{s.buckets}.To(run.GetQuestion()).Load(ctx)
 		return results, err
 	}
 	var reviewErr, verdictErr error
-	results.Current, _, err = s.Pull(ctx, PullJob(pull))
-	results.Review, _, reviewErr = s.Review(StageJob(pull, pull.GetReview())).Load(ctx)
-	results.Verdict, _, verdictErr = s.Verdict(StageJob(pull, pull.GetTests())).Load(ctx)
+	results.Current, _, err = Pulls{s.buckets}.Load(ctx, pull.JobOf(pr))
+	results.Review, _, reviewErr = Results{s.buckets}.Review(pull.ReviewJob(pr)).Load(ctx)
+	results.Verdict, _, verdictErr = Results{s.buckets}.Verdict(pull.TestsJob(pr)).Load(ctx)
 	if results.Review != nil {
 		results.Review.Review = review.ApplyVerdict(results.Review.GetReview(), results.Verdict.GetVerdict())
 	}
 	for _, name := range review.Parts {
 		if detailed && err == nil {
-			results.Parts[name], _, err = s.ReviewPart(StageJob(pull, pull.GetReview()), name).Load(ctx)
+			results.Parts[name], _, err = Results{s.buckets}.ReviewPart(pull.ReviewJob(pr), name).Load(ctx)
 		}
 	}
 	return results, errors.Join(err, reviewErr, verdictErr)

@@ -17,13 +17,16 @@ const SessionLife = 8 * time.Hour
 
 func sessionKey(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
 
-// SaveSession stores nothing from which the secret could be found.
-func (s *Store) SaveSession(ctx context.Context, secret string, session *pb.Session) error {
+// Sessions keeps the portal's sign-ins and daily counts.
+type Sessions struct{ *buckets }
+
+// Save stores nothing from which the secret could be found.
+func (s Sessions) Save(ctx context.Context, secret string, session *pb.Session) error {
 	return s.sessions.put(ctx, sessionKey(secret), session)
 }
 
-// Session is nil if the secret is unknown or has expired.
-func (s *Store) Session(ctx context.Context, secret string) (*pb.Session, error) {
+// Load is nil if the secret is unknown or has expired.
+func (s Sessions) Load(ctx context.Context, secret string) (*pb.Session, error) {
 	session := &pb.Session{}
 	if _, err := s.sessions.get(ctx, sessionKey(secret), session); err != nil || time.Now().After(session.GetExpiresAt().AsTime()) {
 		return nil, err
@@ -31,8 +34,8 @@ func (s *Store) Session(ctx context.Context, secret string) (*pb.Session, error)
 	return session, nil
 }
 
-// EndSession gives the session that it ended to one caller alone, and nil to any other.
-func (s *Store) EndSession(ctx context.Context, secret string) (ended *pb.Session, err error) {
+// End gives the session that it ended to one caller alone, and nil to any other.
+func (s Sessions) End(ctx context.Context, secret string) (ended *pb.Session, err error) {
 	err = update(ctx, s.sessions, sessionKey(secret), func(session *pb.Session) error {
 		if ended = nil; time.Now().Before(session.GetExpiresAt().AsTime()) {
 			ended = proto.CloneOf(session)
@@ -47,7 +50,7 @@ func (s *Store) EndSession(ctx context.Context, secret string) (ended *pb.Sessio
 var ErrLimit = errors.New("the limit for today is reached")
 
 // UseToday counts one use by someone in this day of UTC, or gives ErrLimit. The repository may be zero.
-func (s *Store) UseToday(ctx context.Context, repositoryID int64, who string, most int) error {
+func (s Sessions) UseToday(ctx context.Context, repositoryID int64, who string, most int) error {
 	key := fmt.Sprintf("%d.used.%s", repositoryID, nameKey(time.Now().UTC().Format(time.DateOnly)+who))
 	return update(ctx, s.results, key, func(count *pb.Count) error {
 		if count.Used++; int(count.GetUsed()) > most {

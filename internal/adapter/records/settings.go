@@ -15,23 +15,26 @@ import (
 
 const holdsKey = "holds"
 
+// SettingsFiles keeps copies of settings files, and the holds that unreadable ones cause.
+type SettingsFiles struct{ *buckets }
+
 // RecentSettings is a copy of a settings file that spares reading it again. It is nil if there is none.
-func (s *Store) RecentSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
+func (s SettingsFiles) RecentSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
 	file, _, err := s.recentSettings(key).Load(ctx)
 	return file, err
 }
 
 // SaveRecentSettings replaces the copy.
-func (s *Store) SaveRecentSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
+func (s SettingsFiles) SaveRecentSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
 	return s.recentSettings(key).Save(ctx, file)
 }
 
-func (s *Store) recentSettings(key settings.Key) Result[*pb.SettingsFile] {
-	return Result[*pb.SettingsFile]{s, key.Repository, "settings." + nameKey(key.Source)}
+func (s SettingsFiles) recentSettings(key settings.Key) Result[*pb.SettingsFile] {
+	return Result[*pb.SettingsFile]{s.buckets, key.Repository, "settings." + nameKey(key.Source)}
 }
 
 // SavedSettings is a version of a settings file that is kept for good, such as the last without mistakes. It is nil if there is none.
-func (s *Store) SavedSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
+func (s SettingsFiles) SavedSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
 	file := &pb.SettingsFile{}
 	read, err := s.repositories.get(ctx, savedKey(key), file)
 	if read == 0 {
@@ -41,7 +44,7 @@ func (s *Store) SavedSettings(ctx context.Context, key settings.Key) (*pb.Settin
 }
 
 // SaveSettings writes only what differs from the stored file.
-func (s *Store) SaveSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
+func (s SettingsFiles) SaveSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
 	return update(ctx, s.repositories, savedKey(key), func(stored *pb.SettingsFile) error {
 		same := stored.GetName() == file.GetName() && slices.Equal(stored.GetContent(), file.GetContent())
 		if !same || stored.GetReadAt() == nil {
@@ -52,8 +55,8 @@ func (s *Store) SaveSettings(ctx context.Context, key settings.Key, file *pb.Set
 }
 
 // AssistantLayer is empty where no assistant is deployed.
-func (s *Store) AssistantLayer(ctx context.Context, repositoryID int64) (settings.Layer, error) {
-	deployed, err := s.DeployedAssistant(ctx, repositoryID)
+func (s SettingsFiles) AssistantLayer(ctx context.Context, repositoryID int64) (settings.Layer, error) {
+	deployed, err := Assistants{s.buckets}.Deployed(ctx, repositoryID)
 	if deployed == nil {
 		return settings.Layer{}, err
 	}
@@ -62,14 +65,14 @@ func (s *Store) AssistantLayer(ctx context.Context, repositoryID int64) (setting
 }
 
 // Holds lists the branches of which nothing is sent, because their settings cannot be read.
-func (s *Store) Holds(ctx context.Context) ([]*pb.Hold, error) {
+func (s SettingsFiles) Holds(ctx context.Context) ([]*pb.Hold, error) {
 	stored := &pb.Holds{}
 	_, err := s.repositories.get(ctx, holdsKey, stored)
 	return stored.GetHolds(), err
 }
 
 // AddHold notes a hold, or adds its pull requests to those of the one that is there.
-func (s *Store) AddHold(ctx context.Context, hold *pb.Hold) error {
+func (s SettingsFiles) AddHold(ctx context.Context, hold *pb.Hold) error {
 	return update(ctx, s.repositories, holdsKey, func(stored *pb.Holds) error {
 		at := slices.IndexFunc(stored.GetHolds(), func(old *pb.Hold) bool {
 			return old.GetRepository().GetId() == hold.GetRepository().GetId() && old.GetBranch() == hold.GetBranch()
@@ -87,11 +90,11 @@ func (s *Store) AddHold(ctx context.Context, hold *pb.Hold) error {
 }
 
 // RemoveHold keeps a hold that has changed since it was read, so that no pull request that joined it is forgotten.
-func (s *Store) RemoveHold(ctx context.Context, hold *pb.Hold) error {
+func (s SettingsFiles) RemoveHold(ctx context.Context, hold *pb.Hold) error {
 	return s.removeHolds(ctx, func(old *pb.Hold) bool { return proto.Equal(old, hold) })
 }
 
-func (s *Store) removeHolds(ctx context.Context, matches func(*pb.Hold) bool) error {
+func (s SettingsFiles) removeHolds(ctx context.Context, matches func(*pb.Hold) bool) error {
 	return update(ctx, s.repositories, holdsKey, func(stored *pb.Holds) error {
 		stored.Holds = slices.DeleteFunc(stored.Holds, matches)
 		return nil

@@ -29,9 +29,30 @@ type Options struct {
 	TimeScale float64
 }
 
-// Store reads and writes records. It is safe for concurrent use, and its
-// trouble with NATS is a fault.Outage.
+// Store is all the records, by what they keep. A role is given only the parts that it uses.
+// Each is safe for concurrent use, and its trouble with NATS is a fault.Outage.
 type Store struct {
+	*buckets
+
+	Assistants    Assistants
+	Budgets       Budgets
+	Deliveries    Deliveries
+	Findings      Findings
+	Leases        Leases
+	Posts         Posts
+	Pulls         Pulls
+	Replies       Replies
+	Repositories  Repositories
+	Results       Results
+	Rollouts      Rollouts
+	Rules         Rules
+	Runs          Runs
+	Sessions      Sessions
+	SettingsFiles SettingsFiles
+}
+
+// buckets are the handles on JetStream that the parts of a Store share.
+type buckets struct {
 	pulls, posted, repositories, results, budgets, leases bucket
 
 	spend, sessions bucket
@@ -46,7 +67,7 @@ type Store struct {
 // Open creates the buckets that are missing.
 func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store, error) {
 	scaled := func(d time.Duration) time.Duration { return time.Duration(float64(d) * options.TimeScale) }
-	s := &Store{
+	s := &buckets{
 		js: js,
 		// Below two seconds a busy machine misses renewals.
 		leaseTime: max(scaled(20*time.Second), 2*time.Second),
@@ -82,7 +103,24 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 	if err != nil {
 		return nil, fmt.Errorf("create the stream %s: %w", runStream, err)
 	}
-	return s, nil
+	return &Store{
+		buckets:       s,
+		Assistants:    Assistants{s},
+		Budgets:       Budgets{s},
+		Deliveries:    Deliveries{s},
+		Findings:      Findings{s},
+		Leases:        Leases{s},
+		Posts:         Posts{s},
+		Pulls:         Pulls{s},
+		Replies:       Replies{s},
+		Repositories:  Repositories{s},
+		Results:       Results{s},
+		Rollouts:      Rollouts{s},
+		Rules:         Rules{s},
+		Runs:          Runs{s},
+		Sessions:      Sessions{s},
+		SettingsFiles: SettingsFiles{s},
+	}, nil
 }
 
 // openBucket spells out the stream under a bucket, because the client's own

@@ -15,8 +15,11 @@ const (
 	indexLeaseNumber = -1
 )
 
-// Repository is nil for a repository that Assay has not met.
-func (s *Store) Repository(ctx context.Context, id int64) (*pb.RepositoryRecord, error) {
+// Repositories keeps what is known of each repository, and of its index.
+type Repositories struct{ *buckets }
+
+// Load is nil for a repository that Assay has not met.
+func (s Repositories) Load(ctx context.Context, id int64) (*pb.RepositoryRecord, error) {
 	record := &pb.RepositoryRecord{}
 	if read, err := s.repositories.get(ctx, repositoryKey(id), record); err != nil || read == 0 {
 		return nil, err
@@ -24,28 +27,28 @@ func (s *Store) Repository(ctx context.Context, id int64) (*pb.RepositoryRecord,
 	return record, nil
 }
 
-// LastRepositoryNamed finds the repository, even a removed one, whose last name is "owner/name" in any case.
+// LastNamed finds the repository, even a removed one, whose last name is "owner/name" in any case.
 // It gives nil for an unknown or a former name.
-func (s *Store) LastRepositoryNamed(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
+func (s Repositories) LastNamed(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
 	named := &pb.Repository{}
 	if read, err := s.repositories.get(ctx, repositoryNameKey(name), named); err != nil || read == 0 {
 		return nil, err
 	}
-	record, err := s.Repository(ctx, named.GetId())
+	record, err := s.Load(ctx, named.GetId())
 	if err != nil || !strings.EqualFold(FullName(record.GetRepository()), name) {
 		return nil, err
 	}
 	return record, nil
 }
 
-// EachRepository visits every record in order of id, those of removed repositories too, until visit fails.
-func (s *Store) EachRepository(ctx context.Context, visit func(*pb.RepositoryRecord) error) error {
+// Each visits every record in order of id, those of removed repositories too, until visit fails.
+func (s Repositories) Each(ctx context.Context, visit func(*pb.RepositoryRecord) error) error {
 	known := &pb.RepositoryIds{}
 	if _, err := s.repositories.get(ctx, repositoryIDsKey, known); err != nil {
 		return err
 	}
 	for _, id := range known.GetIds() {
-		record, err := s.Repository(ctx, id)
+		record, err := s.Load(ctx, id)
 		if record != nil {
 			err = visit(record)
 		}
@@ -56,8 +59,8 @@ func (s *Store) EachRepository(ctx context.Context, visit func(*pb.RepositoryRec
 	return nil
 }
 
-// IntroduceRepository lists a repository and points its name to it. It must come before the record bears that name.
-func (s *Store) IntroduceRepository(ctx context.Context, repository *pb.Repository) error {
+// Introduce lists a repository and points its name to it. It must come before the record bears that name.
+func (s Repositories) Introduce(ctx context.Context, repository *pb.Repository) error {
 	if err := s.addID(ctx, repositoryIDsKey, repository.GetId()); err != nil {
 		return err
 	}
@@ -67,7 +70,7 @@ func (s *Store) IntroduceRepository(ctx context.Context, repository *pb.Reposito
 	})
 }
 
-func (s *Store) addID(ctx context.Context, key string, id int64) error {
+func (s *buckets) addID(ctx context.Context, key string, id int64) error {
 	return update(ctx, s.repositories, key, func(known *pb.RepositoryIds) error {
 		if at, found := slices.BinarySearch(known.GetIds(), id); !found {
 			known.Ids = slices.Insert(known.Ids, at, id)
@@ -76,9 +79,9 @@ func (s *Store) addID(ctx context.Context, key string, id int64) error {
 	})
 }
 
-// UpdateRepository applies change, perhaps several times, and gives the result. The record that change
+// Update applies change, perhaps several times, and gives the result. The record that change
 // gets always has Work and Index; without a Repository it is not stored.
-func (s *Store) UpdateRepository(ctx context.Context, id int64, change func(*pb.RepositoryRecord) error) (updated *pb.RepositoryRecord, err error) {
+func (s Repositories) Update(ctx context.Context, id int64, change func(*pb.RepositoryRecord) error) (updated *pb.RepositoryRecord, err error) {
 	err = update(ctx, s.repositories, repositoryKey(id), func(record *pb.RepositoryRecord) error {
 		if updated = record; record.GetRepository() == nil {
 			record.Work, record.Index = &pb.IndexWork{}, &pb.IndexState{}
@@ -93,20 +96,15 @@ func (s *Store) UpdateRepository(ctx context.Context, id int64, change func(*pb.
 }
 
 // ThreadListing is empty before a repository's first listing.
-func (s *Store) ThreadListing(ctx context.Context, id int64) (*pb.ThreadListing, error) {
+func (s Repositories) ThreadListing(ctx context.Context, id int64) (*pb.ThreadListing, error) {
 	listing := &pb.ThreadListing{}
 	_, err := s.repositories.get(ctx, listingKey(id), listing)
 	return listing, err
 }
 
 // SaveThreadListing is for the holder of the index lease.
-func (s *Store) SaveThreadListing(ctx context.Context, id int64, listing *pb.ThreadListing) error {
+func (s Repositories) SaveThreadListing(ctx context.Context, id int64, listing *pb.ThreadListing) error {
 	return s.repositories.put(ctx, listingKey(id), listing)
-}
-
-// WithIndexLease is WithThreadLease for the one writer of a repository's index.
-func (s *Store) WithIndexLease(ctx context.Context, id int64, work func(context.Context) error) error {
-	return s.WithThreadLease(ctx, id, indexLeaseNumber, work)
 }
 
 // HasIndexWork reports whether a request is yet to be struck off.

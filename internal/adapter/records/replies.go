@@ -14,10 +14,13 @@ import (
 
 const personWindow = 24 * time.Hour
 
-// Reply is what is wanted at a target, and how far its posting is.
-func (s *Store) Reply(target *pb.ReplyTarget) Result[*pb.Reply] {
+// Replies keeps the replies to comments, and the counts that cap them.
+type Replies struct{ *buckets }
+
+// To is what is wanted at a target, and how far its posting is.
+func (s Replies) To(target *pb.ReplyTarget) Result[*pb.Reply] {
 	name := fmt.Sprintf("%d.reply.%d.%d.%s", target.GetNumber(), target.GetKind(), target.GetCommentId(), nameKey(target.GetPart()))
-	return Result[*pb.Reply]{s, target.GetRepository().GetId(), name}
+	return Result[*pb.Reply]{s.buckets, target.GetRepository().GetId(), name}
 }
 
 // Ruling is what a cap makes of a question. It is the same each time that the question is put.
@@ -36,13 +39,13 @@ func questionsKey(target *pb.ReplyTarget) string {
 }
 
 // WasAsked reports whether any question has been admitted in a thread.
-func (s *Store) WasAsked(ctx context.Context, target *pb.ReplyTarget) (bool, error) {
+func (s Replies) WasAsked(ctx context.Context, target *pb.ReplyTarget) (bool, error) {
 	read, err := s.repositories.get(ctx, questionsKey(target), &pb.Allowance{})
 	return read != 0, err
 }
 
 // AdmitInThread counts a question against its thread's cap, unless it is exempt, and lists the comments that count.
-func (s *Store) AdmitInThread(ctx context.Context, target *pb.ReplyTarget, most int, exempt bool) (ruling Ruling, comments []int64, err error) {
+func (s Replies) AdmitInThread(ctx context.Context, target *pb.ReplyTarget, most int, exempt bool) (ruling Ruling, comments []int64, err error) {
 	err = update(ctx, s.repositories, questionsKey(target), func(allowance *pb.Allowance) error {
 		if exempt {
 			ruling, allowance.HadExempt = Admitted, true
@@ -58,7 +61,7 @@ func (s *Store) AdmitInThread(ctx context.Context, target *pb.ReplyTarget, most 
 }
 
 // AdmitPerson counts a question against what one person may ask of a repository in a day.
-func (s *Store) AdmitPerson(ctx context.Context, target *pb.ReplyTarget, login string, most int) (ruling Ruling, err error) {
+func (s Replies) AdmitPerson(ctx context.Context, target *pb.ReplyTarget, login string, most int) (ruling Ruling, err error) {
 	key := fmt.Sprintf("%d.askers.%s", target.GetRepository().GetId(), nameKey(strings.ToLower(login)))
 	old := func(a *pb.Admission) bool { return time.Since(a.GetAt().AsTime()) > personWindow }
 	err = update(ctx, s.results, key, func(allowance *pb.Allowance) error {

@@ -11,10 +11,13 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 )
 
-// WithThreadLease runs work while no other worker holds the lease on the same
+// Leases lets one worker at a time write to a thing.
+type Leases struct{ *buckets }
+
+// WithThread runs work while no other worker holds the lease on the same
 // pull request or issue, and gives a fault.Wait if one does. The lease of a dead
 // worker lapses by itself. Work is cancelled when the lease cannot be renewed.
-func (s *Store) WithThreadLease(ctx context.Context, repositoryID int64, number int32, work func(context.Context) error) error {
+func (s Leases) WithThread(ctx context.Context, repositoryID int64, number int32, work func(context.Context) error) error {
 	key := threadKey(repositoryID, number)
 	held, err := s.leases.swap(ctx, key, timestamppb.Now(), 0)
 	if errors.Is(err, ErrConflict) {
@@ -42,7 +45,7 @@ func (s *Store) WithThreadLease(ctx context.Context, repositoryID int64, number 
 }
 
 // hold renews a lease until finished closes, and then frees it.
-func (s *Store) hold(ctx context.Context, key string, held Revision, finished <-chan struct{}) error {
+func (s Leases) hold(ctx context.Context, key string, held Revision, finished <-chan struct{}) error {
 	for ticker := time.Tick(s.leaseTime / 4); ; {
 		select {
 		case <-ticker:
@@ -60,4 +63,14 @@ func (s *Store) hold(ctx context.Context, key string, held Revision, finished <-
 			return nil
 		}
 	}
+}
+
+// WithDeliveries is WithThread for the one dispatcher that asks for deliveries again.
+func (s Leases) WithDeliveries(ctx context.Context, work func(context.Context) error) error {
+	return s.WithThread(ctx, 0, 0, work)
+}
+
+// WithIndex is WithThread for the one writer of a repository's index.
+func (s Leases) WithIndex(ctx context.Context, id int64, work func(context.Context) error) error {
+	return s.WithThread(ctx, id, indexLeaseNumber, work)
 }

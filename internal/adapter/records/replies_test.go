@@ -21,7 +21,7 @@ func TestACapHoldsUnderRacesAndRepeats(t *testing.T) {
 			running.Go(func() {
 				var err error
 				target := &pb.ReplyTarget{Repository: &pb.Repository{Id: 1}, Number: 2, CommentId: int64(i)}
-				rulings[i], _, err = store.AdmitInThread(t.Context(), target, 3, false)
+				rulings[i], _, err = store.Replies.AdmitInThread(t.Context(), target, 3, false)
 				assert.NoError(t, err)
 			})
 		}

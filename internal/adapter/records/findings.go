@@ -13,15 +13,18 @@ import (
 // Shares from further back than this say little about today's model and rules.
 const maxOutcomes = 500
 
+// Findings keeps what outlives one review: its findings, and what people made of them.
+type Findings struct{ *buckets }
+
 // History is what the last review of a pull request left for the next. It is empty before the first.
-func (s *Store) History(ctx context.Context, job *pb.Job) (*pb.History, error) {
+func (s Findings) History(ctx context.Context, job *pb.Job) (*pb.History, error) {
 	history := &pb.History{}
 	_, err := s.pulls.get(ctx, pullKey(job)+".history", history)
 	return history, err
 }
 
 // SaveHistory never replaces a newer generation's history.
-func (s *Store) SaveHistory(ctx context.Context, job *pb.Job, history *pb.History) error {
+func (s Findings) SaveHistory(ctx context.Context, job *pb.Job, history *pb.History) error {
 	return update(ctx, s.pulls, pullKey(job)+".history", func(stored *pb.History) error {
 		if stored.GetGeneration() <= job.GetGeneration() {
 			proto.Reset(stored)
@@ -33,7 +36,7 @@ func (s *Store) SaveHistory(ctx context.Context, job *pb.Job, history *pb.Histor
 }
 
 // ReviseFindings replaces a history's findings, and leaves what it says was read. A newer generation's stays.
-func (s *Store) ReviseFindings(ctx context.Context, job *pb.Job, revise func(*pb.History) []*pb.Finding) error {
+func (s Findings) ReviseFindings(ctx context.Context, job *pb.Job, revise func(*pb.History) []*pb.Finding) error {
 	return update(ctx, s.pulls, pullKey(job)+".history", func(stored *pb.History) error {
 		if stored.GetGeneration() <= job.GetGeneration() {
 			stored.Findings, stored.Generation = revise(stored), job.GetGeneration()
@@ -43,7 +46,7 @@ func (s *Store) ReviseFindings(ctx context.Context, job *pb.Job, revise func(*pb
 }
 
 // Feedback says which of a pull request's findings were put to rest.
-func (s *Store) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error) {
+func (s Findings) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error) {
 	feedback := &pb.Feedback{}
 	_, err := s.pulls.get(ctx, pullKey(job)+".feedback", feedback)
 	return feedback, err
@@ -51,7 +54,7 @@ func (s *Store) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error)
 
 // Settle puts a finding to rest in a person's name.
 // A dismissal outranks a resolved thread, and a withdrawal both.
-func (s *Store) Settle(ctx context.Context, job *pb.Job, findingID string, how pb.Settlement, login string) error {
+func (s Findings) Settle(ctx context.Context, job *pb.Job, findingID string, how pb.Settlement, login string) error {
 	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
 		if feedback.Settled == nil {
 			feedback.Settled = map[string]pb.Settlement{}
@@ -67,7 +70,7 @@ func (s *Store) Settle(ctx context.Context, job *pb.Job, findingID string, how p
 }
 
 // Unresolve brings back a finding whose thread was only resolved.
-func (s *Store) Unresolve(ctx context.Context, job *pb.Job, findingID string) error {
+func (s Findings) Unresolve(ctx context.Context, job *pb.Job, findingID string) error {
 	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
 		if feedback.Settled[findingID] == pb.Settlement_SETTLEMENT_RESOLVED {
 			delete(feedback.Settled, findingID)
@@ -78,17 +81,39 @@ func (s *Store) Unresolve(ctx context.Context, job *pb.Job, findingID string) er
 }
 
 // Outcomes are what became of the findings on a repository's last closed pull requests.
-func (s *Store) Outcomes(ctx context.Context, repositoryID int64) (*pb.Outcomes, error) {
+func (s Findings) Outcomes(ctx context.Context, repositoryID int64) (*pb.Outcomes, error) {
 	outcomes := &pb.Outcomes{}
 	_, err := s.repositories.get(ctx, fmt.Sprintf("%d.outcomes", repositoryID), outcomes)
 	return outcomes, err
 }
 
 // SaveOutcome replaces any earlier count of the same pull request.
-func (s *Store) SaveOutcome(ctx context.Context, repositoryID int64, outcome *pb.PullOutcome) error {
+func (s Findings) SaveOutcome(ctx context.Context, repositoryID int64, outcome *pb.PullOutcome) error {
 	return update(ctx, s.repositories, fmt.Sprintf("%d.outcomes", repositoryID), func(outcomes *pb.Outcomes) error {
-		others := slices.DeleteFunc(outcomes.Pulls, func(pull *pb.PullOutcome) bool { return pull.GetNumber() == outcome.GetNumber() })
+		others := slices.DeleteFunc(outcomes.Pulls, func(pr *pb.PullOutcome) bool { return pr.GetNumber() == outcome.GetNumber() })
 		outcomes.Pulls = append(slices.Clone(others[max(0, len(others)-maxOutcomes+1):]), outcome)
+		return nil
+	})
+}
+
+// AdmitProof counts a finding against its pull request's budget of proofs, once.
+func (s Findings) AdmitProof(ctx context.Context, job *pb.Job, findingID string, most int) (admitted bool, err error) {
+	err = update(ctx, s.pulls, pullKey(job)+".proofs", func(allowance *pb.ProofAllowance) error {
+		if admitted = slices.Contains(allowance.GetFindingIds(), findingID); !admitted && len(allowance.GetFindingIds()) < most {
+			admitted, allowance.FindingIds = true, append(allowance.FindingIds, findingID)
+		}
+		return nil
+	})
+	return admitted, err
+}
+
+// AskForProof notes a maintainer's comment. Comments' ids rise, so an older one never replaces a newer.
+func (s Findings) AskForProof(ctx context.Context, job *pb.Job, findingID string, commentID int64) error {
+	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
+		if feedback.ProofRequests == nil {
+			feedback.ProofRequests = map[string]int64{}
+		}
+		feedback.ProofRequests[findingID] = max(feedback.ProofRequests[findingID], commentID)
 		return nil
 	})
 }
