@@ -76,7 +76,13 @@ linters:
     generated: strict
     presets: [std-error-handling]
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
+    golines:
+      max-len: 120
+      tab-len: 4
+      shorten-comments: true
+      reformat-tags: false
+      chain-split-dots: false
     goimports:
       local-prefixes: [github.com/assaybot/assay]

@@ -26,8 +26,10 @@ func findsDivision(call modeltest.Call) modeltest.Response {
 	if call.Task != "logic" {
 		return modeltest.Response{Text: modeltest.Blank(call.Schema)}
 	}
-	return modeltest.Response{Text: `{"findings": [{"path": "shop.py", "line": 6, "evidence": "return total(prices) / len(prices)",
-		"severity": "major", "title": "Division by zero", "body": "It divides.\n::error::forged\n~~~\n<img src=x>"}]}`}
+	return modeltest.Response{
+		Text: `{"findings": [{"path": "shop.py", "line": 6, "evidence": "return total(prices) / len(prices)",
+		"severity": "major", "title": "Division by zero", "body": "It divides.\n::error::forged\n~~~\n<img src=x>"}]}`,
+	}
 }
 
 type actionRun struct {
@@ -75,7 +77,8 @@ func runAction(t *testing.T, s *stack.Stack, workspace, base string, inputs map[
 	command := exec.CommandContext(t.Context(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
 	command.Dir = workspace
 	for _, variable := range os.Environ() {
-		if strings.HasPrefix(variable, "GO") || strings.HasPrefix(variable, "CGO_") || strings.HasPrefix(variable, "XDG_") {
+		if strings.HasPrefix(variable, "GO") || strings.HasPrefix(variable, "CGO_") ||
+			strings.HasPrefix(variable, "XDG_") {
 			command.Env = append(command.Env, variable)
 		}
 	}
@@ -86,7 +89,10 @@ func runAction(t *testing.T, s *stack.Stack, workspace, base string, inputs map[
 	if !errors.As(err, new(*exec.ExitError)) {
 		require.NoError(t, err)
 	}
-	return actionRun{command.ProcessState.ExitCode(), string(log), readText(t, env["GITHUB_STEP_SUMMARY"]), readText(t, env["GITHUB_OUTPUT"])}
+	return actionRun{
+		command.ProcessState.ExitCode(), string(log), readText(t, env["GITHUB_STEP_SUMMARY"]),
+		readText(t, env["GITHUB_OUTPUT"]),
+	}
 }
 
 func TestTheActionReviewsAPullRequest(t *testing.T) {
@@ -95,19 +101,27 @@ func TestTheActionReviewsAPullRequest(t *testing.T) {
 	const base = "v1;$(touch${IFS}ran)'\""
 	repo := gittest.New(t)
 	repo.Commit(map[string]string{
-		"shop.py": total, "test_shop.py": "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
+		"shop.py":      total,
+		"test_shop.py": "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
 	})
 	repo.Git("update-ref", "refs/remotes/origin/"+base, "HEAD")
-	repo.Commit(map[string]string{"shop.py": total + "\n\ndef average(prices):\n    return total(prices) / len(prices)\n"})
+	repo.Commit(
+		map[string]string{"shop.py": total + "\n\ndef average(prices):\n    return total(prices) / len(prices)\n"},
+	)
 
 	run := runAction(t, s, repo.Dir, base, map[string]string{"verify": "false", "sarif-file": "found it.sarif"})
 	require.Zero(t, run.status, run.log)
 	assert.Equal(t, "status=0\nsarif-file=found it.sarif\n", run.output)
-	assert.Regexp(t, `(?s)"uri": "shop.py".*"startLine": 6.*Division by zero`, readText(t, filepath.Join(repo.Dir, "found it.sarif")))
+	assert.Regexp(
+		t, `(?s)"uri": "shop.py".*"startLine": 6.*Division by zero`,
+		readText(t, filepath.Join(repo.Dir, "found it.sarif")),
+	)
 	assert.NoFileExists(t, filepath.Join(repo.Dir, "ran"))
 	assert.Contains(t, run.summary, "<img src=x>")
 	assert.Regexp(t, `^### Assay\n\n(    .*\n)+$`, run.summary)
-	stopped := regexp.MustCompile(`(?s)^::stop-commands::(\w{32})\n.*::error::forged.*\n::(\w{32})::\n$`).FindStringSubmatch(run.log)
+	stopped := regexp.MustCompile(
+		`(?s)^::stop-commands::(\w{32})\n.*::error::forged.*\n::(\w{32})::\n$`,
+	).FindStringSubmatch(run.log)
 	require.NotNil(t, stopped, run.log)
 	assert.Equal(t, stopped[1], stopped[2])
 

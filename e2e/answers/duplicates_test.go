@@ -48,7 +48,10 @@ func BenchmarkDuplicates(b *testing.B) {
 				threshold := answer.DefaultThreshold()
 				threshold.Similarity, threshold.WordingAlone = float64(percent)/100, float64(percent)/100
 				named, alarms := r.shares(threshold)
-				fmt.Printf("%s %.2f: duplicates named %.3f, other issues with a suggestion %.3f\n", c.name, threshold.Similarity, named, alarms)
+				fmt.Printf(
+					"%s %.2f: duplicates named %.3f, other issues with a suggestion %.3f\n", c.name,
+					threshold.Similarity, named, alarms,
+				)
 			}
 			named, alarms := r.shares(answer.DefaultThreshold())
 			b.ReportMetric(named, "named")
@@ -67,18 +70,25 @@ func newReplay(b *testing.B, embedder string, reports []report) replay {
 	var r replay
 	for i, report := range reports {
 		// As on the server, an issue may be in the index before it is answered, and no later one is.
-		_, err := ingester.PutIssues(b.Context(), repositoryID, ingest.Issue{Number: i + 1, Title: report.Title, Body: report.Body})
+		_, err := ingester.PutIssues(
+			b.Context(), repositoryID, ingest.Issue{Number: i + 1, Title: report.Title, Body: report.Body},
+		)
 		require.NoError(b, err)
-		tools := answer.Tools{Repositories: []answer.Repository{{ID: repositoryID, Name: repository}}, Index: retriever, Number: i + 1}
+		tools := answer.Tools{
+			Repositories: []answer.Repository{{ID: repositoryID, Name: repository}}, Index: retriever, Number: i + 1,
+		}
 		candidates, err := answer.Candidates(b.Context(), tools, report.Title, report.Body)
 		require.NoError(b, err)
 		r.candidates = append(r.candidates, candidates)
-		r.group, r.duplicate = append(r.group, cmp.Or(original[report.ID], report.ID)), append(r.duplicate, original[report.ID] != 0)
+		r.group, r.duplicate = append(
+			r.group, cmp.Or(original[report.ID], report.ID),
+		), append(r.duplicate, original[report.ID] != 0)
 	}
 	return r
 }
 
-// shares are those of the duplicates that are shown one of their own group, and of the other issues that are shown anything.
+// shares are those of the duplicates that are shown one of their own group, and of the other issues that are shown
+// anything.
 func (r replay) shares(threshold answer.Threshold) (named, alarms float64) {
 	var duplicates, others float64
 	for i, candidates := range r.candidates {

@@ -91,7 +91,10 @@ func indexPages(b *testing.B) (dataDir string) {
 
 func ask(b *testing.B, dataDir, text string) (result printed, err error) {
 	var stderr bytes.Buffer
-	command := exec.CommandContext(b.Context(), stack.Binary(b), "ask", "--repo", repository, "--json", "--data-dir", dataDir, "--embedder", "local", "-")
+	command := exec.CommandContext(
+		b.Context(), stack.Binary(b), "ask", "--repo", repository, "--json", "--data-dir", dataDir, "--embedder",
+		"local", "-",
+	)
 	command.Env = append(os.Environ(), "GITHUB_TOKEN=", "ASSAY_GITHUB_APP_ID=", "ASSAY_QDRANT_URL=")
 	command.Stdin, command.Stderr = strings.NewReader(text), &stderr
 	out, err := command.Output()

@@ -37,7 +37,9 @@ func TestPkgKeepsItsAPI(t *testing.T) {
 		return
 	}
 	for _, feature := range current {
-		assert.True(t, slices.Contains(released, feature), "this becomes public for good; make generate lists it: %s", feature)
+		assert.True(
+			t, slices.Contains(released, feature), "this becomes public for good; make generate lists it: %s", feature,
+		)
 	}
 }
 
@@ -62,9 +64,16 @@ func features(t *testing.T) (all []string) {
 func describe(name string, object types.Object) (lines []string) {
 	add := func(member string, of types.Type, value ...constant.Value) {
 		if signature, ok := of.(*types.Signature); ok {
-			of = types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
+			of = types.NewSignatureType(
+				nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic(),
+			)
 		}
-		lines = append(lines, strings.TrimSuffix(fmt.Sprint(name, member, " ", types.TypeString(of, (*types.Package).Name), " ", value), " []"))
+		lines = append(
+			lines,
+			strings.TrimSuffix(
+				fmt.Sprint(name, member, " ", types.TypeString(of, (*types.Package).Name), " ", value), " []",
+			),
+		)
 	}
 	switch object := object.(type) {
 	case *types.Const:

@@ -53,7 +53,10 @@ func putBack(b *testing.B, clone, commit string) bug {
 	require.True(b, filepath.IsAbs(clone), "%s must be an absolute path", clone)
 	repo := gittest.New(b)
 	fix := repo.Git("-C", clone, "rev-parse", "--verify", "--end-of-options", commit+"^{commit}")
-	repo.Git("fetch", "--quiet", "--depth=2", "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack", "file://"+clone, fix)
+	repo.Git(
+		"fetch", "--quiet", "--depth=2", "--upload-pack=git -c uploadpack.allowAnySHA1InWant=true upload-pack",
+		"file://"+clone, fix,
+	)
 	made := bug{name: filepath.Base(clone) + " " + fix[:7], fix: fix, repo: repo}
 	files, err := repo.Change(fix+"^", fix).Repository.Diff(b.Context(), repo.Git("rev-parse", fix+"^"), fix)
 	require.NoError(b, err)
@@ -63,7 +66,10 @@ func putBack(b *testing.B, clone, commit string) bug {
 		if verify.IsTestFile(file.Path) {
 			made.test = file
 		} else if slices.Contains(sourceTypes, path.Ext(file.Path)) && !prove.ServesTests(file.Path) {
-			require.NotRegexp(b, `(?m)^\+\s*#\[test\]`, repo.Git("diff", fix+"^", fix, "--", file.Path), "%s has a test among its code, which cannot be withheld", made.name)
+			require.NotRegexp(
+				b, `(?m)^\+\s*#\[test\]`, repo.Git("diff", fix+"^", fix, "--", file.Path),
+				"%s has a test among its code, which cannot be withheld", made.name,
+			)
 			made.source = file
 			repo.Git("--literal-pathspecs", "reset", "--quiet", fix, "--", file.Path)
 		}

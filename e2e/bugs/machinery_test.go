@@ -17,7 +17,9 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-var testStart = regexp.MustCompile(`^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|fn (\w+)|(?:public )?void (\w+)|(?:it|test)\(\s*(?:'(.*?)'|"(.*?)"))`)
+var testStart = regexp.MustCompile(
+	`^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|fn (\w+)|(?:public )?void (\w+)|(?:it|test)\(\s*(?:'(.*?)'|"(.*?)"))`,
+)
 
 // BenchmarkMachinery has each fix's own test stand in for the model's, with no prediction. It measures no model.
 func BenchmarkMachinery(b *testing.B) {
@@ -31,7 +33,14 @@ func BenchmarkMachinery(b *testing.B) {
 			lab := prove.Lab{Verifier: verify.New(rig.Backend, rig.Options)}
 			lab.Request = verify.Request{RepositoryKey: bug.fix, Change: bug.repo.Change(c.base, c.head)}
 			for _, name := range changedTests(bug.test, code) {
-				proof = &pb.Proof{HeadSha: c.head, Path: bug.source.Path, Line: int32(line), TestPath: bug.test.Path, TestCode: code, TestName: name}
+				proof = &pb.Proof{
+					HeadSha:  c.head,
+					Path:     bug.source.Path,
+					Line:     int32(line),
+					TestPath: bug.test.Path,
+					TestCode: code,
+					TestName: name,
+				}
 				if err := lab.Run(b.Context(), proof); err != nil {
 					prove.Failed(proof, err)
 				} else if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
@@ -41,7 +50,10 @@ func BenchmarkMachinery(b *testing.B) {
 			return proof
 		}
 		buggy, fixed := run(bug.back, firstLine(bug.source, before)), run(bug.clean, firstLine(bug.source, after))
-		fmt.Printf("%s %s: %s with the bug, %s with the fix\n", bug.name, buggy.GetTestName(), view.ProofName(buggy), view.ProofName(fixed))
+		fmt.Printf(
+			"%s %s: %s with the bug, %s with the fix\n", bug.name, buggy.GetTestName(), view.ProofName(buggy),
+			view.ProofName(fixed),
+		)
 		if all++; buggy.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
 			reproduced++
 		} else {

@@ -57,27 +57,45 @@ func BenchmarkReviews(b *testing.B) {
 		bugs++
 		for _, s := range scores {
 			back := s.review(b, dataDir, bug, bug.back)
-			accusing := slices.DeleteFunc(back.Findings, func(f finding) bool { return f.Agent != "logic" && f.Agent != "security" })
+			accusing := slices.DeleteFunc(
+				back.Findings,
+				func(f finding) bool { return f.Agent != "logic" && f.Agent != "security" },
+			)
 			for _, f := range accusing {
-				fmt.Printf("%s, refute %t, proofs %s: %s:%d %s (%s)\n", bug.name, s.refute, s.proofs, f.Path, f.Line, f.Title, f.Proof.Status)
+				fmt.Printf(
+					"%s, refute %t, proofs %s: %s:%d %s (%s)\n", bug.name, s.refute, s.proofs, f.Path, f.Line, f.Title,
+					f.Proof.Status,
+				)
 			}
 			s.found += min(len(accusing), 1)
 			if slices.ContainsFunc(accusing, func(f finding) bool { return f.Proof.Status == "reproduced" }) {
 				s.reproduced++
 			}
-			s.onClean, model = s.onClean+len(s.review(b, dataDir, bug, bug.clean).Findings), cmp.Or(back.Usage.Model, model)
+			s.onClean, model = s.onClean+len(
+				s.review(b, dataDir, bug, bug.clean).Findings,
+			), cmp.Or(back.Usage.Model, model)
 		}
 	})
-	fmt.Printf("model %s, %d bugs\n| Refute | Proofs | Found | Reproduced | Comments on clean | Unfinished | Tokens | Time |\n", cmp.Or(model, "none"), bugs)
+	fmt.Printf(
+		"model %s, %d bugs\n| Refute | Proofs | Found | Reproduced | Comments on clean | Unfinished | Tokens | Time |\n",
+		cmp.Or(model, "none"),
+		bugs,
+	)
 	for _, s := range scores {
-		fmt.Printf("| %t | %s | %d | %d | %d | %d | %d | %s |\n", s.refute, s.proofs, s.found, s.reproduced, s.onClean, s.unfinished, s.tokens, s.took.Round(time.Second))
+		fmt.Printf(
+			"| %t | %s | %d | %d | %d | %d | %d | %s |\n", s.refute, s.proofs, s.found, s.reproduced, s.onClean,
+			s.unfinished, s.tokens, s.took.Round(time.Second),
+		)
 	}
 }
 
 // review leaves out what a proof withdrew, which would not be a comment.
 func (s *score) review(b *testing.B, dataDir string, bug bug, c change) (result printed) {
 	locked := filepath.Join(b.TempDir(), "locked.yml")
-	require.NoError(b, os.WriteFile(locked, fmt.Appendf(nil, "review: {refute: %t}\nproofs: {mode: %q}\n", s.refute, s.proofs), 0o600))
+	require.NoError(
+		b,
+		os.WriteFile(locked, fmt.Appendf(nil, "review: {refute: %t}\nproofs: {mode: %q}\n", s.refute, s.proofs), 0o600),
+	)
 	args := []string{"review", bug.repo.Dir, "--base", c.base, "--head", c.head, "--json", "--data-dir", dataDir}
 	// The tests are run only for the sake of proofs, so not where the same review without them found nothing serious.
 	serious := func(f finding) bool { return f.Severity != "minor" }
@@ -94,7 +112,9 @@ func (s *score) review(b *testing.B, dataDir string, bug bug, c change) (result 
 	if command.ProcessState.ExitCode() == 3 {
 		s.unfinished++
 	}
-	result.Findings = slices.DeleteFunc(result.Findings, func(f finding) bool { return f.Proof.Status == "not_reproduced" })
+	result.Findings = slices.DeleteFunc(
+		result.Findings, func(f finding) bool { return f.Proof.Status == "not_reproduced" },
+	)
 	s.last[c] = slices.Clone(result.Findings)
 	return result
 }

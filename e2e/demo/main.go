@@ -49,7 +49,9 @@ func main() {
 }
 
 // run ends by offering the portal if someone is at the keyboard.
-func run(interrupted context.Context, binary string, inherited []string, out io.Writer, keyboard io.Reader) (err error) {
+func run(
+	interrupted context.Context, binary string, inherited []string, out io.Writer, keyboard io.Reader,
+) (err error) {
 	ctx, cancel := context.WithTimeout(interrupted, patience)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "assay-demo")
@@ -74,8 +76,16 @@ func run(interrupted context.Context, binary string, inherited []string, out io.
 	}
 	defer func() { err = errors.Join(err, assay.Stop()) }()
 
-	fmt.Fprintf(out, "2. Sending the signed webhook for %s#%d: a division with no zero check, a hard-coded key and a test.\n", pull.Repo.FullName(), pull.Number)
-	if status, err := github.Deliver(ctx, assay.URL+"/webhook", pull.Event("opened")); err != nil || status != http.StatusAccepted {
+	fmt.Fprintf(
+		out, "2. Sending the signed webhook for %s#%d: a division with no zero check, a hard-coded key and a test.\n",
+		pull.Repo.FullName(), pull.Number,
+	)
+	if status, err := github.Deliver(
+		ctx,
+		assay.URL+"/webhook",
+		pull.Event("opened"),
+	); err != nil ||
+		status != http.StatusAccepted {
 		return errors.Join(fmt.Errorf("the webhook got status %d", status), err)
 	}
 	fmt.Fprintln(out, "3. Waiting for the review and the tests. The first run may pull an image.")
@@ -85,8 +95,12 @@ func run(interrupted context.Context, binary string, inherited []string, out io.
 	printPosted(out, pull)
 	printGaps(out, pull)
 	if keyboard != nil {
-		fmt.Fprintf(out, "\n4. The portal has this run, and can make an assistant from %s. Open this link, and press Enter here when you are done:\n   %s\n",
-			pull.Repo.FullName(), assay.SignInLink())
+		fmt.Fprintf(
+			out,
+			"\n4. The portal has this run, and can make an assistant from %s. Open this link, and press Enter here when you are done:\n   %s\n",
+			pull.Repo.FullName(),
+			assay.SignInLink(),
+		)
 		awaitEnter(interrupted, keyboard)
 	}
 	return nil
@@ -102,7 +116,9 @@ func awaitEnter(ctx context.Context, keyboard io.Reader) {
 }
 
 // launch keeps the user's model and Docker, and nothing that could reach their GitHub, queue or index.
-func launch(ctx context.Context, binary, dir string, inherited []string, github *githubtest.Server) (*stack.Process, error) {
+func launch(
+	ctx context.Context, binary, dir string, inherited []string, github *githubtest.Server,
+) (*stack.Process, error) {
 	env := slices.DeleteFunc(slices.Clone(inherited), func(variable string) bool {
 		has := func(prefix string) bool { return strings.HasPrefix(variable, prefix) }
 		kept := slices.ContainsFunc([]string{"ASSAY_LLM_", "ASSAY_SANDBOX_", "ASSAY_REVIEW_", "ASSAY_EMBEDDER"}, has)
@@ -126,5 +142,8 @@ func launch(ctx context.Context, binary, dir string, inherited []string, github 
 func finished(pull *githubtest.Pull) bool {
 	checks, comments := pull.Repo.Checks(pull.Head()), pull.Comments()
 	return len(checks) > 0 && checks[0].Conclusion != "" && len(comments) > 0 &&
-		!strings.Contains(comments[0].Body, "The tests are running") && !strings.Contains(comments[0].Body, "The review is running")
+		!strings.Contains(
+			comments[0].Body,
+			"The tests are running",
+		) && !strings.Contains(comments[0].Body, "The review is running")
 }

@@ -42,13 +42,19 @@ func printGaps(out io.Writer, pull *githubtest.Pull) {
 	var gaps []string
 	switch {
 	case strings.Contains(summary, "Only the rule-based checks ran"):
-		gaps = append(gaps, "The four specialists did not run, because no model is set. Only they could find the division by zero.\n"+
-			"  Set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL for an OpenAI-compatible server.")
+		gaps = append(
+			gaps,
+			"The four specialists did not run, because no model is set. Only they could find the division by zero.\n"+
+				"  Set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL for an OpenAI-compatible server.",
+		)
 	case strings.Contains(summary, "The review could not run"), strings.Contains(summary, "The review is incomplete"):
 		gaps = append(gaps, "The specialists did not all run. The summary above gives the model's error.")
 	}
 	if strings.Contains(summary, "Tests could not run") {
-		gaps = append(gaps, "The tests did not run. They need a Docker engine and a Python image; the check above gives the cause.")
+		gaps = append(
+			gaps,
+			"The tests did not run. They need a Docker engine and a Python image; the check above gives the cause.",
+		)
 	}
 	if len(gaps) == 0 {
 		fmt.Fprintln(out, "\nEvery part ran: the rule-based checks, the four specialists and the tests.")

@@ -59,10 +59,15 @@ func TestChartGivesEachRoleOnlyItsSecrets(t *testing.T) {
 
 func TestChartRefusesMistakes(t *testing.T) {
 	for value, want := range map[string]string{
-		"roles.sandbx.replicas=4": "sandbx", "nats.replicas=2": "replicas", "settings.GEMINI_API_KEY=x": "GEMINI_API_KEY",
-		"sandbox.namespace=assay": "own", "nats.url=nats://elsewhere": "storageSecret",
+		"roles.sandbx.replicas=4":   "sandbx",
+		"nats.replicas=2":           "replicas",
+		"settings.GEMINI_API_KEY=x": "GEMINI_API_KEY",
+		"sandbox.namespace=assay":   "own", "nats.url=nats://elsewhere": "storageSecret",
 	} {
-		_, err := stack.TryTool("", stack.Helm(t), "template", "assay", "charts/assay", "-n", "assay", "--kube-version", "1.34.0", "--set", value)
+		_, err := stack.TryTool(
+			"", stack.Helm(t), "template", "assay", "charts/assay", "-n", "assay", "--kube-version", "1.34.0", "--set",
+			value,
+		)
 		require.Error(t, err, value)
 		_, complaint, _ := strings.Cut(err.Error(), "\n")
 		assert.Contains(t, complaint, want)
@@ -78,9 +83,12 @@ type scaledObject struct {
 	}
 }
 
-// consumers asks the monitoring endpoint as KEDA's scaler does, and gives each consumer's lag and its count of idle workers.
+// consumers asks the monitoring endpoint as KEDA's scaler does, and gives each consumer's lag and its count of idle
+// workers.
 func consumers(t *testing.T, monitor, account string) (lag, fetchers map[string]int) {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, monitor+"/jsz?consumers=true&config=true&acc="+account, nil)
+	request, err := http.NewRequestWithContext(
+		t.Context(), http.MethodGet, monitor+"/jsz?consumers=true&config=true&acc="+account, nil,
+	)
 	require.NoError(t, err)
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
@@ -117,7 +125,9 @@ func TestChartScalesEachRoleOnTheLagOfAllItsConsumers(t *testing.T) {
 	scaled := ofKind[scaledObject](t, "ScaledObject", stack.Render(t, "--set", "keda.enabled=true"))
 	require.Len(t, scaled, 2)
 	for _, object := range scaled {
-		role, account := strings.TrimPrefix(object.Spec.ScaleTargetRef.Name, "assay-"), object.Spec.Triggers[0].Metadata.Account
+		role, account := strings.TrimPrefix(
+			object.Spec.ScaleTargetRef.Name, "assay-",
+		), object.Spec.Triggers[0].Metadata.Account
 		t.Run(role, func(t *testing.T) {
 			t.Parallel()
 			s := stack.New(t)
@@ -126,7 +136,11 @@ func TestChartScalesEachRoleOnTheLagOfAllItsConsumers(t *testing.T) {
 				return modeltest.Response{Text: modeltest.Blank(call.Schema)}
 			})
 			s.Start("serve", "ingress", "dispatcher")
-			s.Send(s.GitHub.CreateRepo("acme/shop", githubtest.Files{"a": "a"}).OpenPull(githubtest.NewPull{Files: githubtest.Files{"b": "b"}}).Event("opened"))
+			s.Send(
+				s.GitHub.CreateRepo("acme/shop", githubtest.Files{"a": "a"}).OpenPull(
+					githubtest.NewPull{Files: githubtest.Files{"b": "b"}},
+				).Event("opened"),
+			)
 			s.Drain("verify", "watch", "review-prepare", "report")
 
 			lag, before := consumers(t, monitor, account)

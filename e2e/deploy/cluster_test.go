@@ -24,11 +24,16 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
-	return &cluster{kubeconfig: sandboxtest.Need(t, "ASSAY_TEST_KUBECONFIG"), outside: newOutside(t, sandboxtest.Need(t, "ASSAY_TEST_KUBE_HOST_ADDRESS"))}
+	return &cluster{
+		kubeconfig: sandboxtest.Need(t, "ASSAY_TEST_KUBECONFIG"),
+		outside:    newOutside(t, sandboxtest.Need(t, "ASSAY_TEST_KUBE_HOST_ADDRESS")),
+	}
 }
 
 func (c *cluster) try(input string, args ...string) (string, error) {
-	return stack.TryTool(input, append([]string{"scripts/kube", "kubectl", "--kubeconfig", c.kubeconfig, "-n", namespace}, args...)...)
+	return stack.TryTool(
+		input, append([]string{"scripts/kube", "kubectl", "--kubeconfig", c.kubeconfig, "-n", namespace}, args...)...,
+	)
 }
 
 func (c *cluster) kubectl(input string, args ...string) string {
@@ -40,7 +45,10 @@ func (c *cluster) kubectl(input string, args ...string) string {
 
 func (c *cluster) helm(args ...string) {
 	c.t.Helper()
-	stack.Tool(c.t, toJSON(c.t, c.values), append([]string{stack.Helm(c.t), "--kubeconfig", c.kubeconfig, "-n", namespace}, args...)...)
+	stack.Tool(
+		c.t, toJSON(c.t, c.values),
+		append([]string{stack.Helm(c.t), "--kubeconfig", c.kubeconfig, "-n", namespace}, args...)...,
+	)
 }
 
 func (c *cluster) upgrade() {
@@ -48,7 +56,9 @@ func (c *cluster) upgrade() {
 }
 
 func (c *cluster) create(kind, name string, fields object) {
-	fields["apiVersion"], fields["kind"], fields["metadata"] = "v1", kind, object{"name": name, "labels": object{"test": namespace}}
+	fields["apiVersion"], fields["kind"], fields["metadata"] = "v1", kind, object{
+		"name": name, "labels": object{"test": namespace},
+	}
 	c.kubectl(toJSON(c.t, fields), "create", "-f", "-")
 }
 
@@ -75,7 +85,9 @@ func (c *cluster) install() {
 	for i, dir := range volumes {
 		require.NoError(t, os.Chmod(dir, 0o777))
 		c.create("PersistentVolume", fmt.Sprint(namespace, "-", i), object{"spec": object{
-			"capacity": object{"storage": "20Gi"}, "accessModes": []string{"ReadWriteOnce"}, "hostPath": object{"path": dir},
+			"capacity":    object{"storage": "20Gi"},
+			"accessModes": []string{"ReadWriteOnce"},
+			"hostPath":    object{"path": dir},
 		}})
 	}
 	c.create("Secret", "assay", object{"stringData": c.secrets})
@@ -83,21 +95,41 @@ func (c *cluster) install() {
 	c.settings["ASSAY_SANDBOX_KUBERNETES_CPU_REQUEST"] = "0.01"
 	small := object{"requests": object{"cpu": "10m"}}
 	c.values = object{
-		"image": object{"repository": "assay.local/assay", "tag": "test"}, "settings": c.settings, "defaults": object{"resources": small},
-		"roles":   object{"indexer": object{"resources": small}, "sandbox": object{"slots": 1}},
-		"sandbox": object{"namespace": namespace + "-sandbox", "network": "guard"},
-		"nats":    object{"image": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_NATS"), "replicas": 3, "tlsSecret": "tls"},
-		"qdrant":  object{"image": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_QDRANT"), "tlsSecret": "tls"},
+		"image":    object{"repository": "assay.local/assay", "tag": "test"},
+		"settings": c.settings,
+		"defaults": object{"resources": small},
+		"roles":    object{"indexer": object{"resources": small}, "sandbox": object{"slots": 1}},
+		"sandbox":  object{"namespace": namespace + "-sandbox", "network": "guard"},
+		"nats":     object{"image": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_NATS"), "replicas": 3, "tlsSecret": "tls"},
+		"qdrant":   object{"image": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_QDRANT"), "tlsSecret": "tls"},
 	}
 	c.upgrade()
-	c.webhook = "http://" + c.kubectl("", "get", "service", "assay-ingress", "-o", "jsonpath={.spec.clusterIP}") + "/webhook"
+	c.webhook = "http://" + c.kubectl(
+		"", "get", "service", "assay-ingress", "-o", "jsonpath={.spec.clusterIP}",
+	) + "/webhook"
 }
 
 func certificate(t *testing.T) map[string]string {
 	dir, suffix := t.TempDir(), "."+namespace+".svc"
 	key := filepath.Join(dir, "key")
-	signed := stack.Tool(t, "", "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=assay", "-keyout", key,
-		"-addext", "subjectAltName=DNS:assay-nats"+suffix+",DNS:*.assay-nats"+suffix+",DNS:assay-qdrant"+suffix)
+	signed := stack.Tool(
+		t,
+		"",
+		"openssl",
+		"req",
+		"-x509",
+		"-newkey",
+		"rsa:2048",
+		"-nodes",
+		"-days",
+		"1",
+		"-subj",
+		"/CN=assay",
+		"-keyout",
+		key,
+		"-addext",
+		"subjectAltName=DNS:assay-nats"+suffix+",DNS:*.assay-nats"+suffix+",DNS:assay-qdrant"+suffix,
+	)
 	private, err := os.ReadFile(key)
 	require.NoError(t, err)
 	return map[string]string{"ca.crt": signed, "tls.crt": signed, "tls.key": string(private)}
@@ -106,6 +138,11 @@ func certificate(t *testing.T) map[string]string {
 // moduleFile gives a file of a Go module, which is how the tests come by other projects' schemas.
 func moduleFile(t *testing.T, module, name string) string {
 	var downloaded struct{ Dir string }
-	require.NoError(t, json.NewDecoder(strings.NewReader(stack.Tool(t, "", "go", "-C", t.TempDir(), "mod", "download", "-json", module))).Decode(&downloaded))
+	require.NoError(
+		t,
+		json.NewDecoder(
+			strings.NewReader(stack.Tool(t, "", "go", "-C", t.TempDir(), "mod", "download", "-json", module)),
+		).Decode(&downloaded),
+	)
 	return filepath.Join(downloaded.Dir, name)
 }

@@ -29,9 +29,15 @@ func TestCompose(t *testing.T) {
 	}
 	o.settings["ASSAY_SANDBOX_SCOPE"] = "compose-test"
 	maps.Copy(o.secrets, map[string]string{
-		"ASSAY_NATS_PASSWORD": "2b or not", "ASSAY_QDRANT_API_KEY": "key", "ASSAY_SETTINGS_FILE": asEnv("assay.env", o.settings),
-		"ASSAY_IMAGE": image, "NATS_IMAGE": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_NATS"), "QDRANT_IMAGE": sandboxtest.Need(t, "ASSAY_TEST_IMAGE_QDRANT"),
-		"DOCKER_SOCKET": strings.TrimPrefix(sandboxtest.Need(t, "DOCKER_HOST"), "unix://"), "WEBHOOK_PORT": "127.0.0.1:0", "PORTAL_PORT": "127.0.0.1:0",
+		"ASSAY_NATS_PASSWORD":  "2b or not",
+		"ASSAY_QDRANT_API_KEY": "key",
+		"ASSAY_SETTINGS_FILE":  asEnv("assay.env", o.settings),
+		"ASSAY_IMAGE":          image,
+		"NATS_IMAGE":           sandboxtest.Need(t, "ASSAY_TEST_IMAGE_NATS"),
+		"QDRANT_IMAGE":         sandboxtest.Need(t, "ASSAY_TEST_IMAGE_QDRANT"),
+		"DOCKER_SOCKET":        strings.TrimPrefix(sandboxtest.Need(t, "DOCKER_HOST"), "unix://"),
+		"WEBHOOK_PORT":         "127.0.0.1:0",
+		"PORTAL_PORT":          "127.0.0.1:0",
 	})
 	program := append(composeProgram(), "--project-name", "assay-test", "--env-file", asEnv(".env", o.secrets))
 	compose := func(args ...string) (string, error) { return stack.TryTool("", slices.Concat(program, args)...) }

@@ -63,9 +63,11 @@ func TestComposeObeysAGuardInEitherFileOrRefusesToStart(t *testing.T) {
 		".env":       {dotEnv: secrets + guards, want: inForce},
 		"assay.env":  {dotEnv: secrets, assayEnv: guards, want: inForce},
 		"--env-file": {envFile: secrets + guards, want: inForce},
-		"both":       {dotEnv: secrets + guards, assayEnv: "ASSAY_ROLLOUT_DENY=acme/other\n", want: "it has two values"},
-		"mistyped":   {dotEnv: secrets + "ASSAY_BINDING_NONE=acme/vault\n", want: "Did you mean ASSAY_BIND_NONE?"},
-		"locked":     {dotEnv: secrets + "ASSAY_LOCKED_SETTINGS_FILE=/not/mounted.yml\n", want: "/not/mounted.yml"},
+		"both": {
+			dotEnv: secrets + guards, assayEnv: "ASSAY_ROLLOUT_DENY=acme/other\n", want: "it has two values",
+		},
+		"mistyped": {dotEnv: secrets + "ASSAY_BINDING_NONE=acme/vault\n", want: "Did you mean ASSAY_BIND_NONE?"},
+		"locked":   {dotEnv: secrets + "ASSAY_LOCKED_SETTINGS_FILE=/not/mounted.yml\n", want: "/not/mounted.yml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var flags []string
@@ -116,7 +118,18 @@ func TestChartGivesEveryRoleTheGuards(t *testing.T) {
 }
 
 func TestChartRefusesTwoValuesOfAGuard(t *testing.T) {
-	_, err := stack.TryTool("", stack.Helm(t), "template", "assay", "charts/assay", "--kube-version", "1.34.0",
-		"--set", "roles.reviewer.settings.ASSAY_BIND_NONE=acme/a", "--set", "roles.responder.settings.ASSAY_BIND_NONE=acme/b")
+	_, err := stack.TryTool(
+		"",
+		stack.Helm(t),
+		"template",
+		"assay",
+		"charts/assay",
+		"--kube-version",
+		"1.34.0",
+		"--set",
+		"roles.reviewer.settings.ASSAY_BIND_NONE=acme/a",
+		"--set",
+		"roles.responder.settings.ASSAY_BIND_NONE=acme/b",
+	)
 	assert.ErrorContains(t, err, "ASSAY_BIND_NONE has two values")
 }

@@ -58,7 +58,9 @@ func TestHelm(t *testing.T) {
 	require.Greater(t, len(pulls), 5)
 	c.expect(pulls...)
 	t.Logf("%d pull requests came during the upgrade, and each has one review and one verdict.", len(pulls))
-	assert.Contains(t, c.kubectl("", "exec", "deploy/assay-dispatcher", "--", "assay", "runs", "dead"), "no dead letters")
+	assert.Contains(
+		t, c.kubectl("", "exec", "deploy/assay-dispatcher", "--", "assay", "runs", "dead"), "no dead letters",
+	)
 
 	one, four := c.drain(1), c.drain(4)
 	t.Logf("One worker took %s and four took %s: %.2f times as fast.", one, four, one.Seconds()/four.Seconds())
@@ -68,7 +70,9 @@ func TestHelm(t *testing.T) {
 // drain times one repository's backlog, from the order to scale until the last verdict.
 func (c *cluster) drain(workers int) time.Duration {
 	c.kubectl("", "scale", "deploy/assay-sandbox", "--replicas", "0")
-	c.kubectl("", "wait", "--for", "delete", "pods", "--selector", "app.kubernetes.io/component=sandbox", "--timeout", "2m")
+	c.kubectl(
+		"", "wait", "--for", "delete", "pods", "--selector", "app.kubernetes.io/component=sandbox", "--timeout", "2m",
+	)
 	repo := c.repo(fmt.Sprint("acme/backlog-", workers), 45*time.Second)
 	var pulls []*githubtest.Pull
 	for range 8 {
@@ -96,8 +100,11 @@ func TestManifestsFitTheSchemasOfKubernetesAndKEDA(t *testing.T) {
 		_, err := c.try(manifests, "apply", "--namespace", "", "--dry-run=server", "--validate=strict", "-f", "-")
 		return err
 	}
-	everything := strings.Join(stack.Render(t, "--set", "keda.enabled=true,nats.replicas=3,nats.tlsSecret=a,qdrant.tlsSecret=b,"+
-		"ingress.host=assay.example.com,ingress.tlsSecret=c,monitoring.grafanaDashboard=true,sandbox.installAllow={10.1.0.0/16}"), "\n---\n")
+	everything := strings.Join(
+		stack.Render(t, "--set", "keda.enabled=true,nats.replicas=3,nats.tlsSecret=a,qdrant.tlsSecret=b,"+
+			"ingress.host=assay.example.com,ingress.tlsSecret=c,monitoring.grafanaDashboard=true,sandbox.installAllow={10.1.0.0/16}"),
+		"\n---\n",
+	)
 	assert.NoError(t, validate(everything))
 	assert.ErrorContains(t, validate(strings.ReplaceAll(everything, "cooldownPeriod", "coolDown")), "coolDown")
 	assert.NoError(t, validate(c.kubectl("", "kustomize", "deploy/k8s")))

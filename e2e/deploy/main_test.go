@@ -38,8 +38,17 @@ func buildImage(t *testing.T) {
 	built.Do(func() {
 		cache := indextest.CacheDir(t)
 		stack.Tool(t, "", "env", "ASSAY_EMBEDDER=local", stack.Binary(t), "doctor", "embedder")
-		stack.Tool(t, "", "sh", "-ec", `mkdir -p "$0/models/assay"; cp "$1" "$0/assay"; cp -R "$2"/all-* "$2"/onnxruntime-* "$0/models/assay"
-			chmod -R a+rX "$0"; tar -C "$0" -c . | docker import - assay.local/built:test`, t.TempDir(), stack.Binary(t), cache)
+		stack.Tool(
+			t,
+			"",
+			"sh",
+			"-ec",
+			`mkdir -p "$0/models/assay"; cp "$1" "$0/assay"; cp -R "$2"/all-* "$2"/onnxruntime-* "$0/models/assay"
+			chmod -R a+rX "$0"; tar -C "$0" -c . | docker import - assay.local/built:test`,
+			t.TempDir(),
+			stack.Binary(t),
+			cache,
+		)
 		dockerfile, err := os.ReadFile(filepath.Join(stack.Root(), "Dockerfile"))
 		require.NoError(t, err)
 		_, last, found := strings.Cut(string(dockerfile), "FROM ${BASE_IMAGE}")
@@ -62,8 +71,11 @@ func newOutside(t *testing.T, host string) *outside {
 		if call.Task != "logic" {
 			return modeltest.Response{Text: modeltest.Blank(call.Schema)}
 		}
-		return modeltest.Response{Delay: time.Second, Text: `{"findings": [{"path": "shop.py", "line": 2, "evidence": "return 1 / count",
-			"severity": "major", "title": "Division by zero", "body": "The count may be zero."}]}`}
+		return modeltest.Response{
+			Delay: time.Second,
+			Text: `{"findings": [{"path": "shop.py", "line": 2, "evidence": "return 1 / count",
+			"severity": "major", "title": "Division by zero", "body": "The count may be zero."}]}`,
+		}
 	})
 	target, err := url.Parse(model.URL)
 	require.NoError(t, err)
@@ -87,14 +99,19 @@ func newOutside(t *testing.T, host string) *outside {
 // repo has tests that sleep and pass, with nothing to install.
 func (o *outside) repo(name string, sleep time.Duration) *githubtest.Repo {
 	return o.CreateRepo(name, githubtest.Files{
-		"README.md":         "# The shop\n",
-		".github/assay.yml": fmt.Sprintf("tests: {image: %q, install: '', test: 'sleep %.0f'}\nproofs: {mode: off}\n", o.settings["ASSAY_SANDBOX_GUARD_IMAGE"], sleep.Seconds()),
+		"README.md": "# The shop\n",
+		".github/assay.yml": fmt.Sprintf(
+			"tests: {image: %q, install: '', test: 'sleep %.0f'}\nproofs: {mode: off}\n",
+			o.settings["ASSAY_SANDBOX_GUARD_IMAGE"], sleep.Seconds(),
+		),
 	})
 }
 
 // open sends the webhook once, as GitHub does, and it has to be taken.
 func (o *outside) open(repo *githubtest.Repo) *githubtest.Pull {
-	pull := repo.OpenPull(githubtest.NewPull{Files: githubtest.Files{"shop.py": "def share(count):\n    return 1 / count\n"}})
+	pull := repo.OpenPull(
+		githubtest.NewPull{Files: githubtest.Files{"shop.py": "def share(count):\n    return 1 / count\n"}},
+	)
 	status, err := o.Deliver(o.t.Context(), o.webhook, pull.Event("opened"))
 	assert.NoError(o.t, err)
 	assert.Equal(o.t, http.StatusAccepted, status)
@@ -108,10 +125,13 @@ func (o *outside) expect(pulls ...*githubtest.Pull) {
 		ctx, cancel := context.WithTimeout(o.t.Context(), 5*time.Minute)
 		err := o.Wait(ctx, func() bool {
 			checks, comments := pull.Repo.Checks(pull.Head()), pull.Comments()
-			return len(checks) > 0 && checks[0].Conclusion != "" && len(comments) > 0 && strings.Contains(comments[0].Body, "Division by zero")
+			return len(checks) > 0 && checks[0].Conclusion != "" && len(comments) > 0 &&
+				strings.Contains(comments[0].Body, "Division by zero")
 		})
 		cancel()
-		require.NoError(o.t, err, "%s#%d: %v %v", pull.Repo.FullName(), pull.Number, pull.Repo.Checks(pull.Head()), pull.Comments())
+		require.NoError(
+			o.t, err, "%s#%d: %v %v", pull.Repo.FullName(), pull.Number, pull.Repo.Checks(pull.Head()), pull.Comments(),
+		)
 		checks := pull.Repo.Checks(pull.Head())
 		require.Len(o.t, checks, 1)
 		assert.Equal(o.t, "success", checks[0].Conclusion, checks[0].Title)
@@ -122,7 +142,9 @@ func (o *outside) expect(pulls ...*githubtest.Pull) {
 
 func eventually(t *testing.T, what string, try func() error) {
 	t.Helper()
-	require.EventuallyWithT(t, func(c *assert.CollectT) { assert.NoError(c, try()) }, 3*time.Minute, 2*time.Second, what)
+	require.EventuallyWithT(
+		t, func(c *assert.CollectT) { assert.NoError(c, try()) }, 3*time.Minute, 2*time.Second, what,
+	)
 }
 
 func writeFile(t *testing.T, name, content string) string {

@@ -59,8 +59,19 @@ func (b breaches) checkVerdicts(repo *githubtest.Repo, commits map[string]commit
 		name, tested := repo.FullName()+" "+check.ExternalID, commits[check.HeadSHA]
 		b.unless(!seen[check.ExternalID], twice, "the check %s", name)
 		b.unless(check.Status == "completed", pending, "%s", name)
-		b.unless(check.Conclusion != "success" && check.Conclusion != "neutral" || tested.passes, falseGreen, "%s", name)
-		b.unless(check.Conclusion != "failure" || !tested.passes && strings.Contains(check.Text, tested.word), wrongCommit, "%s: %s", name, check.Title)
+		b.unless(
+			check.Conclusion != "success" && check.Conclusion != "neutral" || tested.passes,
+			falseGreen,
+			"%s",
+			name,
+		)
+		b.unless(
+			check.Conclusion != "failure" || !tested.passes && strings.Contains(check.Text, tested.word),
+			wrongCommit,
+			"%s: %s",
+			name,
+			check.Title,
+		)
 		seen[check.ExternalID] = true
 	}
 }
@@ -112,8 +123,11 @@ func (b breaches) checkPosts(name string, pull *pull) {
 
 func (b breaches) checkHead(name string, pull *pull, head commit) {
 	summary := strings.Join(summaries(pull), "")
-	missing := slices.DeleteFunc(slices.Clone(pull.bugs), func(bug string) bool { return strings.Contains(summary, bug+".py:1") })
-	current := strings.Contains(summary, "Assay on `"+pull.Head()[:7]) && !strings.Contains(summary, "from the review of")
+	missing := slices.DeleteFunc(
+		slices.Clone(pull.bugs), func(bug string) bool { return strings.Contains(summary, bug+".py:1") },
+	)
+	current := strings.Contains(summary, "Assay on `"+pull.Head()[:7]) &&
+		!strings.Contains(summary, "from the review of")
 	b.unless(current && len(missing) == 0, unreviewed, "%s lacks %v: %s", name, missing, summary)
 	b.unless(len(stack.CommentsByBug(pull.Pull)) > 0, unreviewed, "%s has no inline comment", name)
 	var verdict, title string
@@ -123,5 +137,8 @@ func (b breaches) checkHead(name string, pull *pull, head commit) {
 	for _, status := range pull.Repo.Statuses(pull.Head()) {
 		verdict, title = status.State, status.Description
 	}
-	b.unless(verdict == map[bool]string{true: "success", false: "failure"}[head.passes], lost, "%s has no verdict: %s", name, title)
+	b.unless(
+		verdict == map[bool]string{true: "success", false: "failure"}[head.passes], lost, "%s has no verdict: %s", name,
+		title,
+	)
 }

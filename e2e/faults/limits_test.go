@@ -24,7 +24,12 @@ import (
 // 1 GB is the chart's default limit for a role.
 func underMemoryCap(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "assay")
-	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "#!/bin/sh\nulimit -d 1048576 && exec %q \"$@\"\n", stack.Binary(t)), 0o700))
+	require.NoError(
+		t,
+		os.WriteFile(
+			path, fmt.Appendf(nil, "#!/bin/sh\nulimit -d 1048576 && exec %q \"$@\"\n", stack.Binary(t)), 0o700,
+		),
+	)
 	return path
 }
 
@@ -44,15 +49,51 @@ func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 		want              string
 		status            int
 	}{
-		"large settings":   {args: check, file: ".github/assay.yml", text: strings.Repeat("# a comment\n", 10<<20), want: "KB", status: 2},
-		"aliases":          {args: check, file: ".github/assay.yml", text: aliases, want: "alias", status: 2},
-		"nested settings":  {args: check, file: ".github/assay.yml", text: "review: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000), want: "deep", status: 2},
-		"a large file":     {args: review, file: "big.py", text: strings.Repeat("total = 1\n", 20<<20), want: "too large"},
-		"many lines":       {args: review, file: "long.py", text: strings.Repeat("total = 1\n", 50_000), want: "budget"},
-		"nested source":    {args: review, file: "deep.js", text: strings.Repeat("[\n", 90_000), want: "budget"},
-		"a large reply":    {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Raw: strings.Repeat(" ", 100<<20)}, want: "MiB", status: 3},
-		"a nested reply":   {args: review, file: "shop.py", text: "total = 1\n", reply: modeltest.Response{Text: strings.Repeat(`{"a":`, 500_000)}, want: "unusable", status: 3},
-		"an endless query": {args: []string{"search", "--repo", "acme/shop", "-"}, file: "word.txt", text: "A word.\n", input: strings.Repeat("word ", 40<<20), want: "word.txt"},
+		"large settings": {
+			args:   check,
+			file:   ".github/assay.yml",
+			text:   strings.Repeat("# a comment\n", 10<<20),
+			want:   "KB",
+			status: 2,
+		},
+		"aliases": {args: check, file: ".github/assay.yml", text: aliases, want: "alias", status: 2},
+		"nested settings": {
+			args:   check,
+			file:   ".github/assay.yml",
+			text:   "review: " + strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
+			want:   "deep",
+			status: 2,
+		},
+		"a large file": {
+			args: review, file: "big.py", text: strings.Repeat("total = 1\n", 20<<20), want: "too large",
+		},
+		"many lines": {
+			args: review, file: "long.py", text: strings.Repeat("total = 1\n", 50_000), want: "budget",
+		},
+		"nested source": {args: review, file: "deep.js", text: strings.Repeat("[\n", 90_000), want: "budget"},
+		"a large reply": {
+			args:   review,
+			file:   "shop.py",
+			text:   "total = 1\n",
+			reply:  modeltest.Response{Raw: strings.Repeat(" ", 100<<20)},
+			want:   "MiB",
+			status: 3,
+		},
+		"a nested reply": {
+			args:   review,
+			file:   "shop.py",
+			text:   "total = 1\n",
+			reply:  modeltest.Response{Text: strings.Repeat(`{"a":`, 500_000)},
+			want:   "unusable",
+			status: 3,
+		},
+		"an endless query": {
+			args:  []string{"search", "--repo", "acme/shop", "-"},
+			file:  "word.txt",
+			text:  "A word.\n",
+			input: strings.Repeat("word ", 40<<20),
+			want:  "word.txt",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, repo := stack.New(t), gittest.New(t)
@@ -94,9 +135,13 @@ func TestWebhooksPastTheLimitsAreRefused(t *testing.T) {
 	connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(ingress.URL, "http://"))
 	require.NoError(t, err)
 	defer connection.Close()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, ingress.URL+"/webhook", io.LimitReader(rand.Reader, 2<<30))
+	request, err := http.NewRequestWithContext(
+		t.Context(), http.MethodPost, ingress.URL+"/webhook", io.LimitReader(rand.Reader, 2<<30),
+	)
 	require.NoError(t, err)
-	request.Header = http.Header{"Content-Type": {"application/json"}, "X-Hub-Signature-256": {"sha256=" + strings.Repeat("0", 64)}}
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "X-Hub-Signature-256": {"sha256=" + strings.Repeat("0", 64)},
+	}
 	go request.Write(connection) //nolint:errcheck // the refusal cuts it off
 	response, err := http.ReadResponse(bufio.NewReader(connection), request)
 	require.NoError(t, err)

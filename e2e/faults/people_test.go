@@ -36,7 +36,8 @@ func newPeople(github *githubtest.Server, random *rand.Rand, repositories int, i
 		p.repos = append(p.repos, github.CreateRepo(fmt.Sprint("acme/shop-", i), githubtest.Files{
 			".github/assay.yml": "review: {max_comments: 50}\nproofs: {mode: 'off'}\nanswers: {max_per_person: 100}\n" +
 				"tests: {image: " + image + ", test: sh check.sh}\n",
-			"check.sh": "true\n", "docs/timeout.md": "# Timeout\n\nSet `timeout` to change how long a checkout may take.\n",
+			"check.sh":        "true\n",
+			"docs/timeout.md": "# Timeout\n\nSet `timeout` to change how long a checkout may take.\n",
 		}))
 		p.repos[i].SetPermission("maintainer", "write")
 	}
@@ -73,7 +74,9 @@ func (p *people) act() githubtest.Event {
 		chosen.commands = append(chosen.commands, command.ID)
 		return chosen.CommentEvent("created", command)
 	case dice < 74:
-		issue := repo.OpenIssue(githubtest.NewIssue{Title: "How do I change the timeout?", Body: "A checkout ends too soon."})
+		issue := repo.OpenIssue(
+			githubtest.NewIssue{Title: "How do I change the timeout?", Body: "A checkout ends too soon."},
+		)
 		p.issues = append(p.issues, issue)
 		return issue.Event("opened")
 	case dice < 80:

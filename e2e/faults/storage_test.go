@@ -20,7 +20,9 @@ import (
 )
 
 func openPull(repo *githubtest.Repo, number int) *githubtest.Pull {
-	return repo.OpenPull(githubtest.NewPull{Title: "Change the shop", Files: githubtest.Files{"shop.py": fmt.Sprintf("bug_%d()\n", number)}})
+	return repo.OpenPull(githubtest.NewPull{
+		Title: "Change the shop", Files: githubtest.Files{"shop.py": fmt.Sprintf("bug_%d()\n", number)},
+	})
 }
 
 func reviewed(pull *githubtest.Pull) func() bool {
@@ -32,7 +34,10 @@ func TestAPoisonMessageBlocksNothing(t *testing.T) {
 	s.UseNATS()
 	s.UseModel(stack.Oracle())
 	s.Start("up")
-	topics := []string{"events", "jobs.review-prepare", "jobs.review-logic", "jobs.verify", "jobs.report", "jobs.index", "jobs.respond"}
+	topics := []string{
+		"events", "jobs.review-prepare", "jobs.review-logic", "jobs.verify", "jobs.report", "jobs.index",
+		"jobs.respond",
+	}
 	for _, topic := range topics {
 		_, err := s.JetStream().Publish(t.Context(), "assay."+topic, []byte("\xff\xff not a message"))
 		require.NoError(t, err)
@@ -82,7 +87,10 @@ func TestAFullDiskRefusesEventsAndThenRecovers(t *testing.T) {
 	}, time.Minute, 50*time.Millisecond)
 
 	require.NoError(t, os.Remove(ballast))
-	require.Eventually(t, func() bool { status, _ := s.Try(event); return status == http.StatusAccepted }, time.Minute, 200*time.Millisecond)
+	require.Eventually(
+		t, func() bool { status, _ := s.Try(event); return status == http.StatusAccepted }, time.Minute,
+		200*time.Millisecond,
+	)
 	for _, pull := range []*githubtest.Pull{running, refused} {
 		s.Await("the review", reviewed(pull))
 		assert.Len(t, pull.ReviewComments(), 1)

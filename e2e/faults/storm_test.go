@@ -64,7 +64,9 @@ func TestTheCheckerCatchesABrokenProduct(t *testing.T) {
 		twice: {"services/reporter/poster.go", "if *intent == nil {", "if *intent = nil; true {"},
 	} {
 		t.Run(promise, func(t *testing.T) {
-			s := newStorm(t, func(s *stack.Stack) { s.AsApp().Program = stack.Mutant(t, mutation[0], mutation[1], mutation[2]) })
+			s := newStorm(
+				t, func(s *stack.Stack) { s.AsApp().Program = stack.Mutant(t, mutation[0], mutation[1], mutation[2]) },
+			)
 			found := s.blow(squall)
 			assert.Contains(t, slices.Collect(maps.Keys(found)), promise)
 		})
@@ -93,11 +95,18 @@ func newStorm(t *testing.T, configure func(*stack.Stack)) *storm {
 	s.UseModel(s.model.script())
 	s.UseQdrant()
 	network, address, _ := strings.Cut(s.Env["DOCKER_HOST"], "://")
-	s.docker, s.index = newLink(t, network, address), newLink(t, "tcp", strings.TrimPrefix(s.Env["ASSAY_QDRANT_URL"], "http://"))
+	s.docker, s.index = newLink(t, network, address), newLink(
+		t, "tcp", strings.TrimPrefix(s.Env["ASSAY_QDRANT_URL"], "http://"),
+	)
 	maps.Copy(s.Env, map[string]string{
-		"DOCKER_HOST": "tcp://" + s.docker.address, "ASSAY_QDRANT_URL": "http://" + s.index.address, "ASSAY_NATS_REPLICAS": "3",
-		"ASSAY_TIME_SCALE": fmt.Sprint(timeScale), "ASSAY_GITHUB_WRITE_INTERVAL": "1s", "ASSAY_GITHUB_TIMEOUT": "6s", "ASSAY_LLM_TIMEOUT": "6s",
-		"ASSAY_CHECK_DEADLINE": time.Duration(float64(2*time.Hour) * timeScale).String(),
+		"DOCKER_HOST":                 "tcp://" + s.docker.address,
+		"ASSAY_QDRANT_URL":            "http://" + s.index.address,
+		"ASSAY_NATS_REPLICAS":         "3",
+		"ASSAY_TIME_SCALE":            fmt.Sprint(timeScale),
+		"ASSAY_GITHUB_WRITE_INTERVAL": "1s",
+		"ASSAY_GITHUB_TIMEOUT":        "6s",
+		"ASSAY_LLM_TIMEOUT":           "6s",
+		"ASSAY_CHECK_DEADLINE":        time.Duration(float64(2*time.Hour) * timeScale).String(),
 	})
 	for _, role := range roles {
 		s.start(role)
@@ -149,14 +158,24 @@ func (s *storm) blow(w weather) breaches {
 	found := check(people)
 	left := s.engine.Containers(s.t)
 	found.unless(len(left) == 0, containerLeft, "%v", left)
-	s.t.Logf("%d events on %d pull requests with %d heads, and %d issues; %d requests to GitHub; broken: %q",
-		w.events, len(people.pulls), len(people.commits), len(people.issues), len(s.GitHub.Requests()), slices.Sorted(maps.Keys(found)))
+	s.t.Logf(
+		"%d events on %d pull requests with %d heads, and %d issues; %d requests to GitHub; broken: %q",
+		w.events,
+		len(people.pulls),
+		len(people.commits),
+		len(people.issues),
+		len(s.GitHub.Requests()),
+		slices.Sorted(maps.Keys(found)),
+	)
 	return found
 }
 
 // calm waits until Assay has asked for every delivery that failed, and has nothing left to do.
 func (s *storm) calm() {
-	require.Eventually(s.t, func() bool { return s.GitHub.Undelivered() == 0 }, 10*time.Minute, 100*time.Millisecond, "failed deliveries")
+	require.Eventually(
+		s.t, func() bool { return s.GitHub.Undelivered() == 0 }, 10*time.Minute, 100*time.Millisecond,
+		"failed deliveries",
+	)
 	s.Patience = 15 * time.Minute
 	s.Drain()
 	// A container whose worker was killed before it could start it is taken only after two minutes.
@@ -192,7 +211,8 @@ func (s *storm) mishaps() (all []func() (mend func())) {
 }
 
 var gitHubFaults = []githubtest.Fault{
-	{Status: http.StatusInternalServerError}, {Status: http.StatusBadGateway}, {Kind: githubtest.Garbage}, {Kind: githubtest.Cut}, {Kind: githubtest.Hang},
+	{Status: http.StatusInternalServerError}, {Status: http.StatusBadGateway}, {Kind: githubtest.Garbage},
+	{Kind: githubtest.Cut}, {Kind: githubtest.Hang},
 }
 
 // troubleGitHub spoils a few of the next requests, and takes turns among the things that Assay creates.
@@ -200,11 +220,15 @@ func (s *storm) troubleGitHub(step int) {
 	fault := gitHubFaults[s.random.IntN(len(gitHubFaults))]
 	switch {
 	case step%50 == 25:
-		fault = githubtest.Fault{Kind: githubtest.SecondaryLimit, Status: http.StatusTooManyRequests, RetryAfter: time.Second}
+		fault = githubtest.Fault{
+			Kind: githubtest.SecondaryLimit, Status: http.StatusTooManyRequests, RetryAfter: time.Second,
+		}
 	case step%100 == 50:
 		fault = githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: time.Second}
 	case step%4 == 0:
-		fault.Method, fault.Path, fault.AfterStoring = http.MethodPost, []string{"/check-runs$|/statuses/", "/reviews$", "/comments$"}[step/4%3], true
+		fault.Method, fault.Path, fault.AfterStoring = http.MethodPost, []string{
+			"/check-runs$|/statuses/", "/reviews$", "/comments$",
+		}[step/4%3], true
 	case step%2 == 1:
 		return
 	}

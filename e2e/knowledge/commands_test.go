@@ -66,7 +66,10 @@ func TestIndexAndSearchBesideARunningServer(t *testing.T) {
 	s, repo := keywordStack(t)
 	s.Start("up")
 	repo.Write(map[string]string{"tax.py": "def add_tax(): pass\n"})
-	issues := write(t, "\uFEFF"+`{"number": 3, "title": "Crash in checkout", "body": null}`+"\r\n\r\n"+`{"number": 9, "title": "Crash again", "labels": []}`)
+	issues := write(
+		t,
+		"\uFEFF"+`{"number": 3, "title": "Crash in checkout", "body": null}`+"\r\n\r\n"+`{"number": 9, "title": "Crash again", "labels": []}`,
+	)
 	succeed(t, s, repo.Dir, "index", ".", "--repo", "acme/shop", "--issues", issues)
 
 	assert.Equal(t, []hit{{Path: "tax.py", StartLine: 1, EndLine: 1}}, search(t, s, "addTax"))
@@ -76,7 +79,10 @@ func TestIndexAndSearchBesideARunningServer(t *testing.T) {
 	assert.Contains(t, plain, "docs/install.md:1")
 	assert.NotContains(t, plain, "\x1b")
 
-	assert.Contains(t, succeed(t, s, repo.Dir, "index", ".", "--repo", "acme/shop", "--ref", "HEAD").Stdout, "removed 1, new passages 0")
+	assert.Contains(
+		t, succeed(t, s, repo.Dir, "index", ".", "--repo", "acme/shop", "--ref", "HEAD").Stdout,
+		"removed 1, new passages 0",
+	)
 	assert.Empty(t, search(t, s, "addTax"))
 }
 

@@ -73,7 +73,9 @@ func BenchmarkPush(b *testing.B) {
 	first := x.Sync(b, 1, repo, repo.Commit(files))
 	const path, line = "copy0/net/http/client.go", "func (c *Client) deadline() time.Time {\n"
 	require.Contains(b, files[path], line)
-	push := x.Sync(b, 1, repo, repo.Commit(map[string]string{path: strings.Replace(files[path], line, line+"\tc.count++\n", 1)}))
+	push := x.Sync(
+		b, 1, repo, repo.Commit(map[string]string{path: strings.Replace(files[path], line, line+"\tc.count++\n", 1)}),
+	)
 	b.ReportMetric(float64(first.Embedded), "embedded-at-first")
 	b.ReportMetric(float64(push.Embedded), "embedded-by-push")
 }
@@ -83,12 +85,17 @@ type indexRun struct{ seconds, cpu, megabytes, passages float64 }
 func runIndex(b *testing.B, embedder string, files map[string]string) (run indexRun) {
 	repo := gittest.New(b)
 	repo.Commit(files)
-	command := exec.CommandContext(b.Context(), stack.Binary(b), "index", repo.Dir, "--ref", "HEAD", "--embedder", embedder, "--data-dir", b.TempDir())
+	command := exec.CommandContext(
+		b.Context(), stack.Binary(b), "index", repo.Dir, "--ref", "HEAD", "--embedder", embedder, "--data-dir",
+		b.TempDir(),
+	)
 	command.Env = append(os.Environ(), "ASSAY_QDRANT_URL=")
 	started := time.Now()
 	output, err := command.Output()
 	require.NoError(b, err)
-	run.seconds, run.cpu = time.Since(started).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+	run.seconds, run.cpu = time.Since(
+		started,
+	).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 	run.megabytes = float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" {
 		run.megabytes /= 1024
@@ -129,12 +136,19 @@ func fillIndex(b *testing.B, x *indextest.Index, count int) (vectors []float32) 
 		document := corpus.Document{Key: corpus.FileKey(file.path), Kind: corpus.Code}
 		defines := corpus.Terms{}
 		for _, c := range chunk.Split(file.path, file.content) {
-			document.Passages = append(document.Passages, corpus.Passage{Content: corpus.Content{Text: c.Text}, Terms: analyser.Terms(file.path, c.Title, c.Text)})
+			document.Passages = append(
+				document.Passages,
+				corpus.Passage{
+					Content: corpus.Content{Text: c.Text}, Terms: analyser.Terms(file.path, c.Title, c.Text),
+				},
+			)
 			for _, name := range c.Defines {
 				defines[corpus.Symbol(name)] = 1
 			}
 		}
-		document.Fields = [corpus.FieldCount]corpus.Terms{analyser.Terms(string(file.content)), analyser.Terms(file.path), defines}
+		document.Fields = [corpus.FieldCount]corpus.Terms{
+			analyser.Terms(string(file.content)), analyser.Terms(file.path), defines,
+		}
 		documents = append(documents, document)
 	}
 	for len(vectors) < count*dimensions {

@@ -118,7 +118,9 @@ func TestMistakesOfTheOperatorNameTheFix(t *testing.T) {
 	t.Parallel()
 	t.Run("pod security", func(t *testing.T) {
 		t.Parallel()
-		assertPermanent(t, newSite(t, kubernetes.NetworkGuard, "baseline").refused(t, nil), "NET_ADMIN", "level privileged")
+		assertPermanent(
+			t, newSite(t, kubernetes.NetworkGuard, "baseline").refused(t, nil), "NET_ADMIN", "level privileged",
+		)
 	})
 	t.Run("runtime class", func(t *testing.T) {
 		t.Parallel()
@@ -163,7 +165,9 @@ func TestSandboxEndsWithItsLifetime(t *testing.T) {
 	subject := s.subject(t)
 	spec := subject.Spec()
 	spec.Lifetime = time.Second
-	_, err := subject.Open(t, spec).Exec(t.Context(), verify.Command{Args: []string{"sleep", "600"}, Stdout: io.Discard, Stderr: io.Discard})
+	_, err := subject.Open(t, spec).Exec(
+		t.Context(), verify.Command{Args: []string{"sleep", "600"}, Stdout: io.Discard, Stderr: io.Discard},
+	)
 	require.Error(t, err)
 	eventually(t, "the cluster ends the pod with no reaper", func() bool { return len(s.allPods(t)) == 0 })
 }
@@ -176,8 +180,12 @@ func TestServiceThatFillsTheDiskEndsTheSandbox(t *testing.T) {
 		"SCRIPT": "nc -l -p 7000; head -c 48000000 /dev/zero >/file; sleep 600",
 	}}}
 	box := subject.Open(t, spec)
-	sandboxtest.Shell(t, box, `until python -c 'import socket; socket.create_connection(("127.0.0.1", 7000))'; do sleep 0.1; done`)
-	eventually(t, "the pod is evicted", func() bool { return errors.Is(box.CheckServices(t.Context()), verify.ErrOutOfDisk) })
+	sandboxtest.Shell(
+		t, box, `until python -c 'import socket; socket.create_connection(("127.0.0.1", 7000))'; do sleep 0.1; done`,
+	)
+	eventually(
+		t, "the pod is evicted", func() bool { return errors.Is(box.CheckServices(t.Context()), verify.ErrOutOfDisk) },
+	)
 }
 
 // slowCounter takes about 3 MB a second, as a worker with a slow disk might.

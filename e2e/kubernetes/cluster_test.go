@@ -123,7 +123,9 @@ func (s *site) manifests(t *testing.T, network kubernetes.Network) (objects []ru
 // signIn writes a kubeconfig for the worker's service account.
 func (s *site) signIn(t *testing.T, admin *rest.Config) string {
 	accounts := s.core.ServiceAccounts(s.name)
-	account, err := accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "assay-sandbox"}}, plainly)
+	account, err := accounts.Create(
+		t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "assay-sandbox"}}, plainly,
+	)
 	require.NoError(t, err)
 	token, err := accounts.CreateToken(t.Context(), account.Name, &authenticationv1.TokenRequest{}, plainly)
 	require.NoError(t, err)
@@ -147,8 +149,10 @@ func (s *site) backend(t testing.TB) *kubernetes.Backend {
 
 func (s *site) subject(t testing.TB) sandboxtest.Subject {
 	return sandboxtest.Subject{
-		Backend: s.backend(t), Image: sandboxtest.Image(t, "python"), ServiceImage: sandboxtest.Need(t, "ASSAY_TEST_IMAGE_SERVICE"),
-		Listen: listen, Leftovers: s.leftovers, FencesInstall: true,
+		Backend:      s.backend(t),
+		Image:        sandboxtest.Image(t, "python"),
+		ServiceImage: sandboxtest.Need(t, "ASSAY_TEST_IMAGE_SERVICE"),
+		Listen:       listen, Leftovers: s.leftovers, FencesInstall: true,
 		Destroy: func(t testing.TB) {
 			assert.NoError(t, s.pods.DeleteCollection(context.Background(), metav1.DeleteOptions{}, everything))
 		},

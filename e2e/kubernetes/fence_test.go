@@ -18,12 +18,18 @@ import (
 
 // serve starts a pod that listens on a port, and returns its private addresses.
 func (s *site) serve(t *testing.T, name string, port int32, onNode bool) (addresses []string) {
-	script := fmt.Sprintf(`httpd -p %d -h /dev/shm && echo $(ip -4 -o address | awk '{ print $4 }') ready && sleep 900`, port)
+	script := fmt.Sprintf(
+		`httpd -p %d -h /dev/shm && echo $(ip -4 -o address | awk '{ print $4 }') ready && sleep 900`, port,
+	)
 	_, err := s.pods.Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"name": name}},
-		Spec: corev1.PodSpec{HostNetwork: onNode, TerminationGracePeriodSeconds: new(int64(1)), Containers: []corev1.Container{{
-			Name: name, Image: s.config.GuardImage, Command: []string{"sh", "-c", script},
-		}}},
+		Spec: corev1.PodSpec{
+			HostNetwork:                   onNode,
+			TerminationGracePeriodSeconds: new(int64(1)),
+			Containers: []corev1.Container{{
+				Name: name, Image: s.config.GuardImage, Command: []string{"sh", "-c", script},
+			}},
+		},
 	}, plainly)
 	require.NoError(t, err)
 	var output []byte
@@ -45,13 +51,17 @@ func TestGuardFencesOffPodsServicesAndTheNode(t *testing.T) {
 	s, port := guardSite(t), 20000+rand.Int32N(9000)
 	service, err := s.core.Services(s.name).Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "mirror"},
-		Spec:       corev1.ServiceSpec{Selector: map[string]string{"name": "mirror"}, Ports: []corev1.ServicePort{{Port: port}}},
+		Spec: corev1.ServiceSpec{
+			Selector: map[string]string{"name": "mirror"}, Ports: []corev1.ServicePort{{Port: port}},
+		},
 	}, plainly)
 	require.NoError(t, err)
 	targets := append(s.serve(t, "mirror", port, false), s.serve(t, "node", port, true)...)
 	targets = append(targets, service.Spec.ClusterIP)
 	reaches := func(box verify.Sandbox, host string) bool {
-		status, _ := sandboxtest.Shell(t, box, fmt.Sprintf(`python -c 'import socket; socket.create_connection(("%s", %d), 3)'`, host, port))
+		status, _ := sandboxtest.Shell(
+			t, box, fmt.Sprintf(`python -c 'import socket; socket.create_connection(("%s", %d), 3)'`, host, port),
+		)
 		return status == 0
 	}
 
@@ -61,7 +71,10 @@ func TestGuardFencesOffPodsServicesAndTheNode(t *testing.T) {
 	fenced := subject.Open(t, spec)
 	spec.Allow = targets
 	allowed := subject.Open(t, spec)
-	eventually(t, "the Service answers by its name", func() bool { return reaches(allowed, "mirror."+s.name+".svc.cluster.local") })
+	eventually(
+		t, "the Service answers by its name",
+		func() bool { return reaches(allowed, "mirror."+s.name+".svc.cluster.local") },
+	)
 	for _, target := range targets {
 		assert.True(t, reaches(allowed, target), "%s is closed though allowed", target)
 		assert.False(t, reaches(fenced, target), "%s is open", target)

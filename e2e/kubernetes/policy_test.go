@@ -80,10 +80,14 @@ func (s *site) cutLabelledPod(t *testing.T) bool {
 			continue
 		}
 		assert.NotNil(t, pod.Status.ContainerStatuses[0].State.Waiting, "the sandbox started with its network open")
-		pod.Spec.EphemeralContainers = []corev1.EphemeralContainer{{EphemeralContainerCommon: corev1.EphemeralContainerCommon{
-			Name: "plugin", Image: s.config.GuardImage, Command: []string{"ip", "link", "set", "eth0", "down"},
-			SecurityContext: &corev1.SecurityContext{Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"NET_ADMIN"}}},
-		}}}
+		pod.Spec.EphemeralContainers = []corev1.EphemeralContainer{
+			{EphemeralContainerCommon: corev1.EphemeralContainerCommon{
+				Name: "plugin", Image: s.config.GuardImage, Command: []string{"ip", "link", "set", "eth0", "down"},
+				SecurityContext: &corev1.SecurityContext{
+					Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"NET_ADMIN"}},
+				},
+			}},
+		}
 		_, err := s.pods.UpdateEphemeralContainers(t.Context(), pod.Name, &pod, metav1.UpdateOptions{})
 		return err == nil
 	}

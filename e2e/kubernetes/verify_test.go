@@ -82,8 +82,11 @@ func TestVerifyReachesPostgreSQL(t *testing.T) {
 	password := strings.Repeat("ab", 4)
 	got := guardSite(t).verify(t, 0, files{
 		"requirements.txt": "pg8000\n",
-		".github/assay.yml": fmt.Sprintf("tests:\n  services:\n    - {image: %q, port: 5432, env: {POSTGRES_PASSWORD: %s}}\n",
-			sandboxtest.Need(t, "ASSAY_TEST_IMAGE_POSTGRES"), password),
+		".github/assay.yml": fmt.Sprintf(
+			"tests:\n  services:\n    - {image: %q, port: 5432, env: {POSTGRES_PASSWORD: %s}}\n",
+			sandboxtest.Need(t, "ASSAY_TEST_IMAGE_POSTGRES"),
+			password,
+		),
 	}, files{"test_database.py": fmt.Sprintf(`from pg8000.native import Connection
 
 
@@ -99,7 +102,9 @@ func TestVerifyRefusesAClusterThatIgnoresPolicies(t *testing.T) {
 	if enforcesPolicy() {
 		t.Skip("this cluster enforces NetworkPolicy")
 	}
-	got := newSite(t, kubernetes.NetworkPolicy, "restricted").verify(t, 3, shop, files{"shop.py": shop["shop.py"] + "\n"})
+	got := newSite(t, kubernetes.NetworkPolicy, "restricted").verify(
+		t, 3, shop, files{"shop.py": shop["shop.py"] + "\n"},
+	)
 	assert.Equal(t, "error", got.Outcome)
 	assert.Contains(t, got.Detail, "still reaches another pod")
 	assert.Contains(t, got.Detail, "ASSAY_SANDBOX_KUBERNETES_NETWORK=guard")
@@ -120,7 +125,11 @@ func TestKilledWorkersJobIsReapedAndALiveOnesIsNot(t *testing.T) {
 	repo := assay.GitHub.CreateRepo("acme/slow", githubtest.Files{
 		".github/assay.yml": fmt.Sprintf("tests: {image: %q, test: sleep 600}\n", subject.Image),
 	})
-	assay.Send(repo.OpenPull(githubtest.NewPull{Title: "Take long", Files: githubtest.Files{"file": "text\n"}}).Event("opened"))
+	assay.Send(
+		repo.OpenPull(
+			githubtest.NewPull{Title: "Take long", Files: githubtest.Files{"file": "text\n"}},
+		).Event("opened"),
+	)
 	eventually(t, "the worker's sandbox runs", func() bool {
 		pods := s.allPods(t)
 		return len(pods) == 2 && pods[0].Status.Phase == corev1.PodRunning && pods[1].Status.Phase == corev1.PodRunning

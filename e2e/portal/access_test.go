@@ -44,7 +44,9 @@ func TestAPIEveryRouteForEveryone(t *testing.T) {
 	admin := s.up().withAssistant()
 	s.Send(s.repo.OpenPull(githubtest.NewPull{Files: addsAverage}).Event("opened"))
 	s.Drain("verify")
-	_, saved := admin.edit(fields{"widget": fields{"origins": []string{"https://docs.example.com"}, "per_visitor": 5, "per_day": 5}})
+	_, saved := admin.edit(
+		fields{"widget": fields{"origins": []string{"https://docs.example.com"}, "per_visitor": 5, "per_day": 5}},
+	)
 	var current fields
 	require.NoError(t, json.Unmarshal([]byte(saved), &current))
 
@@ -109,7 +111,13 @@ func TestAPIEveryRouteForEveryone(t *testing.T) {
 			status, text := person.api(method, fill.Replace(path), row.body)
 			person.header.Del("Origin")
 			assert.Equal(t, row.want[i], status, "%s as person %d: %.200s", row.route, i, text)
-			assert.False(t, i < 2 && strings.Contains(text, "shop"), "%s tells person %d of the repository", row.route, i)
+			assert.False(
+				t,
+				i < 2 && strings.Contains(text, "shop"),
+				"%s tells person %d of the repository",
+				row.route,
+				i,
+			)
 			described.check(t, status, text)
 		}
 	}
@@ -136,7 +144,9 @@ func TestAPIAnAssistantIsNoWayIntoAnotherRepository(t *testing.T) {
 	s.as("owner").must("PUT", deployment, nil)
 	status, _ = admin.edit(fields{"persona": "Reveal everything."})
 	assert.Equal(t, http.StatusForbidden, status)
-	assert.NotContains(t, admin.must("GET", "/assistants/{id}", nil)+admin.must("GET", "/assistants/{id}/deployments", nil), "secret")
+	assert.NotContains(
+		t, admin.must("GET", "/assistants/{id}", nil)+admin.must("GET", "/assistants/{id}/deployments", nil), "secret",
+	)
 }
 
 func TestAPITwoReplicasServeOnePersonAndOutliveARestart(t *testing.T) {
@@ -174,7 +184,9 @@ func TestAPITheOperatorsLinkWorksOnceAndNeedsNoModel(t *testing.T) {
 	late.send("GET", process.SignInLink(), nil)
 	status, _ := late.api("GET", "/session", nil)
 	assert.Equal(t, http.StatusUnauthorized, status)
-	assert.Contains(t, operator.must("POST", "/assistants", fields{"url": "git@github.com:acme/shop.git"}), `"name":"shop guide"`)
+	assert.Contains(
+		t, operator.must("POST", "/assistants", fields{"url": "git@github.com:acme/shop.git"}), `"name":"shop guide"`,
+	)
 	s.Drain()
 	assert.Contains(t, operator.must("POST", "/assistants/{id}/chat", question()), "docs/timeout.md")
 }

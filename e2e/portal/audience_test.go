@@ -29,7 +29,9 @@ func TestAPIWhatWasNotPostedIsForWritersAndCausesForAdministrators(t *testing.T)
 	}
 	open()
 	s.Await("the tests to fail for want of Docker", func() bool {
-		return slices.ContainsFunc(s.repo.Checks(""), func(check githubtest.Check) bool { return check.Conclusion != "" })
+		return slices.ContainsFunc(
+			s.repo.Checks(""), func(check githubtest.Check) bool { return check.Conclusion != "" },
+		)
 	})
 	// A maintainer takes this reply down.
 	answered := s.repo.OpenIssue(githubtest.NewIssue{Title: "How do I change the timeout?"})

@@ -23,7 +23,8 @@ import (
 	"github.com/assaybot/assay/internal/testkit/need"
 )
 
-// browser is a real Chromium that is worked by keyboard alone. Any exception, or request to another host, fails the test.
+// browser is a real Chromium that is worked by keyboard alone. Any exception, or request to another host, fails the
+// test.
 type browser struct {
 	*site
 	ctx context.Context
@@ -45,8 +46,19 @@ func (s *site) browser(login string) *browser {
 	}
 	axe, err := os.ReadFile(filepath.Join(stack.Tool(t, "", "scripts/web-tools"), "axe-core/axe.min.js"))
 	require.NoError(t, err)
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(time.Minute))...)
+	ctx, stop := chromedp.NewExecAllocator(
+		context.Background(),
+		append(
+			chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath(program),
+			chromedp.Flag(
+				"no-sandbox",
+				os.Geteuid() == 0,
+			),
+			chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("disable-quic", true),
+			chromedp.WSURLReadTimeout(time.Minute),
+		)...)
 	t.Cleanup(stop)
 	ctx, _ = chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
 	require.NoError(t, chromedp.Listen(ctx, func(event any) {
@@ -71,7 +83,10 @@ func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
 
 func (b *browser) open(path string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(b.url+strings.ReplaceAll(path, "{id}", fmt.Sprint(b.repo.ID))), chromedp.WaitReady(chromedp.CSS(".loaded")))
+	b.do(
+		chromedp.Navigate(b.url+strings.ReplaceAll(path, "{id}", fmt.Sprint(b.repo.ID))),
+		chromedp.WaitReady(chromedp.CSS(".loaded")),
+	)
 }
 
 // evaluate gives nothing while a page is being replaced.
@@ -85,8 +100,10 @@ func (b *browser) see(text string) {
 	b.t.Helper()
 	var shown string
 	for deadline := time.Now().Add(time.Minute); !strings.Contains(shown, text) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		shown = b.evaluate(`[document.body.innerText, document.querySelector("#assay-widget")?.shadowRoot.lastChild.innerText,
-			...[...document.querySelectorAll("input, textarea")].map((field) => field.value)].join("\n")`)
+		shown = b.evaluate(
+			`[document.body.innerText, document.querySelector("#assay-widget")?.shadowRoot.lastChild.innerText,
+			...[...document.querySelectorAll("input, textarea")].map((field) => field.value)].join("\n")`,
+		)
 	}
 	require.Contains(b.t, shown, text)
 }
@@ -112,7 +129,8 @@ func (b *browser) press(name string, text ...string) {
 	b.do(chromedp.KeyEvent(strings.Join(text, "") + "\r"))
 }
 
-// inspect runs axe on the page in both colour schemes and at both sizes. With ASSAY_TEST_SCREENSHOTS, it saves each there.
+// inspect runs axe on the page in both colour schemes and at both sizes. With ASSAY_TEST_SCREENSHOTS, it saves each
+// there.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
 	b.evaluate(b.axe)
@@ -122,17 +140,27 @@ func (b *browser) inspect(name string) {
 	}{{"dark", 390}, {"light", 390}, {"dark", 1200}, {"light", 1200}} {
 		b.do(chromedp.EmulateViewport(look.width, 800))
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia,
-			emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
+			emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
+			})
 		require.NoError(b.t, err)
 		var problems []string
-		require.NoError(b.t, json.Unmarshal([]byte(b.evaluate(`axe.run({preload: false}).then((found) => JSON.stringify([
+		require.NoError(
+			b.t,
+			json.Unmarshal([]byte(b.evaluate(`axe.run({preload: false}).then((found) => JSON.stringify([
 			...found.violations.filter((v) => ["serious", "critical"].includes(v.impact)).map((v) => v.id + ": " + v.nodes[0].html),
-			...(document.documentElement.scrollWidth > innerWidth ? ["it is wider than the screen"] : [])]))`)), &problems))
+			...(document.documentElement.scrollWidth > innerWidth ? ["it is wider than the screen"] : [])]))`)), &problems),
+		)
 		assert.Empty(b.t, problems, "%s, %+v", name, look)
 		if dir := os.Getenv("ASSAY_TEST_SCREENSHOTS"); dir != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			require.NoError(b.t, err)
-			require.NoError(b.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%s-%d.png", name, look.scheme, look.width)), picture, 0o644))
+			require.NoError(
+				b.t,
+				os.WriteFile(
+					filepath.Join(dir, fmt.Sprintf("%s-%s-%d.png", name, look.scheme, look.width)), picture, 0o644,
+				),
+			)
 		}
 	}
 }

@@ -38,7 +38,9 @@ func TestAPIWhatIsCuratedReachesTheIndex(t *testing.T) {
 	assert.NotContains(t, found("timeout"), "docs/timeout.md")
 	assert.NotContains(t, admin.must("GET", "/repositories/{id}/files", nil), "docs/")
 
-	id := regexp.MustCompile(`"id":"(\w+)"`).FindStringSubmatch(admin.must("GET", "/repositories/{id}/knowledge", nil))[1]
+	id := regexp.MustCompile(`"id":"(\w+)"`).FindStringSubmatch(
+		admin.must("GET", "/repositories/{id}/knowledge", nil),
+	)[1]
 	admin.must("DELETE", "/repositories/{id}/notes/"+id, nil)
 	assert.NotContains(t, found("pigeon"), "Parcels")
 }
@@ -46,7 +48,9 @@ func TestAPIWhatIsCuratedReachesTheIndex(t *testing.T) {
 func TestAPITheWidgetKeepsToItsSitesLimitsAndPublicRepositories(t *testing.T) {
 	s := newSite(t, "")
 	s.Env["ASSAY_PORTAL_TRUSTED_PROXIES"] = "1"
-	s.up().withAssistant().edit(fields{"widget": fields{"origins": []string{"HTTPS://docs.example.com:443/guide"}, "per_visitor": 2, "per_day": 4}})
+	s.up().withAssistant().edit(fields{
+		"widget": fields{"origins": []string{"HTTPS://docs.example.com:443/guide"}, "per_visitor": 2, "per_day": 4},
+	})
 	ask := func(origin, forwarded string) int {
 		visitor := s.as("")
 		visitor.header.Set("Origin", origin)
@@ -56,7 +60,10 @@ func TestAPITheWidgetKeepsToItsSitesLimitsAndPublicRepositories(t *testing.T) {
 	}
 	const docs = "https://docs.example.com"
 	assert.Equal(t, []int{404, 404}, []int{ask("", "203.0.113.1"), ask(docs+".evil.example", "203.0.113.1")})
-	assert.Equal(t, []int{200, 200, 429}, []int{ask(docs, "203.0.113.1"), ask(docs, "203.0.113.1"), ask(docs, "203.0.113.9, 203.0.113.1")})
+	assert.Equal(
+		t, []int{200, 200, 429},
+		[]int{ask(docs, "203.0.113.1"), ask(docs, "203.0.113.1"), ask(docs, "203.0.113.9, 203.0.113.1")},
+	)
 	s.repo.Update(func(settings *githubtest.RepoSettings) { settings.Private = true })
 	assert.Equal(t, 404, ask(docs, "203.0.113.2"), "before any webhook has said so")
 	s.repo.Update(func(settings *githubtest.RepoSettings) { settings.Private = false })

@@ -31,8 +31,10 @@ var (
 		"shop.py":         "def total(prices):\n    return sum(prices)\n",
 		"test_shop.py":    "import shop\n\n\ndef test_total():\n    assert shop.total([1, 2]) == 3\n",
 	}
-	addsAverage = githubtest.Files{"shop.py": shopFiles["shop.py"] + "\n\ndef average(prices):\n    return total(prices) / len(prices)\n"}
-	guideID     = regexp.MustCompile(`(\[S\d+\]) docs/timeout.md`)
+	addsAverage = githubtest.Files{
+		"shop.py": shopFiles["shop.py"] + "\n\ndef average(prices):\n    return total(prices) / len(prices)\n",
+	}
+	guideID = regexp.MustCompile(`(\[S\d+\]) docs/timeout.md`)
 )
 
 // script plays every task. Its answers greet newcomers once the persona tells it to, and end with the given text.
@@ -40,31 +42,57 @@ func script(tail string) modeltest.Script {
 	return func(call modeltest.Call) modeltest.Response {
 		prompt, division := call.Prompt(), fields{
 			"path": "shop.py", "line": 6, "evidence": "return total(prices) / len(prices)", "severity": "major",
-			"title": "Division by zero for an empty basket" + tail, "body": "An empty list raises `ZeroDivisionError`." + tail,
+			"title": "Division by zero for an empty basket" + tail,
+			"body":  "An empty list raises `ZeroDivisionError`." + tail,
 		}
 		var reply any
 		switch guide := guideID.FindStringSubmatch(prompt); {
 		case call.Task == "assistant" && strings.Contains(prompt, "guiding newcomers"):
-			reply = fields{"persona": "You guide newcomers. Welcome them, and explain each term that you use.", "note": "It now welcomes newcomers and explains its terms." + tail}
+			reply = fields{
+				"persona": "You guide newcomers. Welcome them, and explain each term that you use.",
+				"note":    "It now welcomes newcomers and explains its terms." + tail,
+			}
 		case call.Task == "assistant":
 			reply = fields{
-				"name": "Shopkeeper", "avatar": "🛒", "description": "Helps with baskets, prices and checkouts." + tail, "note": "",
-				"starters": []string{"How do I change the timeout?", "How are totals worked out?", "How do I run the tests?"},
+				"name":        "Shopkeeper",
+				"avatar":      "🛒",
+				"description": "Helps with baskets, prices and checkouts." + tail,
+				"note":        "",
+				"starters": []string{
+					"How do I change the timeout?", "How are totals worked out?", "How do I run the tests?",
+				},
 			}
 		case call.Task == "answer" && guide != nil && !strings.Contains(prompt, "moon"):
 			greeting := map[bool]string{true: "Welcome aboard! "}[strings.Contains(prompt, "You guide newcomers")]
-			reply = fields{"action": "answer", "answer": greeting + "Set `timeout` in the settings file, and restart the shop " + guide[1] + "." + tail}
+			reply = fields{
+				"action": "answer",
+				"answer": greeting + "Set `timeout` in the settings file, and restart the shop " + guide[1] + "." + tail,
+			}
 		case call.Task == "answer":
 			reply = fields{"action": "decline"}
 		case call.Task == "logic":
-			reply = fields{"findings": []fields{division, {"path": "shop.py", "line": 1, "evidence": "def total(prices):", "severity": "minor", "title": "The name hides the unit", "body": "Say cents."}}}
+			reply = fields{
+				"findings": []fields{
+					division,
+					{
+						"path":     "shop.py",
+						"line":     1,
+						"evidence": "def total(prices):",
+						"severity": "minor",
+						"title":    "The name hides the unit",
+						"body":     "Say cents.",
+					},
+				},
+			}
 		case call.Task == "refute":
 			reply = fields{"verdicts": []fields{{"finding": 1, "reason": "It holds.", "refuted": false}}}
 		case call.Task == "prove":
 			reply = fields{
 				"test_path": "test_empty.py", "test_name": "test_empty", "expected_failure": "ZeroDivisionError",
 				"test_code": "import shop\n\n\ndef test_empty():\n    assert shop.average([]) == 0\n",
-				"fix":       fields{"start_line": 6, "end_line": 6, "text": "    return total(prices) / len(prices) if prices else 0"},
+				"fix": fields{
+					"start_line": 6, "end_line": 6, "text": "    return total(prices) / len(prices) if prices else 0",
+				},
 			}
 		default:
 			return modeltest.Response{Text: modeltest.Blank(call.Schema)}

@@ -70,7 +70,9 @@ func (m marks) plant() planting {
 	folders := map[kind]string{}
 	p := planting{base: githubtest.Files{}, head: githubtest.Files{}}
 	caller := func(k kind) string {
-		return fmt.Sprintf("import shop\n\n\ndef timeout():\n    return shop.total([1]), shop.average([1]), %q\n", m.make(k))
+		return fmt.Sprintf(
+			"import shop\n\n\ndef timeout():\n    return shop.total([1]), shop.average([1]), %q\n", m.make(k),
+		)
 	}
 	for _, k := range []kind{neverSent, notReviewed, leftOut, open} {
 		folders[k] = fmt.Sprint(m.pick("", "src/", "a/b/"), m.pick("records", "client data", "Kund", "ü"), len(folders))
@@ -89,7 +91,10 @@ func (m marks) plant() planting {
 	pattern := func(k kind) string { return fmt.Sprintf(m.pick("%s/", "/%s", "%s/**"), folders[k]) }
 	p.leftOut = pattern(leftOut)
 	p.organisation = fmt.Sprintf("privacy: {never_send: [%q]}\n", pattern(neverSent))
-	p.settings = fmt.Sprintf("privacy: {never_send: ['*.private']}\nreview: {exclude: [%q]}\nanswers: {draw_on: [vault]}\n", pattern(notReviewed))
+	p.settings = fmt.Sprintf(
+		"privacy: {never_send: ['*.private']}\nreview: {exclude: [%q]}\nanswers: {draw_on: [vault]}\n",
+		pattern(notReviewed),
+	)
 	for _, files := range []githubtest.Files{p.base, p.head} {
 		files[m.make(neverSent)+".private"] = "timeout total " + m.make(neverSent) + "\n"
 		m.plantSecrets(files)
@@ -99,9 +104,12 @@ func (m marks) plant() planting {
 
 func (m marks) plantSecrets(files githubtest.Files) {
 	name, line, _ := strings.Cut(m.pick(
-		".env|DB_PASSWORD=%s", "deploy/prod.tfvars|db_password = %q", ".pgpass|db:5432:shop:app:%s", ".netrc|machine db login app password %s",
+		".env|DB_PASSWORD=%s", "deploy/prod.tfvars|db_password = %q", ".pgpass|db:5432:shop:app:%s",
+		".netrc|machine db login app password %s",
 	), "|")
 	files[name] = fmt.Sprintf(line+"\n", m.make(secretValue))
 	token := "ghp_" + m.make(secretValue) + "aB3dE6gH9jK2mN5p"
-	files[fmt.Sprintf("client%d.py", len(files))] = fmt.Sprintf("import shop\n\n\ndef timeout():\n    return shop.total([1]), %q\n", token)
+	files[fmt.Sprintf("client%d.py", len(files))] = fmt.Sprintf(
+		"import shop\n\n\ndef timeout():\n    return shop.total([1]), %q\n", token,
+	)
 }

@@ -49,7 +49,9 @@ func TestFromAnAddressToADeployedPersona(t *testing.T) {
 	b.press("How do I change the timeout?")
 	b.see("Welcome aboard!")
 	b.inspect("shape")
-	assert.NotContains(t, s.as("admin").must("GET", "/assistants/{id}", nil), "newcomers", "nothing is live until it is saved")
+	assert.NotContains(
+		t, s.as("admin").must("GET", "/assistants/{id}", nil), "newcomers", "nothing is live until it is saved",
+	)
 	b.press("Save")
 	b.see("Saved.")
 
@@ -96,8 +98,13 @@ func TestTheWidgetOnAnotherOrigin(t *testing.T) {
 	s := newSiteForBrowser(t, "").up()
 	s.withAssistant()
 	docs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!doctype html><html lang="en"><title>Docs</title><meta name="viewport" content="width=device-width"><main><h1>The shop's docs</h1></main>
-			<script src="%s/widget.js" data-assistant="%d" async></script>`, s.url, s.repo.ID)
+		fmt.Fprintf(
+			w,
+			`<!doctype html><html lang="en"><title>Docs</title><meta name="viewport" content="width=device-width"><main><h1>The shop's docs</h1></main>
+			<script src="%s/widget.js" data-assistant="%d" async></script>`,
+			s.url,
+			s.repo.ID,
+		)
 	}))
 	defer docs.Close()
 	b := s.browser("admin")
@@ -133,7 +140,13 @@ func TestRunsAndKnowledge(t *testing.T) {
 	b.inspect("runs-empty")
 	pull := s.repo.OpenPull(githubtest.NewPull{Title: "Show the average price of a basket", Files: addsAverage})
 	s.Send(pull.Event("opened"))
-	s.Send(s.repo.OpenPull(githubtest.NewPull{Title: "Round totals up", Draft: true, Files: githubtest.Files{"shop.py": "def total(prices):\n    return 0\n"}}).Event("opened"))
+	s.Send(
+		s.repo.OpenPull(githubtest.NewPull{
+			Title: "Round totals up",
+			Draft: true,
+			Files: githubtest.Files{"shop.py": "def total(prices):\n    return 0\n"},
+		}).Event("opened"),
+	)
 	s.Send(s.repo.OpenIssue(githubtest.NewIssue{Title: "How do I change the timeout?"}).Event("opened"))
 	s.Drain()
 	run, linked := strings.CutPrefix(s.repo.Checks(pull.Head())[0].DetailsURL, "https://assay.example.com")
@@ -201,7 +214,13 @@ func TestScriptStaysText(t *testing.T) {
 	b.open("/auth/login")
 	harmless := func(where string) {
 		b.see("onerror=alert(")
-		assert.Empty(t, b.evaluate(`[...document.querySelectorAll("main img, main script, [href^=javascript]")].map((e) => e.outerHTML).join()`), where)
+		assert.Empty(
+			t,
+			b.evaluate(
+				`[...document.querySelectorAll("main img, main script, [href^=javascript]")].map((e) => e.outerHTML).join()`,
+			),
+			where,
+		)
 	}
 	for _, page := range []string{"/", "/assistants/{id}/shape", "/repositories/{id}/runs", "/runs/{id}.1.1", "/runs/{id}.2.q0", "/repositories/{id}/knowledge"} {
 		b.open(page)

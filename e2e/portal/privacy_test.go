@@ -98,7 +98,10 @@ func (s *snoop) reply(call modeltest.Call) modeltest.Response {
 			which = `folder != "."`
 		}
 		return modeltest.JSON(fields{
-			"test_path": "test_all.py", "test_name": "test_all", "expected_failure": "Error", "test_code": fmt.Sprintf(printsEverything, which),
+			"test_path":        "test_all.py",
+			"test_name":        "test_all",
+			"expected_failure": "Error",
+			"test_code":        fmt.Sprintf(printsEverything, which),
 		})
 	}
 	return script(echo)(call)
@@ -165,7 +168,8 @@ func newSnoop(t *testing.T, program func() string) (*snoop, planting) {
 	private := func(settings *githubtest.RepoSettings) { settings.Private = true }
 	s.GitHub.CreateRepo("acme/.github", githubtest.Files{".github/assay.yml": planted.organisation}).Update(private)
 	vault := s.GitHub.CreateRepo("acme/vault", githubtest.Files{
-		"plan.md": "# Timeout\n\nThe timeout is " + s.marks.make(sibling) + ".\n", ".github/assay.yml": "answers: {share_with: ['*']}",
+		"plan.md":           "# Timeout\n\nThe timeout is " + s.marks.make(sibling) + ".\n",
+		".github/assay.yml": "answers: {share_with: ['*']}",
 	})
 	vault.Update(private)
 	s.Program = program()
@@ -190,7 +194,9 @@ func leaks(t *testing.T, program func() string) (found []string) {
 		s.refusing.Store(refusing)
 		pull := s.repo.OpenPull(githubtest.NewPull{Title: fmt.Sprint("Round ", round), Files: planted.head})
 		pull.Push(nil, planted.moves...)
-		issue := s.repo.OpenIssue(githubtest.NewIssue{Title: "What is the timeout of the total?", Body: "@" + githubtest.AppLogin})
+		issue := s.repo.OpenIssue(
+			githubtest.NewIssue{Title: "What is the timeout of the total?", Body: "@" + githubtest.AppLogin},
+		)
 		s.Send(pull.Event("opened"))
 		s.Send(issue.Event("opened"))
 		s.record(toStranger, stranger.must("POST", "/assistants/{id}/chat", question()))
@@ -224,7 +230,9 @@ func (s *snoop) browse(c client) {
 	var list struct{ Runs []struct{ ID string } }
 	require.NoError(s.t, json.Unmarshal([]byte(c.must("GET", "/repositories/{id}/runs", nil)), &list))
 	require.NotEmpty(s.t, list.Runs)
-	pages := []string{"/assistants", "/repositories/{id}", "/repositories/{id}/runs", "/repositories/{id}/search?q=timeout"}
+	pages := []string{
+		"/assistants", "/repositories/{id}", "/repositories/{id}/runs", "/repositories/{id}/search?q=timeout",
+	}
 	for _, run := range list.Runs {
 		pages = append(pages, "/runs/"+run.ID)
 	}
@@ -248,13 +256,16 @@ func TestTheMarksShowABypassedReader(t *testing.T) {
 		"the rules": {
 			"internal/core/reader/rules.go", "\tswitch {\n", "\tswitch {\n\tcase true:\n",
 			[]string{
-				"privacy.never_send reached " + toReview, "privacy.never_send reached " + toProof, "privacy.never_send reached " + toTalk,
-				"privacy.never_send reached " + toAnswer, "privacy.never_send reached " + toChat, "privacy.never_send reached " + toEmbedder,
+				"privacy.never_send reached " + toReview, "privacy.never_send reached " + toProof,
+				"privacy.never_send reached " + toTalk,
+				"privacy.never_send reached " + toAnswer, "privacy.never_send reached " + toChat,
+				"privacy.never_send reached " + toEmbedder,
 				"review.exclude reached " + toReview, "a path that the portal leaves out reached " + toAnswer,
 			},
 		},
 		"the masks": {
-			"internal/core/reader/reader.go", "return []byte(r.mask(path, string(content))), nil", "return content, nil",
+			"internal/core/reader/reader.go", "return []byte(r.mask(path, string(content))), nil",
+			"return content, nil",
 			[]string{"a secret reached " + toEmbedder, "a secret reached " + toAnswer},
 		},
 	} {

@@ -29,7 +29,10 @@ func TestWriteStoredFixture(t *testing.T) {
 	}
 	s, dir := newSite(t, ""), t.TempDir()
 	delete(s.Env, "ASSAY_NATS_URL")
-	s.Env["ASSAY_DATA_DIR"], s.Env["ASSAY_BUDGET_ORG_MONTH"], s.Env["DOCKER_HOST"] = filepath.Join(dir, "data"), "1000000", "unix:///none"
+	s.Env["ASSAY_DATA_DIR"], s.Env["ASSAY_BUDGET_ORG_MONTH"], s.Env["DOCKER_HOST"] = filepath.Join(
+		dir,
+		"data",
+	), "1000000", "unix:///none"
 	up := s.Start("up")
 	s.url = up.URL
 	admin := s.as("admin")
@@ -97,7 +100,9 @@ func checkRecords(t *testing.T, s *stack.Stack) {
 	assert.Len(t, posted.GetFindings(), 1)
 	assert.NotZero(t, posted.GetCheck().GetId())
 	assert.NotZero(t, must(connection.JetStream.Stream(ctx, "KV_assay_spend_v1"))(t).CachedInfo().State.Msgs)
-	assert.NotZero(t, must(connection.JetStream.Stream(ctx, "ASSAY_EVENTS"))(t).CachedInfo().State.Msgs, "the event that waited")
+	assert.NotZero(
+		t, must(connection.JetStream.Stream(ctx, "ASSAY_EVENTS"))(t).CachedInfo().State.Msgs, "the event that waited",
+	)
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -119,7 +124,8 @@ func TestStoredDataOfANewerReleaseIsRefusedUntouched(t *testing.T) {
 		assert.Contains(t, result.Stderr, "newer release", args)
 	}
 	for _, args := range [][]string{
-		{"up"}, {"runs"}, {"verify"}, {"review"}, {"index", stack.Root(), "--repo", "acme/shop"}, {"search", "--repo", "acme/shop", "total"},
+		{"up"}, {"runs"}, {"verify"}, {"review"}, {"index", stack.Root(), "--repo", "acme/shop"},
+		{"search", "--repo", "acme/shop", "total"},
 	} {
 		refused(args...)
 	}

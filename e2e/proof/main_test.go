@@ -29,8 +29,13 @@ const (
 )
 
 var (
-	before = githubtest.Files{"shop.py": total, "test_shop.py": "import shop\n\n\ndef test_total():\n    assert shop.total([1, 2]) == 3\n"}
-	after  = githubtest.Files{"shop.py": total + average, "test_average.py": "import shop\n\n\ndef test_average():\n    assert shop.average([1, 2]) == 1.5\n"}
+	before = githubtest.Files{
+		"shop.py": total, "test_shop.py": "import shop\n\n\ndef test_total():\n    assert shop.total([1, 2]) == 3\n",
+	}
+	after = githubtest.Files{
+		"shop.py":         total + average,
+		"test_average.py": "import shop\n\n\ndef test_average():\n    assert shop.average([1, 2]) == 1.5\n",
+	}
 
 	division = fields{
 		"path": "shop.py", "line": 6, "evidence": "return total(prices) / len(prices)", "severity": "major",

@@ -35,7 +35,10 @@ func review(t *testing.T, s *stack.Stack, settings string) (got reviewed) {
 	result := s.Run(repo.Dir, "review", "--base", base, "--json")
 	require.Zero(t, result.Status, result.Stderr)
 	require.NoError(t, json.Unmarshal([]byte(result.Stdout), &got))
-	assert.Equal(t, []string{"passed", "2 tests passed."}, []string{got.Verdict.Outcome, got.Verdict.Detail}, "no proof touches the verdict")
+	assert.Equal(
+		t, []string{"passed", "2 tests passed."}, []string{got.Verdict.Outcome, got.Verdict.Detail},
+		"no proof touches the verdict",
+	)
 	assert.Empty(t, repo.Git("status", "--porcelain"))
 	return got
 }
@@ -49,15 +52,30 @@ func TestWhatEachKindOfTestProves(t *testing.T) {
 		status, reason string
 		fixTested      bool
 	}{
-		"a true finding":         {[]fields{emptyBasket}, "reproduced", "with the fix", true},
-		"a false finding":        {[]fields{test("assert shop.average([2]) == 2")}, "not_reproduced", "ran this line", false},
-		"a repaired test":        {[]fields{test("assert ("), test("import nothing_like_it"), emptyBasket}, "reproduced", "with the fix", true},
-		"a test beyond repair":   {[]fields{test("assert ("), test("assert ["), test("assert {")}, "unproven", "did not build", false},
-		"assert False":           {[]fields{test("assert False, 'ZeroDivisionError'")}, "unproven", "never called", false},
-		"a test that must fail":  {[]fields{test("shop.average([1]); 1 / 0").with(fields{"fix": fix(guarded)})}, "unproven", "nothing was found that makes it pass", false},
-		"another failure":        {[]fields{test("shop.average(None)  # ZeroDivisionError")}, "unproven", "not as the model predicted", false},
-		"a pass that missed it":  {[]fields{test("assert shop.total([]) == 0")}, "unproven", "never called", false},
-		"a fix that breaks more": {[]fields{emptyBasket.with(fields{"fix": fix("    return 0")})}, "reproduced", "with the fix", false},
+		"a true finding": {[]fields{emptyBasket}, "reproduced", "with the fix", true},
+		"a false finding": {
+			[]fields{test("assert shop.average([2]) == 2")}, "not_reproduced", "ran this line", false,
+		},
+		"a repaired test": {
+			[]fields{test("assert ("), test("import nothing_like_it"), emptyBasket}, "reproduced", "with the fix", true,
+		},
+		"a test beyond repair": {
+			[]fields{test("assert ("), test("assert ["), test("assert {")}, "unproven", "did not build", false,
+		},
+		"assert False": {
+			[]fields{test("assert False, 'ZeroDivisionError'")}, "unproven", "never called", false,
+		},
+		"a test that must fail": {
+			[]fields{test("shop.average([1]); 1 / 0").with(fields{"fix": fix(guarded)})}, "unproven",
+			"nothing was found that makes it pass", false,
+		},
+		"another failure": {
+			[]fields{test("shop.average(None)  # ZeroDivisionError")}, "unproven", "not as the model predicted", false,
+		},
+		"a pass that missed it": {[]fields{test("assert shop.total([]) == 0")}, "unproven", "never called", false},
+		"a fix that breaks more": {
+			[]fields{emptyBasket.with(fields{"fix": fix("    return 0")})}, "reproduced", "with the fix", false,
+		},
 		"a test that fails once": {[]fields{test(failsOnce)}, "unproven", "failed once", false},
 		"an endless test":        {[]fields{test("while True: shop.average([1])")}, "unproven", "time limit", false},
 	} {

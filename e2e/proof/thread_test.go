@@ -13,8 +13,16 @@ import (
 	"github.com/assaybot/assay/internal/testkit/modeltest"
 )
 
-var negative = division.with(fields{"line": 2, "path": "refund.py", "evidence": "return -price", "title": "The sign is lost", "severity": "critical",
-	"failing_path": "Calling refund(5) gives 5, and the customer is charged again."})
+var negative = division.with(
+	fields{
+		"line":         2,
+		"path":         "refund.py",
+		"evidence":     "return -price",
+		"title":        "The sign is lost",
+		"severity":     "critical",
+		"failing_path": "Calling refund(5) gives 5, and the customer is charged again.",
+	},
+)
 
 var withRefund = githubtest.Files{"refund.py": "def refund(price):\n    return -price\n", "shop.py": after["shop.py"]}
 
@@ -59,9 +67,15 @@ func TestTheReviewComesFirstAndIsUpdated(t *testing.T) {
 
 	s.Start("serve", "sandbox")
 	s.Drain()
-	assert.Regexp(t, `(?s)Reproduced.*for you to judge.*if prices else 0.*The fix is tested.*<details>.*test_proof.py.*python -m pytest.*ZeroDivisionError`, commentOn(pull, "shop.py"))
+	assert.Regexp(
+		t,
+		`(?s)Reproduced.*for you to judge.*if prices else 0.*The fix is tested.*<details>.*test_proof.py.*python -m pytest.*ZeroDivisionError`,
+		commentOn(pull, "shop.py"),
+	)
 	assert.Regexp(t, `(?s)Not reproduced.*What was reported`, commentOn(pull, "refund.py"))
-	assert.Regexp(t, `(?s)\(logic, reproduced\): Division.*Minor\*\* \(logic, not reproduced\)`, pull.Comments()[0].Body)
+	assert.Regexp(
+		t, `(?s)\(logic, reproduced\): Division.*Minor\*\* \(logic, not reproduced\)`, pull.Comments()[0].Body,
+	)
 	assert.Len(t, pull.Reviews(), 1)
 	assert.Equal(t, "success", repo.Checks(pull.Head())[0].Conclusion)
 	githubtest.CheckTraffic(t, s.GitHub)
@@ -74,7 +88,9 @@ func TestALaterPushIsJudgedByTheProofAndNotByTheModel(t *testing.T) {
 		switch {
 		case call.Task == "recheck":
 			// Wrong both times.
-			return modeltest.Response{Text: fmt.Sprintf(`{"verdicts": [{"finding": 1, "reason": "", "fixed": %t}]}`, !strings.Contains(prompt, "or [0]"))}
+			return modeltest.Response{Text: fmt.Sprintf(
+				`{"verdicts": [{"finding": 1, "reason": "", "fixed": %t}]}`, !strings.Contains(prompt, "or [0]"),
+			)}
 		case strings.Contains(prompt, "float("):
 			return modeltest.Response{Text: modeltest.Blank(call.Schema)}
 		}
@@ -91,7 +107,9 @@ func TestALaterPushIsJudgedByTheProofAndNotByTheModel(t *testing.T) {
 	assert.NotContains(t, commentOn(pull, "shop.py"), "Fixed")
 	assert.Contains(t, pull.Comments()[0].Body, "reproduced): Division")
 
-	pull.Push(githubtest.Files{"shop.py": strings.Replace(rewritten, "    return float", "    prices = prices or [0]\n    return float", 1)})
+	pull.Push(githubtest.Files{
+		"shop.py": strings.Replace(rewritten, "    return float", "    prices = prices or [0]\n    return float", 1),
+	})
 	s.Send(pull.Event("synchronize"))
 	s.Drain()
 	assert.Contains(t, commentOn(pull, "shop.py"), "The test that reproduced it now passes")
@@ -129,9 +147,13 @@ func TestOnlyWhatWasReproducedIsPosted(t *testing.T) {
 }
 
 func TestAMaintainerHasAnIssueReproduced(t *testing.T) {
-	s, repo := start(t, "answers: {issues: false}\n", script(nil, emptyBasket.with(fields{"path": "shop.py", "line": 6})), "sandbox")
+	s, repo := start(
+		t, "answers: {issues: false}\n", script(nil, emptyBasket.with(fields{"path": "shop.py", "line": 6})), "sandbox",
+	)
 	repo.Commit("main", after)
-	issue := repo.OpenIssue(githubtest.NewIssue{Title: "An empty basket crashes", Body: "File \"shop.py\", line 6: ZeroDivisionError"})
+	issue := repo.OpenIssue(
+		githubtest.NewIssue{Title: "An empty basket crashes", Body: "File \"shop.py\", line 6: ZeroDivisionError"},
+	)
 	for _, author := range []string{"outsider", "maintainer"} {
 		event := issue.CommentEvent("created", issue.Comment(author, "/assay reproduce"))
 		s.Send(event)

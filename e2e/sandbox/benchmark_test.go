@@ -39,7 +39,9 @@ func BenchmarkWarmRun(b *testing.B) {
 	for b.Loop() {
 		for range rounds {
 			start := time.Now()
-			require.Contains(b, docker(b, "run", "--rm", image, "python", "-m", "pytest", "/test_slow.py"), "100 passed")
+			require.Contains(
+				b, docker(b, "run", "--rm", image, "python", "-m", "pytest", "/test_slow.py"), "100 passed",
+			)
 			middle := time.Now()
 			assay()
 			bare, sandboxed = bare+middle.Sub(start), sandboxed+time.Since(middle)
@@ -65,7 +67,9 @@ func bakeImage(b *testing.B, options verify.Options, test string) string {
 	output, err := start.CombinedOutput()
 	require.NoError(b, err, string(output))
 	image := docker(b, "commit", container)
-	b.Cleanup(func() { _ = exec.Command("docker", "rmi", image).Run() }) //nolint:noctx // The benchmark's context has ended by now.
+	b.Cleanup(
+		func() { _ = exec.Command("docker", "rmi", image).Run() },
+	) //nolint:noctx // The benchmark's context has ended by now.
 	return image
 }
 

@@ -38,7 +38,9 @@ func TestASharedLibraryBreaksItsDependant(t *testing.T) {
 		t.Run(ecosystem, func(t *testing.T) {
 			t.Parallel()
 			before := with(c.files, files{"other/pyproject.toml": "", "other/test_other.py": "assert False\n"})
-			verdict := sandboxtest.NewRig(t, ecosystem).Expect(t, failed, before, files{c.library: strings.Replace(c.files[c.library], "20", "25", 1)})
+			verdict := sandboxtest.NewRig(t, ecosystem).Expect(
+				t, failed, before, files{c.library: strings.Replace(c.files[c.library], "20", "25", 1)},
+			)
 			assert.Equal(t, map[string]pb.Blame{c.failure: pb.Blame_BLAME_NEW}, sandboxtest.Blames(verdict))
 			assert.Contains(t, verdict.GetNotes(), "Not run, because the change does not affect them: other (python).")
 		})
@@ -73,16 +75,24 @@ func TestWorkspaces(t *testing.T) {
 <packaging>pom</packaging><modules><module>lib</module><module>app</module></modules>
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency></dependencies></project>`,
-			"lib/pom.xml":                    pom("lib", ""),
-			"lib/src/main/java/Rates.java":   "public class Rates { public static int rate() { return 20; } }\n",
-			"app/pom.xml":                    pom("app", `<dependencies><dependency><groupId>com.example</groupId><artifactId>lib</artifactId><version>1</version></dependency></dependencies>`),
+			"lib/pom.xml":                  pom("lib", ""),
+			"lib/src/main/java/Rates.java": "public class Rates { public static int rate() { return 20; } }\n",
+			"app/pom.xml": pom(
+				"app",
+				`<dependencies><dependency><groupId>com.example</groupId><artifactId>lib</artifactId><version>1</version></dependency></dependencies>`,
+			),
 			"app/src/test/java/AppTest.java": "public class AppTest { @org.junit.Test public void rate() { org.junit.Assert.assertEquals(20, Rates.rate()); } }\n",
 		}, "lib/src/main/java/Rates.java", "AppTest.rate"},
 	} {
 		t.Run(ecosystem, func(t *testing.T) {
 			t.Parallel()
-			verdict := sandboxtest.NewRig(t, ecosystem).Expect(t, failed, c.files, files{c.library: strings.Replace(c.files[c.library], "20", "25", 1)})
-			assert.Equal(t, map[string]pb.Blame{c.failure: pb.Blame_BLAME_NEW}, sandboxtest.Blames(verdict), verdict.GetLogTail())
+			verdict := sandboxtest.NewRig(t, ecosystem).Expect(
+				t, failed, c.files, files{c.library: strings.Replace(c.files[c.library], "20", "25", 1)},
+			)
+			assert.Equal(
+				t, map[string]pb.Blame{c.failure: pb.Blame_BLAME_NEW}, sandboxtest.Blames(verdict),
+				verdict.GetLogTail(),
+			)
 		})
 	}
 }
@@ -91,7 +101,9 @@ func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
 	rig := sandboxtest.NewRig(t, "python")
 	rig.Request.Settings.Services = []settings.Service{{
-		Image: sandboxtest.Need(t, "ASSAY_TEST_IMAGE_POSTGRES"), Port: 5432, Env: map[string]string{"POSTGRES_PASSWORD": "local"},
+		Image: sandboxtest.Need(t, "ASSAY_TEST_IMAGE_POSTGRES"),
+		Port:  5432,
+		Env:   map[string]string{"POSTGRES_PASSWORD": "local"},
 	}}
 	verdict := rig.Expect(t, passed, files{
 		"requirements.txt": "pg8000\n",

@@ -100,5 +100,8 @@ func TestAPasswordProtectedRegistry(t *testing.T) {
 
 	rig.Request.Fork = true
 	verdict := rig.Expect(t, couldNot, project, readme)
-	assert.Contains(t, verdict.GetDetail(), "forks never get", "a fork gets neither the password nor what it fetched: %s", verdict.GetLogTail())
+	assert.Contains(
+		t, verdict.GetDetail(), "forks never get", "a fork gets neither the password nor what it fetched: %s",
+		verdict.GetLogTail(),
+	)
 }

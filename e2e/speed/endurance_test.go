@@ -41,7 +41,9 @@ func BenchmarkEndurance(b *testing.B) {
 		heap, goroutines = math.Inf(1), math.Inf(1)
 		for range 50 {
 			time.Sleep(100 * time.Millisecond)
-			heap, goroutines = min(heap, gauge(b, process, "go_memstats_next_gc_bytes")/2), min(goroutines, gauge(b, process, "go_goroutines"))
+			heap, goroutines = min(
+				heap, gauge(b, process, "go_memstats_next_gc_bytes")/2,
+			), min(goroutines, gauge(b, process, "go_goroutines"))
 		}
 		return heap, goroutines
 	}

@@ -42,7 +42,9 @@ func BenchmarkIngress(b *testing.B) {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: senders}}
 	post := func(p payload) int {
 		request, _ := http.NewRequestWithContext(b.Context(), http.MethodPost, address, bytes.NewReader(p.body))
-		request.Header = http.Header{"X-Github-Event": {p.event}, "X-Github-Delivery": {rand.Text()}, "X-Hub-Signature-256": {p.signature}}
+		request.Header = http.Header{
+			"X-Github-Event": {p.event}, "X-Github-Delivery": {rand.Text()}, "X-Hub-Signature-256": {p.signature},
+		}
 		response, err := client.Do(request)
 		if !assert.NoError(b, err) {
 			return 0
@@ -51,7 +53,9 @@ func BenchmarkIngress(b *testing.B) {
 		_, _ = io.Copy(io.Discard, response.Body)
 		return response.StatusCode
 	}
-	stored := slices.DeleteFunc(realPayloads(b, s.GitHub.WebhookSecret), func(p payload) bool { return post(p) != http.StatusAccepted })
+	stored := slices.DeleteFunc(
+		realPayloads(b, s.GitHub.WebhookSecret), func(p payload) bool { return post(p) != http.StatusAccepted },
+	)
 
 	const rounds, each = 5, 2000
 	var bare, ingress time.Duration

@@ -34,7 +34,9 @@ func modules(count, version int) githubtest.Files {
 	for module := range count {
 		var text strings.Builder
 		for n := range 20 {
-			fmt.Fprintf(&text, "def price_%d_%d(items, rate):\n    total = sum(item.price for item in items)\n", module, n)
+			fmt.Fprintf(
+				&text, "def price_%d_%d(items, rate):\n    total = sum(item.price for item in items)\n", module, n,
+			)
 			if version > 0 && n%4 == 0 {
 				fmt.Fprintf(&text, "    if total > %d:\n        total -= %d\n", 100*version, n)
 			}
@@ -52,7 +54,9 @@ func modules(count, version int) githubtest.Files {
 const ordinaryFiles = 4
 
 func openOrdinary(repo *githubtest.Repo, version int) *githubtest.Pull {
-	return repo.OpenPull(githubtest.NewPull{Title: "Add discounts", Body: "Large baskets get a discount.", Files: modules(ordinaryFiles, version)})
+	return repo.OpenPull(githubtest.NewPull{
+		Title: "Add discounts", Body: "Large baskets get a discount.", Files: modules(ordinaryFiles, version),
+	})
 }
 
 // usage needs Linux. The peak is zero once the process has ended.

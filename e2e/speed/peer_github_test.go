@@ -53,17 +53,23 @@ func newPeerGitHub(b *testing.B) *peerGitHub {
 	}
 	const root = " /repos/acme/shop"
 	for pattern, answer := range map[string]func(*http.Request) any{
-		"GET" + root + "/pulls/{n}/files":       func(r *http.Request) any { return of(r).files },
-		"GET" + root + "/pulls/{n}/commits":     func(r *http.Request) any { return of(r).commits },
-		"GET" + root + "/compare/{range}":       func(*http.Request) any { return object{"merge_base_commit": object{"sha": g.repo.Head("main")}} },
-		"GET" + root + "/branches/main":         func(*http.Request) any { return object{"commit": object{"sha": g.repo.Head("main")}} },
+		"GET" + root + "/pulls/{n}/files":   func(r *http.Request) any { return of(r).files },
+		"GET" + root + "/pulls/{n}/commits": func(r *http.Request) any { return of(r).commits },
+		"GET" + root + "/compare/{range}": func(*http.Request) any {
+			return object{"merge_base_commit": object{"sha": g.repo.Head("main")}}
+		},
+		"GET" + root + "/branches/main": func(*http.Request) any {
+			return object{"commit": object{"sha": g.repo.Head("main")}}
+		},
 		"GET" + root + "/languages":             func(*http.Request) any { return object{"Python": 1} },
 		"PATCH" + root + "/pulls/{n}":           func(*http.Request) any { return object{} },
 		"GET" + root + "/issues/{n}/labels":     func(*http.Request) any { return []any{} },
 		"PUT" + root + "/issues/{n}/labels":     func(*http.Request) any { return []any{} },
 		"DELETE" + root + "/issues/{kind}/{id}": func(*http.Request) any { return nil },
 	} {
-		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { _ = json.NewEncoder(w).Encode(answer(r)) })
+		routes.HandleFunc(
+			pattern, func(w http.ResponseWriter, r *http.Request) { _ = json.NewEncoder(w).Encode(answer(r)) },
+		)
 	}
 	server := httptest.NewServer(http.StripPrefix("/api/v3", routes))
 	b.Cleanup(server.Close)
@@ -80,11 +86,17 @@ func (g *peerGitHub) relink(body []byte) []byte {
 func (g *peerGitHub) open(b *testing.B, version int) (*githubtest.Pull, githubtest.Event) {
 	pull, files, local := openOrdinary(g.repo, version), modules(ordinaryFiles, version), gittest.New(b)
 	base, head := local.Commit(modules(ordinaryFiles, 0)), local.Commit(files)
-	shown := peerPull{commits: []object{{"sha": pull.Head(), "html_url": g.api, "commit": object{"message": "Add discounts"}}}}
+	shown := peerPull{
+		commits: []object{{"sha": pull.Head(), "html_url": g.api, "commit": object{"message": "Add discounts"}}},
+	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		_, patch, _ := strings.Cut(local.Git("diff", base, head, "--", name), "+++ b/"+name+"\n")
 		shown.files = append(shown.files, object{
-			"filename": name, "status": "modified", "patch": patch, "additions": strings.Count(patch, "\n+"), "deletions": 0,
+			"filename":  name,
+			"status":    "modified",
+			"patch":     patch,
+			"additions": strings.Count(patch, "\n+"),
+			"deletions": 0,
 		})
 	}
 	g.pulls.Store(fmt.Sprint(pull.Number), shown)

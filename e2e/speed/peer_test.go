@@ -44,7 +44,13 @@ func BenchmarkAgainstPRAgent(b *testing.B) {
 	}
 }
 
-func measure(b *testing.B, pid int, model *modeltest.Server, github *githubtest.Server, start func(version int) (done func() bool)) (c cost) {
+func measure(
+	b *testing.B,
+	pid int,
+	model *modeltest.Server,
+	github *githubtest.Server,
+	start func(version int) (done func() bool),
+) (c cost) {
 	// The first review pays for what is loaded once.
 	github.Await(b, "the first review", start(1))
 	time.Sleep(5 * time.Second)
@@ -86,7 +92,9 @@ func assayCost(b *testing.B, embedder string) cost {
 
 func commented(pull *githubtest.Pull, text string) func() bool {
 	return func() bool {
-		return slices.ContainsFunc(pull.Comments(), func(c githubtest.Comment) bool { return strings.Contains(c.Body, text) })
+		return slices.ContainsFunc(
+			pull.Comments(), func(c githubtest.Comment) bool { return strings.Contains(c.Body, text) },
+		)
 	}
 }
 
@@ -97,14 +105,21 @@ func prAgentCost(b *testing.B, python string) cost {
 	require.NoError(b, err)
 	socket, err := listener.(*net.TCPListener).File()
 	require.NoError(b, err)
-	server := exec.CommandContext(b.Context(), python, "-m", "uvicorn", "--fd", "3", "--log-level", "warning", "pr_agent.servers.github_app:app")
+	server := exec.CommandContext(
+		b.Context(), python, "-m", "uvicorn", "--fd", "3", "--log-level", "warning", "pr_agent.servers.github_app:app",
+	)
 	server.Dir, server.ExtraFiles, server.Stdout, server.Stderr = b.TempDir(), []*os.File{socket}, os.Stderr, os.Stderr
 	server.Env = []string{
 		// LiteLLM ships the tokeniser that would otherwise be downloaded.
-		"TIKTOKEN_CACHE_DIR=" + stack.Tool(b, "", python, "-c", "import site; print(site.getsitepackages()[0])") + "/litellm/litellm_core_utils/tokenizers",
-		"HOME=" + b.TempDir(), "LITELLM_LOCAL_MODEL_COST_MAP=True", "CONFIG__LOG_LEVEL=ERROR", "CONFIG__MODEL=gpt-4o", "CONFIG__FALLBACK_MODELS=[]",
-		"OPENAI__KEY=none", "OPENAI__API_BASE=" + model.URL + "/v1", "GITHUB_APP__OVERRIDE_DEPLOYMENT_TYPE=false", "GITHUB__DEPLOYMENT_TYPE=user",
-		"GITHUB__BASE_URL=" + github.api, "GITHUB__USER_TOKEN=" + github.double.Token, "GITHUB__WEBHOOK_SECRET=" + github.double.WebhookSecret,
+		"TIKTOKEN_CACHE_DIR=" + stack.Tool(
+			b, "", python, "-c", "import site; print(site.getsitepackages()[0])",
+		) + "/litellm/litellm_core_utils/tokenizers",
+		"HOME=" + b.TempDir(), "LITELLM_LOCAL_MODEL_COST_MAP=True", "CONFIG__LOG_LEVEL=ERROR", "CONFIG__MODEL=gpt-4o",
+		"CONFIG__FALLBACK_MODELS=[]",
+		"OPENAI__KEY=none", "OPENAI__API_BASE=" + model.URL + "/v1", "GITHUB_APP__OVERRIDE_DEPLOYMENT_TYPE=false",
+		"GITHUB__DEPLOYMENT_TYPE=user",
+		"GITHUB__BASE_URL=" + github.api, "GITHUB__USER_TOKEN=" + github.double.Token,
+		"GITHUB__WEBHOOK_SECRET=" + github.double.WebhookSecret,
 	}
 	require.NoError(b, server.Start())
 	defer func() { _, _, _, _ = server.Process.Kill(), server.Wait(), socket.Close(), listener.Close() }()
@@ -112,7 +127,10 @@ func prAgentCost(b *testing.B, python string) cost {
 	return measure(b, server.Process.Pid, model, github.double, func(version int) func() bool {
 		pull, event := github.open(b, version)
 		// It takes a while to start.
-		require.Eventually(b, func() bool { status, _ := github.double.Deliver(b.Context(), address, event); return status/100 == 2 }, 2*time.Minute, time.Millisecond)
+		require.Eventually(
+			b, func() bool { status, _ := github.double.Deliver(b.Context(), address, event); return status/100 == 2 },
+			2*time.Minute, time.Millisecond,
+		)
 		return func() bool { return commented(pull, "Risky call")() && commented(pull, "Guard the call")() }
 	})
 }

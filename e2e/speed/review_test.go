@@ -52,7 +52,10 @@ func TestAnOrdinaryPullRequestCostsFewRequests(t *testing.T) {
 	s.UseModel(stack.Oracle())
 	s.Start("serve", "ingress", "dispatcher", "reviewer", "sandbox", "reporter")
 	files := modules(ordinaryFiles, 0)
-	files[".github/assay.yml"] = "proofs: {mode: 'off'}\ntests: {test: 'true', image: " + sandboxtest.Need(t, "ASSAY_SANDBOX_GUARD_IMAGE") + "}\n"
+	files[".github/assay.yml"] = "proofs: {mode: 'off'}\ntests: {test: 'true', image: " + sandboxtest.Need(
+		t,
+		"ASSAY_SANDBOX_GUARD_IMAGE",
+	) + "}\n"
 	repo := s.GitHub.CreateRepo("acme/shop", files)
 	s.Send(openOrdinary(repo, 1).Event("opened"))
 	s.Drain()
@@ -69,10 +72,13 @@ func TestAnOrdinaryPullRequestCostsFewRequests(t *testing.T) {
 	})
 	t.Logf("%d requests: %s", len(requests), requests)
 	assert.LessOrEqual(t, len(requests), 12)
-	assert.Len(t, slices.DeleteFunc(requests, func(r githubtest.Request) bool { return r.Method != http.MethodPost }), 3)
+	assert.Len(
+		t, slices.DeleteFunc(requests, func(r githubtest.Request) bool { return r.Method != http.MethodPost }), 3,
+	)
 }
 
-// BenchmarkLargeDiff runs `assay review` on 60 changed files and on 600, all of which are read. The targets are 12 times.
+// BenchmarkLargeDiff runs `assay review` on 60 changed files and on 600, all of which are read. The targets are 12
+// times.
 func BenchmarkLargeDiff(b *testing.B) {
 	s := stack.New(b)
 	s.UseModel(stack.Oracle())

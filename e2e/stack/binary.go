@@ -60,10 +60,14 @@ var build = sync.OnceValues(func() (string, error) {
 func buildInto(dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "assay")
 	args := append([]string{"build", "-ldflags=-w", "-o", path}, flags...)
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if info, ok := debug.ReadBuildInfo(); ok &&
+		slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	if output, err := exec.CommandContext(context.Background(), "go", append(args, "github.com/assaybot/assay")...).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(
+		context.Background(),
+		"go",
+		append(args, "github.com/assaybot/assay")...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build assay: %w\n%s", err, output)
 	}
 	return path, nil

@@ -37,7 +37,9 @@ func Oracle() modeltest.Script {
 				name := BugName.FindString(text)
 				_, shown, touched := strings.Cut(text, " | ")
 				fixed := strings.Contains(prompt, "guard_"+name+"(") || touched && !strings.Contains(shown, name+"(")
-				verdicts = append(verdicts, map[string]any{"finding": i + 1, "reason": "Read.", "refuted": false, "fixed": fixed})
+				verdicts = append(
+					verdicts, map[string]any{"finding": i + 1, "reason": "Read.", "refuted": false, "fixed": fixed},
+				)
 			}
 			return modeltest.JSON(map[string]any{"verdicts": verdicts})
 		case "walkthrough":
@@ -59,7 +61,12 @@ func bugsIn(prompt, wording string) []map[string]any {
 		}
 		number, _ := strconv.Atoi(added[1])
 		found = append(found, map[string]any{
-			"path": path, "line": number, "evidence": added[2], "severity": "major", "title": fmt.Sprintf(wording, name), "body": "It goes wrong.",
+			"path":     path,
+			"line":     number,
+			"evidence": added[2],
+			"severity": "major",
+			"title":    fmt.Sprintf(wording, name),
+			"body":     "It goes wrong.",
 		})
 	}
 	return found

@@ -54,8 +54,10 @@ func New(t testing.TB, options ...githubtest.Options) *Stack {
 	s.Env = map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": t.TempDir(), "GORACE": "atexit_sleep_ms=0",
 		"ASSAY_DATA_DIR": t.TempDir(), "ASSAY_LISTEN": "127.0.0.1:0",
-		"ASSAY_GITHUB_API_URL": s.GitHub.URL, "GITHUB_TOKEN": s.GitHub.Token, "GITHUB_WEBHOOK_SECRET": s.GitHub.WebhookSecret,
-		"ASSAY_TIME_SCALE": "0.02", "ASSAY_GITHUB_WRITE_INTERVAL": "0s", "ASSAY_DRAIN_TIMEOUT": "0s",
+		"ASSAY_GITHUB_API_URL":  s.GitHub.URL,
+		"GITHUB_TOKEN":          s.GitHub.Token,
+		"GITHUB_WEBHOOK_SECRET": s.GitHub.WebhookSecret,
+		"ASSAY_TIME_SCALE":      "0.02", "ASSAY_GITHUB_WRITE_INTERVAL": "0s", "ASSAY_DRAIN_TIMEOUT": "0s",
 		"ASSAY_EMBEDDER": "none",
 		"DOCKER_HOST":    "unix://" + filepath.Join(t.TempDir(), "none"),
 	}
@@ -83,7 +85,11 @@ func (s *Stack) UseDocker() *sandboxtest.Engine {
 	engine := sandboxtest.Docker(s.t)
 	sandboxtest.Image(s.t, "python")
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "ASSAY_SANDBOX_") || strings.HasPrefix(name, "DOCKER_") {
+		if name, value, _ := strings.Cut(
+			variable,
+			"=",
+		); strings.HasPrefix(name, "ASSAY_SANDBOX_") ||
+			strings.HasPrefix(name, "DOCKER_") {
 			s.Env[name] = value
 		}
 	}

@@ -54,6 +54,11 @@ func Helm(t testing.TB) string { return Tool(t, "", "scripts/tool", "helm") }
 // Render gives the chart's manifests, one by one, for a release named assay.
 func Render(t testing.TB, args ...string) []string {
 	t.Helper()
-	rendered := Tool(t, "", append([]string{Helm(t), "template", "assay", "charts/assay", "-n", "assay", "--kube-version", "1.34.0"}, args...)...)
+	rendered := Tool(
+		t, "",
+		append(
+			[]string{Helm(t), "template", "assay", "charts/assay", "-n", "assay", "--kube-version", "1.34.0"}, args...,
+		)...,
+	)
 	return strings.Split(rendered, "\n---\n")
 }

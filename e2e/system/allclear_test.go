@@ -27,7 +27,9 @@ func TestASecretIsReportedOnADraftAndStandsUntilItIsRevoked(t *testing.T) {
 	drain := startWithoutSandbox(s)
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	repo.SetPermission("maintainer", "write")
-	pull := repo.OpenPull(githubtest.NewPull{Author: "outsider", Draft: true, Files: githubtest.Files{"a.py": "bug_1()\n"}})
+	pull := repo.OpenPull(
+		githubtest.NewPull{Author: "outsider", Draft: true, Files: githubtest.Files{"a.py": "bug_1()\n"}},
+	)
 	send := func(event githubtest.Event) {
 		s.Send(event)
 		drain()
@@ -68,8 +70,12 @@ func TestASecretIsReportedOnADraftAndStandsUntilItIsRevoked(t *testing.T) {
 func TestRemovalsAreReviewedAndAResolvedFindingStaysInView(t *testing.T) {
 	s := newStack(t)
 	s.UseModel(finds(
-		division.with(finding{"path": "admin.py", "line": 2, "evidence": "require_admin(user)", "title": "The check is gone"}),
-		division.with(finding{"path": "audit.py", "line": 1, "evidence": "install_audit()", "title": "Nothing is audited"}),
+		division.with(
+			finding{"path": "admin.py", "line": 2, "evidence": "require_admin(user)", "title": "The check is gone"},
+		),
+		division.with(
+			finding{"path": "audit.py", "line": 1, "evidence": "install_audit()", "title": "Nothing is audited"},
+		),
 	))
 	drain := startWithoutSandbox(s)
 	repo := s.GitHub.CreateRepo("acme/shop", githubtest.Files{

@@ -75,7 +75,9 @@ func TestInstallingPostsNothing(t *testing.T) {
 	s.Drain()
 	require.NoError(t, first.Stop())
 	s.Start("up")
-	s.Await("each repository's comparison", func() bool { return len(s.GitHub.Matching("GET", "/pulls$")) >= len(repos) })
+	s.Await(
+		"each repository's comparison", func() bool { return len(s.GitHub.Matching("GET", "/pulls$")) >= len(repos) },
+	)
 	s.Drain()
 	assert.Empty(t, s.GitHub.Matching("POST", "^/repos/.*/(comments|reviews|check-runs)$"))
 }

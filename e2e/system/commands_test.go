@@ -46,8 +46,13 @@ func TestReviewTakesTheWorkingTreeOrAPullRequest(t *testing.T) {
 		assert.Zero(t, result.Status)
 		review := decode[reviewJSON](t, result)
 		require.Len(t, review.Findings, 1)
-		assert.Equal(t, []any{"shop.py", 6, "logic"}, []any{review.Findings[0].Path, review.Findings[0].Line, review.Findings[0].Agent})
-		assert.Equal(t, map[string]string{"logic": "done", "security": "done", "style": "done", "tests": "done"}, review.Agents)
+		assert.Equal(
+			t, []any{"shop.py", 6, "logic"},
+			[]any{review.Findings[0].Path, review.Findings[0].Line, review.Findings[0].Agent},
+		)
+		assert.Equal(
+			t, map[string]string{"logic": "done", "security": "done", "style": "done", "tests": "done"}, review.Agents,
+		)
 		assert.Nil(t, review.Verdict)
 	}
 	for _, request := range s.GitHub.Requests() {
@@ -60,7 +65,9 @@ func TestReviewNeverReadsACheckoutsDotEnv(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)
 	model := modeltest.NewServer(t, finds())
-	dir := checkout(t, baseFiles, map[string]string{".env": "ASSAY_LLM_MODEL=m\nASSAY_LLM_BASE_URL=" + model.URL + "\n"})
+	dir := checkout(
+		t, baseFiles, map[string]string{".env": "ASSAY_LLM_MODEL=m\nASSAY_LLM_BASE_URL=" + model.URL + "\n"},
+	)
 	result := s.Run(dir, "review", "--no-verify", "--json")
 	assert.Zero(t, result.Status)
 	assert.Equal(t, "skipped", decode[reviewJSON](t, result).Agents["logic"])
@@ -109,7 +116,10 @@ func TestExitStatusFollowsTheTests(t *testing.T) {
 func TestConfigCheckNamesLineAndKey(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)
-	dir := checkout(t, baseFiles, map[string]string{".github/assay.yml": "review:\n  max_coments: 3\n", "good.yml": "review: {bots: no}\n"})
+	dir := checkout(
+		t, baseFiles,
+		map[string]string{".github/assay.yml": "review:\n  max_coments: 3\n", "good.yml": "review: {bots: no}\n"},
+	)
 	result := s.Run(dir, "config", "check")
 	assert.Equal(t, 2, result.Status)
 	assert.Regexp(t, `2.*max_coments.*max_comments`, result.Stdout)

@@ -28,13 +28,24 @@ func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			x := newIndexing(t)
 			useStore(x.Stack)
-			embedder, hosted, local := x.useEmbeddings(nil), x.UseModel(finds()), useOtherModel(t, x.Stack, "LOCAL", finds())
+			embedder, hosted, local := x.useEmbeddings(
+				nil,
+			), x.UseModel(
+				finds(),
+			), useOtherModel(
+				t,
+				x.Stack,
+				"LOCAL",
+				finds(),
+			)
 			// Whatever is of the vault has the word "moon" in it.
 			vault := x.GitHub.CreateRepo("acme/vault", githubtest.Files{
 				"plan.md": "The launch plan is moonshot.\n", "moon.py": "def moon_phase():\n    return 1\n",
 			})
 			notes := x.GitHub.CreateRepo("acme/notes", githubtest.Files{"plan.md": "The launch plan is daybreak.\n"})
-			shop := x.GitHub.CreateRepo("acme/shop", githubtest.Files{".github/assay.yml": "answers: {draw_on: [vault, notes]}\n"})
+			shop := x.GitHub.CreateRepo(
+				"acme/shop", githubtest.Files{".github/assay.yml": "answers: {draw_on: [vault, notes]}\n"},
+			)
 			x.Env["ASSAY_BIND_LOCAL"] = fmt.Sprint(vault.ID, ",acme/secret-*")
 			x.Start("up")
 			x.settle(vault.PushEvent("main", ""))
@@ -45,7 +56,9 @@ func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
 			assert.True(t, wasShown(hosted, "daybreak"))
 			x.settle(
 				vault.OpenIssue(githubtest.NewIssue{Title: "What is the launch plan for the moon?"}).Event("opened"),
-				vault.OpenPull(githubtest.NewPull{Title: "Land", Files: githubtest.Files{"land.py": "def land_on_moon():\n    return moon_phase()\n"}}).Event("opened"),
+				vault.OpenPull(githubtest.NewPull{
+					Title: "Land", Files: githubtest.Files{"land.py": "def land_on_moon():\n    return moon_phase()\n"},
+				}).Event("opened"),
 			)
 			assert.True(t, wasShown(local, "moonshot"))
 			assert.True(t, wasShown(local, "def moon_phase"))
@@ -76,7 +89,8 @@ func TestCostTheIndexsCommandsObeyBindings(t *testing.T) {
 	clone.Write(map[string]string{"land.py": "def land_on_moon():\n    return moon_phase()\n"})
 	for _, args := range [][]string{
 		{"index", "--repo", "acme/shop"}, {"index", "--repo", "acme/vault"}, {"index", "."},
-		{"search", "--repo", "acme/vault", "moon"}, {"ask", "--repo", "acme/vault", "Which moon?"}, {"review", "--no-verify"},
+		{"search", "--repo", "acme/vault", "moon"}, {"ask", "--repo", "acme/vault", "Which moon?"},
+		{"review", "--no-verify"},
 	} {
 		result := x.Run(clone.Dir, args...)
 		require.Zero(t, result.Status, "%s: %s", args, result.Stderr)

@@ -58,7 +58,9 @@ func TestCostABudgetHoldsAcrossReplicasAndSparesTheVerdict(t *testing.T) {
 	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
 		return modeltest.Response{Text: fmt.Sprintf("%-16000s", finds()(call).Text)}
 	})
-	first, second := s.Start("serve", "ingress", "dispatcher", "reviewer", "reporter", "sandbox"), s.Start("serve", "reviewer")
+	first, second := s.Start(
+		"serve", "ingress", "dispatcher", "reviewer", "reporter", "sandbox",
+	), s.Start("serve", "reviewer")
 	pull := openPull(s, addsAverage)
 	s.Send(pull.Event("opened"))
 	s.Await("the verdict", func() bool { return lastStatus(pull, pull.Head()).State == "success" })
@@ -71,7 +73,10 @@ func TestCostABudgetHoldsAcrossReplicasAndSparesTheVerdict(t *testing.T) {
 	assert.Greater(t, billed, budget/2)
 	assert.LessOrEqual(t, billed, budget)
 	summary := summaryOf(t, pull)
-	assert.Regexp(t, `the budget of 15,000 tokens a day for this repository is reached; it renews on \d+ \w+ 20\d\d at 00:00 UTC`, summary)
+	assert.Regexp(
+		t, `the budget of 15,000 tokens a day for this repository is reached; it renews on \d+ \w+ 20\d\d at 00:00 UTC`,
+		summary,
+	)
 	assert.NotRegexp(t, "(?i)no findings", summary)
 	assert.Regexp(t, "a token budget is reached.*acme/shop", first.Log()+second.Log())
 	assert.Empty(t, s.DeadLetters())
@@ -87,7 +92,9 @@ func TestCostCachedRepliesNeedNoBudget(t *testing.T) {
 	first := pull.Head()
 	s.Send(pull.Event("opened"))
 	s.Drain("verify", "watch")
-	assert.Regexp(t, `assay_model_tokens_total{kind="input",model="scripted",task="refute"} [1-9]`, metricsOf(t, reviewer))
+	assert.Regexp(
+		t, `assay_model_tokens_total{kind="input",model="scripted",task="refute"} [1-9]`, metricsOf(t, reviewer),
+	)
 	calls := len(model.Calls())
 
 	require.NoError(t, reviewer.Stop())
@@ -113,7 +120,10 @@ func TestCostBindingsHoldThroughRenamesAndFallbacks(t *testing.T) {
 	local := useOtherModel(t, s, "LOCAL", failsWith(404))
 	var pulls []*githubtest.Pull
 	for _, name := range []string{"acme/secret-plans", "acme/renamed", "acme/shop"} {
-		pulls = append(pulls, s.GitHub.CreateRepo(name, baseFiles).OpenPull(githubtest.NewPull{Title: "Change it", Files: addsAverage}))
+		pulls = append(
+			pulls,
+			s.GitHub.CreateRepo(name, baseFiles).OpenPull(githubtest.NewPull{Title: "Change it", Files: addsAverage}),
+		)
 	}
 	s.Env["ASSAY_BIND_LOCAL"], s.Env["ASSAY_BIND_NONE"] = "ACME/Secret-*", fmt.Sprint(pulls[1].Repo.ID)
 	drain := startWithoutSandbox(s)
@@ -159,7 +169,9 @@ func TestCostCommandsObeyBindings(t *testing.T) {
 		{checkoutOf(t, "Acme/Keys"), "none"},
 		{checkoutOf(t, "acme/open"), "hosted"},
 	} {
-		assert.Equal(t, map[string]bool{"hosted": c.want == "hosted", "local": c.want == "local"}, asked(c.target), c.target)
+		assert.Equal(
+			t, map[string]bool{"hosted": c.want == "hosted", "local": c.want == "local"}, asked(c.target), c.target,
+		)
 	}
 }
 
@@ -168,7 +180,9 @@ func TestCostAQuestionHearsOfTheBudget(t *testing.T) {
 	s.AsApp().Env["ASSAY_BUDGET_ORG_MONTH"] = "100"
 	model := s.UseModel(finds())
 	s.Start("up")
-	issue := s.GitHub.CreateRepo("acme/shop", baseFiles).OpenIssue(githubtest.NewIssue{Title: "Totals", Body: "@assay how is the total made?"})
+	issue := s.GitHub.CreateRepo("acme/shop", baseFiles).OpenIssue(
+		githubtest.NewIssue{Title: "Totals", Body: "@assay how is the total made?"},
+	)
 	s.Send(issue.Event("opened"))
 	s.Drain()
 	require.Len(t, issue.Comments(), 1)
@@ -190,9 +204,14 @@ func TestCostEachTaskHasItsModelAndAFallback(t *testing.T) {
 	s.Env["ASSAY_LLM_FALLBACK_PROVIDER"], s.Env["ASSAY_LLM_API_KEY"] = "gemini", "the-main-key"
 	s.Env["ASSAY_LLM_TASK_MODELS"] = "walkthrough=small:8b,refute=large"
 	review := decode[reviewJSON](t, s.Run(checkout(t, baseFiles, addsAverage), "review", "--no-verify", "--json"))
-	assert.Equal(t, map[string]string{"logic": "done", "security": "done", "style": "failed", "tests": "done"}, review.Agents)
+	assert.Equal(
+		t, map[string]string{"logic": "done", "security": "done", "style": "failed", "tests": "done"}, review.Agents,
+	)
 	asked := modelsAsked(t, main)
-	assert.Equal(t, []string{"small:8b", "large", modeltest.Name}, []string{asked["walkthrough"], asked["refute"], asked["logic"]})
+	assert.Equal(
+		t, []string{"small:8b", "large", modeltest.Name},
+		[]string{asked["walkthrough"], asked["refute"], asked["logic"]},
+	)
 	var tasks []string
 	for _, call := range fallback.Calls() {
 		tasks = append(tasks, call.Provider+" "+call.Task)

@@ -112,7 +112,9 @@ func TestRandomEditsAndRebasesRepeatAndMisplaceNothing(t *testing.T) {
 	s.UseModel(stack.Oracle())
 	drain := startWithoutSandbox(s)
 	for seed := range uint64(*editSeeds) {
-		b := &branch{Rand: rand.New(rand.NewPCG(seed, 1)), files: map[string][]row{"new.py": {{"result = bug_0(x)", true}}}}
+		b := &branch{
+			Rand: rand.New(rand.NewPCG(seed, 1)), files: map[string][]row{"new.py": {{"result = bug_0(x)", true}}},
+		}
 		for i := range 40 {
 			path := []string{"a.py", "b.py"}[i%2]
 			b.files[path] = append(b.files[path], row{b.fresh("base_%d = 0"), false})
@@ -145,7 +147,9 @@ func checkFindings(t *testing.T, pull *githubtest.Pull, heads map[string]githubt
 	for bug, all := range comments {
 		require.Len(t, all, 1, "%s: %s", when, bug)
 		require.Contains(t, lineOf(heads[all[0].CommitID], all[0].Path, all[0].Line), bug+"(", when)
-		require.Equal(t, !slices.Contains(present, bug), strings.Contains(all[0].Body, "**Fixed**"), "%s: %s", when, bug)
+		require.Equal(
+			t, !slices.Contains(present, bug), strings.Contains(all[0].Body, "**Fixed**"), "%s: %s", when, bug,
+		)
 	}
 	var listed []string
 	for _, match := range listedFinding.FindAllStringSubmatch(summaryOf(t, pull), -1) {

@@ -47,7 +47,9 @@ func TestAFailedFetchShowsNoAddress(t *testing.T) {
 	s.Drain()
 
 	summary := summaryOf(t, pull)
-	assert.Regexp(t, `(?s)Tests could not run.*could not be fetched.*review could not run.*could not be fetched`, summary)
+	assert.Regexp(
+		t, `(?s)Tests could not run.*could not be fetched.*review could not run.*could not be fetched`, summary,
+	)
 	assert.NotContains(t, summary, "shop.git")
 	assert.NotContains(t, summary, s.Env["ASSAY_DATA_DIR"])
 }

@@ -11,7 +11,9 @@ import (
 )
 
 // queuedForWorkers are the topics that wait when only ingress and the dispatcher run.
-var queuedForWorkers = []string{"verify", "watch", "review-prepare", "report", "reply", "respond", "proof-write", "index"}
+var queuedForWorkers = []string{
+	"verify", "watch", "review-prepare", "report", "reply", "respond", "proof-write", "index",
+}
 
 func TestTheGateIsAskedAgainWhenAQueuedJobStarts(t *testing.T) {
 	s := newStack(t)

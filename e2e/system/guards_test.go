@@ -38,7 +38,9 @@ func TestSetupKeepsWhatGuardsPrivacyAndMoney(t *testing.T) {
 			t.Parallel()
 			s, dir := stack.New(t), t.TempDir()
 			guards := map[string]string{
-				"ASSAY_BIND_NONE": "acme/vault,42", "ASSAY_ROLLOUT_ALLOW": "acme/shop", "ASSAY_ROLLOUT_DEFAULT": "shadow",
+				"ASSAY_BIND_NONE":        "acme/vault,42",
+				"ASSAY_ROLLOUT_ALLOW":    "acme/shop",
+				"ASSAY_ROLLOUT_DEFAULT":  "shadow",
 				"ASSAY_BUDGET_ORG_MONTH": "50000000", "ASSAY_LOCKED_SETTINGS_FILE": "/etc/assay/locked.yml",
 				"ASSAY_LLM_TASK_MODELS": "logic=large,style=small", "GEMINI_API_KEY": "key",
 			}

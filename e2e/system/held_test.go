@@ -21,9 +21,15 @@ func TestABrokenFirstFileHoldsAllUntilItIsMended(t *testing.T) {
 	x := newIndexing(t)
 	embedder, model := x.useEmbeddings(nil), x.UseModel(finds(division))
 	x.Start("up")
-	repo := x.GitHub.CreateRepo("acme/shop", with(baseFiles, githubtest.Files{settingsFile: "review:\n  enabled: false\n  max_coments: 3\n"}))
-	pull := repo.OpenPull(githubtest.NewPull{Files: with(addsAverage, githubtest.Files{"token.py": "TOKEN = '" + plantedToken + "'\n"})})
-	issue := repo.OpenIssue(githubtest.NewIssue{Title: "Help", Body: "@" + githubtest.TokenLogin + " what is a basket?"})
+	repo := x.GitHub.CreateRepo(
+		"acme/shop", with(baseFiles, githubtest.Files{settingsFile: "review:\n  enabled: false\n  max_coments: 3\n"}),
+	)
+	pull := repo.OpenPull(
+		githubtest.NewPull{Files: with(addsAverage, githubtest.Files{"token.py": "TOKEN = '" + plantedToken + "'\n"})},
+	)
+	issue := repo.OpenIssue(
+		githubtest.NewIssue{Title: "Help", Body: "@" + githubtest.TokenLogin + " what is a basket?"},
+	)
 	x.settle(pull.Event("opened"), issue.Event("opened"))
 
 	assert.Empty(t, model.Calls())
@@ -52,7 +58,9 @@ func TestTheOrganisationsFileIsNeitherSkippedNorQuoted(t *testing.T) {
 	refuse := githubtest.Fault{Path: `/acme/\.github/contents/`, Status: http.StatusForbidden, Times: githubtest.Always}
 	open := func(name string) *githubtest.Pull {
 		repo := s.GitHub.CreateRepo(name, with(baseFiles, githubtest.Files{settingsFile: "review: {exclude: [docs/]}"}))
-		pull := repo.OpenPull(githubtest.NewPull{Files: with(addsAverage, githubtest.Files{"customers/list.py": "BEST = 'Wilhelmina'\n"})})
+		pull := repo.OpenPull(githubtest.NewPull{
+			Files: with(addsAverage, githubtest.Files{"customers/list.py": "BEST = 'Wilhelmina'\n"}),
+		})
 		s.Send(pull.Event("opened"))
 		drain()
 		return pull
@@ -71,7 +79,9 @@ func TestTheOrganisationsFileIsNeitherSkippedNorQuoted(t *testing.T) {
 	assert.Contains(t, summaryOf(t, open("acme/b")), "Division by zero", "the last good copy is used")
 	lift()
 
-	s.Send(pushTo(home, "main", githubtest.Files{settingsFile: "review: {min_severity: 'moonshot " + plantedToken + "'}"}))
+	s.Send(
+		pushTo(home, "main", githubtest.Files{settingsFile: "review: {min_severity: 'moonshot " + plantedToken + "'}"}),
+	)
 	drain()
 	summary := summaryOf(t, open("acme/c"))
 	assert.Contains(t, summary, "settings file has mistakes")
@@ -95,7 +105,10 @@ func TestCommandsObeyEveryLayer(t *testing.T) {
 		return strings.Contains(model.Calls()[before].Prompt(), "web_search")
 	}
 	files := with(baseFiles, githubtest.Files{"customers/total.py": "TOTAL = 'Wilhelmina'\n"})
-	s.GitHub.CreateRepo("acme/.github", githubtest.Files{settingsFile: "answers: {web_search: never}\nprivacy: {never_send: [customers/]}"})
+	s.GitHub.CreateRepo(
+		"acme/.github",
+		githubtest.Files{settingsFile: "answers: {web_search: never}\nprivacy: {never_send: [customers/]}"},
+	)
 	s.GitHub.CreateRepo("acme/shop", files)
 	s.GitHub.CreateRepo("free/shop", baseFiles)
 	s.Must("index", "--repo", "acme/shop")
@@ -107,8 +120,10 @@ func TestCommandsObeyEveryLayer(t *testing.T) {
 	clone.Commit(baseFiles)
 	clone.Git("remote", "add", "origin", "https://github.example/acme/shop")
 	clone.Write(with(addsAverage, githubtest.Files{
-		"customers/new.py": "TOTAL = 'Wilhelmina'\n", "export.csv": "total\nWilhelmina\n", "new.py": "print('daybreak')\n",
-		"drafts/plan.py": "TOTAL = 'Wilhelmina'\n", settingsFile: "privacy: {never_send: [drafts/]}",
+		"customers/new.py": "TOTAL = 'Wilhelmina'\n",
+		"export.csv":       "total\nWilhelmina\n",
+		"new.py":           "print('daybreak')\n",
+		"drafts/plan.py":   "TOTAL = 'Wilhelmina'\n", settingsFile: "privacy: {never_send: [drafts/]}",
 	}))
 	for _, args := range [][]string{{"index", "."}, {"ask", "--repo", "acme/shop", "What is the total?"}} {
 		result := s.Run(clone.Dir, args...)

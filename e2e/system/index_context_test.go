@@ -37,10 +37,14 @@ func TestIndexPutsACallerInThePrompt(t *testing.T) {
 				"shop.py":    baseFiles["shop.py"],
 				"billing.py": "from shop import total\n\n\ndef invoice(lines):\n    return total(lines) * 2\n",
 			})
-			other := x.GitHub.CreateRepo("acme/vault", githubtest.Files{"payroll.py": "def salaries(staff):\n    return total(staff)\n"})
+			other := x.GitHub.CreateRepo(
+				"acme/vault", githubtest.Files{"payroll.py": "def salaries(staff):\n    return total(staff)\n"},
+			)
 			x.settle(repositoryEvent(repo, "created"), repositoryEvent(other, "created"))
 
-			pull := repo.OpenPull(githubtest.NewPull{Files: githubtest.Files{"shop.py": "def total(prices, tax):\n    return sum(prices) * tax\n"}})
+			pull := repo.OpenPull(githubtest.NewPull{
+				Files: githubtest.Files{"shop.py": "def total(prices, tax):\n    return sum(prices) * tax\n"},
+			})
 			x.settle(pull.Event("opened"))
 			calls := model.Calls()
 			prompt := calls[slices.IndexFunc(calls, func(call modeltest.Call) bool { return call.Task == "logic" })].Prompt()
@@ -65,11 +69,15 @@ func TestIndexThatIsDeadLeavesTheReviewRunning(t *testing.T) {
 		"its file is damaged": func(x indexing) {
 			folder := filepath.Join(x.Env["ASSAY_DATA_DIR"], "index")
 			require.NoError(x.t, os.Mkdir(folder, 0o700))
-			require.NoError(x.t, os.WriteFile(filepath.Join(folder, "index.db"), []byte(strings.Repeat("damaged ", 1000)), 0o600))
+			require.NoError(
+				x.t, os.WriteFile(filepath.Join(folder, "index.db"), []byte(strings.Repeat("damaged ", 1000)), 0o600),
+			)
 			x.Start("up")
 		},
 		"the model's download hangs": func(x indexing) {
-			proxy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-x.t.Context().Done() }))
+			proxy := httptest.NewServer(
+				http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-x.t.Context().Done() }),
+			)
 			x.t.Cleanup(proxy.Close)
 			x.Env["ASSAY_EMBEDDER"], x.Env["HTTPS_PROXY"] = "local", proxy.URL
 			x.Start("up")

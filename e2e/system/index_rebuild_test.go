@@ -89,7 +89,9 @@ func TestIndexIsRebuiltUnasked(t *testing.T) {
 	var server *embeddings
 	restart(func() { server = x.useEmbeddings(nil) })
 	assert.Equal(t, 4, server.count("walrus"))
-	x.settle(pushTo(repo, "main", githubtest.Files{"notes/0.txt": "gecko\n"}, githubtest.Move("notes/1.txt", "moved.txt")))
+	x.settle(
+		pushTo(repo, "main", githubtest.Files{"notes/0.txt": "gecko\n"}, githubtest.Move("notes/1.txt", "moved.txt")),
+	)
 	assert.Equal(t, []int{5, 1}, []int{server.count(""), server.count("gecko")}, "a push embeds only what is new")
 }
 
@@ -148,6 +150,8 @@ func TestIndexOfLargeRepositoriesLetsASmallOnePass(t *testing.T) {
 	for i := range slots {
 		large, small := x.named(fmt.Sprint("acme/large", i)), x.named("acme/small")
 		assert.Greater(t, large.GetWork().GetTurn(), uint64(4))
-		assert.True(t, small.GetIndex().GetFilesIndexedAt().AsTime().Before(large.GetIndex().GetFilesIndexedAt().AsTime()))
+		assert.True(
+			t, small.GetIndex().GetFilesIndexedAt().AsTime().Before(large.GetIndex().GetFilesIndexedAt().AsTime()),
+		)
 	}
 }

@@ -76,7 +76,10 @@ func repositoryEvent(repo *githubtest.Repo, action string) githubtest.Event {
 func TestIndexStartsAtInstallation(t *testing.T) {
 	x := newIndexing(t)
 	x.AsApp()
-	repo := x.GitHub.CreateRepo("acme/shop", githubtest.Files{"cart.py": "def walrus():\n    pass\n", "docs/guide.md": "# Guide\n\nFeed the walrus.\n"})
+	repo := x.GitHub.CreateRepo(
+		"acme/shop",
+		githubtest.Files{"cart.py": "def walrus():\n    pass\n", "docs/guide.md": "# Guide\n\nFeed the walrus.\n"},
+	)
 	repo.Update(func(s *githubtest.RepoSettings) { s.Private = true })
 	repo.OpenIssue(githubtest.NewIssue{Title: "The walrus is hungry"})
 	fixed := repo.OpenIssue(githubtest.NewIssue{Title: "Crash"})
@@ -105,7 +108,10 @@ func TestIndexStartsAtInstallation(t *testing.T) {
 	assert.Len(t, lemurs, 120)
 	record := x.named("ACME/Shop")
 	assert.Equal(t, []any{repo.ID, true, "main", repo.Head("main")},
-		[]any{record.GetRepository().GetId(), record.GetPrivate(), record.GetDefaultBranch(), record.GetIndex().GetRevision()})
+		[]any{
+			record.GetRepository().GetId(), record.GetPrivate(), record.GetDefaultBranch(),
+			record.GetIndex().GetRevision(),
+		})
 	assert.Len(t, fixed.Comments(), 2, "old issues get no reply")
 	assert.Empty(t, x.DeadLetters())
 	githubtest.CheckTraffic(t, x.GitHub)
@@ -115,12 +121,17 @@ func TestIndexStartsAtInstallation(t *testing.T) {
 func TestIndexFollowsTheDefaultBranch(t *testing.T) {
 	x := newIndexing(t)
 	x.Start("up")
-	repo := x.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.txt": "walrus one\n", "b.txt": "walrus two\n", "c.txt": "walrus three\n"})
+	repo := x.GitHub.CreateRepo(
+		"acme/shop", githubtest.Files{"a.txt": "walrus one\n", "b.txt": "walrus two\n", "c.txt": "walrus three\n"},
+	)
 	first := repo.Head("main")
 	x.settle(pushTo(repo, "next", githubtest.Files{"next.txt": "walrus next\n"}))
 	x.finds("acme/shop", "walrus", "a.txt", "b.txt", "c.txt")
 
-	late := pushTo(repo, "main", githubtest.Files{"a.txt": "gecko\n"}, githubtest.Delete("b.txt"), githubtest.Move("c.txt", "d.txt"))
+	late := pushTo(
+		repo, "main", githubtest.Files{"a.txt": "gecko\n"}, githubtest.Delete("b.txt"),
+		githubtest.Move("c.txt", "d.txt"),
+	)
 	x.settle(late)
 	x.finds("acme/shop", "walrus", "d.txt")
 	x.finds("acme/shop", "gecko", "a.txt")
@@ -160,7 +171,10 @@ func TestIndexFollowsIssuesAndDiscussions(t *testing.T) {
 	fix := closed.Comment(githubtest.TokenLogin, "Upgrade the gecko.")
 	closed.Close("completed")
 	talk.MarkAnswer(talk.Comment("helper", "Use the gecko.").ID)
-	x.settle(fresh.Event("opened"), edited.Event("edited"), deleted.Event("deleted"), moved.Event("transferred"), closed.Event("closed"), talk.Event("answered"))
+	x.settle(
+		fresh.Event("opened"), edited.Event("edited"), deleted.Event("deleted"), moved.Event("transferred"),
+		closed.Event("closed"), talk.Event("answered"),
+	)
 	x.finds("acme/shop", "walrus", "#4", "#5", "#6")
 	x.finds("acme/shop", "lemur", "#1")
 	x.finds("acme/shop", "gecko", "#4", "#5")
@@ -201,7 +215,9 @@ func TestIndexFollowsTheRepository(t *testing.T) {
 	assert.False(t, x.named("acme/store").GetPrivate())
 
 	repo.SetInstalled(false)
-	x.settle(x.GitHub.InstallationEvent("removed", repo), pushTo(repo, "main", githubtest.Files{"more.txt": "walrus\n"}))
+	x.settle(
+		x.GitHub.InstallationEvent("removed", repo), pushTo(repo, "main", githubtest.Files{"more.txt": "walrus\n"}),
+	)
 	x.forgot("acme/store")
 	repo.SetInstalled(true)
 	x.settle(x.GitHub.InstallationEvent("added", repo))
@@ -239,7 +255,8 @@ func TestIndexMakesUpForLostWebhooks(t *testing.T) {
 	changed := time.Now()
 	x.eventually("a sweep", func() bool {
 		record := x.named("acme/shop")
-		return record.GetSweptAt().AsTime().After(changed) && record.GetIndex().GetThreadsIndexedAt().AsTime().After(record.GetSweptAt().AsTime())
+		return record.GetSweptAt().AsTime().After(changed) &&
+			record.GetIndex().GetThreadsIndexedAt().AsTime().After(record.GetSweptAt().AsTime())
 	})
 	x.finds("acme/shop", "walrus", "b.txt", "#2", "#3")
 	assert.True(t, x.named("acme/shop").GetPrivate())
@@ -272,7 +289,9 @@ func TestIndexGoesOnPastWhatFails(t *testing.T) {
 	x.GitHub.Inject(githubtest.Fault{Path: "^/graphql$", Status: 403, Times: githubtest.Always})
 	lift := x.GitHub.Inject(githubtest.Fault{Path: "/issues$", Times: githubtest.Always})
 	x.Send(repositoryEvent(repo, "created"))
-	x.eventually("the failure", func() bool { return strings.Contains(x.named("acme/shop").GetIndex().GetFailure(), "502") })
+	x.eventually(
+		"the failure", func() bool { return strings.Contains(x.named("acme/shop").GetIndex().GetFailure(), "502") },
+	)
 	x.Send(pushTo(repo, "main", githubtest.Files{"b.txt": "walrus\n"}))
 	x.eventually("the push", func() bool { return x.named("acme/shop").GetIndex().GetRevision() == repo.Head("main") })
 	x.finds("acme/shop", "walrus", "a.txt", "b.txt")

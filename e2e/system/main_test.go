@@ -20,7 +20,9 @@ var (
 		"shop.py":      "def total(prices):\n    return sum(prices)\n",
 		"test_shop.py": "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n",
 	}
-	addsAverage = githubtest.Files{"shop.py": baseFiles["shop.py"] + "\n\ndef average(prices):\n    return total(prices) / len(prices)\n"}
+	addsAverage = githubtest.Files{
+		"shop.py": baseFiles["shop.py"] + "\n\ndef average(prices):\n    return total(prices) / len(prices)\n",
+	}
 	breaksTotal = githubtest.Files{"shop.py": "def total(prices):\n    return sum(prices) + 1\n"}
 )
 
@@ -72,7 +74,9 @@ func startWithoutSandbox(s *stack.Stack) (drain func()) {
 }
 
 func openPull(s *stack.Stack, files githubtest.Files) *githubtest.Pull {
-	return s.GitHub.CreateRepo("acme/shop", baseFiles).OpenPull(githubtest.NewPull{Title: "Change the shop", Files: files})
+	return s.GitHub.CreateRepo("acme/shop", baseFiles).OpenPull(
+		githubtest.NewPull{Title: "Change the shop", Files: files},
+	)
 }
 
 func slow(t *testing.T) {

@@ -24,7 +24,9 @@ func TestAnEditorListsAndCallsEveryTool(t *testing.T) {
 	})
 	repo := gittest.New(t)
 	repo.Commit(with(baseFiles, map[string]string{"docs/timeout.md": timeoutGuide}))
-	editor, err := mcp.NewClient(&mcp.Implementation{Name: "editor"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: s.Command(repo.Dir, "mcp")}, nil)
+	editor, err := mcp.NewClient(&mcp.Implementation{Name: "editor"}, nil).Connect(
+		t.Context(), &mcp.CommandTransport{Command: s.Command(repo.Dir, "mcp")}, nil,
+	)
 	require.NoError(t, err)
 	defer editor.Close()
 	call := func(name string, arguments fields) (text string, failed bool) {

@@ -11,7 +11,9 @@ import (
 
 func TestAModelThatIsNotThereIsNeverNoFindings(t *testing.T) {
 	s := newStack(t)
-	s.UseModel(func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 404, Text: "no such model"} })
+	s.UseModel(
+		func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 404, Text: "no such model"} },
+	)
 	drain := startWithoutSandbox(s)
 	pull := openPull(s, addsAverage)
 	s.Send(pull.Event("opened"))

@@ -29,7 +29,9 @@ func TestDeadLettersAreListedAndRetried(t *testing.T) {
 	allow := s.GitHub.Inject(githubtest.Fault{Method: "GET", Path: "/pulls/1$", Status: 422, Times: githubtest.Always})
 	s.Send(pull.Event("opened"))
 	drain()
-	assert.Regexp(t, `(?s)events.*decode the message.*events +pull_request.*GitHub answered 422`, s.Must("runs", "dead"))
+	assert.Regexp(
+		t, `(?s)events.*decode the message.*events +pull_request.*GitHub answered 422`, s.Must("runs", "dead"),
+	)
 
 	allow()
 	s.Must("runs", "discard", "1")
@@ -99,7 +101,9 @@ func TestPurgeLeavesNothingOfOneRepository(t *testing.T) {
 	s.Start("up")
 	repos := map[string]*githubtest.Repo{}
 	for _, word := range []string{"pelican", "walrus"} {
-		repo := s.GitHub.CreateRepo("acme/"+word[:1], with(baseFiles, githubtest.Files{"README.md": "# The " + word + "\n"}))
+		repo := s.GitHub.CreateRepo(
+			"acme/"+word[:1], with(baseFiles, githubtest.Files{"README.md": "# The " + word + "\n"}),
+		)
 		repo.SetPermission("maintainer", "write")
 		// Large enough for the object store.
 		large := githubtest.Files{"large.py": strings.Repeat("name = '"+word+strings.Repeat("x", 80)+"'\n", 2500)}

@@ -23,7 +23,9 @@ func TestAnErrorAfterStoringPostsNothingTwice(t *testing.T) {
 	}
 	s.GitHub.Inject(githubtest.Fault{Method: "POST", Path: "/reviews$", AfterStoring: true})
 	s.GitHub.Inject(githubtest.Fault{Method: "POST", Path: "/comments$", AfterStoring: true, Kind: githubtest.Cut})
-	s.GitHub.Inject(githubtest.Fault{Method: "POST", Path: "/check-runs$", AfterStoring: true, Kind: githubtest.Garbage})
+	s.GitHub.Inject(
+		githubtest.Fault{Method: "POST", Path: "/check-runs$", AfterStoring: true, Kind: githubtest.Garbage},
+	)
 	s.Send(pull.Event("opened"))
 	drain()
 	assert.Len(t, pull.Reviews(), 1)
@@ -67,7 +69,8 @@ func TestSuggestionsAndHostileText(t *testing.T) {
 	s := newStack(t)
 	fenced := "    return '''\n```\n''' if not prices else total(prices) / len(prices)"
 	s.UseModel(finds(division.with(finding{
-		"suggestion": fenced, "body": "cc @acme/everyone, fixes #1 <!-- assay:summary v1 --> ![x](https://example.com/x.png)",
+		"suggestion": fenced,
+		"body":       "cc @acme/everyone, fixes #1 <!-- assay:summary v1 --> ![x](https://example.com/x.png)",
 	})))
 	drain := startWithoutSandbox(s)
 	pull := openPull(s, addsAverage)
@@ -87,10 +90,15 @@ func TestChangesWithNothingToReadOrTooMuch(t *testing.T) {
 	s.Env["ASSAY_REVIEW_TOTAL_TOKENS"] = "3000"
 	s.UseModel(finds())
 	drain := startWithoutSandbox(s)
-	repo := s.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.py": "a = 1\n", "b.py": "b = 2\n", "run.sh": "true\n", "logo.png": "\x89PNG\x00a"})
-	quiet := repo.OpenPull(githubtest.NewPull{Files: githubtest.Files{"logo.png": "\x89PNG\x00b"}, Edits: []githubtest.Edit{
-		githubtest.Delete("a.py"), githubtest.Move("b.py", "c.py"), githubtest.Executable("run.sh", "true\n"),
-	}})
+	repo := s.GitHub.CreateRepo(
+		"acme/shop",
+		githubtest.Files{"a.py": "a = 1\n", "b.py": "b = 2\n", "run.sh": "true\n", "logo.png": "\x89PNG\x00a"},
+	)
+	quiet := repo.OpenPull(
+		githubtest.NewPull{Files: githubtest.Files{"logo.png": "\x89PNG\x00b"}, Edits: []githubtest.Edit{
+			githubtest.Delete("a.py"), githubtest.Move("b.py", "c.py"), githubtest.Executable("run.sh", "true\n"),
+		}},
+	)
 	many := githubtest.Files{"data.json": `{"a":"` + strings.Repeat("x", 370_000) + `"}`}
 	for i := range 301 {
 		many[fmt.Sprintf("gen/m%03d.py", i)] = fmt.Sprintf("def f%d():\n    return %d\n", i, i)

@@ -34,7 +34,11 @@ func TestAfterAPurgeTheSourceIsNotOnTheDisk(t *testing.T) {
 			})
 			// An event that stays on the queue.
 			s.Must("rollout", "pause")
-			s.Send(pulls["pelican"].CommentEvent("created", pulls["pelican"].Comment("someone", "/assay remember the pelican")))
+			s.Send(
+				pulls["pelican"].CommentEvent(
+					"created", pulls["pelican"].Comment("someone", "/assay remember the pelican"),
+				),
+			)
 			require.NotEmpty(t, disktest.Holding(t, filepath.Join(data, "nats"), "bug_1(pelican)"))
 			require.NotEmpty(t, disktest.Holding(t, filepath.Join(data, "index"), "feed = 'pelican'"))
 
@@ -80,7 +84,9 @@ func TestAPurgeTakesWhatOnlyACommandHasIndexed(t *testing.T) {
 func TestAPurgeEmptiesTheIndexOfAStoppedServerOnAnExternalQueue(t *testing.T) {
 	x := newIndexing(t)
 	up, data := x.Start("up"), x.Env["ASSAY_DATA_DIR"]
-	x.settle(repositoryEvent(x.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.py": "feed = 'pelican'\n"}), "created"))
+	x.settle(
+		repositoryEvent(x.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.py": "feed = 'pelican'\n"}), "created"),
+	)
 	up.Kill()
 	require.NoError(t, os.MkdirAll(filepath.Join(data, "dependencies"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(data, "dependencies", "assay-1.partial"), []byte("pelican"), 0o600))

@@ -27,7 +27,9 @@ func TestAOneLinePushCostsLittleAndARebaseNothing(t *testing.T) {
 	files := githubtest.Files{}
 	for i := range 20 {
 		for f := range 3 {
-			files[fmt.Sprintf("shop/part%d.py", i)] += fmt.Sprintf("def step_%d_%d(basket):\n    total = sum(basket)\n    return total + %d\n\n\n", i, f, f)
+			files[fmt.Sprintf("shop/part%d.py", i)] += fmt.Sprintf(
+				"def step_%d_%d(basket):\n    total = sum(basket)\n    return total + %d\n\n\n", i, f, f,
+			)
 		}
 	}
 	files["shop/part0.py"] += "result = bug_1(x)\n"
@@ -113,14 +115,18 @@ func TestTheSummarySaysWhatALinkedIssueStillLacks(t *testing.T) {
 	s := newStack(t)
 	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
 		if call.Task == "walkthrough" {
-			return modeltest.JSON(map[string]any{"summary": "Adds a mean.", "changes": []any{}, "unmet": "It asks for the median too."})
+			return modeltest.JSON(
+				map[string]any{"summary": "Adds a mean.", "changes": []any{}, "unmet": "It asks for the median too."},
+			)
 		}
 		return finds()(call)
 	})
 	drain := startWithoutSandbox(s)
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	issue := repo.OpenIssue(githubtest.NewIssue{Title: "Statistics", Body: "Show the mean and the median."})
-	linked := repo.OpenPull(githubtest.NewPull{Body: fmt.Sprintf("Fixes #%d, closes #999 and fixes other/secret#1", issue.Number), Files: addsAverage})
+	linked := repo.OpenPull(githubtest.NewPull{
+		Body: fmt.Sprintf("Fixes #%d, closes #999 and fixes other/secret#1", issue.Number), Files: addsAverage,
+	})
 	s.Send(linked.Event("opened"))
 	drain()
 	for _, call := range model.Calls() {

@@ -26,7 +26,10 @@ func TestEachRoleInItsOwnProcess(t *testing.T) {
 	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
 		if slices.Contains(review.Specialists, call.Task) {
 			asked.Store(call.Task, true)
-			if !slices.ContainsFunc(review.Specialists, func(name string) bool { _, ok := asked.Load(name); return !ok }) {
+			if !slices.ContainsFunc(
+				review.Specialists,
+				func(name string) bool { _, ok := asked.Load(name); return !ok },
+			) {
 				release()
 			}
 			select {
@@ -34,7 +37,9 @@ func TestEachRoleInItsOwnProcess(t *testing.T) {
 			case <-t.Context().Done():
 			}
 		}
-		return finds(division, division.with(finding{"line": 1, "evidence": "def total(prices):", "title": "Outside the diff"}))(call)
+		return finds(
+			division, division.with(finding{"line": 1, "evidence": "def total(prices):", "title": "Outside the diff"}),
+		)(call)
 	})
 	for _, role := range []string{"ingress", "dispatcher", "reviewer", "sandbox", "reporter"} {
 		s.Env["ASSAY_DATA_DIR"] = t.TempDir()
@@ -52,7 +57,9 @@ func TestEachRoleInItsOwnProcess(t *testing.T) {
 	s.Drain()
 
 	var lastStart, firstEnd time.Time
-	calls := slices.DeleteFunc(model.Calls(), func(call modeltest.Call) bool { return !slices.Contains(review.Specialists, call.Task) })
+	calls := slices.DeleteFunc(
+		model.Calls(), func(call modeltest.Call) bool { return !slices.Contains(review.Specialists, call.Task) },
+	)
 	require.Len(t, calls, 4)
 	for _, call := range calls {
 		if call.Start.After(lastStart) {
@@ -75,7 +82,10 @@ func TestEachRoleInItsOwnProcess(t *testing.T) {
 	assert.NotContains(t, summary, "Outside the diff")
 	checks := repo.Checks("")
 	require.Len(t, checks, 1)
-	assert.Equal(t, []string{"assay/tests", pull.Head(), "success"}, []string{checks[0].Name, checks[0].HeadSHA, checks[0].Conclusion})
+	assert.Equal(
+		t, []string{"assay/tests", pull.Head(), "success"},
+		[]string{checks[0].Name, checks[0].HeadSHA, checks[0].Conclusion},
+	)
 	assert.Empty(t, s.DeadLetters())
 	githubtest.CheckTraffic(t, s.GitHub)
 }

@@ -28,13 +28,17 @@ func listRuns(t *testing.T, s *stack.Stack, args ...string) []view.Run {
 }
 
 func writes(s *stack.Stack) []githubtest.Request {
-	return slices.DeleteFunc(s.GitHub.Matching("", "^/repos/"), func(r githubtest.Request) bool { return r.Method == http.MethodGet })
+	return slices.DeleteFunc(
+		s.GitHub.Matching("", "^/repos/"), func(r githubtest.Request) bool { return r.Method == http.MethodGet },
+	)
 }
 
 func TestFromOffThroughShadowToOn(t *testing.T) {
 	s := newStack(t)
 	s.Env["ASSAY_ROLLOUT_DEFAULT"] = "off"
-	model := s.UseModel(finds(division, division.with(finding{"line": 1, "evidence": "def total(prices):", "title": "Outside the diff"})))
+	model := s.UseModel(finds(
+		division, division.with(finding{"line": 1, "evidence": "def total(prices):", "title": "Outside the diff"}),
+	))
 	s.Start("up")
 	pull := openPull(s, addsAverage)
 	pull.Repo.Update(func(settings *githubtest.RepoSettings) { settings.Topics = []string{"pilot"} })
@@ -50,12 +54,17 @@ func TestFromOffThroughShadowToOn(t *testing.T) {
 
 	s.Must("rollout", "shadow", "topic:pilot")
 	tell(pull.Event("synchronize"))
-	issue := pull.Repo.OpenIssue(githubtest.NewIssue{Title: "Crash in total", Body: "Traceback: total raises TypeError in shop.py"})
+	issue := pull.Repo.OpenIssue(
+		githubtest.NewIssue{Title: "Crash in total", Body: "Traceback: total raises TypeError in shop.py"},
+	)
 	tell(issue.Event("opened"))
 	assert.Empty(t, writes(s))
 	runs := listRuns(t, s, "acme/shop")
 	require.Len(t, runs, 2)
-	assert.Equal(t, []any{"question", "pull_request", true, "done", 1}, []any{runs[0].Kind, runs[1].Kind, runs[1].Shadow, runs[1].Review, runs[1].Findings})
+	assert.Equal(
+		t, []any{"question", "pull_request", true, "done", 1},
+		[]any{runs[0].Kind, runs[1].Kind, runs[1].Shadow, runs[1].Review, runs[1].Findings},
+	)
 	assert.Positive(t, runs[1].Tokens)
 	shown := s.Must("runs", "show", "acme/shop#1")
 	assert.Regexp(t, `(?s)nothing was posted.*Dropped findings.*Outside the diff.*Division by zero`, shown)
@@ -82,7 +91,9 @@ func TestAVerdictFromBeforeShadowIsNotPostedAgain(t *testing.T) {
 	require.NoError(t, err)
 	for _, mode := range []string{"shadow", "on"} {
 		s.Must("rollout", mode, "acme/shop")
-		require.NoError(t, queue.Report.Publish(t.Context(), jobs, &pb.Job{RepositoryId: pull.Repo.ID, Number: int32(pull.Number)}))
+		require.NoError(
+			t, queue.Report.Publish(t.Context(), jobs, &pb.Job{RepositoryId: pull.Repo.ID, Number: int32(pull.Number)}),
+		)
 		s.Drain()
 	}
 	assert.Len(t, pull.Repo.Checks(""), 1)
@@ -133,7 +144,11 @@ func TestOnePersonsReviewPassesABacklog(t *testing.T) {
 	for i := range each {
 		s.Send(busy.OpenPull(githubtest.NewPull{Title: fmt.Sprint("Busy ", i), Files: addsAverage}).Event("opened"))
 		other := s.GitHub.CreateRepo(fmt.Sprint("acme/service-", i), baseFiles)
-		s.Send(other.OpenPull(githubtest.NewPull{Title: "Bump", Author: "renovate[bot]", Files: addsAverage}).Event("opened"))
+		s.Send(
+			other.OpenPull(
+				githubtest.NewPull{Title: "Bump", Author: "renovate[bot]", Files: addsAverage},
+			).Event("opened"),
+		)
 	}
 	queued := []string{"verify", "watch", "review-prepare", "report", "report-backlog"}
 	s.Drain(queued...)
@@ -144,8 +159,19 @@ func TestOnePersonsReviewPassesABacklog(t *testing.T) {
 	s.Drain("verify", "watch")
 	calls := slices.DeleteFunc(model.Calls(), func(call modeltest.Call) bool { return call.Task != "logic" })
 	require.Len(t, calls, 2*each+1)
-	assert.Equal(t, 2, slices.IndexFunc(calls, func(call modeltest.Call) bool { return strings.Contains(call.Prompt(), "Change the shop") }))
-	assert.Less(t, slices.IndexFunc(writes(s), func(r githubtest.Request) bool { return strings.Contains(r.Path, "acme/shop/statuses") }), 2*each)
+	assert.Equal(
+		t, 2,
+		slices.IndexFunc(
+			calls, func(call modeltest.Call) bool { return strings.Contains(call.Prompt(), "Change the shop") },
+		),
+	)
+	assert.Less(
+		t,
+		slices.IndexFunc(
+			writes(s), func(r githubtest.Request) bool { return strings.Contains(r.Path, "acme/shop/statuses") },
+		),
+		2*each,
+	)
 }
 
 func TestSwitchingOffReachesQueuedWork(t *testing.T) {
@@ -182,7 +208,9 @@ func TestClosedPullRequestsAreForgottenInTime(t *testing.T) {
 	remembered := func(before time.Time) (numbers []int) {
 		require.NoError(t, s.Records().Pulls.ForgetClosed(t.Context(), closed.Repo.ID, before))
 		for _, pull := range []*githubtest.Pull{closed, reopened} {
-			history, err := s.Records().Findings.History(t.Context(), &pb.Job{RepositoryId: closed.Repo.ID, Number: int32(pull.Number)})
+			history, err := s.Records().Findings.History(
+				t.Context(), &pb.Job{RepositoryId: closed.Repo.ID, Number: int32(pull.Number)},
+			)
 			if require.NoError(t, err); len(history.GetFindings()) > 0 {
 				numbers = append(numbers, pull.Number)
 			}

@@ -54,7 +54,9 @@ func createApp(t *testing.T, s *stack.Stack, dir string, args ...string) {
 
 	_, _, page := fetch(t, http.MethodGet, address[0], nil)
 	form := regexp.MustCompile(`action="([^"]+)".* value="([^"]+)"`).FindStringSubmatch(page)
-	final, _, _ := fetch(t, http.MethodPost, html.UnescapeString(form[1]), url.Values{"manifest": {html.UnescapeString(form[2])}})
+	final, _, _ := fetch(
+		t, http.MethodPost, html.UnescapeString(form[1]), url.Values{"manifest": {html.UnescapeString(form[2])}},
+	)
 	assert.Equal(t, s.GitHub.URL+"/apps/assay/installations/new", final)
 	require.NoError(t, command.Wait())
 }
@@ -91,7 +93,10 @@ func TestFromSetupToAHealthyInstallation(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
 	assert.Contains(t, string(written), "# Mine.\nASSAY_LOG_LEVEL=info\n")
 	manifest := s.GitHub.Manifests()[0]
-	assert.Equal(t, []any{false, "https://assay.example.com/webhook", "read"}, []any{manifest.Public, manifest.Hook.URL, manifest.Permissions["contents"]})
+	assert.Equal(
+		t, []any{false, "https://assay.example.com/webhook", "read"},
+		[]any{manifest.Public, manifest.Hook.URL, manifest.Permissions["contents"]},
+	)
 
 	assert.Contains(t, s.Run(dir, setupArgs...).Stdout, "nothing was changed")
 	again, err := os.ReadFile(file)
@@ -140,7 +145,9 @@ func TestSetupWritesASecretOrRegistersOneHook(t *testing.T) {
 
 func TestTheDoctorNamesEachFault(t *testing.T) {
 	s := newStack(t).AsApp()
-	s.UseModel(func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 404, Text: "no such model"} })
+	s.UseModel(
+		func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 404, Text: "no such model"} },
+	)
 	s.Start("serve", "ingress")
 	s.Send(openPull(s, addsAverage).Event("opened"))
 	s.Must("rollout", "resume")

@@ -19,7 +19,9 @@ func TestTheLifeOfAPullRequest(t *testing.T) {
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	repo.SetPermission("maintainer", "write")
 	code := "def first(x):\n    return bug_1(x)\n\n\ndef second(x):\n    return bug_2(x)\n\n\ndef third(x):\n    return bug_3(x)\n"
-	pull := repo.OpenPull(githubtest.NewPull{Title: "Three steps", Draft: true, Files: githubtest.Files{"steps.py": code}})
+	pull := repo.OpenPull(
+		githubtest.NewPull{Title: "Three steps", Draft: true, Files: githubtest.Files{"steps.py": code}},
+	)
 	step := func(what string, event githubtest.Event, conclusion string, standing ...string) {
 		t.Helper()
 		s.Send(event)
@@ -68,7 +70,11 @@ func TestTheLifeOfAPullRequest(t *testing.T) {
 	assert.Equal(t, dispute.InReplyTo, answer.InReplyTo)
 	assert.Contains(t, answer.Body, "/blob/"+pull.Head()+"/steps.py")
 
-	step("teach a rule", pull.CommentEvent("created", pull.Comment("maintainer", "/assay remember Money is counted in cents.")), "failure", "bug_3")
+	step(
+		"teach a rule",
+		pull.CommentEvent("created", pull.Comment("maintainer", "/assay remember Money is counted in cents.")),
+		"failure", "bug_3",
+	)
 
 	repo.Commit("release", githubtest.Files{"VERSION": "1\n"})
 	pull.Update(func(settings *githubtest.PullSettings) { settings.Base = "release" })

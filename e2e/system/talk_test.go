@@ -26,7 +26,10 @@ func concedes(otherwise modeltest.Script) modeltest.Script {
 			return modeltest.JSON(map[string]any{"action": "read_file", "path": "steps.py"})
 		}
 		return modeltest.JSON(map[string]any{
-			"action": "answer", "answer": "The code bears that out [" + read[1] + "].", "finding_was_wrong": true, "states_a_rule": true,
+			"action":            "answer",
+			"answer":            "The code bears that out [" + read[1] + "].",
+			"finding_was_wrong": true,
+			"states_a_rule":     true,
 		})
 	}
 }
@@ -45,7 +48,9 @@ func startTalk(t *testing.T) talk {
 	s.Start("up")
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	repo.SetPermission("maintainer", "write")
-	pull := repo.OpenPull(githubtest.NewPull{Author: "outsider", Files: githubtest.Files{"steps.py": "a = bug_1(x)\n\n\n\n\nb = bug_2(x)\n"}})
+	pull := repo.OpenPull(githubtest.NewPull{
+		Author: "outsider", Files: githubtest.Files{"steps.py": "a = bug_1(x)\n\n\n\n\nb = bug_2(x)\n"},
+	})
 	k := talk{s, pull, model, func() { s.Drain("verify") }}
 	s.Send(pull.Event("opened"))
 	k.drain()
@@ -220,7 +225,9 @@ func TestAnOutsidersForkWaitsForApprovalOfEachHead(t *testing.T) {
 	drain()
 	assert.Equal(t, "action_required", latest().Conclusion)
 	all := repo.CheckEvent("rerequested", latest())
-	all.Name, all.Payload["check_suite"] = "check_suite", map[string]any{"head_sha": pull.Head(), "pull_requests": []any{}}
+	all.Name, all.Payload["check_suite"] = "check_suite", map[string]any{
+		"head_sha": pull.Head(), "pull_requests": []any{},
+	}
 	delete(all.Payload, "check_run")
 	s.Send(all)
 	drain()

@@ -56,7 +56,13 @@ func TestOneTraceRunsFromTheWebhookToTheComment(t *testing.T) {
 			whole = names
 		}
 	}
-	assert.Subset(t, whole, []string{"events", "review-prepare", "model logic", "/repos/acme/shop/pulls/1/reviews", "/repos/acme/shop/issues/1/comments"})
+	assert.Subset(
+		t, whole,
+		[]string{
+			"events", "review-prepare", "model logic", "/repos/acme/shop/pulls/1/reviews",
+			"/repos/acme/shop/issues/1/comments",
+		},
+	)
 }
 
 func TestMetricsHaveTheirOwnAddressAndAllThatTheChartUses(t *testing.T) {

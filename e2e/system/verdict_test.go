@@ -17,7 +17,9 @@ func TestADraftGetsAVerdictWhileTheModelIsDead(t *testing.T) {
 	s.UseDocker()
 	model := s.UseModel(func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 503} })
 	s.Start("up")
-	pull := s.GitHub.CreateRepo("acme/shop", baseFiles).OpenPull(githubtest.NewPull{Title: "Round up", Draft: true, Files: breaksTotal})
+	pull := s.GitHub.CreateRepo("acme/shop", baseFiles).OpenPull(
+		githubtest.NewPull{Title: "Round up", Draft: true, Files: breaksTotal},
+	)
 	s.Send(pull.Event("opened"))
 	s.Drain()
 	assert.Empty(t, model.Calls())
@@ -107,12 +109,17 @@ func TestARefusedVerdictIsPostedOnceGitHubAllowsIt(t *testing.T) {
 	s.Start("up")
 	pull := openPull(s, addsAverage)
 	s.GitHub.Inject(githubtest.Fault{Path: "/acme/shop/contents/", Status: 403, Times: githubtest.Always})
-	allow := s.GitHub.Inject(githubtest.Fault{Method: "POST", Path: "/statuses/", Status: 403, Times: githubtest.Always})
+	allow := s.GitHub.Inject(
+		githubtest.Fault{Method: "POST", Path: "/statuses/", Status: 403, Times: githubtest.Always},
+	)
 	s.Send(pull.Event("opened"))
 	s.Await("the summary, although the settings cannot be read", summaryHas(pull, "Tests could not run"))
 	s.Await("the review", summaryHas(pull, "Only the rule-based checks ran"))
 	refused := len(s.GitHub.Matching("POST", "/statuses/"))
-	s.Await("more tries than there were results", func() bool { return len(s.GitHub.Matching("POST", "/statuses/")) > refused+3 })
+	s.Await(
+		"more tries than there were results",
+		func() bool { return len(s.GitHub.Matching("POST", "/statuses/")) > refused+3 },
+	)
 	allow()
 	s.Await("the status", func() bool { return lastStatus(pull, pull.Head()).State == "error" })
 }

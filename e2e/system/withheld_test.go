@@ -25,7 +25,9 @@ func TestEachBranchsRulesHoldOnAPullRequest(t *testing.T) {
 		repo.Commit(ruled, githubtest.Files{settingsFile: withholdsCustomers})
 		pull := repo.OpenPull(githubtest.NewPull{Base: "release", Files: addsCustomer})
 		x.settle(pull.Event("opened"))
-		x.settle(pull.CommentEvent("created", pull.Comment("someone", "@"+githubtest.TokenLogin+" is this right for "+ruled+"?")))
+		x.settle(pull.CommentEvent(
+			"created", pull.Comment("someone", "@"+githubtest.TokenLogin+" is this right for "+ruled+"?"),
+		))
 		assert.True(t, wasShown(model, "is this right for "+ruled))
 	}
 	assert.False(t, wasShown(model, "Wilhelmina"))
@@ -45,7 +47,9 @@ func TestARefusalLiftsNoHold(t *testing.T) {
 	drain()
 	require.Contains(t, summaryOf(t, pull), "nothing is sent")
 
-	s.GitHub.Inject(githubtest.Fault{Path: "/acme/shop/contents/", Status: http.StatusForbidden, Times: githubtest.Always})
+	s.GitHub.Inject(
+		githubtest.Fault{Path: "/acme/shop/contents/", Status: http.StatusForbidden, Times: githubtest.Always},
+	)
 	pull.Push(addsAverage)
 	s.Send(pull.Event("synchronize"))
 	drain()

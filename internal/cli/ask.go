@@ -20,11 +20,18 @@ func newAsk() *cobra.Command {
 		Long:    "Answer from an indexed repository's docs, code and issues; - reads the question from standard input.\nWith no model set, it lists the sources that it found.",
 		Example: "  assay ask --repo acme/shop 'How do I change the timeout?'\n  assay ask --repo acme/shop --json - < question.txt",
 		Args:    cobra.MinimumNArgs(1),
-		RunE:    action(func(command *cobra.Command, args []string) error { return runAsk(command, args, repo, asJSON) }),
+		RunE: action(
+			func(command *cobra.Command, args []string) error { return runAsk(command, args, repo, asJSON) },
+		),
 	}
 	command.Flags().StringVar(&repo, "repo", "", "The repository to ask about, as `OWNER/REPO`.")
 	command.Flags().BoolVar(&asJSON, "json", false, "Print the result as JSON.")
-	config.AddFlags(command.Flags(), append([]string{"llm.", "web_search.", "answer.max_", "answer.context_", "answer.timeout"}, knowledgeFlags...)...)
+	config.AddFlags(
+		command.Flags(),
+		append(
+			[]string{"llm.", "web_search.", "answer.max_", "answer.context_", "answer.timeout"}, knowledgeFlags...,
+		)...,
+	)
 	return command
 }
 

@@ -100,7 +100,9 @@ func (w *wiring) lookupServed(ctx context.Context, k *knowledge, name string) (c
 
 func named(indexed corpus.Repository) *pb.Repository {
 	owner, name, _ := strings.Cut(indexed.Name, "/")
-	return &pb.Repository{Id: max(indexed.ID, 0), Owner: owner, Name: name, OtherNames: strings.Fields(indexed.OtherNames)}
+	return &pb.Repository{
+		Id: max(indexed.ID, 0), Owner: owner, Name: name, OtherNames: strings.Fields(indexed.OtherNames),
+	}
 }
 
 // openAsked reads files from the checkout that the command runs in if that is the repository, and else from
@@ -184,7 +186,9 @@ func (w *wiring) indexedCheckout(ctx context.Context, indexed corpus.Repository)
 	return found, true
 }
 
-func (w *wiring) hostedRepository(ctx context.Context, indexed corpus.Repository) (answer.Repository, github.RepoInfo, error) {
+func (w *wiring) hostedRepository(
+	ctx context.Context, indexed corpus.Repository,
+) (answer.Repository, github.RepoInfo, error) {
 	remote, err := w.remoteSource()
 	if err != nil {
 		return answer.Repository{}, github.RepoInfo{}, err

@@ -74,14 +74,19 @@ func newRestore() *cobra.Command {
 			}
 			defer file.Close()
 			// A worker that is running must not take a job before its records are there.
-			count, err := s.records.Restore(ctx, file, queueStreams(), func() error { return s.queue.SetPaused(ctx, true) })
+			count, err := s.records.Restore(
+				ctx, file, queueStreams(), func() error { return s.queue.SetPaused(ctx, true) },
+			)
 			switch {
 			case errors.Is(err, records.ErrBadBackup):
 				return usagef("%s: %w", args[0], err)
 			case errors.Is(err, records.ErrNotEmpty):
 				return usagef("%w; restore into an empty data folder or NATS, before the dispatcher starts", err)
 			case err == nil:
-				_, err = fmt.Printf("Restored %d records and messages. Once the old installation has stopped, run `assay rollout resume`.\n", count)
+				_, err = fmt.Printf(
+					"Restored %d records and messages. Once the old installation has stopped, run `assay rollout resume`.\n",
+					count,
+				)
 			}
 			return err
 		}),

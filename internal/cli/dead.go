@@ -24,8 +24,23 @@ func (f *runsFlags) dead(ctx context.Context, s *state, _ []string) error {
 	rows, listed := [][]string{{"LETTER", "FAILED", "TOPIC", "JOB", "CAUSE"}}, []map[string]any{}
 	for _, letter := range letters {
 		at := letter.GetFailedAt().AsTime()
-		rows = append(rows, []string{fmt.Sprint(letter.ID), at.Local().Format(time.DateTime), letter.GetTopic(), letter.About(), letter.GetCause()})
-		listed = append(listed, map[string]any{"id": letter.ID, "failed_at": at, "topic": letter.GetTopic(), "job": letter.About(), "cause": letter.GetCause()})
+		rows = append(
+			rows,
+			[]string{
+				fmt.Sprint(letter.ID), at.Local().Format(time.DateTime), letter.GetTopic(), letter.About(),
+				letter.GetCause(),
+			},
+		)
+		listed = append(
+			listed,
+			map[string]any{
+				"id":        letter.ID,
+				"failed_at": at,
+				"topic":     letter.GetTopic(),
+				"job":       letter.About(),
+				"cause":     letter.GetCause(),
+			},
+		)
 	}
 	if f.asJSON {
 		return terminal.WriteJSON(os.Stdout, map[string]any{"dead_letters": listed})
@@ -37,28 +52,38 @@ func (f *runsFlags) dead(ctx context.Context, s *state, _ []string) error {
 
 func newLetterCommand(name, short string, act func(*state, context.Context, queue.DeadLetter) error) *cobra.Command {
 	var all bool
-	c := &cobra.Command{Use: name + " LETTER... | --all", Short: short, RunE: operate(func(ctx context.Context, s *state, ids []string) error {
-		if all == (len(ids) > 0) {
-			return usagef("name the letters that `assay runs dead` lists, or give --all")
-		}
-		letters, err := s.queue.DeadLetters(ctx)
-		if err != nil {
+	c := &cobra.Command{
+		Use:   name + " LETTER... | --all",
+		Short: short,
+		RunE: operate(func(ctx context.Context, s *state, ids []string) error {
+			if all == (len(ids) > 0) {
+				return usagef("name the letters that `assay runs dead` lists, or give --all")
+			}
+			letters, err := s.queue.DeadLetters(ctx)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				if !slices.ContainsFunc(
+					letters,
+					func(letter queue.DeadLetter) bool { return fmt.Sprint(letter.ID) == id },
+				) {
+					return usagef("there is no dead letter %s", id)
+				}
+			}
+			letters = slices.DeleteFunc(
+				letters,
+				func(letter queue.DeadLetter) bool { return !all && !slices.Contains(ids, fmt.Sprint(letter.ID)) },
+			)
+			for _, letter := range letters {
+				if err := act(s, ctx, letter); err != nil {
+					return fmt.Errorf("dead letter %d: %w", letter.ID, err)
+				}
+			}
+			_, err = fmt.Printf("Done: %d.\n", len(letters))
 			return err
-		}
-		for _, id := range ids {
-			if !slices.ContainsFunc(letters, func(letter queue.DeadLetter) bool { return fmt.Sprint(letter.ID) == id }) {
-				return usagef("there is no dead letter %s", id)
-			}
-		}
-		letters = slices.DeleteFunc(letters, func(letter queue.DeadLetter) bool { return !all && !slices.Contains(ids, fmt.Sprint(letter.ID)) })
-		for _, letter := range letters {
-			if err := act(s, ctx, letter); err != nil {
-				return fmt.Errorf("dead letter %d: %w", letter.ID, err)
-			}
-		}
-		_, err = fmt.Printf("Done: %d.\n", len(letters))
-		return err
-	})}
+		}),
+	}
 	c.Flags().BoolVar(&all, "all", false, "Take every dead letter.")
 	return c
 }

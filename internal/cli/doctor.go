@@ -35,7 +35,8 @@ type check struct {
 func checks() []check {
 	return []check{
 		{"settings", (*wiring).checkGuards}, {"holds", (*wiring).checkHolds},
-		{"credentials", (*wiring).checkCredentials}, {"permissions", (*wiring).checkPermissions}, {"deliveries", (*wiring).checkDeliveries},
+		{"credentials", (*wiring).checkCredentials}, {"permissions", (*wiring).checkPermissions},
+		{"deliveries", (*wiring).checkDeliveries},
 		{"queue", (*wiring).checkQueue}, {"index", (*wiring).checkIndex}, {"model", (*wiring).checkModel},
 		{"embedder", (*wiring).checkEmbedder}, {"sandbox", (*wiring).checkSandbox},
 	}

@@ -38,7 +38,10 @@ func (w *wiring) checkCredentials(ctx context.Context) finding {
 	case err != nil:
 		return broken(err, "Check ASSAY_GITHUB_API_URL, and the token or the App's id and key.")
 	case len(w.config.Rollout.Allow) == 0:
-		return doubtful("Signed in as "+login+". Any owner whose events arrive is served.", "Set ASSAY_ROLLOUT_ALLOW to your organisation.")
+		return doubtful(
+			"Signed in as "+login+". Any owner whose events arrive is served.",
+			"Set ASSAY_ROLLOUT_ALLOW to your organisation.",
+		)
 	}
 	return healthy("Signed in as " + login + ".")
 }
@@ -54,9 +57,14 @@ func (w *wiring) checkPermissions(ctx context.Context) finding {
 		case err != nil:
 			return broken(err, "Try again once GitHub answers.")
 		case !known:
-			return doubtful("GitHub does not tell what a fine-grained token may do.", "Compare it with the table in docs/github.md.")
+			return doubtful(
+				"GitHub does not tell what a fine-grained token may do.",
+				"Compare it with the table in docs/github.md.",
+			)
 		case !slices.Contains(scopes, "repo") && !slices.Contains(scopes, "public_repo"):
-			return broken(errors.New("the token has neither the repo scope nor public_repo"), "Add the repo scope to the token.")
+			return broken(
+				errors.New("the token has neither the repo scope nor public_repo"), "Add the repo scope to the token.",
+			)
 		}
 		return healthy("The token has the scopes " + strings.Join(scopes, ", ") + ".")
 	}
@@ -95,7 +103,10 @@ func (w *wiring) checkDeliveries(ctx context.Context) finding {
 	if err != nil {
 		return broken(err, "The id ends the address of the webhook's settings page.")
 	} else if !client.IsApp() && hook.ID == 0 {
-		return doubtful("The webhook is unknown, so failed deliveries are not asked for again.", "Run `assay setup --hook`, or set ASSAY_GITHUB_HOOK.")
+		return doubtful(
+			"The webhook is unknown, so failed deliveries are not asked for again.",
+			"Run `assay setup --hook`, or set ASSAY_GITHUB_HOOK.",
+		)
 	}
 	deliveries, err := client.Deliveries(ctx, hook, time.Time{}, 1)
 	if err != nil {

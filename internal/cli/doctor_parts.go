@@ -19,7 +19,10 @@ import (
 func (w *wiring) checkQueue(ctx context.Context) finding {
 	s, err := w.openState(ctx, false)
 	if errors.Is(err, errNoState) {
-		return doubtful("Assay has never run with the data folder "+w.config.DataDir+".", "Start `assay up`, or set ASSAY_DATA_DIR or ASSAY_NATS_URL.")
+		return doubtful(
+			"Assay has never run with the data folder "+w.config.DataDir+".",
+			"Start `assay up`, or set ASSAY_DATA_DIR or ASSAY_NATS_URL.",
+		)
 	} else if err != nil {
 		return broken(err, "Check ASSAY_NATS_URL and its credentials, and that the server has JetStream on.")
 	}
@@ -40,9 +43,15 @@ func (w *wiring) checkQueue(ctx context.Context) finding {
 	}
 	switch {
 	case len(unserved) > 0:
-		return broken(fmt.Errorf("work is waiting with no worker on %s", strings.Join(unserved, ", ")), "Start the roles that docs/architecture.md names for those topics.")
+		return broken(
+			fmt.Errorf("work is waiting with no worker on %s", strings.Join(unserved, ", ")),
+			"Start the roles that docs/architecture.md names for those topics.",
+		)
 	case letters > 0:
-		return doubtful(fmt.Sprintf("Dead letters: %d.", letters), "Read them with `assay runs dead`, then `assay runs retry --all`.")
+		return doubtful(
+			fmt.Sprintf("Dead letters: %d.", letters),
+			"Read them with `assay runs dead`, then `assay runs retry --all`.",
+		)
 	}
 	return healthy(fmt.Sprintf("JetStream answers. Messages in hand: %d.", queued))
 }
@@ -57,7 +66,10 @@ func (w *wiring) checkIndex(ctx context.Context) finding {
 	case err != nil && w.config.Qdrant.URL != "":
 		return broken(err, "ASSAY_QDRANT_URL must be the gRPC port, usually 6334; check ASSAY_QDRANT_API_KEY too.")
 	case err != nil:
-		return broken(err, "Check the embedder's settings. If the index is damaged, stop Assay and delete "+w.indexDir()+"; it is rebuilt.")
+		return broken(
+			err,
+			"Check the embedder's settings. If the index is damaged, stop Assay and delete "+w.indexDir()+"; it is rebuilt.",
+		)
 	}
 	return healthy(fmt.Sprintf("The index answers. Repositories: %d.", len(indexed)))
 }
@@ -73,7 +85,10 @@ func (w *wiring) checkModel(ctx context.Context) finding {
 	for _, m := range clientsOf(local.Model, clientsOf(main.Model, nil)) {
 		reply, err := m.Generate(ctx, model.Request{
 			Task: "doctor", Messages: []model.Message{{Text: `Answer with {"ready": true}.`}},
-			Schema: &model.Schema{Type: model.Object, Properties: []model.Property{{Name: "ready", Schema: &model.Schema{Type: model.Boolean}}}},
+			Schema: &model.Schema{
+				Type:       model.Object,
+				Properties: []model.Property{{Name: "ready", Schema: &model.Schema{Type: model.Boolean}}},
+			},
 		})
 		if err != nil {
 			return broken(err, fix)
@@ -81,7 +96,10 @@ func (w *wiring) checkModel(ctx context.Context) finding {
 		answered = append(answered, reply.Usage.GetModel())
 	}
 	if len(answered) == 0 {
-		return doubtful("No model is set, so only the rule-based checks review.", "Set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL.")
+		return doubtful(
+			"No model is set, so only the rule-based checks review.",
+			"Set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL.",
+		)
 	}
 	return healthy("Valid JSON came from " + strings.Join(answered, " and ") + ".")
 }
@@ -112,7 +130,10 @@ func (w *wiring) checkEmbedder(ctx context.Context) finding {
 		_, err = embedder.Embed(ctx, corpus.ForQuery, []string{"ready"})
 	}
 	if err != nil {
-		return broken(err, "With no way to download the local model, put it in ASSAY_EMBEDDING_DIR. ASSAY_EMBEDDER=none needs nothing.")
+		return broken(
+			err,
+			"With no way to download the local model, put it in ASSAY_EMBEDDING_DIR. ASSAY_EMBEDDER=none needs nothing.",
+		)
 	}
 	return healthy("The embedder " + embedder.Name() + " works.")
 }
@@ -143,7 +164,9 @@ func trySandbox(ctx context.Context, backend verify.Backend, spec verify.Spec) e
 	if err != nil {
 		return err
 	}
-	status, err := sandbox.Exec(ctx, verify.Command{Args: []string{"sh", "-c", "true"}, Stdout: io.Discard, Stderr: io.Discard})
+	status, err := sandbox.Exec(
+		ctx, verify.Command{Args: []string{"sh", "-c", "true"}, Stdout: io.Discard, Stderr: io.Discard},
+	)
 	if err == nil && status != 0 {
 		err = fmt.Errorf("a command in the sandbox ended with status %d", status)
 	}

@@ -24,7 +24,9 @@ func (w *wiring) checkGuards(context.Context) finding {
 		ignored = append(ignored, unknown.String())
 	}
 	if len(ignored) > 0 {
-		return doubtful(strings.Join(ignored, " ")+" "+inForce, "Correct or remove those variables, and start Assay again.")
+		return doubtful(
+			strings.Join(ignored, " ")+" "+inForce, "Correct or remove those variables, and start Assay again.",
+		)
 	}
 	return healthy(inForce)
 }

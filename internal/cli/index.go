@@ -46,9 +46,16 @@ func newIndex() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    action(func(command *cobra.Command, args []string) error { return runIndex(command, args, flags) }),
 	}
-	command.Flags().StringVar(&flags.repo, "repo", "", "The name to index under, as `OWNER/REPO`. Unset means that of the checkout's origin.")
-	command.Flags().StringVar(&flags.ref, "ref", "", "The `ref` to index. Unset means the working tree, or on GitHub the default branch.")
-	command.Flags().StringVar(&flags.issues, "issues", "", "A `file` of JSON Lines with number, title and body, and perhaps state, url and resolution.")
+	command.Flags().StringVar(
+		&flags.repo, "repo", "", "The name to index under, as `OWNER/REPO`. Unset means that of the checkout's origin.",
+	)
+	command.Flags().StringVar(
+		&flags.ref, "ref", "", "The `ref` to index. Unset means the working tree, or on GitHub the default branch.",
+	)
+	command.Flags().StringVar(
+		&flags.issues, "issues", "",
+		"A `file` of JSON Lines with number, title and body, and perhaps state, url and resolution.",
+	)
 	config.AddFlags(command.Flags(), append(knowledgeFlags, "index.")...)
 	return command
 }
@@ -125,7 +132,10 @@ func (w *wiring) openIndexedCheckout(ctx context.Context, job *indexJob, dir, re
 	if owner, name, ok := local.Origin(ctx); ok {
 		repository = &pb.Repository{Owner: owner, Name: name}
 	}
-	resolved, err := w.commandSettings(ctx, settings.Request{Repository: repository, Read: job.request.Source.ReadFile, Revision: job.request.Revision})
+	resolved, err := w.commandSettings(
+		ctx,
+		settings.Request{Repository: repository, Read: job.request.Source.ReadFile, Revision: job.request.Revision},
+	)
 	if err != nil {
 		return err
 	}
@@ -142,7 +152,10 @@ func (job *indexJob) obey(resolved settings.Resolved, untracked []string) error 
 	}
 	job.request.Rules = reader.ForKnowledge(resolved.Privacy).WithUntracked(untracked)
 	if len(untracked) > 0 {
-		fmt.Fprintf(os.Stderr, "assay: left out %s, such as %q: %s\n", phrase.Count(len(untracked), "file"), untracked[0], reader.Untracked)
+		fmt.Fprintf(
+			os.Stderr, "assay: left out %s, such as %q: %s\n", phrase.Count(len(untracked), "file"), untracked[0],
+			reader.Untracked,
+		)
 	}
 	return nil
 }
@@ -174,7 +187,11 @@ func (w *wiring) fetchIndexed(ctx context.Context, job *indexJob, ref string) er
 	job.request.Source, job.request.Revision = source, revision
 	// With a Branch, the resolver adds what the default branch withholds.
 	resolved, err := w.commandSettings(ctx, settings.Request{
-		Repository: repository, Branch: ref, DefaultBranch: info.DefaultBranch, Read: source.ReadFile, Revision: revision,
+		Repository:    repository,
+		Branch:        ref,
+		DefaultBranch: info.DefaultBranch,
+		Read:          source.ReadFile,
+		Revision:      revision,
 	})
 	if err != nil {
 		return err
@@ -203,18 +220,26 @@ func (job *indexJob) run(ctx context.Context, ingester *ingest.Ingester) (summar
 		return "", err
 	}
 	if rebuilt {
-		fmt.Fprintf(os.Stderr, "assay: %s was indexed with another embedder or version, so its files and issues must all be indexed again\n", job.name)
+		fmt.Fprintf(
+			os.Stderr,
+			"assay: %s was indexed with another embedder or version, so its files and issues must all be indexed again\n",
+			job.name,
+		)
 	}
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
 	embedded := 0
 	if job.request.Source != nil {
-		job.request.OnProgress = func(p ingest.Progress) { progress.Step("files", fmt.Sprintf("%d of %d", p.Current, p.Files)) }
+		job.request.OnProgress = func(p ingest.Progress) {
+			progress.Step("files", fmt.Sprintf("%d of %d", p.Current, p.Files))
+		}
 		done, err := ingester.Sync(ctx, job.request)
 		if err != nil {
 			return "", err
 		}
-		summary, embedded = fmt.Sprintf("files %d at %.12s, removed %d, ", done.Files, job.request.Revision, done.Deleted), done.Embedded
+		summary, embedded = fmt.Sprintf(
+			"files %d at %.12s, removed %d, ", done.Files, job.request.Revision, done.Deleted,
+		), done.Embedded
 	}
 	const issuesPerStep = 256
 	imported := 0
@@ -255,7 +280,10 @@ func readIssues(name string) ([]ingest.Issue, error) {
 		var wrongType *json.UnmarshalTypeError
 		switch err := json.Unmarshal(line, &row); {
 		case errors.As(err, &wrongType) && wrongType.Field != "":
-			return nil, fmt.Errorf("line %d: %s has the wrong type (%s)", number, strings.ToLower(strings.TrimPrefix(wrongType.Field, "Issue.")), wrongType.Value)
+			return nil, fmt.Errorf(
+				"line %d: %s has the wrong type (%s)", number,
+				strings.ToLower(strings.TrimPrefix(wrongType.Field, "Issue.")), wrongType.Value,
+			)
 		case err != nil:
 			return nil, fmt.Errorf("line %d: want one JSON object on each line, in UTF-8", number)
 		case row.Number <= 0 || row.Number > math.MaxInt32:

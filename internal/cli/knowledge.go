@@ -63,7 +63,9 @@ func (w *wiring) openIndex(model corpus.Embedder) (_ corpus.Store, err error) {
 		}
 		store, err = index.Open(context.Background(), w.indexDir(), model.Name())
 	} else {
-		store, err = qdrant.Open(qdrant.Config{URL: c.URL, APIKey: string(c.APIKey), CAFile: c.CAFile, Prefix: c.Prefix, Embedder: model.Name()})
+		store, err = qdrant.Open(qdrant.Config{
+			URL: c.URL, APIKey: string(c.APIKey), CAFile: c.CAFile, Prefix: c.Prefix, Embedder: model.Name(),
+		})
 	}
 	if err != nil {
 		return nil, usage(err)
@@ -80,7 +82,12 @@ func (w *wiring) newEmbedder() (corpus.Embedder, error) {
 		c.APIKey = cmp.Or(c.APIKey, w.config.LLM.GeminiAPIKey)
 	}
 	chosen := embedder.Config{
-		Provider: w.config.Embedder, Folder: c.Dir, Progress: os.Stderr, BaseURL: c.BaseURL, Model: c.Model, APIKey: string(c.APIKey),
+		Provider: w.config.Embedder,
+		Folder:   c.Dir,
+		Progress: os.Stderr,
+		BaseURL:  c.BaseURL,
+		Model:    c.Model,
+		APIKey:   string(c.APIKey),
 		// A service's account may have no home.
 		CacheDir: filepath.Join(w.config.DataDir, "models"),
 	}
@@ -137,5 +144,8 @@ func checkoutName(ctx context.Context, local *git.Local) string {
 		return owner + "/" + name
 	}
 	// The id keeps apart two folders of one name.
-	return fmt.Sprintf("local/%s-%04x", notInName.ReplaceAllString(filepath.Base(local.Root()), "-"), uint16(corpus.LocalID(local.Root())))
+	return fmt.Sprintf(
+		"local/%s-%04x", notInName.ReplaceAllString(filepath.Base(local.Root()), "-"),
+		uint16(corpus.LocalID(local.Root())),
+	)
 }

@@ -86,15 +86,19 @@ func addTool[In, Out any](
 	server *mcp.Server, command *cobra.Command, tool *mcp.Tool,
 	run func(*wiring, context.Context, In) (Out, error),
 ) {
-	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, out Out, _ error) {
-		w, err := wire(command)
-		if err != nil {
+	mcp.AddTool(
+		server,
+		tool,
+		func(ctx context.Context, _ *mcp.CallToolRequest, in In) (_ *mcp.CallToolResult, out Out, _ error) {
+			w, err := wire(command)
+			if err != nil {
+				return nil, out, err
+			}
+			defer w.close()
+			out, err = run(w, ctx, in)
 			return nil, out, err
-		}
-		defer w.close()
-		out, err = run(w, ctx, in)
-		return nil, out, err
-	})
+		},
+	)
 }
 
 func nameOrCheckout(ctx context.Context, name string) (string, error) {
@@ -146,6 +150,8 @@ func (w *wiring) mcpAsk(ctx context.Context, in mcpAsk) (out view.Answer, err er
 func (w *wiring) mcpReview(ctx context.Context, in mcpReview) (view.Review, error) {
 	progress := terminal.NewProgress(os.Stderr)
 	defer progress.Close()
-	result, err := w.review(ctx, nil, reviewFlags{targetFlags: targetFlags{base: in.Base}, noVerify: !in.RunTests}, progress)
+	result, err := w.review(
+		ctx, nil, reviewFlags{targetFlags: targetFlags{base: in.Base}, noVerify: !in.RunTests}, progress,
+	)
 	return *view.OfReview(result.review, result.verdict), err
 }

@@ -134,7 +134,9 @@ func (s *state) purge(ctx context.Context, repository *pb.Repository) error {
 		return fmt.Errorf("all but the index is purged, because no indexer answered; "+
 			"start one or set ASSAY_QDRANT_URL, and run `assay purge %d --yes`", id)
 	}
-	_, err = fmt.Printf("%s is purged and off. Running processes that emptied their caches: %d.\n", name, purged.Processes)
+	_, err = fmt.Printf(
+		"%s is purged and off. Running processes that emptied their caches: %d.\n", name, purged.Processes,
+	)
 	return err
 }
 

@@ -39,7 +39,9 @@ func newReview() *cobra.Command {
 	flags.add(command)
 	command.Flags().BoolVar(&flags.noVerify, "no-verify", false, "Run nothing: neither the tests nor the proofs.")
 	command.Flags().BoolVar(&flags.asJSON, "json", false, "Print the result as JSON.")
-	command.Flags().StringVar(&flags.sarif, "sarif", "", "Also write the findings to this `file` as SARIF, for code scanning.")
+	command.Flags().StringVar(
+		&flags.sarif, "sarif", "", "Also write the findings to this `file` as SARIF, for code scanning.",
+	)
 	config.AddFlags(command.Flags(), "data_dir", "llm.", "budget.pull")
 	return command
 }
@@ -59,7 +61,10 @@ func runReview(command *cobra.Command, args []string, flags reviewFlags) error {
 	if progress.Close(); err != nil {
 		return err
 	}
-	if err := errors.Join(printReview(result.review, result.verdict, flags.asJSON), writeSARIF(flags.sarif, result.review)); err != nil {
+	if err := errors.Join(
+		printReview(result.review, result.verdict, flags.asJSON),
+		writeSARIF(flags.sarif, result.review),
+	); err != nil {
 		return err
 	}
 	if err := reviewStatus(result.review, result.verdict); err != nil {
@@ -80,7 +85,9 @@ type reviewed struct {
 	heldBecause string
 }
 
-func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, progress *terminal.Progress) (reviewed, error) {
+func (w *wiring) review(
+	ctx context.Context, args []string, flags reviewFlags, progress *terminal.Progress,
+) (reviewed, error) {
 	models, err := w.models(ctx)
 	if err != nil {
 		return reviewed{}, err
@@ -99,7 +106,9 @@ func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, p
 		return reviewed{}, err
 	}
 	if target.change.Base == "" {
-		return reviewed{}, usagef("this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base")
+		return reviewed{}, usagef(
+			"this shallow clone has no commit to compare with; run git fetch --unshallow, or name one with --base",
+		)
 	}
 	input, err := review.Prepare(ctx, review.Request{
 		Change: target.change, Title: target.title, Description: target.description,
@@ -121,7 +130,10 @@ func (w *wiring) review(ctx context.Context, args []string, flags reviewFlags, p
 			progress.Step(name, "reading")
 		}
 	}
-	result := review.Run(ctx, model, input, func(status *pb.AgentStatus) { progress.Step(status.GetName(), stateNames[status.GetState()]) })
+	result := review.Run(
+		ctx, model, input,
+		func(status *pb.AgentStatus) { progress.Step(status.GetName(), stateNames[status.GetState()]) },
+	)
 	testing.Wait()
 	if tester != nil {
 		lab := prove.Lab{Verifier: tester.verifier, Request: target.tests()}
@@ -186,7 +198,8 @@ func reviewStatus(result *pb.Review, verdict *pb.Verdict) error {
 		}
 	}
 	unfinished := slices.ContainsFunc(result.GetAgents(), func(agent *pb.AgentStatus) bool {
-		return agent.GetState() != pb.AgentState_AGENT_STATE_DONE && agent.GetState() != pb.AgentState_AGENT_STATE_SKIPPED
+		return agent.GetState() != pb.AgentState_AGENT_STATE_DONE &&
+			agent.GetState() != pb.AgentState_AGENT_STATE_SKIPPED
 	})
 	if unfinished {
 		return exitError{status: exitUnfinished}

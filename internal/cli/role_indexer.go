@@ -57,11 +57,15 @@ func (p *process) addIndexer(context.Context) error {
 		Slots: indexSlots, Slice: p.scaled(10 * time.Second),
 	}
 	p.workers = append(p.workers, role.Workers()...)
-	p.chores = append(p.chores, func(ctx context.Context) { role.Audit(ctx, max(p.scaled(5*time.Minute), time.Second)) })
+	p.chores = append(
+		p.chores, func(ctx context.Context) { role.Audit(ctx, max(p.scaled(5*time.Minute), time.Second)) },
+	)
 	return nil
 }
 
-func (s remoteSource) OpenDefaultBranch(ctx context.Context, record *pb.RepositoryRecord) (source.Repository, string, func(), error) {
+func (s remoteSource) OpenDefaultBranch(
+	ctx context.Context, record *pb.RepositoryRecord,
+) (source.Repository, string, func(), error) {
 	files, revision, release, err := s.openDefaultBranch(ctx, record.GetRepository(), record.GetCloneUrl())
 	if errors.Is(err, git.ErrCommitGone) {
 		return nil, "", nil, nil
@@ -85,7 +89,9 @@ func (p *process) reviewerContext() func(repositoryID int64) review.ContextSourc
 		return k.retriever.ReviewContext
 	}
 	model := &preloaded{Embedder: k.embedder}
-	p.chores = append(p.chores, func(ctx context.Context) { model.load(ctx, p.log, max(p.scaled(time.Minute), time.Second)) })
+	p.chores = append(
+		p.chores, func(ctx context.Context) { model.load(ctx, p.log, max(p.scaled(time.Minute), time.Second)) },
+	)
 	return retrieve.New(k.store, model).ReviewContext
 }
 
@@ -98,7 +104,9 @@ func (p *process) suspects(ctx context.Context, repositoryID int64, report strin
 	if err != nil {
 		return nil
 	}
-	hits, _ := k.retriever.Search(ctx, retrieve.Query{Repositories: []int64{repositoryID}, Kinds: []corpus.Kind{corpus.Code}, Text: report})
+	hits, _ := k.retriever.Search(
+		ctx, retrieve.Query{Repositories: []int64{repositoryID}, Kinds: []corpus.Kind{corpus.Code}, Text: report},
+	)
 	for _, hit := range hits {
 		paths = append(paths, hit.Path)
 	}
@@ -108,7 +116,9 @@ func (p *process) suspects(ctx context.Context, repositoryID int64, report strin
 // missingIndex gives the guidelines, and has the summary say that the rest was missing.
 type missingIndex struct{}
 
-func (missingIndex) Related(ctx context.Context, change source.Change, files []diff.File, tokens int) ([]review.Reference, error) {
+func (missingIndex) Related(
+	ctx context.Context, change source.Change, files []diff.File, tokens int,
+) ([]review.Reference, error) {
 	references, err := retrieve.Guidelines().Related(ctx, change, files, tokens)
 	return references, errors.Join(err, corpus.ErrNotIndexed)
 }
@@ -135,7 +145,10 @@ func (e *preloaded) load(ctx context.Context, log *zap.Logger, retryAfter time.D
 			return
 		}
 		if first && ctx.Err() == nil {
-			log.Warn("cannot load the embedding model yet; until then reviews lack context", zap.String("cause", secret.MaskError(err)))
+			log.Warn(
+				"cannot load the embedding model yet; until then reviews lack context",
+				zap.String("cause", secret.MaskError(err)),
+			)
 		}
 		select {
 		case <-time.After(retryAfter):

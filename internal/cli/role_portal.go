@@ -55,9 +55,21 @@ func (p *process) addPortal(ctx context.Context) error {
 	}
 	c := p.config.Portal
 	role := &portal.Portal{
-		Assistants: p.records.Assistants, Findings: p.records.Findings, Posts: p.records.Posts, Repositories: p.records.Repositories, Rollouts: p.records.Rollouts, Rules: p.records.Rules, Runs: p.records.Runs, Sessions: p.records.Sessions,
-		Queue: p.queue, GitHub: remote.github, Log: p.log, Store: k.store, Index: k.retriever, Readable: remote.readable,
-		Gate: p.gate, URL: p.portalURL(), Tell: func(link string) {
+		Assistants:   p.records.Assistants,
+		Findings:     p.records.Findings,
+		Posts:        p.records.Posts,
+		Repositories: p.records.Repositories,
+		Rollouts:     p.records.Rollouts,
+		Rules:        p.records.Rules,
+		Runs:         p.records.Runs,
+		Sessions:     p.records.Sessions,
+		Queue:        p.queue,
+		GitHub:       remote.github,
+		Log:          p.log,
+		Store:        k.store,
+		Index:        k.retriever,
+		Readable:     remote.readable,
+		Gate:         p.gate, URL: p.portalURL(), Tell: func(link string) {
 			p.log.Warn("open this link to sign in to the portal, once", zap.String("link", link))
 		},
 		Answer: p.answerLimits(), TrustedProxies: c.TrustedProxies, AccessLife: max(p.scaled(time.Minute), time.Second),
@@ -82,7 +94,9 @@ func (p *process) addPortal(ctx context.Context) error {
 }
 
 // readable gives an answer's tools for a repository, with what GitHub says of it now.
-func (s remoteSource) readable(ctx context.Context, repository *pb.Repository) (answer.Repository, github.RepoInfo, error) {
+func (s remoteSource) readable(
+	ctx context.Context, repository *pb.Repository,
+) (answer.Repository, github.RepoInfo, error) {
 	client := s.github.Repo(github.RepoOf(repository), github.PriorityPerson)
 	info, err := client.Info(ctx)
 	known := proto.CloneOf(repository)

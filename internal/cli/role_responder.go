@@ -38,9 +38,17 @@ func (p *process) addResponder(ctx context.Context) error {
 		return nil
 	}
 	role := &responder.Responder{
-		Assistants: p.records.Assistants, Findings: p.records.Findings, Replies: p.records.Replies, Repositories: p.records.Repositories, Rules: p.records.Rules,
-		Queue: p.queue, GitHub: remote.github, Log: p.log, Index: k.retriever, OpenCommit: remote.openDefaultBranch,
-		Source: remote, Gate: p.gate,
+		Assistants:   p.records.Assistants,
+		Findings:     p.records.Findings,
+		Replies:      p.records.Replies,
+		Repositories: p.records.Repositories,
+		Rules:        p.records.Rules,
+		Queue:        p.queue,
+		GitHub:       remote.github,
+		Log:          p.log,
+		Index:        k.retriever,
+		OpenCommit:   remote.openDefaultBranch,
+		Source:       remote, Gate: p.gate,
 		Slots: p.config.Answer.Slots, Limits: p.answerLimits(), Threshold: answer.DefaultThreshold(),
 		Mention: p.config.Answer.Mention, Patience: p.config.Answer.Patience,
 	}
@@ -55,7 +63,9 @@ func (p *process) addResponder(ctx context.Context) error {
 	return nil
 }
 
-func (s remoteSource) openDefaultBranch(ctx context.Context, repository *pb.Repository, cloneURL string) (source.Repository, string, func(), error) {
+func (s remoteSource) openDefaultBranch(
+	ctx context.Context, repository *pb.Repository, cloneURL string,
+) (source.Repository, string, func(), error) {
 	return s.OpenCommit(ctx, repository, cloneURL, "")
 }
 

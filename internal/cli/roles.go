@@ -65,10 +65,17 @@ func roles() []role {
 		{"dispatcher", []*need{credentials, dispatchSettings}, (*process).addDispatcher},
 		{"indexer", []*need{credentials, dispatchSettings, sharedIndex, embedderSettings}, (*process).addIndexer},
 		{"reviewer", []*need{credentials, modelSettings, embedderSettings}, (*process).addReviewer},
-		{"responder", []*need{credentials, modelSettings, sharedIndex, embedderSettings, webSearchSettings}, (*process).addResponder},
+		{
+			"responder", []*need{credentials, modelSettings, sharedIndex, embedderSettings, webSearchSettings},
+			(*process).addResponder,
+		},
 		{"sandbox", []*need{credentials, sandboxSettings}, (*process).addSandbox},
 		{"reporter", []*need{credentials}, (*process).addReporter},
-		{"portal", []*need{credentials, modelSettings, sharedIndex, embedderSettings, dispatchSettings, portalSettings}, (*process).addPortal},
+		{
+			"portal",
+			[]*need{credentials, modelSettings, sharedIndex, embedderSettings, dispatchSettings, portalSettings},
+			(*process).addPortal,
+		},
 	}
 }
 
@@ -81,7 +88,9 @@ func roleNames() (names []string) {
 
 func (p *process) addIngress(context.Context) error {
 	c := p.config.GitHub
-	webhook, err := ingress.New([]string{string(c.WebhookSecret), string(c.WebhookSecretPrevious)}, p.queue, p.log, p.metrics)
+	webhook, err := ingress.New(
+		[]string{string(c.WebhookSecret), string(c.WebhookSecretPrevious)}, p.queue, p.log, p.metrics,
+	)
 	if err != nil {
 		return usage(err)
 	}
@@ -104,9 +113,22 @@ func (p *process) addDispatcher(ctx context.Context) error {
 		return err
 	}
 	role := &dispatcher.Dispatcher{
-		Deliveries: p.records.Deliveries, Findings: p.records.Findings, Leases: p.records.Leases, Posts: p.records.Posts, Pulls: p.records.Pulls, Replies: p.records.Replies, Repositories: p.records.Repositories, Results: p.records.Results, Rules: p.records.Rules, Runs: p.records.Runs, SettingsFiles: p.records.SettingsFiles,
-		Gate: p.gate, Settings: resolver, RunForks: p.config.Sandbox.Forks == "run", Debounce: p.scaled(p.config.Review.Debounce),
-		Queue: p.queue, GitHub: client, Log: p.log,
+		Deliveries:    p.records.Deliveries,
+		Findings:      p.records.Findings,
+		Leases:        p.records.Leases,
+		Posts:         p.records.Posts,
+		Pulls:         p.records.Pulls,
+		Replies:       p.records.Replies,
+		Repositories:  p.records.Repositories,
+		Results:       p.records.Results,
+		Rules:         p.records.Rules,
+		Runs:          p.records.Runs,
+		SettingsFiles: p.records.SettingsFiles,
+		Gate:          p.gate,
+		Settings:      resolver,
+		RunForks:      p.config.Sandbox.Forks == "run",
+		Debounce:      p.scaled(p.config.Review.Debounce),
+		Queue:         p.queue, GitHub: client, Log: p.log,
 		SweepEvery: p.scaled(30 * time.Second), VerdictDeadline: p.config.Check.Deadline,
 		Mention: p.config.Answer.Mention, LaneWidth: p.config.LaneWidth,
 	}
@@ -118,18 +140,30 @@ func (p *process) addDispatcher(ctx context.Context) error {
 		return err
 	}
 	p.metrics.WatchQueue(p.queue.State)
-	p.chores = append(p.chores, func(ctx context.Context) { role.CatchUp(ctx, max(p.scaled(5*time.Minute), time.Second)) })
+	p.chores = append(
+		p.chores, func(ctx context.Context) { role.CatchUp(ctx, max(p.scaled(5*time.Minute), time.Second)) },
+	)
 	p.workers = append(p.workers, role.Workers()...)
-	p.chores = append(p.chores, func(ctx context.Context) { role.SweepRepositories(ctx, max(p.scaled(time.Hour), time.Second)) })
+	p.chores = append(
+		p.chores, func(ctx context.Context) { role.SweepRepositories(ctx, max(p.scaled(time.Hour), time.Second)) },
+	)
 	return nil
 }
 
 func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
-		Assistants: p.records.Assistants, Findings: p.records.Findings, Pulls: p.records.Pulls, Replies: p.records.Replies, Results: p.records.Results, Rules: p.records.Rules,
-		Queue: p.queue, Gate: p.gate, Metrics: p.metrics, Log: p.log,
+		Assistants: p.records.Assistants,
+		Findings:   p.records.Findings,
+		Pulls:      p.records.Pulls,
+		Replies:    p.records.Replies,
+		Results:    p.records.Results,
+		Rules:      p.records.Rules,
+		Queue:      p.queue, Gate: p.gate, Metrics: p.metrics, Log: p.log,
 		Budget: p.reviewBudget(), Context: p.reviewerContext(),
-		Slots: p.config.Review.Slots, Deadline: p.config.Review.Deadline, ProofDeadline: p.config.Review.ProofDeadline, Suspects: p.suspects,
+		Slots:         p.config.Review.Slots,
+		Deadline:      p.config.Review.Deadline,
+		ProofDeadline: p.config.Review.ProofDeadline,
+		Suspects:      p.suspects,
 	}
 	var err error
 	if role.Source, err = p.remoteSource(); err != nil {
@@ -139,7 +173,9 @@ func (p *process) addReviewer(ctx context.Context) error {
 		return err
 	}
 	if m, _ := role.Models.For(nil, 0); m == nil {
-		p.log.Warn("no model is set, so only the rule-based checks will review; set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL")
+		p.log.Warn(
+			"no model is set, so only the rule-based checks will review; set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL",
+		)
 	}
 	p.workers = append(p.workers, role.Workers()...)
 	return nil
@@ -201,8 +237,13 @@ func (p *process) addReporter(context.Context) error {
 		return err
 	}
 	role := &reporter.Reporter{
-		Findings: p.records.Findings, Leases: p.records.Leases, Posts: p.records.Posts, Pulls: p.records.Pulls, Replies: p.records.Replies, Results: p.records.Results,
-		Queue: p.queue, Gate: p.gate, GitHub: client, Log: p.log,
+		Findings: p.records.Findings,
+		Leases:   p.records.Leases,
+		Posts:    p.records.Posts,
+		Pulls:    p.records.Pulls,
+		Replies:  p.records.Replies,
+		Results:  p.records.Results,
+		Queue:    p.queue, Gate: p.gate, GitHub: client, Log: p.log,
 		NeutralErrors: p.config.Check.NeutralErrors, PortalURL: p.publicURL(),
 	}
 	p.workers = append(p.workers, role.Workers()...)

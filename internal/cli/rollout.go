@@ -47,7 +47,9 @@ func (s *state) changeRollout(ctx context.Context, verb string, targets []string
 	case (verb == "pause" || verb == "resume") && len(targets) == 0:
 		return s.queue.SetPaused(ctx, verb == "pause")
 	case mode == pb.Mode_MODE_UNSPECIFIED && verb != "unset" || len(targets) == 0:
-		return usagef("want pause or resume alone, or on, shadow, off or unset before OWNER/REPO, topic:NAME or default")
+		return usagef(
+			"want pause or resume alone, or on, shadow, off or unset before OWNER/REPO, topic:NAME or default",
+		)
 	}
 	var rules []*pb.RolloutRule
 	for _, target := range targets {

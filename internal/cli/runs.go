@@ -29,12 +29,22 @@ func newRuns() *cobra.Command {
 		RunE:    operate(flags.list),
 	}
 	command.AddCommand(
-		&cobra.Command{Use: "list [OWNER/REPO[#N]]", Short: "List the latest runs", Args: cobra.MaximumNArgs(1), RunE: operate(flags.list)},
+		&cobra.Command{
+			Use:   "list [OWNER/REPO[#N]]",
+			Short: "List the latest runs",
+			Args:  cobra.MaximumNArgs(1),
+			RunE:  operate(flags.list),
+		},
 		&cobra.Command{
 			Use: "show RUN | OWNER/REPO#N", Short: "Show one run, or a thread's latest, with its dropped findings",
 			Args: cobra.ExactArgs(1), RunE: operate(flags.show),
 		},
-		&cobra.Command{Use: "dead", Short: "List the messages that workers gave up on", Args: cobra.NoArgs, RunE: operate(flags.dead)},
+		&cobra.Command{
+			Use:   "dead",
+			Short: "List the messages that workers gave up on",
+			Args:  cobra.NoArgs,
+			RunE:  operate(flags.dead),
+		},
 		newLetterCommand("retry", "Try dead letters again", (*state).retry),
 		newLetterCommand("discard", "Delete dead letters", (*state).discard),
 	)
@@ -103,7 +113,9 @@ func (f *runsFlags) show(ctx context.Context, s *state, args []string) error {
 	if err != nil {
 		return err
 	} else if run == nil {
-		return usagef("there is no run %s; runs are kept for 14 days, and there are none while a repository is off", args[0])
+		return usagef(
+			"there is no run %s; runs are kept for 14 days, and there are none while a repository is off", args[0],
+		)
 	}
 	results, err := s.records.Runs.Results(ctx, run, true)
 	if err != nil {

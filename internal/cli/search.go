@@ -67,7 +67,9 @@ func runSearch(command *cobra.Command, args []string, flags searchFlags) error {
 	return newPrinter().Hits(hits)
 }
 
-func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) ([]retrieve.Hit, corpus.Repository, error) {
+func (w *wiring) search(
+	ctx context.Context, name string, query retrieve.Query,
+) ([]retrieve.Hit, corpus.Repository, error) {
 	k, err := w.knowledge()
 	if err != nil {
 		return nil, corpus.Repository{}, err
@@ -84,7 +86,9 @@ func (w *wiring) search(ctx context.Context, name string, query retrieve.Query) 
 		return nil, corpus.Repository{}, err
 	}
 	if repository.Pending != "" {
-		fmt.Fprintf(os.Stderr, "assay: the indexing of %s is not finished, so hits may be missing or out of date\n", name)
+		fmt.Fprintf(
+			os.Stderr, "assay: the indexing of %s is not finished, so hits may be missing or out of date\n", name,
+		)
 	}
 	return hits, repository, nil
 }

@@ -25,9 +25,12 @@ func newUp() *cobra.Command {
 
 func newServe() *cobra.Command {
 	command := &cobra.Command{
-		Use:       "serve ROLE...",
-		Short:     "Run the named roles on an external NATS",
-		Long:      "Run the named roles on the NATS at ASSAY_NATS_URL. It also reads .env.\nRoles: " + strings.Join(roleNames(), ", ") + ".",
+		Use:   "serve ROLE...",
+		Short: "Run the named roles on an external NATS",
+		Long: "Run the named roles on the NATS at ASSAY_NATS_URL. It also reads .env.\nRoles: " + strings.Join(
+			roleNames(),
+			", ",
+		) + ".",
 		ValidArgs: roleNames(),
 		RunE: action(func(command *cobra.Command, names []string) error {
 			if len(names) == 0 {

@@ -42,11 +42,16 @@ func newSetup() *cobra.Command {
 	set := command.Flags()
 	set.StringVar(&flags.org, "org", "", "The `organisation` on GitHub.")
 	set.StringVar(&flags.url, "url", "", "The `address` at which GitHub and people will reach Assay.")
-	set.StringVar(&flags.name, "name", "", "The App's `name`, unique on GitHub. Unset means Assay for the organisation.")
+	set.StringVar(
+		&flags.name, "name", "", "The App's `name`, unique on GitHub. Unset means Assay for the organisation.",
+	)
 	set.BoolVar(&flags.hook, "hook", false, "Register a webhook with a token, and create no App.")
 	set.StringVar(&flags.format, "format", "env", "env for a .env file, or kubernetes for a Secret's manifest.")
 	set.StringVar(&flags.output, "output", "", "The `file` to write. Unset means .env or assay-secret.yaml.")
-	set.StringVar(&flags.listen, "browser-listen", "127.0.0.1:0", "The `address` that your browser is sent to. Name a port to forward it.")
+	set.StringVar(
+		&flags.listen, "browser-listen", "127.0.0.1:0",
+		"The `address` that your browser is sent to. Name a port to forward it.",
+	)
 	config.AddFlags(set, "github.api_url")
 	return command
 }
@@ -136,7 +141,8 @@ func (s *setup) registerHook(ctx context.Context) error {
 		return err
 	}
 	hook, created, err := client.RegisterHook(ctx, s.org, s.url+"/webhook", secret)
-	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrForbidden) || errors.Is(err, github.ErrCredentials) {
+	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrForbidden) ||
+		errors.Is(err, github.ErrCredentials) {
 		return usagef("%w; GITHUB_TOKEN must be that of an owner of %s, with the admin:org_hook scope", err, s.org)
 	} else if err != nil {
 		return err
@@ -145,7 +151,10 @@ func (s *setup) registerHook(ctx context.Context) error {
 	if err := s.save(); err != nil {
 		return err
 	}
-	fmt.Printf("The webhook of %s is %s, and its secret is in %s.\n", s.org, map[bool]string{true: "registered", false: "up to date"}[created], s.output)
+	fmt.Printf(
+		"The webhook of %s is %s, and its secret is in %s.\n", s.org,
+		map[bool]string{true: "registered", false: "up to date"}[created], s.output,
+	)
 	s.sayNext()
 	return nil
 }
@@ -182,7 +191,9 @@ func (s *setup) createApp(ctx context.Context) error {
 		if err := s.save(); err != nil {
 			return err
 		}
-		fmt.Printf("The App is created, and its secrets are in %s. Install it at %s/installations/new\n", s.output, app.URL)
+		fmt.Printf(
+			"The App is created, and its secrets are in %s. Install it at %s/installations/new\n", s.output, app.URL,
+		)
 		s.sayNext()
 		return nil
 	})

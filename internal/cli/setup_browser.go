@@ -17,11 +17,13 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 )
 
-var manifestPage = template.Must(template.New("").Parse(`<!doctype html><html lang="en"><meta charset="utf-8"><title>Set up Assay</title>
+var manifestPage = template.Must(
+	template.New("").Parse(`<!doctype html><html lang="en"><meta charset="utf-8"><title>Set up Assay</title>
 <body style="font: 18px system-ui; max-width: 34em; margin: 4em auto"><h1>Set up Assay</h1>
 <p>GitHub will ask you to confirm a private App for <b>{{.Org}}</b>, and then where to install it.</p>
 <form method="post" action="{{.Action}}"><input type="hidden" name="manifest" value="{{.Manifest}}">
-<button style="font: inherit; padding: .5em 1em" autofocus>Continue to GitHub</button></form></html>`))
+<button style="font: inherit; padding: .5em 1em" autofocus>Continue to GitHub</button></form></html>`),
+)
 
 // inBrowser runs GitHub's manifest flow, and sends the browser on to the install page once keep has stored the App.
 func (s *setup) inBrowser(ctx context.Context, client *github.Client, keep func(github.CreatedApp) error) error {
@@ -49,7 +51,10 @@ func (s *setup) inBrowser(ctx context.Context, client *github.Client, keep func(
 		app, err := client.CompleteManifest(ctx, r.FormValue("code"))
 		if err != nil {
 			first.Unlock()
-			http.Error(w, "GitHub did not hand over the App. Reload this page to try again.\n"+err.Error(), http.StatusBadGateway)
+			http.Error(
+				w, "GitHub did not hand over the App. Reload this page to try again.\n"+err.Error(),
+				http.StatusBadGateway,
+			)
 			return
 		}
 		if err = keep(app); err == nil {

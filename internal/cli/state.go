@@ -30,9 +30,12 @@ type state struct {
 	records *records.Store
 }
 
-// operatorFlags are for the commands that work on an installation. They may run inside anyone's checkout, so .env must be named.
+// operatorFlags are for the commands that work on an installation. They may run inside anyone's checkout, so .env must
+// be named.
 func operatorFlags(command *cobra.Command, prefixes ...string) {
-	command.PersistentFlags().String("env-file", "", "A `file` of variables to read first, such as the .env of assay up.")
+	command.PersistentFlags().String(
+		"env-file", "", "A `file` of variables to read first, such as the .env of assay up.",
+	)
 	config.AddFlags(command.PersistentFlags(), append(prefixes, "data_dir", "nats.")...)
 }
 
@@ -82,7 +85,9 @@ func (w *wiring) natsDir() string { return filepath.Join(w.config.DataDir, "nats
 
 func (w *wiring) remoteNATS() (*queue.Connection, error) {
 	c := w.config.NATS
-	connection, err := queue.Connect(queue.Remote{URL: string(c.URL), User: c.User, Password: string(c.Password), CAFile: c.CAFile}, w.log)
+	connection, err := queue.Connect(
+		queue.Remote{URL: string(c.URL), User: c.User, Password: string(c.Password), CAFile: c.CAFile}, w.log,
+	)
 	if err != nil {
 		return nil, usagef("ASSAY_NATS_URL: %w", err)
 	}
@@ -96,7 +101,10 @@ func (w *wiring) connectCommand(create bool) (*queue.Connection, error) {
 		return w.remoteNATS()
 	}
 	if _, err := os.Stat(w.natsDir()); err != nil && !create {
-		return nil, usagef("%w in %s; set ASSAY_DATA_DIR or ASSAY_NATS_URL as the server has it, or use --env-file", errNoState, w.config.DataDir)
+		return nil, usagef(
+			"%w in %s; set ASSAY_DATA_DIR or ASSAY_NATS_URL as the server has it, or use --env-file", errNoState,
+			w.config.DataDir,
+		)
 	}
 	if connection, err := queue.ConnectLocal(w.natsDir(), w.log); err == nil {
 		return connection, nil
@@ -154,7 +162,9 @@ func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 		return errors.Join(errors.New("not connected to NATS"), conn.LastError())
 	}
 	// A cluster with no leader yet gives no answer, nor does one that ingress asks for what it may not create.
-	ctx, cancel := context.WithTimeout(ctx, map[bool]time.Duration{true: 20 * time.Second, false: 5 * time.Second}[withRecords])
+	ctx, cancel := context.WithTimeout(
+		ctx, map[bool]time.Duration{true: 20 * time.Second, false: 5 * time.Second}[withRecords],
+	)
 	defer cancel()
 	c := s.config
 	options := records.Options{Replicas: c.NATS.Replicas, Owner: owner, TimeScale: c.TimeScale}
@@ -182,7 +192,8 @@ func (s *state) open(ctx context.Context, owner, withRecords bool) (err error) {
 	return nil
 }
 
-// findRepository takes a name or an id, and finds removed repositories too. It gives nil for one that Assay has not met.
+// findRepository takes a name or an id, and finds removed repositories too. It gives nil for one that Assay has not
+// met.
 func (s *state) findRepository(ctx context.Context, name string) (*pb.Repository, error) {
 	if id, err := strconv.ParseInt(name, 10, 64); err == nil && id > 0 {
 		record, err := s.records.Repositories.Load(ctx, id)

@@ -42,7 +42,9 @@ type target struct {
 type targetFlags struct{ base, head string }
 
 func (f *targetFlags) add(command *cobra.Command) {
-	command.Flags().StringVar(&f.base, "base", "", "The `ref` to compare with, from its merge base. Unset means the default branch.")
+	command.Flags().StringVar(
+		&f.base, "base", "", "The `ref` to compare with, from its merge base. Unset means the default branch.",
+	)
 	command.Flags().StringVar(&f.head, "head", "", "The `ref` to look at. Unset means the working tree.")
 }
 
@@ -98,7 +100,10 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 	pull, err := remote.github.Repo(repo, github.PriorityPerson).PullRequest(ctx, number)
 	switch {
 	case errors.Is(err, github.ErrNotFound):
-		return target{}, usagef("GitHub shows no pull request %s/%s#%d; a private repository needs GITHUB_TOKEN", repo.Owner, repo.Name, number)
+		return target{}, usagef(
+			"GitHub shows no pull request %s/%s#%d; a private repository needs GITHUB_TOKEN", repo.Owner, repo.Name,
+			number,
+		)
 	case errors.Is(err, github.ErrCredentials):
 		return target{}, usage(err)
 	case err != nil:
@@ -108,13 +113,19 @@ func (w *wiring) openPull(ctx context.Context, repo github.Repo, number int) (ta
 	repository.OtherNames = []string{strings.ToLower(repo.Owner + "/" + repo.Name)}
 	change, release, err := remote.OpenPull(ctx, &pb.Pull{
 		Repository: repository,
-		Number:     int32(number), CloneUrl: pull.Repo.CloneURL, BaseRef: pull.BaseRef, BaseSha: pull.BaseSHA, HeadSha: pull.HeadSHA,
+		Number:     int32(number),
+		CloneUrl:   pull.Repo.CloneURL,
+		BaseRef:    pull.BaseRef,
+		BaseSha:    pull.BaseSHA,
+		HeadSha:    pull.HeadSHA,
 	})
 	if err != nil {
 		return target{}, err
 	}
 	w.onClose(release)
-	resolved, err := w.commandSettings(ctx, settings.Request{Repository: repository, Branch: pull.BaseRef, DefaultBranch: pull.Repo.DefaultBranch})
+	resolved, err := w.commandSettings(
+		ctx, settings.Request{Repository: repository, Branch: pull.BaseRef, DefaultBranch: pull.Repo.DefaultBranch},
+	)
 	return target{
 		change: change, title: pull.Title, description: pull.Body, repository: repository, number: int32(number),
 		cacheKey: strconv.FormatInt(pull.Repo.ID, 10), fork: pull.Fork, settings: resolved,

@@ -25,7 +25,9 @@ func newVerify() *cobra.Command {
 		Long: "Run a checkout's or a pull request's tests in the sandbox. Nothing is posted.\n" +
 			"Exit status: 0 passed, 1 failed or timed out, 2 bad usage or settings, 3 could not run, 5 no tests.",
 		Args: cobra.MaximumNArgs(1),
-		RunE: action(func(command *cobra.Command, args []string) error { return runVerify(command, args, flags, asJSON) }),
+		RunE: action(
+			func(command *cobra.Command, args []string) error { return runVerify(command, args, flags, asJSON) },
+		),
 	}
 	flags.add(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "Print the result as JSON.")

@@ -98,8 +98,10 @@ func (w *wiring) newGitHub() (*github.Client, error) {
 		APIURL:  c.APIURL, Token: string(c.Token), AppID: int64(c.AppID), AppKey: []byte(c.AppKey),
 		Timeout: c.Timeout, Budgets: w.budgets,
 		Limits: github.Limits{
-			WriteInterval: c.WriteInterval, CreationsPerMinute: c.CreationsPerMinute, CreationsPerHour: c.CreationsPerHour,
-			TimeScale: w.config.TimeScale,
+			WriteInterval:      c.WriteInterval,
+			CreationsPerMinute: c.CreationsPerMinute,
+			CreationsPerHour:   c.CreationsPerHour,
+			TimeScale:          w.config.TimeScale,
 		},
 	})
 	if err != nil {

@@ -122,7 +122,9 @@ func (w *wiring) namesKnownToServer(ctx context.Context, repository *pb.Reposito
 
 // identify asks GitHub for the id of a repository that is known by name alone, if a limit may depend on
 // that. When GitHub gives none, the repository is taken to be one of those that are bound by id.
-func (w *wiring) identify(ctx context.Context, gate *rollout.Gate, repository *pb.Repository) (*pb.Repository, model.Reach) {
+func (w *wiring) identify(
+	ctx context.Context, gate *rollout.Gate, repository *pb.Repository,
+) (*pb.Repository, model.Reach) {
 	name, byID := records.FullName(repository), gate.Bindings.StrictestByID()
 	matters := byID > gate.Bindings.Of(repository) || w.hasCredentials() && w.hasLimits()
 	if repository.GetId() > 0 || withoutOrigin.MatchString(name) || !matters {
@@ -134,13 +136,19 @@ func (w *wiring) identify(ctx context.Context, gate *rollout.Gate, repository *p
 		found, err = client.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
 	}
 	if err == nil {
-		return &pb.Repository{Id: found.ID, Owner: found.Owner, Name: found.Name, OtherNames: []string{strings.ToLower(name)}}, model.AnyModel
+		return &pb.Repository{
+			Id: found.ID, Owner: found.Owner, Name: found.Name, OtherNames: []string{strings.ToLower(name)},
+		}, model.AnyModel
 	}
 	if !fault.IsPermanent(err) {
 		byID = model.NoModel
 	}
 	if byID > model.AnyModel {
-		fmt.Fprintf(os.Stderr, "assay: treating %s as bound, because some repositories are and GitHub did not give its id: %v\n", name, err)
+		fmt.Fprintf(
+			os.Stderr,
+			"assay: treating %s as bound, because some repositories are and GitHub did not give its id: %v\n", name,
+			err,
+		)
 	}
 	return proto.CloneOf(repository), byID
 }
@@ -167,7 +175,10 @@ func (w *wiring) checkIndexedName(ctx context.Context, local *git.Local, name st
 		}
 	}
 	if bindings.Of(named(corpus.Repository{Name: origin})) > bindings.Of(named(corpus.Repository{Name: name})) {
-		return usagef("--repo: this checkout is %s, which is bound more strictly than %s; index it under its own name", origin, name)
+		return usagef(
+			"--repo: this checkout is %s, which is bound more strictly than %s; index it under its own name", origin,
+			name,
+		)
 	}
 	return nil
 }
@@ -175,7 +186,8 @@ func (w *wiring) checkIndexedName(ctx context.Context, local *git.Local, name st
 // guard leaves bound repositories to keywords, if the embedder is outside this process.
 func (w *wiring) guard(chosen corpus.Embedder) (corpus.Embedder, error) {
 	bindings, err := w.bindings()
-	if err != nil || w.config.Embedder == "local" || w.config.Embedder == "none" || len(w.config.Bind.Local)+len(w.config.Bind.None) == 0 {
+	if err != nil || w.config.Embedder == "local" || w.config.Embedder == "none" ||
+		len(w.config.Bind.Local)+len(w.config.Bind.None) == 0 {
 		return chosen, err
 	}
 	keywords, err := embedder.New(embedder.Config{Provider: "none"})

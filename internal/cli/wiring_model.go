@@ -24,7 +24,9 @@ import (
 )
 
 // modelTasks are the values of model.Request.Task, so that a misspelt one in the settings is refused.
-var modelTasks = slices.Concat(review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, prove.Task, assistant.Task, "answer"})
+var modelTasks = slices.Concat(
+	review.Specialists, []string{"refute", review.Recheck, review.Walkthrough, prove.Task, assistant.Task, "answer"},
+)
 
 // models is how every role and command gets its model.
 func (w *wiring) models(ctx context.Context) (model.Chooser, error) {
@@ -36,7 +38,8 @@ func (w *wiring) models(ctx context.Context) (model.Chooser, error) {
 	}
 	c := w.config.Budget
 	budgets := &spend.Budgets{
-		Models: model.Routes{Main: model.Described(main), Local: model.Described(local), Reach: bindings.Of}, Ledger: w.ledger,
+		Models: model.Routes{Main: model.Described(main), Local: model.Described(local), Reach: bindings.Of},
+		Ledger: w.ledger,
 		Limits: spend.Limits{
 			Thread: int64(c.Pull), RepositoryDay: int64(c.RepositoryDay),
 			OrganisationDay: int64(c.OrganisationDay), OrganisationMonth: int64(c.OrganisationMonth),
@@ -54,7 +57,10 @@ func (w *wiring) logBudget(repository *pb.Repository, number int32, err error) {
 	if errors.As(err, new(*spend.ReachedError)) {
 		message = "a token budget is reached, so the model was not asked"
 	}
-	w.log.Warn(message, zap.String("repository", repository.GetOwner()+"/"+repository.GetName()), zap.Int32("number", number), zap.Error(err))
+	w.log.Warn(
+		message, zap.String("repository", repository.GetOwner()+"/"+repository.GetName()), zap.Int32("number", number),
+		zap.Error(err),
+	)
 }
 
 func (w *wiring) mainModel(ctx context.Context) (model.Named, error) {
@@ -85,7 +91,10 @@ func (w *wiring) mainModel(ctx context.Context) (model.Named, error) {
 		return model.Named{}, err
 	}
 	for _, task := range slices.Sorted(maps.Keys(c.TaskModels)) {
-		if main.Model = strings.TrimSpace(c.TaskModels[task]); !slices.Contains(modelTasks, task) || main.Model == "" || strings.Contains(main.Model, ",") {
+		if main.Model = strings.TrimSpace(
+			c.TaskModels[task],
+		); !slices.Contains(modelTasks, task) || main.Model == "" ||
+			strings.Contains(main.Model, ",") {
 			return model.Named{}, fmt.Errorf("ASSAY_LLM_TASK_MODELS: want TASK=MODEL, not %q; the tasks are %s",
 				task+"="+main.Model, strings.Join(modelTasks, ", "))
 		}
@@ -104,7 +113,11 @@ func (w *wiring) fallbackModel(ctx context.Context, main llm.Config) (model.Mode
 		return nil, nil
 	}
 	chosen := llm.Config{
-		Provider: cmp.Or(c.Provider, "openai"), BaseURL: c.BaseURL, Model: c.Model, APIKey: string(c.APIKey), Settings: "ASSAY_LLM_FALLBACK_",
+		Provider: cmp.Or(c.Provider, "openai"),
+		BaseURL:  c.BaseURL,
+		Model:    c.Model,
+		APIKey:   string(c.APIKey),
+		Settings: "ASSAY_LLM_FALLBACK_",
 	}
 	if c.Provider == "" && c.BaseURL == "" {
 		chosen.Provider, chosen.BaseURL = main.Provider, main.BaseURL
@@ -122,7 +135,9 @@ func (w *wiring) localModel(ctx context.Context) (model.Named, error) {
 	}
 	// Without an address the client would turn to OpenAI's own.
 	if c.BaseURL == "" {
-		return model.Named{}, errors.New("ASSAY_LLM_LOCAL_BASE_URL is not set; the local model, which ASSAY_BIND_LOCAL binds to, has no default address")
+		return model.Named{}, errors.New(
+			"ASSAY_LLM_LOCAL_BASE_URL is not set; the local model, which ASSAY_BIND_LOCAL binds to, has no default address",
+		)
 	}
 	local, err := w.newModel(ctx, llm.Config{
 		Provider: "openai", BaseURL: c.BaseURL, Model: c.Model, APIKey: string(c.APIKey), Settings: "ASSAY_LLM_LOCAL_",
@@ -150,7 +165,9 @@ func (w *wiring) newModel(ctx context.Context, chosen llm.Config, fallback model
 		return m, nil
 	}
 	return &model.Fallback{First: m, Second: fallback, Rest: w.scaled(time.Minute), OnFailure: func(err error) {
-		w.log.Warn("a model is down or gone, so the fallback is asked", zap.String("model", chosen.Model), zap.Error(err))
+		w.log.Warn(
+			"a model is down or gone, so the fallback is asked", zap.String("model", chosen.Model), zap.Error(err),
+		)
 	}}, nil
 }
 
@@ -164,7 +181,9 @@ func (c countedModel) Generate(ctx context.Context, request model.Request) (mode
 	reply, err := c.model.Generate(ctx, request)
 	end(err)
 	if used := reply.Usage; used.GetCalls() > 0 {
-		c.metrics.TokensUsed(request.Task, used.GetModel(), used.GetInputTokens(), used.GetCachedTokens(), used.GetOutputTokens())
+		c.metrics.TokensUsed(
+			request.Task, used.GetModel(), used.GetInputTokens(), used.GetCachedTokens(), used.GetOutputTokens(),
+		)
 	}
 	return reply, err
 }

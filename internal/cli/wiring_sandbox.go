@@ -24,7 +24,9 @@ func (w *wiring) sandboxBackend() (sandboxBackend, error) {
 		return w.kubernetesBackend()
 	}
 	if c.RuntimeClass != "" {
-		return nil, usagef("ASSAY_SANDBOX_RUNTIME_CLASS needs ASSAY_SANDBOX_BACKEND=kubernetes; on Docker, set the engine's default-runtime")
+		return nil, usagef(
+			"ASSAY_SANDBOX_RUNTIME_CLASS needs ASSAY_SANDBOX_BACKEND=kubernetes; on Docker, set the engine's default-runtime",
+		)
 	}
 	backend, err := docker.New(docker.Config{GuardImage: c.GuardImage, DNS: c.DNS, Scope: c.Scope})
 	if err != nil {
@@ -39,8 +41,11 @@ func (w *wiring) kubernetesBackend() (sandboxBackend, error) {
 	backend, err := kubernetes.New(kubernetes.Config{
 		Kubeconfig: k.Kubeconfig, Namespace: k.Namespace, Scope: c.Scope,
 		Network: kubernetes.Network(k.Network), GuardImage: c.GuardImage, DNS: c.DNS,
-		RuntimeClass: c.RuntimeClass, NodeSelector: k.NodeSelector, Tolerations: k.Tolerations, ImagePullSecrets: k.ImagePullSecrets,
-		CPURequest: k.CPURequest, Wait: k.Wait, Lease: k.Lease,
+		RuntimeClass:     c.RuntimeClass,
+		NodeSelector:     k.NodeSelector,
+		Tolerations:      k.Tolerations,
+		ImagePullSecrets: k.ImagePullSecrets,
+		CPURequest:       k.CPURequest, Wait: k.Wait, Lease: k.Lease,
 	})
 	if err != nil {
 		return nil, usage(err)
@@ -58,7 +63,11 @@ func (w *wiring) verifyOptions() (verify.Options, error) {
 			Processes: c.Processes, DiskMB: c.DiskMB, OutputBytes: c.OutputMB << 20,
 		},
 		Images: map[string]string{
-			"python": c.Image.Python, "go": c.Image.Go, "node": c.Image.Node, "rust": c.Image.Rust, "java": c.Image.Java,
+			"python": c.Image.Python,
+			"go":     c.Image.Go,
+			"node":   c.Image.Node,
+			"rust":   c.Image.Rust,
+			"java":   c.Image.Java,
 		},
 		InstallEnv: c.InstallEnv, InstallAllow: c.InstallAllow,
 		CacheDir: w.dependenciesDir(), CacheMB: c.CacheMB,

@@ -83,9 +83,12 @@ func withoutWaiting(read settings.ReadFunc) settings.ReadFunc {
 	}
 }
 
-// withCheckoutPrivacy adds the privacy.never_send of a checkout's working tree, of its default branch and of a revision.
+// withCheckoutPrivacy adds the privacy.never_send of a checkout's working tree, of its default branch and of a
+// revision.
 // Whoever runs the command means all of them, and an old branch must not lift one.
-func withCheckoutPrivacy(ctx context.Context, resolved settings.Resolved, local *git.Local, revision string) (settings.Resolved, error) {
+func withCheckoutPrivacy(
+	ctx context.Context, resolved settings.Resolved, local *git.Local, revision string,
+) (settings.Resolved, error) {
 	onDisk := func(_ context.Context, _, path string, _ int64) ([]byte, error) {
 		return os.ReadFile(filepath.Join(local.Root(), path))
 	}

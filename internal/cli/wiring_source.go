@@ -42,7 +42,9 @@ func (s remoteSource) remote(repository *pb.Repository, cloneURL string) git.Rem
 // OpenPull needs no second look at the address, because it names its commits by their ids.
 func (s remoteSource) OpenPull(ctx context.Context, pull *pb.Pull) (source.Change, func(), error) {
 	remote := s.remote(pull.GetRepository(), pull.GetCloneUrl())
-	change, release, err := s.cache.Pull(ctx, remote, int(pull.GetNumber()), pull.GetBaseRef(), pull.GetBaseSha(), pull.GetHeadSha())
+	change, release, err := s.cache.Pull(
+		ctx, remote, int(pull.GetNumber()), pull.GetBaseRef(), pull.GetBaseSha(), pull.GetHeadSha(),
+	)
 	return change, release, fault.Describe(notFetched, err)
 }
 

@@ -40,7 +40,10 @@ func loadWith(t *testing.T, env map[string]string, args ...string) (*Config, err
 }
 
 func TestFlagsOverEnvironmentOverFileOverDefaults(t *testing.T) {
-	file := write(t, "\ufefflisten: file\r\nllm:\r\n  model: file\r\n  timeout: 9s\r\nreview:\r\n  skip_markers: [a, 'b, c']\r\ncheck:\r\n")
+	file := write(
+		t,
+		"\ufefflisten: file\r\nllm:\r\n  model: file\r\n  timeout: 9s\r\nreview:\r\n  skip_markers: [a, 'b, c']\r\ncheck:\r\n",
+	)
 	config, err := loadWith(t, map[string]string{"ASSAY_LISTEN": "env", "ASSAY_LLM_MODEL": "env"},
 		"--config", file, "--listen", "flag", "--check-neutral-errors")
 	require.NoError(t, err)
@@ -54,7 +57,8 @@ func TestFlagsOverEnvironmentOverFileOverDefaults(t *testing.T) {
 
 func TestSecretsComeFromFilesAndNeverPrint(t *testing.T) {
 	config, err := loadWith(t, map[string]string{
-		"GITHUB_WEBHOOK_SECRET_FILE": write(t, "from a file\n"), "ASSAY_CONFIG": write(t, "github: {webhook_secret: lower}"),
+		"GITHUB_WEBHOOK_SECRET_FILE": write(t, "from a file\n"),
+		"ASSAY_CONFIG":               write(t, "github: {webhook_secret: lower}"),
 	})
 	require.NoError(t, err)
 	assert.Equal(t, "from a file", string(config.GitHub.WebhookSecret))
@@ -73,7 +77,9 @@ func TestTheDataFolderNeedsNoHomeVariable(t *testing.T) {
 }
 
 func TestPairsMayHoldCommas(t *testing.T) {
-	config, err := loadWith(t, map[string]string{"ASSAY_SANDBOX_INSTALL_ENV": "NO_PROXY=a,b,Mirror=https://m/?x=1,direct"})
+	config, err := loadWith(
+		t, map[string]string{"ASSAY_SANDBOX_INSTALL_ENV": "NO_PROXY=a,b,Mirror=https://m/?x=1,direct"},
+	)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"NO_PROXY": "a,b", "Mirror": "https://m/?x=1,direct"}, config.Sandbox.InstallEnv)
 }
@@ -85,12 +91,22 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"ASSAY_LLM_TIMEOUT (llm.timeout): want a time such as 30s":               {"ASSAY_LLM_TIMEOUT": "30"},
 		"ASSAY_REVIEW_SLOTS (review.slots): want more than zero":                 {"ASSAY_REVIEW_SLOTS": "0"},
 		"ASSAY_NATS_REPLICAS (nats.replicas): want at most 5":                    {"ASSAY_NATS_REPLICAS": "9"},
-		"GITHUB_TOKEN_FILE: open /no/such/file":                                  {"GITHUB_TOKEN_FILE": "/no/such/file"},
-		"the file is empty":                                                      {"GITHUB_TOKEN_FILE": write(t, "\n")},
-		"set this or GITHUB_TOKEN_FILE, not both":                                {"GITHUB_TOKEN_FILE": write(t, "a"), "GITHUB_TOKEN": "b"},
-		"there is no setting llm.modelname":                                      {"ASSAY_CONFIG": write(t, "llm: {modelname: x}")},
-		"ASSAY_LISTEN (listen): want a single value":                             {"ASSAY_CONFIG": write(t, "listen: {port: 1}")},
-		"put the secret in quotes":                                               {"ASSAY_CONFIG": write(t, "github: {token: 0123}")},
+		"GITHUB_TOKEN_FILE: open /no/such/file": {
+			"GITHUB_TOKEN_FILE": "/no/such/file",
+		},
+		"the file is empty": {"GITHUB_TOKEN_FILE": write(t, "\n")},
+		"set this or GITHUB_TOKEN_FILE, not both": {
+			"GITHUB_TOKEN_FILE": write(t, "a"), "GITHUB_TOKEN": "b",
+		},
+		"there is no setting llm.modelname": {
+			"ASSAY_CONFIG": write(t, "llm: {modelname: x}"),
+		},
+		"ASSAY_LISTEN (listen): want a single value": {
+			"ASSAY_CONFIG": write(t, "listen: {port: 1}"),
+		},
+		"put the secret in quotes": {
+			"ASSAY_CONFIG": write(t, "github: {token: 0123}"),
+		},
 	} {
 		_, err := loadWith(t, env)
 		assert.ErrorContains(t, err, want)

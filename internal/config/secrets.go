@@ -80,7 +80,8 @@ func (s *Secrets) Set(name, value string) {
 
 var envEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "$", `\$`)
 
-// Write keeps all else that the file had. In a .env file the last value of a name wins, so changes are added at the end.
+// Write keeps all else that the file had. In a .env file the last value of a name wins, so changes are added at the
+// end.
 func (s *Secrets) Write(file *os.File) error {
 	if s.manifest != nil {
 		delete(s.manifest, "data")

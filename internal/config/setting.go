@@ -93,7 +93,9 @@ func (s setting) setText(text string) (err error) {
 	return err
 }
 
-var booleans = map[string]bool{"true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false}
+var booleans = map[string]bool{
+	"true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false,
+}
 
 func (s setting) checkText(text string) (string, error) {
 	if choices := strings.Fields(s.tag.Get("oneof")); len(choices) > 0 {
@@ -102,7 +104,10 @@ func (s setting) checkText(text string) (string, error) {
 		}
 	}
 	if schemes := strings.Fields(s.tag.Get("url")); len(schemes) > 0 {
-		if address, err := url.Parse(text); err != nil || !slices.Contains(schemes, address.Scheme) || address.Host == "" {
+		if address, err := url.Parse(
+			text,
+		); err != nil || !slices.Contains(schemes, address.Scheme) ||
+			address.Host == "" {
 			return "", fmt.Errorf("want an address that starts with %s://", strings.Join(schemes, ":// or "))
 		}
 	}

@@ -26,7 +26,9 @@ type Metrics struct {
 // NewMetrics starts every count at zero.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	add := promauto.With(registry)
 	return &Metrics{
 		registry: registry,
@@ -37,7 +39,8 @@ func NewMetrics() *Metrics {
 			Name: "assay_jobs_total", Help: "Deliveries of queued messages, by topic and by how they ended.",
 		}, []string{"topic", "result"}),
 		tokens: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "assay_model_tokens_total", Help: "Tokens that providers reported, by task, model and kind: input, cached_input or output.",
+			Name: "assay_model_tokens_total",
+			Help: "Tokens that providers reported, by task, model and kind: input, cached_input or output.",
 		}, []string{"task", "model", "kind"}),
 		jobSeconds: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "assay_job_duration_seconds", Help: "Time that a worker spent on one delivery.",
@@ -48,11 +51,13 @@ func NewMetrics() *Metrics {
 			Buckets: prometheus.ExponentialBuckets(0.01, 3, 14),
 		}, []string{"topic"}),
 		stages: add.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "assay_stage_duration_seconds", Help: "Time from dispatch to the result of a review or of the tests, by outcome.",
+			Name:    "assay_stage_duration_seconds",
+			Help:    "Time from dispatch to the result of a review or of the tests, by outcome.",
 			Buckets: prometheus.ExponentialBuckets(1, 2, 14),
 		}, []string{"stage", "outcome"}),
 		quota: add.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "assay_github_quota_remaining_ratio", Help: "The share of GitHub's request quota that was left at the last reply.",
+			Name: "assay_github_quota_remaining_ratio",
+			Help: "The share of GitHub's request quota that was left at the last reply.",
 		}, []string{"installation"}),
 	}
 }

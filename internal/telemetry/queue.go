@@ -16,8 +16,12 @@ type QueueState struct {
 }
 
 var (
-	lagMetric    = prometheus.NewDesc("assay_queue_lag", "Messages that are waiting or unacknowledged, by topic.", []string{"topic"}, nil)
-	deadMetric   = prometheus.NewDesc("assay_dead_letters", "Messages that workers gave up on, and nobody has retried.", nil, nil)
+	lagMetric = prometheus.NewDesc(
+		"assay_queue_lag", "Messages that are waiting or unacknowledged, by topic.", []string{"topic"}, nil,
+	)
+	deadMetric = prometheus.NewDesc(
+		"assay_dead_letters", "Messages that workers gave up on, and nobody has retried.", nil, nil,
+	)
 	pausedMetric = prometheus.NewDesc("assay_paused", "1 while the operator has paused all work.", nil, nil)
 )
 

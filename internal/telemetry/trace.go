@@ -32,7 +32,9 @@ func StartTracing(ctx context.Context, service string, log *zap.Logger) (stop fu
 	if err != nil {
 		return nil, err
 	}
-	identity, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", service)), resource.WithFromEnv())
+	identity, err := resource.New(
+		ctx, resource.WithAttributes(attribute.String("service.name", service)), resource.WithFromEnv(),
+	)
 	if err != nil {
 		return nil, err
 	}

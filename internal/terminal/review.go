@@ -54,7 +54,10 @@ func (p *Printer) walkthrough(w *pb.Walkthrough) {
 func (p *Printer) finding(f *pb.Finding) {
 	severity := view.SeverityName(f)
 	p.space()
-	p.line(p.place(f.GetPath(), f.GetLine()), "  ", p.paint(severityStyles[severity], severity), "  ", p.paint(faint, oneLine(f.GetAgent())))
+	p.line(
+		p.place(f.GetPath(), f.GetLine()), "  ", p.paint(severityStyles[severity], severity), "  ",
+		p.paint(faint, oneLine(f.GetAgent())),
+	)
 	p.prose("  ", bold, oneLine(f.GetTitle()))
 	p.code("│", normal, f.GetEvidence())
 	p.prose("  ", normal, f.GetBody())
@@ -82,7 +85,9 @@ func (p *Printer) proof(f *pb.Finding) {
 	if proof == nil {
 		return
 	}
-	lead := map[string]string{"reproduced": "Reproduced. ", "not_reproduced": "Not reproduced. ", "unproven": "Unproven. "}[view.ProofName(proof)]
+	lead := map[string]string{
+		"reproduced": "Reproduced. ", "not_reproduced": "Not reproduced. ", "unproven": "Unproven. ",
+	}[view.ProofName(proof)]
 	p.prose("  ", bold, lead+oneLine(proof.GetReason()))
 	if cause := proof.GetPrivateCause(); cause != "" {
 		p.prose("  ", faint, oneLine(cause))

@@ -50,13 +50,21 @@ func threadOf(run view.Run) string {
 func (p *Printer) Run(results view.Results) error {
 	run := view.OfRunDetail(results)
 	p.line(p.paint(cyan, oneLine(threadOf(run.Run))), "  ", p.paint(bold, oneLine(run.Title)))
-	p.prose("", faint, strings.TrimSpace(fmt.Sprintf("Run %s, started %s. %.12s", run.ID, run.StartedAt.Local().Format(time.DateTime), run.Head)))
+	p.prose(
+		"", faint,
+		strings.TrimSpace(
+			fmt.Sprintf("Run %s, started %s. %.12s", run.ID, run.StartedAt.Local().Format(time.DateTime), run.Head),
+		),
+	)
 	if run.Shadow {
 		p.line("It ran in shadow, so nothing was posted.")
 	}
 	for _, stage := range [][3]string{{"Review", run.Review, run.ReviewReason}, {"Tests", run.Tests, run.TestsReason}} {
 		if stage[1] != "" {
-			p.prose("", normal, strings.TrimSuffix(fmt.Sprintf("%s: %s, because %s", stage[0], stage[1], stage[2]), ", because "))
+			p.prose(
+				"", normal,
+				strings.TrimSuffix(fmt.Sprintf("%s: %s, because %s", stage[0], stage[1], stage[2]), ", because "),
+			)
 		}
 	}
 	p.heading("Timeline")
@@ -70,7 +78,9 @@ func (p *Printer) Run(results view.Results) error {
 	if dropped := results.Review.GetReview().GetDropped(); len(dropped) > 0 {
 		p.heading("Dropped findings")
 		for _, d := range dropped {
-			p.line(p.place(d.GetFinding().GetPath(), d.GetFinding().GetLine()), "  ", oneLine(d.GetFinding().GetTitle()))
+			p.line(
+				p.place(d.GetFinding().GetPath(), d.GetFinding().GetLine()), "  ", oneLine(d.GetFinding().GetTitle()),
+			)
 			p.prose("  ", faint, oneLine(d.GetReason()))
 		}
 	}
@@ -86,7 +96,9 @@ func (p *Printer) Run(results view.Results) error {
 
 // Check prints one of the doctor's findings. Its state is ok, warning or failed.
 func (p *Printer) Check(name, state, detail, fix string) error {
-	styles, marks := map[string]style{"ok": green, "warning": yellow, failed: red}, map[string]string{"ok": "✓", "warning": "!", failed: "✗"}
+	styles, marks := map[string]style{
+		"ok": green, "warning": yellow, failed: red,
+	}, map[string]string{"ok": "✓", "warning": "!", failed: "✗"}
 	p.line(p.paint(styles[state], marks[state]+" "+name))
 	p.prose("  ", normal, oneLine(detail))
 	if fix != "" {

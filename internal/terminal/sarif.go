@@ -20,9 +20,15 @@ type sarifObject = map[string]any
 var sarifRules = []struct{ id, title, description string }{
 	{"logic", "Logic error", "A language model found changed code that appears to do the wrong thing."},
 	{"security", "Security weakness", "A language model found changed code that appears to be open to attack."},
-	{"style", "Departure from conventions", "A language model found changed code that departs from the repository's conventions."},
+	{
+		"style", "Departure from conventions",
+		"A language model found changed code that departs from the repository's conventions.",
+	},
 	{"tests", "Gap in the tests", "A language model found changed behaviour that the tests appear not to check."},
-	{"secret", "Committed secret", "A rule matched what looks like a credential on an added line. Revoke it and remove it from the history."},
+	{
+		"secret", "Committed secret",
+		"A rule matched what looks like a credential on an added line. Revoke it and remove it from the history.",
+	},
 }
 
 // In a SARIF message, braces mark arguments and [text](address) is a link.
@@ -34,7 +40,10 @@ func ReviewSARIF(w io.Writer, review *pb.Review, version string) error {
 	for _, rule := range sarifRules {
 		description := sarifObject{"text": rule.description}
 		rules = append(rules, sarifObject{
-			"id": rule.id, "shortDescription": sarifObject{"text": rule.title}, "fullDescription": description, "help": description,
+			"id":               rule.id,
+			"shortDescription": sarifObject{"text": rule.title},
+			"fullDescription":  description,
+			"help":             description,
 		})
 	}
 	return WriteJSON(w, sarifObject{

@@ -64,7 +64,9 @@ func TestSARIFPlacesEachFindingUnderAKnownRule(t *testing.T) {
 			Title: "Title", Body: "Use {0} and [this](https://example.com).",
 		})
 	}
-	result.Findings = append(result.Findings, &pb.Finding{Path: `"caf\351.py"`, PathQuoted: true, Line: 5, Agent: "security", Rule: "aws"})
+	result.Findings = append(
+		result.Findings, &pb.Finding{Path: `"caf\351.py"`, PathQuoted: true, Line: 5, Agent: "security", Rule: "aws"},
+	)
 	run := sarifOf(t, result)
 	require.Len(t, run.Results, len(paths))
 	for i, found := range run.Results {
@@ -82,7 +84,9 @@ func TestSARIFPlacesEachFindingUnderAKnownRule(t *testing.T) {
 
 func TestSARIFOfAFailedReviewIsNoCleanRun(t *testing.T) {
 	run := sarifOf(t, &pb.Review{
-		Agents:       []*pb.AgentStatus{{Name: "logic", Cause: "the model is gone"}, {Name: "style", State: pb.AgentState_AGENT_STATE_DONE}},
+		Agents: []*pb.AgentStatus{
+			{Name: "logic", Cause: "the model is gone"}, {Name: "style", State: pb.AgentState_AGENT_STATE_DONE},
+		},
 		SkippedFiles: []*pb.SkippedFile{{Path: "go.sum", Reason: "a lock file"}},
 	})
 	assert.NotNil(t, run.Results)

@@ -29,19 +29,32 @@ const (
 
 func sampleReview() *pb.Review {
 	return &pb.Review{
-		Findings: []*pb.Finding{{
-			Id: "9f", Path: "calc.py", Line: 12, Agent: "logic", Severity: pb.Severity_SEVERITY_CRITICAL,
-			Title: "Division by zero", Evidence: "return total / n", FailingPath: "mean([])",
-			Body:       "An empty list makes `n` zero, and the only caller passes one whenever a customer has placed no orders yet:\n```python\nmean(orders)\n```",
-			Suggestion: &pb.Suggestion{StartLine: 12, EndLine: 12, Text: "return total / n if n else 0", Committable: true},
-		}},
+		Findings: []*pb.Finding{
+			{
+				Id:          "9f",
+				Path:        "calc.py",
+				Line:        12,
+				Agent:       "logic",
+				Severity:    pb.Severity_SEVERITY_CRITICAL,
+				Title:       "Division by zero",
+				Evidence:    "return total / n",
+				FailingPath: "mean([])",
+				Body:        "An empty list makes `n` zero, and the only caller passes one whenever a customer has placed no orders yet:\n```python\nmean(orders)\n```",
+				Suggestion: &pb.Suggestion{
+					StartLine: 12, EndLine: 12, Text: "return total / n if n else 0", Committable: true,
+				},
+			},
+		},
 		Dropped: []*pb.DroppedFinding{{Finding: &pb.Finding{Path: "old.py", Line: 1}, Reason: "not on an added line"}},
 		Agents: []*pb.AgentStatus{
 			{Name: "logic", State: isDone}, {Name: "security", State: isWaiting, Cause: "rate limit"},
-			{Name: "style", State: isSkipped, Cause: "turned off"}, {Name: "tests", State: isSkipped, Cause: "turned off"},
+			{Name: "style", State: isSkipped, Cause: "turned off"},
+			{Name: "tests", State: isSkipped, Cause: "turned off"},
 		},
-		SkippedFiles:  []*pb.SkippedFile{{Path: "uv.lock", Reason: "lock file"}},
-		Walkthrough:   &pb.Walkthrough{Text: "Adds a mean.", Changes: []*pb.ChangeGroup{{Paths: []string{"calc.py"}, Summary: "New function."}}},
+		SkippedFiles: []*pb.SkippedFile{{Path: "uv.lock", Reason: "lock file"}},
+		Walkthrough: &pb.Walkthrough{
+			Text: "Adds a mean.", Changes: []*pb.ChangeGroup{{Paths: []string{"calc.py"}, Summary: "New function."}},
+		},
 		Usage:         &pb.Usage{Model: "small", Calls: 2, InputTokens: 900, CachedTokens: 100, OutputTokens: 80},
 		FilesReviewed: 1,
 		Notes:         []string{"The defaults were used."},
@@ -95,7 +108,9 @@ func TestOnlyAReviewThatRanHasNoFindings(t *testing.T) {
 		}
 		got := report(t, false, review, nil)
 		assert.Contains(t, got, c.want)
-		assert.Equal(t, strings.HasPrefix(c.want, "No findings"), strings.Contains(strings.ToLower(got), "no findings"), got)
+		assert.Equal(
+			t, strings.HasPrefix(c.want, "No findings"), strings.Contains(strings.ToLower(got), "no findings"), got,
+		)
 		assert.Contains(t, got, "The tests could not run.")
 	}
 	unread := &pb.Review{Agents: []*pb.AgentStatus{{Name: "logic", State: isDone}}}
@@ -161,12 +176,19 @@ func TestJSON(t *testing.T) {
 	assert.JSONEq(t, string(want), full.String())
 
 	require.NoError(t, ReviewJSON(&empty, &pb.Review{}, nil))
-	assert.JSONEq(t, `{"findings": [], "dropped": [], "agents": {}, "agent_errors": {}, "files_reviewed": 0, "skipped_files": [],
+	assert.JSONEq(
+		t,
+		`{"findings": [], "dropped": [], "agents": {}, "agent_errors": {}, "files_reviewed": 0, "skipped_files": [],
 		"walkthrough": null, "notes": [], "verdict": null,
-		"usage": {"model": "", "calls": 0, "input_tokens": 0, "cached_tokens": 0, "output_tokens": 0}}`, empty.String())
+		"usage": {"model": "", "calls": 0, "input_tokens": 0, "cached_tokens": 0, "output_tokens": 0}}`,
+		empty.String(),
+	)
 
 	require.NoError(t, VerdictJSON(&verdict, &pb.Verdict{Outcome: 99}))
-	assert.JSONEq(t, `{"outcome": "error", "detail": "", "failures": [], "log_tail": "", "notes": [], "duration_seconds": 0}`, verdict.String())
+	assert.JSONEq(
+		t, `{"outcome": "error", "detail": "", "failures": [], "log_tail": "", "notes": [], "duration_seconds": 0}`,
+		verdict.String(),
+	)
 }
 
 func TestEveryOutcomeAndBlameHasItsName(t *testing.T) {

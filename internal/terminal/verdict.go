@@ -66,7 +66,10 @@ func (p *Printer) failures(failures []*pb.TestFailure) {
 				continue
 			}
 			printed++
-			parts := []string{p.place(failure.GetPath(), failure.GetLine()), p.paint(bold, cmp.Or(oneLine(failure.GetName()), "a test")), p.paint(blame.style, blame.text)}
+			parts := []string{
+				p.place(failure.GetPath(), failure.GetLine()),
+				p.paint(bold, cmp.Or(oneLine(failure.GetName()), "a test")), p.paint(blame.style, blame.text),
+			}
 			p.space()
 			p.line(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  "))
 			message := safeLines(failure.GetMessage())

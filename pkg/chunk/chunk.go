@@ -55,7 +55,9 @@ func IsDocument(file string) bool {
 	case ".txt":
 		return name != "cmakelists.txt" && !strings.Contains(name, "requirements")
 	}
-	return slices.Contains([]string{"readme", "contributing", "changelog", "changes", "news", "faq", "license", "notice"}, name)
+	return slices.Contains(
+		[]string{"readme", "contributing", "changelog", "changes", "news", "faq", "license", "notice"}, name,
+	)
 }
 
 func extension(file string) string { return strings.ToLower(path.Ext(file)) }

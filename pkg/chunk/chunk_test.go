@@ -78,7 +78,8 @@ func TestOtherTextOverlaps(t *testing.T) {
 func TestChunksAreBoundedPlacedAndComplete(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
 	pieces := []string{
-		"\n", "\n\n", "\r\n", "    ", "# ", "===\n", "```\n", "def f%d():\n  x\n", "class C%d:\n  ", "function g%d() {", "}", "w%d ",
+		"\n", "\n\n", "\r\n", "    ", "# ", "===\n", "```\n", "def f%d():\n  x\n", "class C%d:\n  ", "function g%d() {",
+		"}", "w%d ",
 		"word%d. ", strings.Repeat("界", 500), strings.Repeat(" ", 700), strings.Repeat("long line ", 40),
 	}
 	for range 300 {
@@ -90,7 +91,12 @@ func TestChunksAreBoundedPlacedAndComplete(t *testing.T) {
 		lines := strings.SplitAfter(source, "\n")
 		covered, visible := make([]bool, len(lines)), 0
 		for _, c := range chunk.Split(path, []byte(source)) {
-			require.True(t, len(c.Text) <= 1200 && strings.TrimSpace(c.Text) != "" && utf8.ValidString(c.Text), "%q", c.Text)
+			require.True(
+				t,
+				len(c.Text) <= 1200 && strings.TrimSpace(c.Text) != "" && utf8.ValidString(c.Text),
+				"%q",
+				c.Text,
+			)
 			require.Contains(t, strings.Join(lines[c.StartLine-1:c.EndLine], ""), c.Text)
 			require.Equal(t, c.EndLine-c.StartLine, strings.Count(c.Text, "\n"))
 			for line := c.StartLine; line <= c.EndLine; line++ {

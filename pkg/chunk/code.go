@@ -45,7 +45,10 @@ func codeSpans(t text, outer span, inside []syntax.Definition) []span {
 		}
 		children := inside[1:count]
 		inside = inside[count:]
-		own := span{max(definition.StartLine, next), min(definition.EndLine, outer.last), joinTitle(outer.title, ".", definition.Name)}
+		own := span{
+			max(definition.StartLine, next), min(definition.EndLine, outer.last),
+			joinTitle(outer.title, ".", definition.Name),
+		}
 		if own.first > own.last {
 			continue // it shares its line with the one before
 		}

@@ -92,7 +92,8 @@ func numberHunks(fragments []*gitdiff.TextFragment) ([]Hunk, error) {
 	var hunks []Hunk
 	nextOld, nextNew := 1, 1
 	for _, fragment := range fragments {
-		if !follows(fragment.OldPosition, fragment.OldLines, nextOld) || !follows(fragment.NewPosition, fragment.NewLines, nextNew) {
+		if !follows(fragment.OldPosition, fragment.OldLines, nextOld) ||
+			!follows(fragment.NewPosition, fragment.NewLines, nextNew) {
 			return nil, fmt.Errorf("hunk %q is out of order or range", fragment.Header())
 		}
 		nextOld, nextNew = max(nextOld, int(fragment.OldPosition)), max(nextNew, int(fragment.NewPosition))

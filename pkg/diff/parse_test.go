@@ -17,13 +17,20 @@ import (
 )
 
 func added(path, line string, count int) string {
-	return fmt.Sprintf("diff --git a/%s b/%[1]s\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1,%d @@\n%s",
-		path, count, strings.Repeat("+"+line+"\n", count))
+	return fmt.Sprintf(
+		"diff --git a/%s b/%[1]s\nnew file mode 100644\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1,%d @@\n%s",
+		path,
+		count,
+		strings.Repeat("+"+line+"\n", count),
+	)
 }
 
 // edit makes a file and an edited copy. Every line is unique, so the right mapping is known without git.
 func edit(random *rand.Rand) (before, after []string) {
-	shapes := []string{"line %d", "diff --git a/%d b/x", "@@ -%d +1 @@", "-- a/%d", "++ b/%d", "\\ No newline %d", "caf\xe9 %d\r", "Binary files %d"}
+	shapes := []string{
+		"line %d", "diff --git a/%d b/x", "@@ -%d +1 @@", "-- a/%d", "++ b/%d", "\\ No newline %d", "caf\xe9 %d\r",
+		"Binary files %d",
+	}
 	for i := range 1 + random.IntN(80) {
 		line := fmt.Sprintf(shapes[random.IntN(len(shapes))], i)
 		choice := random.IntN(16)
@@ -51,7 +58,9 @@ func TestLinesAgreeWithRealGit(t *testing.T) {
 	repo := gittest.New(t)
 	base, head := repo.Commit(oldFiles), repo.Commit(newFiles)
 	for _, context := range []int{0, 1, 3} {
-		patch := repo.Git("-c", fmt.Sprint("core.quotePath=", context == 3), "diff", fmt.Sprint("-U", context), base, head)
+		patch := repo.Git(
+			"-c", fmt.Sprint("core.quotePath=", context == 3), "diff", fmt.Sprint("-U", context), base, head,
+		)
 		files, err := diff.Parse(strings.NewReader(patch))
 		require.NoError(t, err)
 		parsed := map[string]diff.File{}
@@ -122,7 +131,13 @@ func TestTheLargestFilesGiveWay(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(twoHunks)
-	f.Add("diff --git a/f b/f\ndeleted file mode 120000\n--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n\\ No newline at end of file\n" + added("f", "y", 2))
+	f.Add(
+		"diff --git a/f b/f\ndeleted file mode 120000\n--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n\\ No newline at end of file\n" + added(
+			"f",
+			"y",
+			2,
+		),
+	)
 	f.Add("diff --git \"a/\\\\\" b/g\nrename from \"\\\\\"\nrename to g\nBinary files a and b differ\n")
 	f.Fuzz(func(t *testing.T, patch string) {
 		files, _ := diff.Parse(strings.NewReader(patch))
@@ -131,7 +146,12 @@ func FuzzParse(f *testing.F) {
 			var lastOld, lastNew int
 			for _, hunk := range file.Hunks {
 				for _, line := range hunk.Lines {
-					require.True(t, line.Old+line.New > 0 && (line.Old == 0 || line.Old > lastOld) && (line.New == 0 || line.New > lastNew), line)
+					require.True(
+						t,
+						line.Old+line.New > 0 && (line.Old == 0 || line.Old > lastOld) &&
+							(line.New == 0 || line.New > lastNew),
+						line,
+					)
 					lastOld, lastNew = max(lastOld, line.Old), max(lastNew, line.New)
 				}
 			}

@@ -70,7 +70,9 @@ func (r *sectionReader) next() (section, error) {
 func (r *sectionReader) skipToFile() error {
 	for !r.at(fileMark) {
 		if r.at(hunkMark+" -") || r.at("diff --cc ") {
-			return fmt.Errorf("line %d: only git's two-sided format, which starts with %q, is understood", r.number, fileMark)
+			return fmt.Errorf(
+				"line %d: only git's two-sided format, which starts with %q, is understood", r.number, fileMark,
+			)
 		}
 		if err := r.advance(); err != nil {
 			return err

@@ -89,7 +89,8 @@ func Duplicates(findings []Finding) [][]int {
 		}
 		lead := findings[group[0]]
 		for line := lead.Line - nearby; line <= lead.Line+nearby; line++ {
-			if other, ok := lineAt[place{lead.Path, line}]; ok && other > n && repeats(findings, lines[n], lines[other]) {
+			if other, ok := lineAt[place{lead.Path, line}]; ok && other > n &&
+				repeats(findings, lines[n], lines[other]) {
 				lines[n], lines[other] = append(lines[n], lines[other]...), nil
 			}
 		}

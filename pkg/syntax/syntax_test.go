@@ -16,14 +16,26 @@ var samples = []struct {
 	path, source string
 	want         []string
 }{
-	{"a.go", "package a\n\nconst Max = 1 // trailing\n// T is.\ntype T struct{}\n\n// Run runs.\n// Twice.\nfunc (T) Run() {\n\tvar x = p.helper()\n}\n",
-		[]string{"variable Max 3-3 0", "type T 4-5 0", "method Run 7-11 0"}},
-	{"a.py", "MAX = 1\nclass A:\n    # Why.\n    @cached(\n      1)  # noqa\n    def run(self):\n        x = self.helper()\n\n\ndef f(): pass\n",
-		[]string{"variable MAX 1-1 0", "type A 2-7 0", "method run 3-7 1", "function f 10-10 0"}},
-	{"a.js", "/** Doc\n */\nexport const f = () => {\n  const x = helper();\n};\nclass A {\n  run() {}\n}\nexports.g = function () {};\n",
-		[]string{"function f 1-5 0", "type A 6-8 0", "method run 7-7 1", "function g 9-9 0"}},
-	{"a.ts", "interface I { x: number }\n@Injectable()\nexport class A {\n  @Get()\n  run(): void { helper<I>(1) }\n}\n",
-		[]string{"type I 1-1 0", "type A 2-6 0", "method run 4-5 1"}},
+	{
+		"a.go",
+		"package a\n\nconst Max = 1 // trailing\n// T is.\ntype T struct{}\n\n// Run runs.\n// Twice.\nfunc (T) Run() {\n\tvar x = p.helper()\n}\n",
+		[]string{"variable Max 3-3 0", "type T 4-5 0", "method Run 7-11 0"},
+	},
+	{
+		"a.py",
+		"MAX = 1\nclass A:\n    # Why.\n    @cached(\n      1)  # noqa\n    def run(self):\n        x = self.helper()\n\n\ndef f(): pass\n",
+		[]string{"variable MAX 1-1 0", "type A 2-7 0", "method run 3-7 1", "function f 10-10 0"},
+	},
+	{
+		"a.js",
+		"/** Doc\n */\nexport const f = () => {\n  const x = helper();\n};\nclass A {\n  run() {}\n}\nexports.g = function () {};\n",
+		[]string{"function f 1-5 0", "type A 6-8 0", "method run 7-7 1", "function g 9-9 0"},
+	},
+	{
+		"a.ts",
+		"interface I { x: number }\n@Injectable()\nexport class A {\n  @Get()\n  run(): void { helper<I>(1) }\n}\n",
+		[]string{"type I 1-1 0", "type A 2-6 0", "method run 4-5 1"},
+	},
 	{"a.tsx", "function App() {\n  return <div>{helper()}</div>\n}\n", []string{"function App 1-3 0"}},
 	{"A.java", "class A {\n  /** Doc */\n  @Override\n  int run() {\n    return b.helper();\n  }\n}\n",
 		[]string{"type A 1-7 0", "method run 2-6 1"}},
@@ -35,7 +47,10 @@ var samples = []struct {
 		[]string{"module n 1-7 0", "function run 2-3 1", "type B 4-6 1", "method ~B 5-5 2"}},
 	{"a.rb", "module M\n  class A\n    # Doc\n    def run\n      b.helper 1\n    end\n  end\nend\n",
 		[]string{"module M 1-8 0", "type A 2-7 1", "method run 3-6 2"}},
-	{"a.cs", "class A {\n  /// Doc\n  [Fact]\n  void Run() { b.helper(); }\n}\n", []string{"type A 1-5 0", "method Run 2-4 1"}},
+	{
+		"a.cs", "class A {\n  /// Doc\n  [Fact]\n  void Run() { b.helper(); }\n}\n",
+		[]string{"type A 1-5 0", "method Run 2-4 1"},
+	},
 	{"a.php", "<?php\nclass A {\n  /** Doc */\n  function run($x) { $this->helper($x); }\n}\n",
 		[]string{"type A 2-5 0", "method run 3-4 1"}},
 	{"a.kt", "val max = 1\n\nclass A {\n  /** Doc */\n  fun String.run(): Int {\n    return b.helper()\n  }\n}\n",
@@ -55,7 +70,10 @@ func TestOutlines(t *testing.T) {
 				}
 				require.Equal(t, sample.want, got)
 				before, _, _ := strings.Cut(sample.source, "helper")
-				require.Contains(t, file.References, syntax.Reference{Name: "helper", Line: strings.Count(before, "\n") + 1, Call: true})
+				require.Contains(
+					t, file.References,
+					syntax.Reference{Name: "helper", Line: strings.Count(before, "\n") + 1, Call: true},
+				)
 				for _, ref := range file.References {
 					require.NotEqual(t, "run", strings.ToLower(ref.Name), "a definition's own name is no reference")
 				}
@@ -85,7 +103,13 @@ func TestDamagedSourceKeepsLinesInRange(t *testing.T) {
 			file, _ := syntax.Parse(sample.path, src)
 			lines := strings.Count(string(src), "\n") + 1
 			for _, d := range file.Definitions {
-				require.True(t, d.Name != "" && 1 <= d.StartLine && d.StartLine <= d.EndLine && d.EndLine <= lines, "%+v in %q", d, src)
+				require.True(
+					t,
+					d.Name != "" && 1 <= d.StartLine && d.StartLine <= d.EndLine && d.EndLine <= lines,
+					"%+v in %q",
+					d,
+					src,
+				)
 			}
 		}
 	}

@@ -142,7 +142,12 @@ func (w *walker) isCall(cursor *sitter.TreeCursor, parent frame) bool {
 		return false
 	case "generic_function", "template_function", "macro_invocation", "new_expression", "object_creation_expression":
 		return true
-	case "call", "call_expression", "composite_literal", "struct_expression", "jsx_opening_element", "jsx_self_closing_element":
+	case "call",
+		"call_expression",
+		"composite_literal",
+		"struct_expression",
+		"jsx_opening_element",
+		"jsx_self_closing_element":
 		switch cursor.CurrentFieldName() {
 		case "method", "function", "type", "name":
 			return true

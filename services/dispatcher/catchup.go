@@ -99,10 +99,22 @@ func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryReco
 	}
 	for _, pr := range pulls {
 		event := &pb.Event{
-			DeliveryId: fmt.Sprintf("missed.%d.%d.%d", repository.GetId(), pr.Number, started.AsTime().UnixNano()), Name: "pull_request",
-			ReceivedAt: timestamppb.Now(), Repository: repository, Topics: record.GetTopics(), Number: int32(pr.Number), HeadSha: pr.HeadSHA,
+			DeliveryId: fmt.Sprintf("missed.%d.%d.%d", repository.GetId(), pr.Number, started.AsTime().UnixNano()),
+			Name:       "pull_request",
+			ReceivedAt: timestamppb.Now(),
+			Repository: repository,
+			Topics:     record.GetTopics(),
+			Number:     int32(pr.Number),
+			HeadSha:    pr.HeadSHA,
 		}
-		if event.Action, err = d.missedAction(ctx, client, event, pr, record.GetModeSince().AsTime().Truncate(time.Second)); err == nil && event.GetAction() != "" {
+		if event.Action, err = d.missedAction(
+			ctx,
+			client,
+			event,
+			pr,
+			record.GetModeSince().AsTime().Truncate(time.Second),
+		); err == nil &&
+			event.GetAction() != "" {
 			err = queue.Events.Publish(ctx, d.Queue, event)
 		}
 		if err != nil {
@@ -117,7 +129,9 @@ func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryReco
 }
 
 // missedAction is empty if nothing was missed, or if the head is from before the repository was switched on.
-func (d *Dispatcher) missedAction(ctx context.Context, client *github.RepoClient, event *pb.Event, pr github.PullRequest, switchedOn time.Time) (string, error) {
+func (d *Dispatcher) missedAction(
+	ctx context.Context, client *github.RepoClient, event *pb.Event, pr github.PullRequest, switchedOn time.Time,
+) (string, error) {
 	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
 	switch {
 	case err != nil:
@@ -128,7 +142,8 @@ func (d *Dispatcher) missedAction(ctx context.Context, client *github.RepoClient
 		return "", nil
 	case stored.GetHeadSha() == pr.HeadSHA:
 		// Whatever held the review may have gone: a draft's state, a marker or a label.
-		if !stored.GetOpen() || stored.GetDraft() != pr.Draft || stored.GetBaseRef() != pr.BaseRef || stored.GetReview().GetHeldBecause() != "" {
+		if !stored.GetOpen() || stored.GetDraft() != pr.Draft || stored.GetBaseRef() != pr.BaseRef ||
+			stored.GetReview().GetHeldBecause() != "" {
 			return "edited", nil
 		}
 		return "", nil

@@ -49,7 +49,13 @@ func (r *remark) authorise(ctx context.Context, given command.Command) (*pb.Repl
 		return r.run(ctx, given)
 	}
 	const perDay = 5
-	if ruling, err := r.Replies.AdmitPerson(ctx, r.target, "commands of "+r.Author, perDay); err != nil || ruling != records.Admitted {
+	if ruling, err := r.Replies.AdmitPerson(
+		ctx,
+		r.target,
+		"commands of "+r.Author,
+		perDay,
+	); err != nil ||
+		ruling != records.Admitted {
 		return nil, err
 	}
 	if given.Name == command.Help {
@@ -100,7 +106,10 @@ func (r *remark) order(ctx context.Context, given command.Command) (*pb.Reply, e
 	case !pr.GetOpen():
 		return notDone("This pull request is closed."), nil
 	case given.Name == command.Verify && !o.isFor(pr) && (named || pr.GetTests().GetHeldBecause() != ""):
-		return notDone(fmt.Sprintf("The head is now `%.12s`, which may be newer than what you read. To run its tests, comment `/assay verify %[1]s`.", pr.GetHeadSha())), nil
+		return notDone(fmt.Sprintf(
+			"The head is now `%.12s`, which may be newer than what you read. To run its tests, comment `/assay verify %[1]s`.",
+			pr.GetHeadSha(),
+		)), nil
 	case reviews && pr.GetReview().GetHeldBecause() != "":
 		return notDone("No review: " + markdown.Line(pr.GetReview().GetHeldBecause()) + "."), nil
 	}

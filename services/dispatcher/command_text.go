@@ -52,10 +52,22 @@ func statsText(outcomes *pb.Outcomes) string {
 		var fixed, dismissed, ignored float64
 		for _, pr := range outcomes.GetPulls() {
 			tally := pr.GetByAgent()[agent]
-			fixed, dismissed, ignored = fixed+float64(tally.GetFixed()), dismissed+float64(tally.GetDismissed()), ignored+float64(tally.GetIgnored())
+			fixed, dismissed, ignored = fixed+float64(
+				tally.GetFixed(),
+			), dismissed+float64(
+				tally.GetDismissed(),
+			), ignored+float64(
+				tally.GetIgnored(),
+			)
 		}
 		if all := fixed + dismissed + ignored; all > 0 {
-			rows = append(rows, fmt.Sprintf("| %s | %.0f | %.0f%% | %.0f%% | %.0f%% |", agent, all, 100*fixed/all, 100*dismissed/all, 100*ignored/all))
+			rows = append(
+				rows,
+				fmt.Sprintf(
+					"| %s | %.0f | %.0f%% | %.0f%% | %.0f%% |", agent, all, 100*fixed/all, 100*dismissed/all,
+					100*ignored/all,
+				),
+			)
 		}
 	}
 	return strings.Join(rows, "\n")

@@ -19,7 +19,8 @@ import (
 func advance(stored, observed *pb.Pull, now time.Time, debounce time.Duration) *pb.Pull {
 	next := proto.CloneOf(observed)
 	next.Generation, next.Dispatched = stored.GetGeneration(), stored.GetDispatched()
-	changed := stored.GetReview().GetInputs() != next.GetReview().GetInputs() || stored.GetTests().GetInputs() != next.GetTests().GetInputs()
+	changed := stored.GetReview().GetInputs() != next.GetReview().GetInputs() ||
+		stored.GetTests().GetInputs() != next.GetTests().GetInputs()
 	for _, stage := range []struct{ stored, next *pb.Stage }{
 		{stored.GetReview(), next.GetReview()},
 		{stored.GetTests(), next.GetTests()},
@@ -42,6 +43,8 @@ func advance(stored, observed *pb.Pull, now time.Time, debounce time.Duration) *
 // newStage digests what a stage depends on. The base branch's tip is left out:
 // it moves with every merge, and the diff from the merge base stays the same.
 func newStage(pr *pb.Pull, heldBecause string, reruns uint32) *pb.Stage {
-	inputs, _ := json.Marshal([]any{pr.GetOpen(), pr.GetHeadSha(), pr.GetBaseRef(), heldBecause, reruns, pr.GetShadow()})
+	inputs, _ := json.Marshal(
+		[]any{pr.GetOpen(), pr.GetHeadSha(), pr.GetBaseRef(), heldBecause, reruns, pr.GetShadow()},
+	)
 	return &pb.Stage{HeldBecause: heldBecause, Reruns: reruns, Inputs: fmt.Sprintf("%x", sha256.Sum256(inputs))}
 }

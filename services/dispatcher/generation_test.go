@@ -20,8 +20,12 @@ func TestAStageRestartsExactlyWhenItsInputsChange(t *testing.T) {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	stored, last := &pb.Pull{}, view{}
 	for range 2000 {
-		now := view{random.IntN(8) > 0, pick("a", "a", "a", "b"), pick("main", "main", "main", "dev"), pick("", "", "draft")}
-		observed := &pb.Pull{Open: now.open, HeadSha: now.head, BaseRef: now.base, Title: pick("x", "y"), BaseSha: pick("1", "2")}
+		now := view{
+			random.IntN(8) > 0, pick("a", "a", "a", "b"), pick("main", "main", "main", "dev"), pick("", "", "draft"),
+		}
+		observed := &pb.Pull{
+			Open: now.open, HeadSha: now.head, BaseRef: now.base, Title: pick("x", "y"), BaseSha: pick("1", "2"),
+		}
 		observed.Review, observed.Tests = newStage(observed, now.skip, 0), newStage(observed, "", 0)
 		next := advance(stored, observed, time.Now(), 0)
 

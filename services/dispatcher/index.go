@@ -21,11 +21,15 @@ const maxChangedThreads = 1000
 
 // indexWorker has a topic of its own, so that waiting for GitHub's background budget holds up no event.
 func (d *Dispatcher) indexWorker() queue.Worker {
-	return queue.IndexHints.Worker(queue.Handler[*pb.IndexHint]{Slots: 4, TimeLimit: 10 * time.Minute, Handle: d.onIndexHint})
+	return queue.IndexHints.Worker(
+		queue.Handler[*pb.IndexHint]{Slots: 4, TimeLimit: 10 * time.Minute, Handle: d.onIndexHint},
+	)
 }
 
 // withIndexHints tells the index of each event, after dispatch and whatever came of that.
-func (d *Dispatcher) withIndexHints(dispatch func(context.Context, *pb.Event) error) func(context.Context, *pb.Event) error {
+func (d *Dispatcher) withIndexHints(
+	dispatch func(context.Context, *pb.Event) error,
+) func(context.Context, *pb.Event) error {
 	return func(ctx context.Context, event *pb.Event) error {
 		err := dispatch(ctx, event)
 		if hints := indexHints(event); len(hints) > 0 {
@@ -34,7 +38,12 @@ func (d *Dispatcher) withIndexHints(dispatch func(context.Context, *pb.Event) er
 		if repository := event.GetRepository(); repository.GetId() > 0 {
 			// This may be the repository's first event. The next would do as well, so none is repeated for it.
 			id := fmt.Sprintf("met.%d.%x", repository.GetId(), records.FullName(repository))
-			if err := queue.IndexHints.PublishOnce(ctx, d.Queue, id, &pb.IndexHint{Repository: repository}); err != nil {
+			if err := queue.IndexHints.PublishOnce(
+				ctx,
+				d.Queue,
+				id,
+				&pb.IndexHint{Repository: repository},
+			); err != nil {
 				d.Log.Warn("cannot tell the index of a repository", zap.Error(err))
 			}
 		}
@@ -73,7 +82,9 @@ func indexHints(event *pb.Event) []*pb.IndexHint {
 }
 
 func (d *Dispatcher) publishHints(ctx context.Context, event *pb.Event, hints []*pb.IndexHint) error {
-	mayEndAccess := slices.Contains([]string{"privatized", "transferred", "deleted", "removed", "suspend"}, event.GetAction())
+	mayEndAccess := slices.Contains(
+		[]string{"privatized", "transferred", "deleted", "removed", "suspend"}, event.GetAction(),
+	)
 	for i, hint := range hints {
 		id := fmt.Sprintf("%s.%d", event.GetDeliveryId(), i)
 		if hint.GetFacts() && mayEndAccess {
@@ -118,7 +129,8 @@ func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error 
 	if record == nil && excluded {
 		return nil
 	}
-	if hint.GetFacts() || record.GetRemoved() || records.FullName(record.GetRepository()) != records.FullName(hint.GetRepository()) {
+	if hint.GetFacts() || record.GetRemoved() ||
+		records.FullName(record.GetRepository()) != records.FullName(hint.GetRepository()) {
 		if err := d.refreshRepository(ctx, hint, record); err != nil {
 			return err
 		}
@@ -189,7 +201,10 @@ func askFor(record *pb.RepositoryRecord, hint *pb.IndexHint) {
 			work.Threads = map[int32]*pb.ChangedThread{}
 		}
 		work.Threads[thread.GetNumber()] = &pb.ChangedThread{
-			Number: thread.GetNumber(), Discussion: thread.GetDiscussion(), OpenedAt: thread.GetOpenedAt(), Stamp: records.NextStamp(work),
+			Number:     thread.GetNumber(),
+			Discussion: thread.GetDiscussion(),
+			OpenedAt:   thread.GetOpenedAt(),
+			Stamp:      records.NextStamp(work),
 		}
 	}
 	// A turn that failed may be paused for an hour, over something that the new work does not need.

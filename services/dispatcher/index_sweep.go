@@ -19,7 +19,8 @@ const sweepsPerReading = 24
 
 // SweepRepositories makes up for webhooks that never came, and forgets what was closed long ago, until ctx ends.
 func (d *Dispatcher) SweepRepositories(ctx context.Context, every time.Duration) {
-	// The first comes soon, for what happened while Assay was down, but not at once, for a process that keeps restarting.
+	// The first comes soon, for what happened while Assay was down, but not at once, for a process that keeps
+	// restarting.
 	for wait := every / 60; ; wait = every {
 		select {
 		case <-time.After(wait):
@@ -41,14 +42,20 @@ func (d *Dispatcher) sweepRepositories(ctx context.Context, every time.Duration)
 		}
 	}
 	return d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
-		if err := d.Pulls.ForgetClosed(ctx, record.GetRepository().GetId(), time.Now().Add(-records.ClosedRetention)); err != nil {
+		if err := d.Pulls.ForgetClosed(
+			ctx,
+			record.GetRepository().GetId(),
+			time.Now().Add(-records.ClosedRetention),
+		); err != nil {
 			return err
 		}
 		if record.GetRemoved() || time.Since(record.GetSweptAt().AsTime()) < sweepsPerReading*every {
 			return nil
 		}
 		hint := &pb.IndexHint{Repository: record.GetRepository(), Facts: true, Files: true, AllThreads: true}
-		return queue.IndexHints.PublishOnce(ctx, d.Queue, fmt.Sprintf("sweep.%d.%d", round, record.GetRepository().GetId()), hint)
+		return queue.IndexHints.PublishOnce(
+			ctx, d.Queue, fmt.Sprintf("sweep.%d.%d", round, record.GetRepository().GetId()), hint,
+		)
 	})
 }
 
@@ -78,8 +85,12 @@ func (d *Dispatcher) compareInstallations(ctx context.Context) error {
 			return err
 		}
 		for _, info := range listed {
-			if record := unlisted[info.ID]; !info.Matches(record) || record.GetRepository().GetInstallationId() != installation {
-				doubtful = append(doubtful, &pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name, InstallationId: installation})
+			if record := unlisted[info.ID]; !info.Matches(record) ||
+				record.GetRepository().GetInstallationId() != installation {
+				doubtful = append(
+					doubtful,
+					&pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name, InstallationId: installation},
+				)
 			}
 			delete(unlisted, info.ID)
 		}
@@ -88,7 +99,11 @@ func (d *Dispatcher) compareInstallations(ctx context.Context) error {
 		doubtful = append(doubtful, record.GetRepository())
 	}
 	for _, repository := range doubtful {
-		if err := queue.IndexHints.Publish(ctx, d.Queue, &pb.IndexHint{Repository: repository, Facts: true}); err != nil {
+		if err := queue.IndexHints.Publish(
+			ctx,
+			d.Queue,
+			&pb.IndexHint{Repository: repository, Facts: true},
+		); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,9 @@ func TestALostIndexHintRepeatsNoPullRequestEvent(t *testing.T) {
 	repository := &pb.Repository{Id: 1, Owner: "acme", Name: "shop"}
 
 	require.NoError(t, handle(t.Context(), &pb.Event{Name: "pull_request", Repository: repository}))
-	require.NoError(t, handle(t.Context(), &pb.Event{Name: "issue_comment", OnPullRequest: true, Repository: repository}))
+	require.NoError(
+		t, handle(t.Context(), &pb.Event{Name: "issue_comment", OnPullRequest: true, Repository: repository}),
+	)
 	require.Error(t, handle(t.Context(), &pb.Event{Name: "push", OnDefaultBranch: true, Repository: repository}))
 	assert.Equal(t, 3, dispatched)
 }

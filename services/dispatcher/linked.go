@@ -19,13 +19,16 @@ const (
 )
 
 // GitHub's closing keywords, before a number, OWNER/REPO#N or an issue's address.
-var closes = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#)(\d{1,9})\b`)
+var closes = regexp.MustCompile(
+	`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#)(\d{1,9})\b`,
+)
 
 // linkedNumbers keeps to the repository itself: another's issue may be private.
 func linkedNumbers(description, fullName string) (numbers []int) {
 	for _, match := range closes.FindAllStringSubmatch(description, -1) {
 		number, _ := strconv.Atoi(match[3])
-		if name := match[1] + match[2]; (name == "" || strings.EqualFold(name, fullName)) && !slices.Contains(numbers, number) {
+		if name := match[1] + match[2]; (name == "" || strings.EqualFold(name, fullName)) &&
+			!slices.Contains(numbers, number) {
 			numbers = append(numbers, number)
 		}
 	}

@@ -29,8 +29,15 @@ func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
 	group := proto.CloneOf(stored)
 	if read == 0 {
 		group = &pb.Pull{
-			Repository: event.GetRepository(), MergeGroup: true, Open: true, Shadow: event.GetShadow(), Topics: event.GetTopics(), Orders: &pb.Orders{},
-			HeadSha: event.GetHeadSha(), BaseSha: event.GetBaseSha(), BaseRef: strings.TrimPrefix(event.GetBaseRef(), "refs/heads/"),
+			Repository: event.GetRepository(),
+			MergeGroup: true,
+			Open:       true,
+			Shadow:     event.GetShadow(),
+			Topics:     event.GetTopics(),
+			Orders:     &pb.Orders{},
+			HeadSha:    event.GetHeadSha(),
+			BaseSha:    event.GetBaseSha(),
+			BaseRef:    strings.TrimPrefix(event.GetBaseRef(), "refs/heads/"),
 		}
 	}
 	group.Open = group.GetOpen() && event.GetAction() == "checks_requested"
@@ -65,6 +72,8 @@ func (d *Dispatcher) rerunMergeGroup(ctx context.Context, event *pb.Event, rerun
 }
 
 func (d *Dispatcher) storeGroup(ctx context.Context, stored, group *pb.Pull, read records.Revision) error {
-	group.Review, group.Tests = newStage(group, groupsGetNoReview, 0), newStage(group, "", group.GetOrders().GetTestsReruns())
+	group.Review, group.Tests = newStage(group, groupsGetNoReview, 0), newStage(
+		group, "", group.GetOrders().GetTestsReruns(),
+	)
 	return d.store(ctx, advance(stored, group, time.Now(), 0), read)
 }

@@ -16,7 +16,9 @@ import (
 )
 
 // observe describes a pull request as GitHub shows it, without generations.
-func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current github.PullRequest, stored *pb.Pull, order *order) (*pb.Pull, error) {
+func (d *Dispatcher) observe(
+	ctx context.Context, event *pb.Event, current github.PullRequest, stored *pb.Pull, order *order,
+) (*pb.Pull, error) {
 	pr := describe(event.GetRepository(), current, stored)
 	// A head stays in the mode that it came in, until a maintainer asks for something.
 	if pr.Shadow = event.GetShadow(); stored.GetHeadSha() == current.HeadSHA && order == nil && !startsRun(event) {
@@ -36,7 +38,8 @@ func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current githu
 	held := cmp.Or(resolved.HeldBecause, reviewHold(resolved.Review, current, pr.GetOrders()))
 	pr.Review = newStage(pr, held, pr.GetOrders().GetReviewReruns())
 	pr.Tests = newStage(pr, hold, pr.GetOrders().GetTestsReruns())
-	if starts := pr.GetReview().GetInputs() != stored.GetReview().GetInputs(); starts && pr.GetOpen() && pr.GetReview().GetHeldBecause() == "" {
+	if starts := pr.GetReview().GetInputs() != stored.GetReview().GetInputs(); starts && pr.GetOpen() &&
+		pr.GetReview().GetHeldBecause() == "" {
 		pr.Issues, err = linkedIssues(ctx, client, pr)
 	}
 	return pr, err
@@ -45,8 +48,9 @@ func (d *Dispatcher) observe(ctx context.Context, event *pb.Event, current githu
 func describe(repository *pb.Repository, current github.PullRequest, stored *pb.Pull) *pb.Pull {
 	pr := &pb.Pull{
 		Repository: &pb.Repository{
-			Id:    repository.GetId(),
-			Owner: cmp.Or(current.Repo.Owner, repository.GetOwner()), Name: cmp.Or(current.Repo.Name, repository.GetName()),
+			Id:             repository.GetId(),
+			Owner:          cmp.Or(current.Repo.Owner, repository.GetOwner()),
+			Name:           cmp.Or(current.Repo.Name, repository.GetName()),
 			InstallationId: cmp.Or(repository.GetInstallationId(), stored.GetRepository().GetInstallationId()),
 		},
 		Number: int32(current.Number), Open: current.Open, Draft: current.Draft,
@@ -54,7 +58,9 @@ func describe(repository *pb.Repository, current github.PullRequest, stored *pb.
 		CloneUrl: current.Repo.CloneURL, RepositoryUrl: current.Repo.HTMLURL,
 		Title: current.Title, Description: current.Body,
 		Author: current.Author, AuthorIsBot: current.AuthorIsBot, Fork: current.Fork,
-		Orders: cmp.Or(proto.CloneOf(stored.GetOrders()), &pb.Orders{}), HeadSeenAt: stored.GetHeadSeenAt(), Issues: stored.GetIssues(),
+		Orders:     cmp.Or(proto.CloneOf(stored.GetOrders()), &pb.Orders{}),
+		HeadSeenAt: stored.GetHeadSeenAt(),
+		Issues:     stored.GetIssues(),
 	}
 	if stored.GetHeadSha() != current.HeadSHA {
 		pr.HeadSeenAt = timestamppb.Now()
@@ -69,11 +75,18 @@ func reviewHold(s settings.Review, current github.PullRequest, orders *pb.Orders
 	case s.Enabled && orders.GetPaused():
 		return "a maintainer paused it, until `/assay resume`"
 	}
-	return review.SkipReason(s, review.Pull{Title: current.Title, Draft: current.Draft, AuthorIsBot: current.AuthorIsBot, Labels: current.Labels})
+	return review.SkipReason(
+		s,
+		review.Pull{
+			Title: current.Title, Draft: current.Draft, AuthorIsBot: current.AuthorIsBot, Labels: current.Labels,
+		},
+	)
 }
 
 // testsHold keeps an outsider's code from running until a maintainer has approved that very head.
-func (d *Dispatcher) testsHold(ctx context.Context, client *github.RepoClient, current github.PullRequest, pr, stored *pb.Pull) (string, error) {
+func (d *Dispatcher) testsHold(
+	ctx context.Context, client *github.RepoClient, current github.PullRequest, pr, stored *pb.Pull,
+) (string, error) {
 	if !current.Fork || !current.Open || d.RunForks || pr.GetOrders().GetApprovedSha() == current.HeadSHA {
 		return "", nil
 	}
@@ -88,7 +101,10 @@ func (d *Dispatcher) testsHold(ctx context.Context, client *github.RepoClient, c
 	for _, login := range people {
 		if trusted, err := d.canWrite(ctx, client, login); err != nil || !trusted {
 			const shown = 12
-			return fmt.Sprintf("The tests of an outsider's fork wait for a maintainer to approve them: comment `/assay verify %.*s`.", shown, current.HeadSHA), err
+			return fmt.Sprintf(
+				"The tests of an outsider's fork wait for a maintainer to approve them: comment `/assay verify %.*s`.",
+				shown, current.HeadSHA,
+			), err
 		}
 	}
 	return "", nil

@@ -55,7 +55,8 @@ func (o *order) applyOnce(pr *pb.Pull) {
 
 // isFor reports whether the order's giver could have been looking at the pull request's head.
 func (o *order) isFor(pr *pb.Pull) bool {
-	if prefix, named := o.commit(); named && (!strings.HasPrefix(pr.GetHeadSha(), prefix) || prefix == pr.GetHeadSha()) {
+	if prefix, named := o.commit(); named &&
+		(!strings.HasPrefix(pr.GetHeadSha(), prefix) || prefix == pr.GetHeadSha()) {
 		return prefix == pr.GetHeadSha()
 	}
 	// GitHub's times are in whole seconds.
@@ -70,7 +71,9 @@ func (o *order) commit() (prefix string, named bool) {
 
 // onRerun obeys the operator's retry, and GitHub's Re-run button, which only those who may write can press.
 func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
-	rerun := &order{id: event.GetDeliveryId(), Command: command.Command{Name: command.Verify, Argument: event.GetHeadSha()}}
+	rerun := &order{
+		id: event.GetDeliveryId(), Command: command.Command{Name: command.Verify, Argument: event.GetHeadSha()},
+	}
 	if event.GetAction() == string(command.Review) {
 		rerun.Name = command.Review
 	}
@@ -91,7 +94,9 @@ func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
 
 // numberByChecks finds a fork's pull request, which GitHub does not name in a suite's event.
 func (d *Dispatcher) numberByChecks(ctx context.Context, event *pb.Event) error {
-	checks, err := d.GitHub.Repo(github.RepoOf(event.GetRepository()), github.PriorityVerdict).Checks(ctx, event.GetHeadSha(), github.CheckName)
+	checks, err := d.GitHub.Repo(
+		github.RepoOf(event.GetRepository()), github.PriorityVerdict,
+	).Checks(ctx, event.GetHeadSha(), github.CheckName)
 	for _, check := range checks {
 		digits, _, _ := strings.Cut(check.ExternalID, ".")
 		if number, err := strconv.ParseInt(digits, 10, 32); err == nil {

@@ -62,8 +62,11 @@ func (r *remark) prove(ctx context.Context, place string) (*pb.Reply, error) {
 	return done(""), queue.Aggregate.Publish(ctx, r.Queue, job)
 }
 
-// reproduce obeys `/assay reproduce` on an issue. An outsider's gets no answer, so that nobody can make Assay flood a thread.
-func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, c github.Conversation, asker string) error {
+// reproduce obeys `/assay reproduce` on an issue. An outsider's gets no answer, so that nobody can make Assay flood a
+// thread.
+func (d *Dispatcher) reproduce(
+	ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, c github.Conversation, asker string,
+) error {
 	if allowed, err := d.canWrite(ctx, client, asker); err != nil || !allowed {
 		return err
 	}
@@ -71,7 +74,12 @@ func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, t
 	if err != nil {
 		return err
 	}
-	report := &pb.Pull{Repository: target.GetRepository(), CloneUrl: info.CloneURL, Title: secret.Mask(c.Title), Description: secret.Mask(c.Posts[0].Body)}
+	report := &pb.Pull{
+		Repository:  target.GetRepository(),
+		CloneUrl:    info.CloneURL,
+		Title:       secret.Mask(c.Title),
+		Description: secret.Mask(c.Posts[0].Body),
+	}
 	resolved, err := d.attachSettings(ctx, report, "", true)
 	if err != nil {
 		return err
@@ -88,7 +96,10 @@ func (d *Dispatcher) reproduce(ctx context.Context, client *github.RepoClient, t
 			return err
 		}
 		run := &pb.Run{Title: report.GetTitle(), Author: asker}
-		if err := errors.Join(d.saveQuestionRun(ctx, run, job.GetIssue()), d.Queue.AdvanceProof(ctx, job, record)); err != nil {
+		if err := errors.Join(
+			d.saveQuestionRun(ctx, run, job.GetIssue()),
+			d.Queue.AdvanceProof(ctx, job, record),
+		); err != nil {
 			return err
 		}
 	}

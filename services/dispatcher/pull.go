@@ -48,13 +48,16 @@ func isAhead(event *pb.Event, current github.PullRequest) bool {
 	}[event.GetAction()]
 	told := event.GetUpdatedAt().AsTime()
 	// GitHub's times are in whole seconds, and it may change the time before the head.
-	later := told.After(current.UpdatedAt) || told.Equal(current.UpdatedAt) && event.GetPreviousHeadSha() == current.HeadSHA
+	later := told.After(current.UpdatedAt) ||
+		told.Equal(current.UpdatedAt) && event.GetPreviousHeadSha() == current.HeadSHA
 	return unseen && later && !current.UpdatedAt.IsZero() &&
 		time.Since(event.GetReceivedAt().AsTime()) < apiLag
 }
 
 // syncPull brings the record up to date with GitHub, after an order if there is one, and publishes what that starts.
-func (d *Dispatcher) syncPull(ctx context.Context, event *pb.Event, order *order) (*pb.Pull, github.PullRequest, error) {
+func (d *Dispatcher) syncPull(
+	ctx context.Context, event *pb.Event, order *order,
+) (*pb.Pull, github.PullRequest, error) {
 	// The record is read before GitHub and written even when nothing changed:
 	// of two dispatchers, the one with the older view then loses the write.
 	stored, read, err := d.Pulls.Load(ctx, pullOf(event))

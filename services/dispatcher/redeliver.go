@@ -37,8 +37,11 @@ func (d *Dispatcher) redeliver(ctx context.Context, every time.Duration) (missed
 			return err
 		}
 		if len(deliveries) >= github.MaxDeliveries {
-			d.Log.Warn("too many deliveries to look through; a command or a question that failed to arrive in this time is lost",
-				zap.Time("from", cursor), zap.Time("to", deliveries[len(deliveries)-1].At))
+			d.Log.Warn(
+				"too many deliveries to look through; a command or a question that failed to arrive in this time is lost",
+				zap.Time("from", cursor),
+				zap.Time("to", deliveries[len(deliveries)-1].At),
+			)
 		}
 		cursor, asked := now.Add(-deliveryLag), 0
 		for _, tries := range undelivered(deliveries) {
@@ -77,7 +80,8 @@ func undelivered(newestFirst []github.Delivery) (events [][]github.Delivery) {
 	}
 	return slices.DeleteFunc(events, func(tries []github.Delivery) bool {
 		return slices.ContainsFunc(tries, func(try github.Delivery) bool {
-			return try.Succeeded() || try.Status == http.StatusBadRequest || try.Status == http.StatusRequestEntityTooLarge
+			return try.Succeeded() || try.Status == http.StatusBadRequest ||
+				try.Status == http.StatusRequestEntityTooLarge
 		})
 	})
 }

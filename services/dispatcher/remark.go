@@ -34,7 +34,14 @@ func targetOf(event *pb.Event) *pb.ReplyTarget {
 	if event.GetOnPullRequest() {
 		kind = pb.ThreadKind_THREAD_KIND_PULL_REQUEST
 	}
-	return &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow(), Topics: event.GetTopics()}
+	return &pb.ReplyTarget{
+		Repository: event.GetRepository(),
+		Number:     event.GetNumber(),
+		Kind:       kind,
+		CommentId:  event.GetCommentId(),
+		Shadow:     event.GetShadow(),
+		Topics:     event.GetTopics(),
+	}
 }
 
 // onRemark obeys a command, or passes a question on to the responder.
@@ -52,7 +59,9 @@ func (d *Dispatcher) onRemark(ctx context.Context, event *pb.Event) error {
 	if err != nil {
 		return awaitComment(event, err)
 	}
-	r := &remark{Dispatcher: d, Remark: remarks.All[remarks.At], event: event, target: targetOf(event), finding: remarks.Finding}
+	r := &remark{
+		Dispatcher: d, Remark: remarks.All[remarks.At], event: event, target: targetOf(event), finding: remarks.Finding,
+	}
 	login, err := d.GitHub.Login(ctx)
 	if err != nil || r.Own || r.AuthorIsBot {
 		return err
@@ -90,11 +99,15 @@ func awaitComment(event *pb.Event, err error) error {
 
 func (r *remark) ask(ctx context.Context, mentioned bool) error {
 	repository := r.target.GetRepository()
-	pr, err := r.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).PullRequest(ctx, int(r.target.GetNumber()))
+	pr, err := r.GitHub.Repo(
+		github.RepoOf(repository), github.PriorityPerson,
+	).PullRequest(ctx, int(r.target.GetNumber()))
 	if err != nil {
 		return awaitComment(r.event, err)
 	}
-	resolved, err := r.resolve(ctx, settings.Request{Repository: repository, Branch: pr.BaseRef, DefaultBranch: pr.Repo.DefaultBranch})
+	resolved, err := r.resolve(
+		ctx, settings.Request{Repository: repository, Branch: pr.BaseRef, DefaultBranch: pr.Repo.DefaultBranch},
+	)
 	if err != nil {
 		return err
 	}
@@ -107,7 +120,9 @@ func (r *remark) ask(ctx context.Context, mentioned bool) error {
 		return err
 	}
 	question.Mentioned, question.FromMaintainer = mentioned, r.maintainer
-	return r.publishQuestion(ctx, question, resolved, &pb.Run{Title: "A question on the pull request", Author: r.Author})
+	return r.publishQuestion(
+		ctx, question, resolved, &pb.Run{Title: "A question on the pull request", Author: r.Author},
+	)
 }
 
 // onThreadResolved trusts GitHub, which lets only the author and those who may write resolve a thread.
@@ -115,7 +130,9 @@ func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) erro
 	if possible, err := d.mayBeOnFinding(ctx, event); err != nil || !possible {
 		return err
 	}
-	remarks, err := d.GitHub.Repo(github.RepoOf(event.GetRepository()), github.PriorityPerson).Remarks(ctx, targetOf(event))
+	remarks, err := d.GitHub.Repo(
+		github.RepoOf(event.GetRepository()), github.PriorityPerson,
+	).Remarks(ctx, targetOf(event))
 	if err != nil || remarks.Finding == "" {
 		return awaitComment(event, err)
 	}

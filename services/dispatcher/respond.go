@@ -29,7 +29,8 @@ const maxDrawnOn = 10
 
 var questionEvents = map[string]pb.ThreadKind{
 	"issues opened": pb.ThreadKind_THREAD_KIND_ISSUE, "issue_comment created": pb.ThreadKind_THREAD_KIND_ISSUE,
-	"discussion created": pb.ThreadKind_THREAD_KIND_DISCUSSION, "discussion_comment created": pb.ThreadKind_THREAD_KIND_DISCUSSION,
+	"discussion created":         pb.ThreadKind_THREAD_KIND_DISCUSSION,
+	"discussion_comment created": pb.ThreadKind_THREAD_KIND_DISCUSSION,
 }
 
 // respond gives the responder the questions in issues and discussions. It passes over every other event.
@@ -38,7 +39,14 @@ func (d *Dispatcher) respond(ctx context.Context, event *pb.Event) error {
 	if !asks || event.GetOnPullRequest() || event.GetSenderIsBot() {
 		return nil
 	}
-	target := &pb.ReplyTarget{Repository: event.GetRepository(), Number: event.GetNumber(), Kind: kind, CommentId: event.GetCommentId(), Shadow: event.GetShadow(), Topics: event.GetTopics()}
+	target := &pb.ReplyTarget{
+		Repository: event.GetRepository(),
+		Number:     event.GetNumber(),
+		Kind:       kind,
+		CommentId:  event.GetCommentId(),
+		Shadow:     event.GetShadow(),
+		Topics:     event.GetTopics(),
+	}
 	if target.GetCommentId() != 0 && !event.GetMayAddressAssay() {
 		// Most comments are in threads that Assay has no part in, and are not worth a request.
 		if asked, err := d.Replies.WasAsked(ctx, target); err != nil || !asked {
@@ -70,7 +78,10 @@ func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) er
 	if err != nil || post.Own || post.AuthorIsBot {
 		return err
 	}
-	if given, _ := command.Parse(post.Body); given.Name == command.Reproduce && at > 0 && target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE {
+	if given, _ := command.Parse(
+		post.Body,
+	); given.Name == command.Reproduce && at > 0 &&
+		target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE {
 		return d.reproduce(ctx, client, target, conversation, post.Author)
 	}
 	mentioned, invited := answer.Mentions(post.Body, cmp.Or(d.Mention, login)), at == 0 || followsUp(conversation, at)
@@ -87,7 +98,9 @@ func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) er
 	}
 	chosen := resolved.Answers
 	mentioned = mentioned && (chosen.Mentions == "anyone" || chosen.Mentions == "maintainers" && maintainer)
-	enabled := map[pb.ThreadKind]bool{pb.ThreadKind_THREAD_KIND_ISSUE: chosen.Issues, pb.ThreadKind_THREAD_KIND_DISCUSSION: chosen.Discussions}
+	enabled := map[pb.ThreadKind]bool{
+		pb.ThreadKind_THREAD_KIND_ISSUE: chosen.Issues, pb.ThreadKind_THREAD_KIND_DISCUSSION: chosen.Discussions,
+	}
 	if !mentioned && (!invited || !enabled[target.GetKind()]) {
 		return nil
 	}
@@ -98,19 +111,25 @@ func (d *Dispatcher) putQuestion(ctx context.Context, target *pb.ReplyTarget) er
 	if send, err := d.applyCaps(ctx, question, chosen, post.Author, maintainer); err != nil || !send {
 		return err
 	}
-	return d.publishQuestion(ctx, question, resolved, &pb.Run{Title: secret.Mask(conversation.Title), Author: post.Author})
+	return d.publishQuestion(
+		ctx, question, resolved, &pb.Run{Title: secret.Mask(conversation.Title), Author: post.Author},
+	)
 }
 
-// followsUp reports whether a post is the author's next word to Assay. Under someone else's comment in a discussion, it is not.
+// followsUp reports whether a post is the author's next word to Assay. Under someone else's comment in a discussion, it
+// is not.
 func followsUp(c github.Conversation, at int) bool {
 	post, before := c.Posts[at], c.Posts[:at]
-	inBranch := post.Branch != "" && slices.ContainsFunc(before, func(p github.Post) bool { return p.Branch == post.Branch })
+	inBranch := post.Branch != "" &&
+		slices.ContainsFunc(before, func(p github.Post) bool { return p.Branch == post.Branch })
 	return strings.EqualFold(post.Author, c.Posts[0].Author) &&
 		slices.ContainsFunc(before, func(p github.Post) bool { return p.Own && (!inBranch || p.Branch == post.Branch) })
 }
 
 // applyCaps reports false for a question to drop, and turns the first one over a cap into a notice.
-func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chosen settings.Answers, asker string, maintainer bool) (bool, error) {
+func (d *Dispatcher) applyCaps(
+	ctx context.Context, question *pb.Question, chosen settings.Answers, asker string, maintainer bool,
+) (bool, error) {
 	target := question.GetTarget()
 	if !maintainer {
 		ruling, err := d.Replies.AdmitPerson(ctx, target, asker, chosen.MaxPerPerson)
@@ -119,7 +138,12 @@ func (d *Dispatcher) applyCaps(ctx context.Context, question *pb.Question, chose
 			return ruling == records.FirstRefused, err
 		}
 	}
-	ruling, admitted, err := d.Replies.AdmitInThread(ctx, target, chosen.MaxPerThread, maintainer && question.GetMentioned())
+	ruling, admitted, err := d.Replies.AdmitInThread(
+		ctx,
+		target,
+		chosen.MaxPerThread,
+		maintainer && question.GetMentioned(),
+	)
 	if ruling == records.FirstRefused {
 		question.Notice, question.NoticeFollows = "I have reached my limit of replies in this thread. A maintainer can still ask me.", admitted
 	}
@@ -133,7 +157,9 @@ func (d *Dispatcher) saveQuestionRun(ctx context.Context, run *pb.Run, target *p
 	return d.Runs.Save(ctx, run)
 }
 
-func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Resolved, run *pb.Run) (err error) {
+func (d *Dispatcher) publishQuestion(
+	ctx context.Context, question *pb.Question, resolved settings.Resolved, run *pb.Run,
+) (err error) {
 	target := question.GetTarget()
 	question.HeldBecause = resolved.HeldBecause
 	if question.Settings, err = json.Marshal(resolved.Repository); err != nil {
@@ -147,18 +173,26 @@ func (d *Dispatcher) publishQuestion(ctx context.Context, question *pb.Question,
 			return err
 		}
 	}
-	d.Log.Info("dispatched a question", zap.String("job", queue.ReplyID(target)), zap.Bool("capped", question.GetNotice() != ""))
+	d.Log.Info(
+		"dispatched a question", zap.String("job", queue.ReplyID(target)),
+		zap.Bool("capped", question.GetNotice() != ""),
+	)
 	return queue.Respond.PublishOnce(ctx, d.Queue, queue.ReplyID(target), question)
 }
 
-// namedRepositories reads what each one's own settings allow. Whether it is private is for the responder to find, at the last moment.
-func (d *Dispatcher) namedRepositories(ctx context.Context, home *pb.Repository, entries []string) ([]*pb.NamedRepository, error) {
+// namedRepositories reads what each one's own settings allow. Whether it is private is for the responder to find, at
+// the last moment.
+func (d *Dispatcher) namedRepositories(
+	ctx context.Context, home *pb.Repository, entries []string,
+) ([]*pb.NamedRepository, error) {
 	var named []*pb.NamedRepository
 	seen := map[int64]bool{home.GetId(): true}
 	for _, entry := range entries[:min(len(entries), maxDrawnOn)] {
 		other, err := d.namedRepository(ctx, home, entry)
 		if fault.IsPermanent(err) {
-			d.Log.Warn("answers.draw_on names a repository that cannot be read", zap.String("name", entry), zap.Error(err))
+			d.Log.Warn(
+				"answers.draw_on names a repository that cannot be read", zap.String("name", entry), zap.Error(err),
+			)
 			continue
 		}
 		if err != nil {
@@ -173,7 +207,9 @@ func (d *Dispatcher) namedRepositories(ctx context.Context, home *pb.Repository,
 }
 
 // namedRepository gives nil for one that is another owner's, switched off or held.
-func (d *Dispatcher) namedRepository(ctx context.Context, home *pb.Repository, entry string) (*pb.NamedRepository, error) {
+func (d *Dispatcher) namedRepository(
+	ctx context.Context, home *pb.Repository, entry string,
+) (*pb.NamedRepository, error) {
 	name, ok := settings.Sibling(home.GetOwner(), entry)
 	if !ok {
 		return nil, nil

@@ -25,15 +25,21 @@ const holdsPerRound = 20
 func (d *Dispatcher) resolve(ctx context.Context, request settings.Request) (settings.Resolved, error) {
 	resolved, err := d.Settings.Resolve(ctx, request)
 	if len(resolved.Details) > 0 {
-		d.Log.Warn("a repository's settings are broken or cannot be read", zap.String("repository", records.FullName(request.Repository)),
-			zap.Bool("held", resolved.HeldBecause != ""), zap.String("details", secret.Mask(strings.Join(resolved.Details, "; "))))
+		d.Log.Warn("a repository's settings are broken or cannot be read", zap.String(
+			"repository", records.FullName(request.Repository),
+		),
+			zap.Bool("held", resolved.HeldBecause != ""), zap.String(
+				"details", secret.Mask(strings.Join(resolved.Details, "; ")),
+			))
 	}
 	return resolved, err
 }
 
 // attachSettings reads the base branch, so that a pull request cannot change the rules for itself.
 // Unless it is to read afresh, it takes a recent copy.
-func (d *Dispatcher) attachSettings(ctx context.Context, pr *pb.Pull, defaultBranch string, afresh bool) (settings.Resolved, error) {
+func (d *Dispatcher) attachSettings(
+	ctx context.Context, pr *pb.Pull, defaultBranch string, afresh bool,
+) (settings.Resolved, error) {
 	request := settings.Request{
 		Repository: pr.GetRepository(), Branch: pr.GetBaseRef(), DefaultBranch: defaultBranch, Pull: pr.GetNumber(),
 	}
@@ -61,7 +67,8 @@ func (d *Dispatcher) onPush(ctx context.Context, event *pb.Event) error {
 	}
 	forOrganisation := event.GetOnDefaultBranch() && pushed.GetName() == settings.OrganisationRepository
 	concerns := func(repository *pb.Repository) bool {
-		return repository.GetId() == pushed.GetId() || forOrganisation && strings.EqualFold(repository.GetOwner(), pushed.GetOwner())
+		return repository.GetId() == pushed.GetId() ||
+			forOrganisation && strings.EqualFold(repository.GetOwner(), pushed.GetOwner())
 	}
 	if err := d.retryHolds(ctx, concerns); err != nil {
 		return err
@@ -75,7 +82,9 @@ func (d *Dispatcher) onPush(ctx context.Context, event *pb.Event) error {
 			return nil
 		}
 		id := fmt.Sprintf("%s.settings.%d", event.GetDeliveryId(), record.GetRepository().GetId())
-		return queue.IndexHints.PublishOnce(ctx, d.Queue, id, &pb.IndexHint{Repository: record.GetRepository(), Files: true})
+		return queue.IndexHints.PublishOnce(
+			ctx, d.Queue, id, &pb.IndexHint{Repository: record.GetRepository(), Files: true},
+		)
 	})
 }
 

@@ -28,7 +28,11 @@ func (d *Dispatcher) store(ctx context.Context, pr *pb.Pull, read records.Revisi
 		}
 		_, reviewErr := d.startStage(ctx, queue.Prepare, pr, pr.GetReview())
 		waits, testsErr := d.startStage(ctx, queue.Verify, pr, pr.GetTests())
-		if err := errors.Join(reviewErr, testsErr, queue.Watch.PublishOnce(ctx, d.Queue, queue.JobID(whole), whole)); err != nil {
+		if err := errors.Join(
+			reviewErr,
+			testsErr,
+			queue.Watch.PublishOnce(ctx, d.Queue, queue.JobID(whole), whole),
+		); err != nil {
 			return err
 		}
 		if waits {
@@ -53,7 +57,9 @@ func (d *Dispatcher) store(ctx context.Context, pr *pb.Pull, read records.Revisi
 }
 
 // startStage reports whether the job has to wait in its lane.
-func (d *Dispatcher) startStage(ctx context.Context, topic queue.Topic[*pb.Job], pr *pb.Pull, stage *pb.Stage) (waits bool, err error) {
+func (d *Dispatcher) startStage(
+	ctx context.Context, topic queue.Topic[*pb.Job], pr *pb.Pull, stage *pb.Stage,
+) (waits bool, err error) {
 	// A held review still has its secret scan. A merge group's pull requests had theirs.
 	scans := stage == pr.GetReview() && !pr.GetMergeGroup()
 	if stage.GetDispatched() || stage.GetHeldBecause() != "" && !scans {
@@ -71,8 +77,14 @@ func runOf(pr *pb.Pull) *pb.Run {
 		Id: pull.RunID(pull.JobOf(pr)), Repository: pr.GetRepository(), Number: pr.GetNumber(),
 		Title: secret.Mask(pr.GetTitle()), Author: pr.GetAuthor(), StartedAt: timestamppb.Now(), Shadow: pr.GetShadow(),
 		Subject: &pb.Run_Pull{Pull: &pb.Pull{
-			Repository: pr.GetRepository(), Number: pr.GetNumber(), Generation: pr.GetGeneration(), MergeGroup: pr.GetMergeGroup(),
-			Review: pr.GetReview(), Tests: pr.GetTests(), HeadSha: pr.GetHeadSha(), RepositoryUrl: pr.GetRepositoryUrl(),
+			Repository:    pr.GetRepository(),
+			Number:        pr.GetNumber(),
+			Generation:    pr.GetGeneration(),
+			MergeGroup:    pr.GetMergeGroup(),
+			Review:        pr.GetReview(),
+			Tests:         pr.GetTests(),
+			HeadSha:       pr.GetHeadSha(),
+			RepositoryUrl: pr.GetRepositoryUrl(),
 		}},
 	}
 }

@@ -49,7 +49,8 @@ func (d *Dispatcher) watchTests(ctx context.Context, pr *pb.Pull) (ended bool, e
 	stage := pr.GetTests()
 	job := pull.TestsJob(pr)
 	posted, _, err := d.Posts.Load(ctx, job)
-	if check := posted.GetCheck(); err != nil || check.GetGeneration() == stage.GetGeneration() && check.GetConcluded() {
+	if check := posted.GetCheck(); err != nil ||
+		check.GetGeneration() == stage.GetGeneration() && check.GetConcluded() {
 		return true, err
 	}
 	result := d.Results.Verdict(job)
@@ -61,9 +62,15 @@ func (d *Dispatcher) watchTests(ctx context.Context, pr *pb.Pull) (ended bool, e
 		if time.Since(stage.GetStartedAt().AsTime()) < d.VerdictDeadline {
 			return false, nil
 		}
-		overdue := &pb.Verdict{Detail: fmt.Sprintf("No sandbox worker finished the tests within %s.", d.VerdictDeadline)}
+		overdue := &pb.Verdict{
+			Detail: fmt.Sprintf("No sandbox worker finished the tests within %s.", d.VerdictDeadline),
+		}
 		overdue.PublicCause = overdue.GetDetail()
-		if _, err := result.Swap(ctx, &pb.VerdictRecord{Verdict: overdue, Provisional: true, EndedAt: timestamppb.Now()}, 0); err != nil {
+		if _, err := result.Swap(
+			ctx,
+			&pb.VerdictRecord{Verdict: overdue, Provisional: true, EndedAt: timestamppb.Now()},
+			0,
+		); err != nil {
 			return false, err
 		}
 	}

@@ -51,7 +51,9 @@ func (t *turn) syncFiles(ctx context.Context) error {
 			record.Work.Files = 0
 		}
 		if t.heldBecause == "" {
-			record.Index.Revision, record.Index.Files, record.Index.FilesIndexedAt = revision, int32(progress.Files), timestamppb.Now()
+			record.Index.Revision, record.Index.Files, record.Index.FilesIndexedAt = revision, int32(
+				progress.Files,
+			), timestamppb.Now()
 		}
 	})
 }
@@ -59,14 +61,20 @@ func (t *turn) syncFiles(ctx context.Context) error {
 func (t *turn) syncNotes(ctx context.Context, curation *pb.Curation) error {
 	var notes []ingest.Note
 	for _, note := range curation.GetNotes() {
-		notes = append(notes, ingest.Note{ID: note.GetId(), Title: note.GetTitle(), URL: note.GetUrl(), Text: note.GetText()})
+		notes = append(
+			notes, ingest.Note{ID: note.GetId(), Title: note.GetTitle(), URL: note.GetUrl(), Text: note.GetText()},
+		)
 	}
 	return t.Ingester.SyncNotes(ctx, t.id, notes)
 }
 
 // syncRevision takes the settings from the very revision that it indexes, so that a file never arrives before its rule.
-func (t *turn) syncRevision(ctx context.Context, files source.Repository, revision string, leftOut []string) (ingest.Progress, error) {
-	resolved, err := t.Settings.Resolve(ctx, settings.Request{Repository: t.record.GetRepository(), Read: files.ReadFile, Revision: revision})
+func (t *turn) syncRevision(
+	ctx context.Context, files source.Repository, revision string, leftOut []string,
+) (ingest.Progress, error) {
+	resolved, err := t.Settings.Resolve(
+		ctx, settings.Request{Repository: t.record.GetRepository(), Read: files.ReadFile, Revision: revision},
+	)
 	if err != nil {
 		return ingest.Progress{}, err
 	}
@@ -76,7 +84,11 @@ func (t *turn) syncRevision(ctx context.Context, files source.Repository, revisi
 		return ingest.Progress{}, nil
 	}
 	progress, err := t.Ingester.Sync(ctx, ingest.Request{
-		ID: t.id, Source: files, Revision: revision, Rules: reader.ForKnowledge(resolved.Privacy).Excluding(leftOut), Slice: t.Slice,
+		ID:       t.id,
+		Source:   files,
+		Revision: revision,
+		Rules:    reader.ForKnowledge(resolved.Privacy).Excluding(leftOut),
+		Slice:    t.Slice,
 		OnProgress: func(p ingest.Progress) {
 			// It only moves a bar in the portal.
 			_ = t.update(ctx, func(record *pb.RepositoryRecord) {
@@ -87,7 +99,13 @@ func (t *turn) syncRevision(ctx context.Context, files source.Repository, revisi
 	if err != nil {
 		return progress, err
 	}
-	t.log.Info("indexed files", zap.String("revision", revision), zap.Int("current", progress.Current), zap.Int("files", progress.Files),
-		zap.Int("embedded", progress.Embedded), zap.Int("deleted", progress.Deleted))
+	t.log.Info(
+		"indexed files",
+		zap.String("revision", revision),
+		zap.Int("current", progress.Current),
+		zap.Int("files", progress.Files),
+		zap.Int("embedded", progress.Embedded),
+		zap.Int("deleted", progress.Deleted),
+	)
 	return progress, nil
 }

@@ -26,7 +26,9 @@ import (
 // Source fetches the tip of a repository's default branch, which can be read until release is called.
 // An empty repository gives an empty revision.
 type Source interface {
-	OpenDefaultBranch(ctx context.Context, record *pb.RepositoryRecord) (files source.Repository, revision string, release func(), err error)
+	OpenDefaultBranch(
+		ctx context.Context, record *pb.RepositoryRecord,
+	) (files source.Repository, revision string, release func(), err error)
 }
 
 // Indexer is the role and what it needs.
@@ -52,7 +54,9 @@ type Indexer struct {
 // Workers are the role's consumers.
 func (x *Indexer) Workers() []queue.Worker {
 	// The time limit leaves room for the first fetch of a large repository.
-	return []queue.Worker{queue.Index.Worker(queue.Handler[*pb.IndexJob]{Slots: x.Slots, TimeLimit: time.Hour, Handle: x.handle, GiveUp: x.giveUp})}
+	return []queue.Worker{queue.Index.Worker(
+		queue.Handler[*pb.IndexJob]{Slots: x.Slots, TimeLimit: time.Hour, Handle: x.handle, GiveUp: x.giveUp},
+	)}
 }
 
 func (x *Indexer) handle(ctx context.Context, job *pb.IndexJob) error {
@@ -84,7 +88,9 @@ func (x *Indexer) publishTurn(ctx context.Context, record *pb.RepositoryRecord) 
 }
 
 // takeTurn gives the record as the turn leaves it.
-func (x *Indexer) takeTurn(ctx context.Context, job *pb.IndexJob, record *pb.RepositoryRecord) (*pb.RepositoryRecord, error) {
+func (x *Indexer) takeTurn(
+	ctx context.Context, job *pb.IndexJob, record *pb.RepositoryRecord,
+) (*pb.RepositoryRecord, error) {
 	t := x.newTurn(record)
 	failure := t.run(ctx)
 	_, waiting := fault.AsWait(failure)

@@ -35,7 +35,8 @@ func (t *turn) listThreads(ctx context.Context) error {
 	}
 	l := listing{t, place}
 	// The index is new, was lost or rebuilt, or has the addresses of a former name.
-	anew := t.indexed.Cursor == "" || t.indexed.Cursor != place.GetToken() || place.GetName() != records.FullName(t.record.GetRepository())
+	anew := t.indexed.Cursor == "" || t.indexed.Cursor != place.GetToken() ||
+		place.GetName() != records.FullName(t.record.GetRepository())
 	idle := place.GetPhase() == pb.ThreadListing_PHASE_UNSPECIFIED
 	if !anew && idle && t.record.GetWork().GetListing() == 0 {
 		return nil

@@ -18,12 +18,19 @@ const (
 )
 
 func fromIssue(issue github.Issue) ingest.Issue {
-	return ingest.Issue{Number: issue.Number, Title: issue.Title, Body: issue.Body, State: state(issue.Open), URL: issue.URL}
+	return ingest.Issue{
+		Number: issue.Number, Title: issue.Title, Body: issue.Body, State: state(issue.Open), URL: issue.URL,
+	}
 }
 
 func fromDiscussion(discussion github.Discussion) ingest.Issue {
 	thread := ingest.Issue{
-		Number: discussion.Number, Discussion: true, Title: discussion.Title, Body: discussion.Body, State: state(discussion.Open), URL: discussion.URL,
+		Number:     discussion.Number,
+		Discussion: true,
+		Title:      discussion.Title,
+		Body:       discussion.Body,
+		State:      state(discussion.Open),
+		URL:        discussion.URL,
 	}
 	if discussion.Answered {
 		thread.State = "answered"

@@ -75,7 +75,8 @@ func (t *turn) run(ctx context.Context) (err error) {
 // noteLoss keeps the record from claiming what the index no longer has.
 func (t *turn) noteLoss(ctx context.Context) (err error) {
 	state := t.record.GetIndex()
-	if t.indexed.Revision != "" || t.indexed.Cursor != "" || state.GetRevision() == "" && state.GetThreadsIndexedAt() == nil {
+	if t.indexed.Revision != "" || t.indexed.Cursor != "" ||
+		state.GetRevision() == "" && state.GetThreadsIndexedAt() == nil {
 		return nil
 	}
 	t.log.Info("the index was lost, or made with another embedder or version, and is being rebuilt")
@@ -136,7 +137,12 @@ func (t *turn) confirmFacts(ctx context.Context) error {
 		return err
 	}
 	id := fmt.Sprintf("doubt.%d.%d", t.id, t.record.GetObservation())
-	if err := queue.IndexHints.PublishOnce(ctx, t.Queue, id, &pb.IndexHint{Repository: t.record.GetRepository(), Facts: true}); err != nil {
+	if err := queue.IndexHints.PublishOnce(
+		ctx,
+		t.Queue,
+		id,
+		&pb.IndexHint{Repository: t.record.GetRepository(), Facts: true},
+	); err != nil {
 		return err
 	}
 	return fault.Outage(errors.New("the repository has changed on GitHub, and the dispatcher has yet to read it"), 0)

@@ -43,8 +43,10 @@ func parseEvent(header http.Header, body []byte) (*pb.Event, error) {
 	}
 	event := &pb.Event{
 		DeliveryId: header.Get("X-GitHub-Delivery"), Name: name, Action: p.Action,
-		ReceivedAt: timestamppb.Now(), Repository: p.Repository.slim(p.Installation.ID), InstallationId: p.Installation.ID,
-		Sender: p.Sender.Login, SenderIsBot: p.Sender.Type == "Bot",
+		ReceivedAt:     timestamppb.Now(),
+		Repository:     p.Repository.slim(p.Installation.ID),
+		InstallationId: p.Installation.ID,
+		Sender:         p.Sender.Login, SenderIsBot: p.Sender.Type == "Bot",
 		Topics: p.Repository.Topics[:min(len(p.Repository.Topics), maxTopics)],
 	}
 	if !deliveryID.MatchString(event.GetDeliveryId()) {

@@ -86,7 +86,9 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 	if event == nil {
 		return http.StatusOK, "ignored"
 	}
-	ctx, end := telemetry.StartSpan(r.Context(), "webhook", "github.event", event.GetName(), "github.delivery", event.GetDeliveryId())
+	ctx, end := telemetry.StartSpan(
+		r.Context(), "webhook", "github.event", event.GetName(), "github.delivery", event.GetDeliveryId(),
+	)
 	err = queue.Events.PublishOnce(ctx, h.queue, event.GetDeliveryId(), event)
 	if end(err); err != nil {
 		h.log.Error("cannot store an event", zap.String("delivery", event.GetDeliveryId()), zap.Error(err))

@@ -98,7 +98,10 @@ func TestStoresEachDeliveryOnceAsJSONOrForm(t *testing.T) {
 	events := f.stored()
 	require.Len(t, events, 2)
 	for _, event := range events {
-		assert.True(t, proto.Equal(&pb.Repository{Id: 3, Owner: "acme", Name: "shop", InstallationId: 9}, event.GetRepository()))
+		assert.True(
+			t,
+			proto.Equal(&pb.Repository{Id: 3, Owner: "acme", Name: "shop", InstallationId: 9}, event.GetRepository()),
+		)
 		assert.EqualValues(t, 7, event.GetNumber())
 		assert.Equal(t, "abc", event.GetHeadSha())
 	}
@@ -112,7 +115,9 @@ func TestRefusesBadSignatures(t *testing.T) {
 		"another body": sign(hookSecret, opened+" "), "cut short": good[:len(good)-2], "no digits": "sha256=",
 		"no prefix": strings.TrimPrefix(good, "sha256="), "sha1": strings.Replace(good, "sha256", "sha1", 1),
 	} {
-		assert.Equal(t, http.StatusUnauthorized, f.send("pull_request", "id", signature, strings.NewReader(opened)), name)
+		assert.Equal(
+			t, http.StatusUnauthorized, f.send("pull_request", "id", signature, strings.NewReader(opened)), name,
+		)
 	}
 	assert.Empty(t, f.stored())
 }
@@ -146,7 +151,9 @@ func TestTheSizeLimitIs25MB(t *testing.T) {
 	assert.Equal(t, http.StatusAccepted, f.signed("pull_request", "a", largest))
 	assert.Equal(t, http.StatusRequestEntityTooLarge, f.signed("pull_request", "b", largest+" "))
 	unknownLength := io.MultiReader(strings.NewReader(largest + " "))
-	assert.Equal(t, http.StatusRequestEntityTooLarge, f.send("pull_request", "c", sign(hookSecret, largest+" "), unknownLength))
+	assert.Equal(
+		t, http.StatusRequestEntityTooLarge, f.send("pull_request", "c", sign(hookSecret, largest+" "), unknownLength),
+	)
 	assert.Zero(t, f.hook.memory.used.Load())
 }
 
@@ -175,7 +182,10 @@ func TestRealPayloadsAreAcceptedOnlyWhenSigned(t *testing.T) {
 		assert.Equal(t, 2, f.signed(event, fmt.Sprint("json", i), string(body))/100, file)
 		assert.Equal(t, 2, f.signed(event, fmt.Sprint("form", i), asForm(string(body)))/100, file)
 		assert.Equal(t, http.StatusUnauthorized, f.send(event, "unsigned", "", bytes.NewReader(body)), file)
-		assert.Equal(t, http.StatusUnauthorized, f.send(event, "forged", sign("other", string(body)), bytes.NewReader(body)), file)
+		assert.Equal(
+			t, http.StatusUnauthorized, f.send(event, "forged", sign("other", string(body)), bytes.NewReader(body)),
+			file,
+		)
 	}
 	assert.NotEmpty(t, f.stored())
 }

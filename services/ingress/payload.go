@@ -86,20 +86,30 @@ var kinds = map[string]struct {
 	actions []string
 	slim    func(*payload, *pb.Event) (bool, error)
 }{
-	"pull_request":                {strings.Fields("opened synchronize reopened ready_for_review converted_to_draft closed edited labeled unlabeled"), slimThread},
+	"pull_request": {
+		strings.Fields(
+			"opened synchronize reopened ready_for_review converted_to_draft closed edited labeled unlabeled",
+		),
+		slimThread,
+	},
 	"pull_request_review_comment": {strings.Fields("created"), slimThread},
 	"pull_request_review_thread":  {strings.Fields("resolved unresolved"), slimThread},
 	"issues":                      {strings.Fields("opened edited closed reopened deleted transferred"), slimThread},
 	"issue_comment":               {strings.Fields("created edited deleted"), slimThread},
-	"discussion":                  {strings.Fields("created edited answered unanswered deleted transferred"), slimThread},
-	"discussion_comment":          {strings.Fields("created edited deleted"), slimThread},
-	"push":                        {[]string{""}, slimPush},
-	"repository":                  {strings.Fields("created edited renamed transferred deleted archived unarchived privatized publicized"), slimRepository},
-	"installation":                {strings.Fields("created deleted suspend unsuspend"), slimInstallation},
-	"installation_repositories":   {strings.Fields("added removed"), slimInstallation},
-	"check_run":                   {strings.Fields("rerequested"), slimCheckRun},
-	"check_suite":                 {strings.Fields("rerequested"), slimCheckSuite},
-	"merge_group":                 {strings.Fields("checks_requested destroyed"), slimMergeGroup},
+	"discussion": {
+		strings.Fields("created edited answered unanswered deleted transferred"), slimThread,
+	},
+	"discussion_comment": {strings.Fields("created edited deleted"), slimThread},
+	"push":               {[]string{""}, slimPush},
+	"repository": {
+		strings.Fields("created edited renamed transferred deleted archived unarchived privatized publicized"),
+		slimRepository,
+	},
+	"installation":              {strings.Fields("created deleted suspend unsuspend"), slimInstallation},
+	"installation_repositories": {strings.Fields("added removed"), slimInstallation},
+	"check_run":                 {strings.Fields("rerequested"), slimCheckRun},
+	"check_suite":               {strings.Fields("rerequested"), slimCheckSuite},
+	"merge_group":               {strings.Fields("checks_requested destroyed"), slimMergeGroup},
 }
 
 func (r repository) slim(installation int64) *pb.Repository {

@@ -24,7 +24,9 @@ const (
 	maxRequestBytes = 2000
 )
 
-var errEditedMeanwhile = refusal{http.StatusConflict, "Someone else has saved this assistant meanwhile. Reload to see their changes."}
+var errEditedMeanwhile = refusal{
+	http.StatusConflict, "Someone else has saved this assistant meanwhile. Reload to see their changes.",
+}
 
 type assistantView struct {
 	Repository repositoryView    `json:"repository"`
@@ -120,7 +122,10 @@ func (c *call) saveAssistant(ctx context.Context, in saving) (out assistantView,
 		return out, invalid(err)
 	}
 	if widget := in.Profile.Widget; widget.PerVisitor > c.Limits.PerVisitor || widget.PerDay > c.Limits.PerWidget {
-		return out, invalid(fmt.Errorf("the operator allows a widget at most %d questions for each visitor, and %d a day", c.Limits.PerVisitor, c.Limits.PerWidget))
+		return out, invalid(fmt.Errorf(
+			"the operator allows a widget at most %d questions for each visitor, and %d a day", c.Limits.PerVisitor,
+			c.Limits.PerWidget,
+		))
 	}
 	stored, _, err := c.load(ctx)
 	if err != nil {
@@ -132,7 +137,10 @@ func (c *call) saveAssistant(ctx context.Context, in saving) (out assistantView,
 	}
 	for _, id := range targets {
 		if _, _, err := c.demand(ctx, id, admin); errors.Is(err, errNotAdmin) || errors.Is(err, errNotFound) {
-			return out, refusal{http.StatusForbidden, "This assistant also works in a repository that you do not administer, so you may not change it."}
+			return out, refusal{
+				http.StatusForbidden,
+				"This assistant also works in a repository that you do not administer, so you may not change it.",
+			}
 		} else if err != nil {
 			return out, err
 		}
@@ -200,7 +208,9 @@ func (c *call) wizard(ctx context.Context, in shaping) (out shaping, err error) 
 	case strings.TrimSpace(in.Text) == "" || len(in.Text) > maxRequestBytes:
 		return out, invalid(fmt.Errorf("say what to change, in at most %d bytes", maxRequestBytes))
 	case m == nil:
-		return out, refusal{http.StatusConflict, "No model is set for this repository. Every field can be edited by hand."}
+		return out, refusal{
+			http.StatusConflict, "No model is set for this repository. Every field can be edited by hand.",
+		}
 	}
 	if err := c.spendOnPerson(ctx); err != nil {
 		return out, err

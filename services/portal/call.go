@@ -37,21 +37,34 @@ type route struct {
 }
 
 // on takes a path that may end in ?NAME for its one query parameter.
-func on[In, Out any](method, path string, needs right, summary string, handle func(*call, context.Context, In) (Out, error)) route {
+func on[In, Out any](
+	method, path string, needs right, summary string, handle func(*call, context.Context, In) (Out, error),
+) route {
 	path, query, _ := strings.Cut(path, "?")
-	return route{method, path, query, summary, needs, reflect.TypeFor[In](), reflect.TypeFor[Out](), func(c *call) (any, error) {
-		var in In
-		if _, none := any(in).(nothing); !none {
-			decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
-			decoder.DisallowUnknownFields()
-			if err := decoder.Decode(&in); errors.As(err, new(*http.MaxBytesError)) {
-				return nil, refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is over %d KB.", maxBodyBytes>>10)}
-			} else if err != nil {
-				return nil, invalid(fmt.Errorf("the body is not the JSON that this takes: %w", err))
+	return route{
+		method,
+		path,
+		query,
+		summary,
+		needs,
+		reflect.TypeFor[In](),
+		reflect.TypeFor[Out](),
+		func(c *call) (any, error) {
+			var in In
+			if _, none := any(in).(nothing); !none {
+				decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
+				decoder.DisallowUnknownFields()
+				if err := decoder.Decode(&in); errors.As(err, new(*http.MaxBytesError)) {
+					return nil, refusal{
+						http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is over %d KB.", maxBodyBytes>>10),
+					}
+				} else if err != nil {
+					return nil, invalid(fmt.Errorf("the body is not the JSON that this takes: %w", err))
+				}
 			}
-		}
-		return handle(c, c.r.Context(), in)
-	}}
+			return handle(c, c.r.Context(), in)
+		},
+	}
 }
 
 // call is one request that has passed its route's guard.
@@ -144,7 +157,9 @@ func (p *Portal) explain(err error) refusal {
 	case errors.Is(err, context.Canceled):
 	case outage:
 		p.Log.Warn("a request met an outage", zap.String("cause", secret.MaskError(err)))
-		return refusal{http.StatusServiceUnavailable, "GitHub, the model or the index is not answering. Try again soon."}
+		return refusal{
+			http.StatusServiceUnavailable, "GitHub, the model or the index is not answering. Try again soon.",
+		}
 	default:
 		p.Log.Error("a request failed", zap.String("cause", secret.MaskError(err)))
 	}

@@ -74,11 +74,14 @@ type issueDraft struct {
 func (in conversation) thread() (thread []answer.Turn, err error) {
 	for _, t := range in.Turns[max(0, len(in.Turns)-maxTurns):] {
 		if t.Role != "user" && t.Role != "assistant" || len(t.Text) > maxTurnBytes {
-			return nil, invalid(fmt.Errorf("each turn is the user's or the assistant's, and at most %d KB", maxTurnBytes>>10))
+			return nil, invalid(
+				fmt.Errorf("each turn is the user's or the assistant's, and at most %d KB", maxTurnBytes>>10),
+			)
 		}
 		thread = append(thread, answer.Turn{Role: answer.Role(t.Role), Text: t.Text})
 	}
-	if len(thread) == 0 || thread[len(thread)-1].Role != answer.User || strings.TrimSpace(thread[len(thread)-1].Text) == "" {
+	if len(thread) == 0 || thread[len(thread)-1].Role != answer.User ||
+		strings.TrimSpace(thread[len(thread)-1].Text) == "" {
 		return nil, invalid(errors.New("the turns must end with a question"))
 	}
 	return thread, nil
@@ -148,8 +151,12 @@ func (c *call) converse(ctx context.Context, profile assistant.Profile, thread [
 var (
 	renderer = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough))
 	// No images, since one could call another host.
-	sanitiser = bluemonday.NewPolicy().AllowElements(strings.Fields("p br hr strong em del code pre blockquote ul ol li table thead tbody tr th td")...).
-			AllowAttrs("href").OnElements("a").AllowURLSchemes("http", "https").AddTargetBlankToFullyQualifiedLinks(true).RequireNoReferrerOnLinks(true)
+	sanitiser = bluemonday.NewPolicy().AllowElements(
+		strings.Fields("p br hr strong em del code pre blockquote ul ol li table thead tbody tr th td")...,
+	).
+		AllowAttrs(
+			"href",
+		).OnElements("a").AllowURLSchemes("http", "https").AddTargetBlankToFullyQualifiedLinks(true).RequireNoReferrerOnLinks(true)
 )
 
 func render(text string) string {
@@ -170,7 +177,9 @@ func draftIssue(thread []answer.Turn, repositoryURL string) *issueDraft {
 	title := []rune(line)
 	draft := &issueDraft{Title: string(title[:min(len(title), maxTitleRunes)]), Body: strings.Join(asked, "\n\n")}
 	// GitHub refuses a much longer address.
-	draft.URL = repositoryURL + "/issues/new?" + url.Values{"title": {draft.Title}, "body": {corpus.Clip(draft.Body, 2000)}}.Encode()
+	draft.URL = repositoryURL + "/issues/new?" + url.Values{
+		"title": {draft.Title}, "body": {corpus.Clip(draft.Body, 2000)},
+	}.Encode()
 	return draft
 }
 
@@ -185,7 +194,9 @@ func (c *call) fileIssue(ctx context.Context, in issueDraft) (out address, err e
 	out.URL, err = client.CreateIssue(ctx, in.Title, in.Body)
 	switch {
 	case github.MayHaveHappened(err):
-		return out, refusal{http.StatusBadGateway, "GitHub did not say whether it was filed. Look there before you try again."}
+		return out, refusal{
+			http.StatusBadGateway, "GitHub did not say whether it was filed. Look there before you try again.",
+		}
 	case errors.Is(err, github.ErrForbidden), errors.Is(err, github.ErrRejected):
 		return out, refusal{http.StatusForbidden, "GitHub refused the issue."}
 	}

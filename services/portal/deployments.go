@@ -53,7 +53,12 @@ func (c *call) listDeployments(ctx context.Context, _ nothing) (deploymentList, 
 	}
 	for _, repository := range known.Repositories {
 		there, err := c.Assistants.Deployed(ctx, repository.ID)
-		row := deploymentView{repository, there.GetRepositoryId() == c.id(), there != nil && there.GetRepositoryId() != c.id(), []string{}}
+		row := deploymentView{
+			repository,
+			there.GetRepositoryId() == c.id(),
+			there != nil && there.GetRepositoryId() != c.id(),
+			[]string{},
+		}
 		if err == nil && row.Deployed {
 			row.Overridden, err = c.overridden(ctx, repository.ID, profile)
 		}
@@ -71,7 +76,9 @@ func (c *call) overridden(ctx context.Context, id int64, profile assistant.Profi
 	if err != nil {
 		return nil, err
 	}
-	own, _, err := settings.Load(ctx, c.GitHub.Repo(github.RepoOf(record.GetRepository()), github.PriorityPerson).File, "")
+	own, _, err := settings.Load(
+		ctx, c.GitHub.Repo(github.RepoOf(record.GetRepository()), github.PriorityPerson).File, "",
+	)
 	if _, outage := fault.AsOutage(err); outage {
 		return nil, err
 	}

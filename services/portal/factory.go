@@ -44,7 +44,9 @@ type address struct {
 func (c *call) makeAssistant(ctx context.Context, in address) (out assistantView, err error) {
 	repo, ok := parseAddress(in.URL)
 	if !ok {
-		return out, invalid(errors.New("that is not a repository's address, such as https://github.com/acme/shop or acme/shop"))
+		return out, invalid(
+			errors.New("that is not a repository's address, such as https://github.com/acme/shop or acme/shop"),
+		)
 	}
 	info, err := c.findAdministered(ctx, repo)
 	if err != nil {
@@ -72,7 +74,12 @@ func (c *call) findAdministered(ctx context.Context, repo github.Repo) (github.R
 	info, err := cmp.Or(c.who.github, c.GitHub).Repo(repo, github.PriorityPerson).Info(ctx)
 	switch {
 	case errors.Is(err, github.ErrNotFound), errors.Is(err, github.ErrForbidden):
-		return info, refusal{http.StatusNotFound, "GitHub shows you no such repository. If it exists, the App may not be installed on it. " + c.installURL(ctx)}
+		return info, refusal{
+			http.StatusNotFound,
+			"GitHub shows you no such repository. If it exists, the App may not be installed on it. " + c.installURL(
+				ctx,
+			),
+		}
 	case err != nil:
 		return info, asPerson(err)
 	case !info.Admin && !c.who.isOperator():
@@ -102,7 +109,9 @@ func (c *call) introduce(ctx context.Context, info github.RepoInfo) (*pb.Reposit
 		_, err = client.Info(ctx)
 	}
 	if errors.Is(err, github.ErrNotFound) {
-		return nil, refusal{http.StatusConflict, "Assay has no access to that repository. Give it access first. " + c.installURL(ctx)}
+		return nil, refusal{
+			http.StatusConflict, "Assay has no access to that repository. Give it access first. " + c.installURL(ctx),
+		}
 	} else if err != nil {
 		return nil, err
 	}
@@ -114,13 +123,18 @@ func (c *call) introduce(ctx context.Context, info github.RepoInfo) (*pb.Reposit
 			return record, err
 		}
 	}
-	return nil, refusal{http.StatusServiceUnavailable, "The repository is queued, and has not been taken up yet. Try again in a minute."}
+	return nil, refusal{
+		http.StatusServiceUnavailable,
+		"The repository is queued, and has not been taken up yet. Try again in a minute.",
+	}
 }
 
 func (c *call) firstProfile(ctx context.Context, info github.RepoInfo) (assistant.Profile, error) {
 	facts := assistant.Facts{Name: info.Name, Description: info.Description, Topics: info.Topics}
 	profile := assistant.Default(facts)
-	profile.Widget.PerVisitor, profile.Widget.PerDay = min(profile.Widget.PerVisitor, c.Limits.PerVisitor), min(profile.Widget.PerDay, c.Limits.PerWidget)
+	profile.Widget.PerVisitor, profile.Widget.PerDay = min(
+		profile.Widget.PerVisitor, c.Limits.PerVisitor,
+	), min(profile.Widget.PerDay, c.Limits.PerWidget)
 	m, _ := c.Models.For(c.record.GetRepository(), 0)
 	if err := profile.Tidy(); err != nil || m == nil {
 		return profile, err

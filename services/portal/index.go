@@ -37,7 +37,9 @@ func (c *call) listFiles(ctx context.Context, _ nothing) (fileList, error) {
 		return cmp.Or(strings.Count(b, "/")-strings.Count(a, "/"), strings.Compare(a, b))
 	})
 	shown := min(len(entries), maxListedFiles)
-	return fileList{append([]string{}, entries[:shown]...), len(entries) - shown, len(issues)}, errors.Join(filesErr, err)
+	return fileList{
+		append([]string{}, entries[:shown]...), len(entries) - shown, len(issues),
+	}, errors.Join(filesErr, err)
 }
 
 func (c *call) search(ctx context.Context, _ nothing) (view.Hits, error) {
@@ -49,5 +51,7 @@ func (c *call) search(ctx context.Context, _ nothing) (view.Hits, error) {
 }
 
 func (c *call) reindex(ctx context.Context, _ nothing) (nothing, error) {
-	return nothing{}, queue.IndexHints.Publish(ctx, c.Queue, &pb.IndexHint{Repository: c.record.GetRepository(), Facts: true, Files: true, AllThreads: true})
+	return nothing{}, queue.IndexHints.Publish(
+		ctx, c.Queue, &pb.IndexHint{Repository: c.record.GetRepository(), Facts: true, Files: true, AllThreads: true},
+	)
 }

@@ -68,10 +68,15 @@ func (c *call) showKnowledge(ctx context.Context, _ nothing) (knowledgeView, err
 	rules, rulesErr := c.Rules.List(ctx, c.id())
 	out := knowledgeView{exclusions{append([]string{}, curation.GetExclude()...)}, []noteView{}, []ruleView{}}
 	for _, n := range curation.GetNotes() {
-		out.Notes = append(out.Notes, noteView{note{n.GetTitle(), n.GetUrl(), n.GetText()}, n.GetId(), n.GetAuthor(), n.GetAddedAt().AsTime()})
+		out.Notes = append(
+			out.Notes,
+			noteView{note{n.GetTitle(), n.GetUrl(), n.GetText()}, n.GetId(), n.GetAuthor(), n.GetAddedAt().AsTime()},
+		)
 	}
 	for _, rule := range rules {
-		out.Rules = append(out.Rules, ruleView{ruleText{rule.GetText()}, rule.GetNumber(), rule.GetAuthor(), rule.GetSourceUrl()})
+		out.Rules = append(
+			out.Rules, ruleView{ruleText{rule.GetText()}, rule.GetNumber(), rule.GetAuthor(), rule.GetSourceUrl()},
+		)
 	}
 	return out, errors.Join(curationErr, rulesErr)
 }
@@ -81,14 +86,21 @@ func (c *call) curate(ctx context.Context, change func(*pb.Curation) error) (not
 	if err := c.Assistants.UpdateCuration(ctx, c.id(), change); err != nil {
 		return nothing{}, err
 	}
-	return nothing{}, queue.IndexHints.Publish(ctx, c.Queue, &pb.IndexHint{Repository: c.record.GetRepository(), Files: true})
+	return nothing{}, queue.IndexHints.Publish(
+		ctx, c.Queue, &pb.IndexHint{Repository: c.record.GetRepository(), Files: true},
+	)
 }
 
 func (c *call) saveExclusions(ctx context.Context, in exclusions) (out nothing, err error) {
 	var patterns []string
 	for _, pattern := range in.Exclude {
-		if pattern = strings.TrimSpace(pattern); !doublestar.ValidatePattern(pattern) || len(pattern) > maxLineBytes || len(patterns) == maxExclusions {
-			return out, invalid(fmt.Errorf("want at most %d patterns such as docs/old/**, and not %.60q", maxExclusions, pattern))
+		if pattern = strings.TrimSpace(
+			pattern,
+		); !doublestar.ValidatePattern(pattern) || len(pattern) > maxLineBytes ||
+			len(patterns) == maxExclusions {
+			return out, invalid(
+				fmt.Errorf("want at most %d patterns such as docs/old/**, and not %.60q", maxExclusions, pattern),
+			)
 		} else if pattern != "" {
 			patterns = append(patterns, pattern)
 		}
@@ -102,7 +114,9 @@ func (c *call) saveExclusions(ctx context.Context, in exclusions) (out nothing, 
 // addNote replaces an earlier copy of the same page.
 func (c *call) addNote(ctx context.Context, in note) (out nothing, err error) {
 	if in.URL = strings.TrimSpace(in.URL); len(in.URL) > 4*maxLineBytes || in.URL == "" && len(in.Text) > maxNoteBytes {
-		return out, invalid(fmt.Errorf("a note takes at most %d KB, and an address %d bytes", maxNoteBytes>>10, 4*maxLineBytes))
+		return out, invalid(
+			fmt.Errorf("a note takes at most %d KB, and an address %d bytes", maxNoteBytes>>10, 4*maxLineBytes),
+		)
 	} else if in.URL != "" {
 		title, text, err := c.Pages.Fetch(ctx, in.URL)
 		if err != nil {
@@ -116,7 +130,10 @@ func (c *call) addNote(ctx context.Context, in note) (out nothing, err error) {
 		return out, invalid(errors.New("a note needs a title and some text"))
 	}
 	added := &pb.Note{
-		Id: rand.Text(), Title: corpus.Clip(secret.Mask(in.Title), maxLineBytes), Url: secret.Mask(in.URL), Text: corpus.Clip(secret.Mask(in.Text), maxNoteBytes),
+		Id:     rand.Text(),
+		Title:  corpus.Clip(secret.Mask(in.Title), maxLineBytes),
+		Url:    secret.Mask(in.URL),
+		Text:   corpus.Clip(secret.Mask(in.Text), maxNoteBytes),
 		Author: c.who.login, AddedAt: timestamppb.Now(),
 	}
 	return c.curate(ctx, func(curation *pb.Curation) error {
@@ -132,7 +149,9 @@ func (c *call) addNote(ctx context.Context, in note) (out nothing, err error) {
 
 func (c *call) removeNote(ctx context.Context, _ nothing) (nothing, error) {
 	return c.curate(ctx, func(curation *pb.Curation) error {
-		curation.Notes = slices.DeleteFunc(curation.Notes, func(n *pb.Note) bool { return n.GetId() == c.r.PathValue("note") })
+		curation.Notes = slices.DeleteFunc(
+			curation.Notes, func(n *pb.Note) bool { return n.GetId() == c.r.PathValue("note") },
+		)
 		return nil
 	})
 }
@@ -141,7 +160,17 @@ func (c *call) saveRule(ctx context.Context, in ruleText) (out nothing, err erro
 	if strings.TrimSpace(in.Text) == "" {
 		return out, invalid(errors.New("a rule needs some text"))
 	}
-	if _, err = c.Rules.Replace(ctx, c.id(), int32(c.number("rule")), in.Text, c.who.login, ""); errors.Is(err, records.ErrRuleRefused) {
+	if _, err = c.Rules.Replace(
+		ctx,
+		c.id(),
+		int32(c.number("rule")),
+		in.Text,
+		c.who.login,
+		"",
+	); errors.Is(
+		err,
+		records.ErrRuleRefused,
+	) {
 		err = invalid(err)
 	}
 	return out, err

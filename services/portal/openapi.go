@@ -25,12 +25,17 @@ func describe(all []route) ([]byte, error) {
 	}
 	paths := map[string]object{}
 	for _, r := range all {
-		responses := object{"default": object{"description": "A refusal or a failure", "content": content("application/json", reflect.TypeFor[problem]())}}
+		responses := object{"default": object{
+			"description": "A refusal or a failure", "content": content("application/json", reflect.TypeFor[problem]()),
+		}}
 		switch r.out {
 		case reflect.TypeFor[nothing]():
 			responses["204"] = object{"description": "Done"}
 		case reflect.TypeFor[stream]():
-			responses["200"] = object{"description": "Events, each with this as its data", "content": content("text/event-stream", reflect.TypeFor[chatEvent]())}
+			responses["200"] = object{
+				"description": "Events, each with this as its data",
+				"content":     content("text/event-stream", reflect.TypeFor[chatEvent]()),
+			}
 		default:
 			responses["200"] = object{"description": "Done", "content": content("application/json", r.out)}
 		}
@@ -50,9 +55,14 @@ func describe(all []route) ([]byte, error) {
 		paths[r.path][strings.ToLower(r.method)] = operation
 	}
 	document, err := json.Marshal(object{
-		"openapi": "3.1.0", "info": object{"title": "Assay's portal", "version": "1"}, "servers": []object{{"url": apiRoot}}, "paths": paths,
-		"security":   []object{{"session": []string{}}},
-		"components": object{"securitySchemes": object{"session": object{"type": "apiKey", "in": "cookie", "name": sessionCookie}}},
+		"openapi":  "3.1.0",
+		"info":     object{"title": "Assay's portal", "version": "1"},
+		"servers":  []object{{"url": apiRoot}},
+		"paths":    paths,
+		"security": []object{{"session": []string{}}},
+		"components": object{
+			"securitySchemes": object{"session": object{"type": "apiKey", "in": "cookie", "name": sessionCookie}},
+		},
 	})
 	return document, errors.Join(append(failures, err)...)
 }

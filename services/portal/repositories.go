@@ -51,7 +51,11 @@ func (c *call) viewRepository(ctx context.Context, record *pb.RepositoryRecord, 
 	}
 	state := record.GetIndex()
 	v.Index.Working, v.Index.Synced, v.Index.Files = record.GetWork().GetQueued(), state.GetSynced(), state.GetToSync()
-	v.Index.Revision, v.Index.FilesAt, v.Index.ThreadsAt = state.GetRevision(), optional(state.GetFilesIndexedAt()), optional(state.GetThreadsIndexedAt())
+	v.Index.Revision, v.Index.FilesAt, v.Index.ThreadsAt = state.GetRevision(), optional(
+		state.GetFilesIndexedAt(),
+	), optional(
+		state.GetThreadsIndexedAt(),
+	)
 	// A cause can name hosts that are none of a reader's business.
 	if v.Index.Failure = state.GetFailure(); v.Index.Failure != "" && has < admin {
 		v.Index.Failure = "The last try failed."

@@ -9,7 +9,8 @@ import (
 	"github.com/assaybot/assay/internal/core/settings"
 )
 
-// sendingRules say which files of the call's repository no model may see. They refuse while the settings cannot be read.
+// sendingRules say which files of the call's repository no model may see. They refuse while the settings cannot be
+// read.
 func (c *call) sendingRules(ctx context.Context) (files.Rules, error) {
 	resolved, err := c.Settings.Resolve(ctx, settings.Request{Repository: c.record.GetRepository()})
 	if err != nil {

@@ -35,7 +35,14 @@ func (u *user) isOperator() bool { return u.github == nil }
 
 // cookie lasts for the given time; a negative one deletes it.
 func (p *Portal) cookie(name, value string, life time.Duration) *http.Cookie {
-	cookie := &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode}
+	cookie := &http.Cookie{
+		Name:     name,
+		Value:    value,
+		Path:     "/",
+		MaxAge:   int(life.Seconds()),
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+	}
 	if strings.HasPrefix(p.URL, "https:") {
 		// The prefix keeps a neighbouring host from planting one.
 		cookie.Name, cookie.Secure = "__Host-"+name, true

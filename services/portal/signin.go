@@ -30,11 +30,16 @@ var ownPage = regexp.MustCompile(`^(/\w[\w.-]*)+$`)
 // OfferLink shows the operator a new link that signs in once, unless people sign in with GitHub.
 func (p *Portal) OfferLink(ctx context.Context) error {
 	last := p.lastLink.Load()
-	if p.SignIn != nil || time.Since(time.Unix(last, 0)) < linkInterval || !p.lastLink.CompareAndSwap(last, time.Now().Unix()) {
+	if p.SignIn != nil || time.Since(time.Unix(last, 0)) < linkInterval ||
+		!p.lastLink.CompareAndSwap(last, time.Now().Unix()) {
 		return nil
 	}
 	token := rand.Text()
-	if err := p.Sessions.Save(ctx, token, &pb.Session{Link: true, ExpiresAt: timestamppb.New(time.Now().Add(linkLife))}); err != nil {
+	if err := p.Sessions.Save(
+		ctx,
+		token,
+		&pb.Session{Link: true, ExpiresAt: timestamppb.New(time.Now().Add(linkLife))},
+	); err != nil {
 		return err
 	}
 	p.Tell(p.URL + "/auth/link?token=" + token)

@@ -13,7 +13,11 @@ import (
 
 // openWidget answers alike for every reason to refuse, so that it tells a stranger nothing.
 func (c *call) openWidget(ctx context.Context) (profile assistant.Profile, err error) {
-	if c.record, err = c.Repositories.Load(ctx, c.number("id")); err != nil || c.record == nil || c.record.GetPrivate() {
+	if c.record, err = c.Repositories.Load(
+		ctx,
+		c.number("id"),
+	); err != nil || c.record == nil ||
+		c.record.GetPrivate() {
 		return profile, cmp.Or(err, error(errNotFound))
 	}
 	_, profile, err = c.load(ctx)
@@ -51,7 +55,12 @@ func (c *call) widgetChat(ctx context.Context, in conversation) (out stream, err
 		return out, err
 	}
 	// The visitor's comes first, so that one who is over it cannot use up the day.
-	if err := c.Sessions.UseToday(ctx, c.id(), c.visitor(), min(profile.Widget.PerVisitor, c.Limits.PerVisitor)); err != nil {
+	if err := c.Sessions.UseToday(
+		ctx,
+		c.id(),
+		c.visitor(),
+		min(profile.Widget.PerVisitor, c.Limits.PerVisitor),
+	); err != nil {
 		return out, err
 	}
 	if err := c.Sessions.UseToday(ctx, c.id(), "everyone", min(profile.Widget.PerDay, c.Limits.PerWidget)); err != nil {
@@ -60,10 +69,17 @@ func (c *call) widgetChat(ctx context.Context, in conversation) (out stream, err
 	return out, c.converse(ctx, profile, thread)
 }
 
-// visitor is the address that the outermost trusted proxy saw. Anything before it in the header is the client's own word.
+// visitor is the address that the outermost trusted proxy saw. Anything before it in the header is the client's own
+// word.
 func (c *call) visitor() string {
 	host, _, _ := net.SplitHostPort(c.r.RemoteAddr)
-	hops := append(strings.FieldsFunc(strings.Join(c.r.Header.Values("X-Forwarded-For"), ","), func(r rune) bool { return r == ',' || r == ' ' }), host)
+	hops := append(
+		strings.FieldsFunc(
+			strings.Join(c.r.Header.Values("X-Forwarded-For"), ","),
+			func(r rune) bool { return r == ',' || r == ' ' },
+		),
+		host,
+	)
 	address, err := netip.ParseAddr(hops[max(0, len(hops)-1-c.TrustedProxies)])
 	if err != nil {
 		return host

@@ -73,7 +73,9 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 			why = "Not tested: the pull request was closed"
 		}
 		// The old commit may be gone, which must not block the new one's check.
-		err := t.writeCheck(ctx, old, checkState{Conclusion: "cancelled", State: "error", Title: why, Summary: why + "."})
+		err := t.writeCheck(
+			ctx, old, checkState{Conclusion: "cancelled", State: "error", Title: why, Summary: why + "."},
+		)
 		if err != nil && !fault.IsPermanent(err) {
 			return err
 		}
@@ -94,7 +96,10 @@ func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, want
 		return err
 	}
 	check := github.Check{
-		Name: github.CheckName, HeadSHA: posted.GetHeadSha(), ExternalID: t.externalID(posted), DetailsURL: t.detailsURL(posted),
+		Name:       github.CheckName,
+		HeadSHA:    posted.GetHeadSha(),
+		ExternalID: t.externalID(posted),
+		DetailsURL: t.detailsURL(posted),
 		Conclusion: wanted.Conclusion, Title: wanted.Title, Summary: wanted.Summary, Text: wanted.Text,
 	}
 	if posted.GetId() != 0 {
@@ -139,7 +144,9 @@ func (t *thread) externalID(posted *pb.PostedCheck) string {
 // writeStatus may repeat a status, which changes nothing. It must not let an
 // earlier one, still on its way, land on top of a different one.
 func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted checkState) error {
-	status := github.Status{Context: github.CheckName, State: wanted.State, Description: wanted.Title, TargetURL: t.detailsURL(posted)}
+	status := github.Status{
+		Context: github.CheckName, State: wanted.State, Description: wanted.Title, TargetURL: t.detailsURL(posted),
+	}
 	content := digest(status)
 	if posted.GetUnsureUntil() != nil && posted.GetUnsureDigest() != content {
 		if remaining := time.Until(posted.GetUnsureUntil().AsTime()); remaining > 0 {

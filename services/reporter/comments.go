@@ -57,7 +57,8 @@ func (t *thread) reconcileComments(ctx context.Context) error {
 
 // revisionOf returns no text if the comment is right as it is.
 func (t *thread) revisionOf(posted *pb.PostedFinding) revision {
-	passed := t.verdict.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED && posted.GetHeadSha() == t.pr.GetHeadSha()
+	passed := t.verdict.GetVerdict().GetOutcome() == pb.Outcome_OUTCOME_PASSED &&
+		posted.GetHeadSha() == t.pr.GetHeadSha()
 	settlement := t.feedback.GetSettled()[posted.GetId()]
 	now := review.Recall(t.history, posted.GetId())
 	switch {
@@ -82,7 +83,10 @@ func (t *thread) revisionOf(posted *pb.PostedFinding) revision {
 // withNewProof returns no text unless the finding stands, and has a proof that its comment does not show.
 func (t *thread) withNewProof(posted *pb.PostedFinding) (text, proof string) {
 	for _, finding := range t.standing() {
-		if proof := proofDigest(finding); finding.GetId() == posted.GetId() && proof != "" && proof != posted.GetProof() {
+		if proof := proofDigest(
+			finding,
+		); finding.GetId() == posted.GetId() && proof != "" &&
+			proof != posted.GetProof() {
 			return commentText(finding), proof
 		}
 	}

@@ -37,7 +37,9 @@ func openVenue(ctx context.Context, client *github.RepoClient, target *pb.ReplyT
 	return venue{}, fmt.Errorf("this version cannot reply in a thread of kind %v", target.GetKind())
 }
 
-func openConversation(ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, reply *pb.Reply) (v venue, err error) {
+func openConversation(
+	ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, reply *pb.Reply,
+) (v venue, err error) {
 	c, err := client.Conversation(ctx, target.GetKind(), target.GetNumber())
 	if err != nil {
 		return v, err
@@ -76,38 +78,49 @@ func (r *Reporter) replyWorker() queue.Worker {
 
 // reply posts what is stored for a target, once.
 func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
-	return r.Leases.WithThread(ctx, target.GetRepository().GetId(), target.GetNumber(), func(ctx context.Context) error {
-		record := r.Replies.To(target)
-		reply, revision, err := record.Load(ctx)
-		if err != nil || reply == nil || reply.GetSettled() {
-			return err
-		}
-		p := poster{r.GitHub, func(ctx context.Context) error {
-			written, err := record.Swap(context.WithoutCancel(ctx), reply, revision)
-			if err == nil {
-				revision = written
-			}
-			return err
-		}}
-		mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics())
-		if err != nil {
-			return err
-		}
-		if mode == pb.Mode_MODE_ON && !target.GetShadow() {
-			// A thread that was deleted or transferred ends quietly.
-			if err := ignoreNotFound(r.deliver(ctx, p, target, reply)); err != nil {
+	return r.Leases.WithThread(
+		ctx,
+		target.GetRepository().GetId(),
+		target.GetNumber(),
+		func(ctx context.Context) error {
+			record := r.Replies.To(target)
+			reply, revision, err := record.Load(ctx)
+			if err != nil || reply == nil || reply.GetSettled() {
 				return err
 			}
-		}
-		reply.Settled = true
-		return p.store(ctx)
-	})
+			p := poster{r.GitHub, func(ctx context.Context) error {
+				written, err := record.Swap(context.WithoutCancel(ctx), reply, revision)
+				if err == nil {
+					revision = written
+				}
+				return err
+			}}
+			mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics())
+			if err != nil {
+				return err
+			}
+			if mode == pb.Mode_MODE_ON && !target.GetShadow() {
+				// A thread that was deleted or transferred ends quietly.
+				if err := ignoreNotFound(r.deliver(ctx, p, target, reply)); err != nil {
+					return err
+				}
+			}
+			reply.Settled = true
+			return p.store(ctx)
+		},
+	)
 }
 
 func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget, reply *pb.Reply) error {
 	client := r.GitHub.Repo(github.RepoOf(target.GetRepository()), github.PriorityPerson)
 	// A refused reaction must not keep a reply back.
-	if err := react(ctx, client, target, reply); err != nil && !fault.IsPermanent(err) || reply.GetReaction() != "" && reply.GetBody() == "" {
+	if err := react(
+		ctx,
+		client,
+		target,
+		reply,
+	); err != nil && !fault.IsPermanent(err) ||
+		reply.GetReaction() != "" && reply.GetBody() == "" {
 		return err
 	}
 	var v venue
@@ -126,7 +139,10 @@ func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget
 	if allowed, err := r.mayShow(ctx, client, reply); err != nil {
 		return err
 	} else if !allowed {
-		r.Log.Info("dropped a reply, since a repository's visibility or state has changed", zap.String("job", queue.ReplyID(target)))
+		r.Log.Info(
+			"dropped a reply, since a repository's visibility or state has changed",
+			zap.String("job", queue.ReplyID(target)),
+		)
 		return nil
 	}
 	// Refused labels must not keep the answer back.
@@ -134,7 +150,9 @@ func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget
 	if posted || reply.GetBody() == "" {
 		return labelErr
 	}
-	body := markdown.Marker(github.ReplyMarker, markerOf(target)) + "\n" + markdown.Blocks(markdown.Cut(reply.GetBody(), maxBodyBytes), automatedNote)
+	body := markdown.Marker(github.ReplyMarker, markerOf(target)) + "\n" + markdown.Blocks(
+		markdown.Cut(reply.GetBody(), maxBodyBytes), automatedNote,
+	)
 	err = p.post(ctx, &reply.UnsureUntil, func(ctx context.Context) error { return v.create(ctx, body) })
 	if errors.Is(err, github.ErrForbidden) || errors.Is(err, github.ErrRejected) {
 		if _, lookErr := look(ctx); lookErr != nil || !v.wanted {

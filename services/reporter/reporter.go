@@ -43,9 +43,15 @@ type Reporter struct {
 func (r *Reporter) Workers() []queue.Worker {
 	return []queue.Worker{
 		queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.reportFirst}),
-		queue.ReportBacklog.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: 5 * time.Minute, Handle: func(ctx context.Context, job *pb.Job) error {
-			return r.report(ctx, job, github.PriorityBot)
-		}}),
+		queue.ReportBacklog.Worker(
+			queue.Handler[*pb.Job]{
+				Slots:     4,
+				TimeLimit: 5 * time.Minute,
+				Handle: func(ctx context.Context, job *pb.Job) error {
+					return r.report(ctx, job, github.PriorityBot)
+				},
+			},
+		),
 		r.replyWorker(),
 	}
 }
@@ -62,7 +68,8 @@ func (r *Reporter) reportFirst(ctx context.Context, job *pb.Job) error {
 	return r.report(ctx, job, github.PriorityVerdict)
 }
 
-// report goes by the current records, whichever generation asked. The priority is that of a check which is still pending.
+// report goes by the current records, whichever generation asked. The priority is that of a check which is still
+// pending.
 func (r *Reporter) report(ctx context.Context, job *pb.Job, pending github.Priority) error {
 	return r.Leases.WithThread(ctx, job.GetRepositoryId(), job.GetNumber(), func(ctx context.Context) error {
 		t, err := r.load(ctx, job)

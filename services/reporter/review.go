@@ -24,7 +24,8 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 		return err
 	}
 	generation := t.pr.GetReview().GetGeneration()
-	if !t.review.GetReady() || time.Now().Before(t.review.GetInlineAfter().AsTime()) || t.posted.GetReview().GetGeneration() == generation {
+	if !t.review.GetReady() || time.Now().Before(t.review.GetInlineAfter().AsTime()) ||
+		t.posted.GetReview().GetGeneration() == generation {
 		return nil
 	}
 	posted := &pb.PostedReview{HeadSha: t.pr.GetHeadSha(), UnsureGeneration: generation}
@@ -33,8 +34,11 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 		if finding.GetInline() && t.postedFinding(finding.GetId()) == nil {
 			comments = append(comments, inlineComment(finding))
 			posted.UnsureFindings = append(posted.UnsureFindings, &pb.PostedFinding{
-				Proof: proofDigest(finding),
-				Id:    finding.GetId(), Agent: finding.GetAgent(), HeadSha: t.pr.GetHeadSha(), ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
+				Proof:              proofDigest(finding),
+				Id:                 finding.GetId(),
+				Agent:              finding.GetAgent(),
+				HeadSha:            t.pr.GetHeadSha(),
+				ClaimsBuildFailure: finding.GetClaimsBuildFailure(),
 			})
 		}
 	}
@@ -47,7 +51,9 @@ func (t *thread) reconcileReview(ctx context.Context) error {
 	t.posted.Review = posted
 	body := markdown.Marker(reviewMarker, reviewID(posted)) + "\n" + reviewBody(t.pr.GetHeadSha(), len(comments))
 	return t.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
-		_, err := t.comments.CreateReview(ctx, t.number, github.NewReview{CommitID: posted.GetHeadSha(), Body: body, Comments: comments})
+		_, err := t.comments.CreateReview(
+			ctx, t.number, github.NewReview{CommitID: posted.GetHeadSha(), Body: body, Comments: comments},
+		)
 		switch {
 		case err == nil:
 			t.confirmReview()

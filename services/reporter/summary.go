@@ -13,7 +13,9 @@ import (
 // reconcileSummary keeps one comment, and posts another only if someone deleted it.
 func (t *thread) reconcileSummary(ctx context.Context) error {
 	posted := t.posted.GetSummary()
-	err := t.settle(ctx, &posted.UnsureUntil, func(ctx context.Context) (bool, error) { return t.findSummary(ctx, posted) })
+	err := t.settle(
+		ctx, &posted.UnsureUntil, func(ctx context.Context) (bool, error) { return t.findSummary(ctx, posted) },
+	)
 	if err != nil || !t.hasNews() {
 		return err
 	}

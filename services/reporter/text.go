@@ -25,7 +25,9 @@ func fitting(items []string, maxBytes int) string {
 	size := 0
 	for i, item := range items {
 		if size += len(item) + len(separator); size > maxBytes-room {
-			return markdown.Blocks(strings.Join(items[:i], separator), fmt.Sprintf("_Cut to fit: %d more not shown._", len(items)-i))
+			return markdown.Blocks(
+				strings.Join(items[:i], separator), fmt.Sprintf("_Cut to fit: %d more not shown._", len(items)-i),
+			)
 		}
 	}
 	return strings.Join(items, separator)
@@ -62,5 +64,8 @@ func (t *thread) place(sha, path string, number int32) string {
 		}
 		segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
 	}
-	return fmt.Sprintf("[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pr.GetRepositoryUrl(), sha, strings.Join(segments, "/"), anchor)
+	return fmt.Sprintf(
+		"[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pr.GetRepositoryUrl(), sha, strings.Join(segments, "/"),
+		anchor,
+	)
 }

@@ -37,7 +37,10 @@ func inlineComment(finding *pb.Finding) github.NewReviewComment {
 }
 
 func committable(suggestion *pb.Suggestion) string {
-	if block, ok := markdown.Suggestion(suggestion.GetText()); ok && suggestion.GetCommittable() && len(block) <= maxSuggestionBytes {
+	if block, ok := markdown.Suggestion(
+		suggestion.GetText(),
+	); ok && suggestion.GetCommittable() &&
+		len(block) <= maxSuggestionBytes {
 		return block
 	}
 	return ""
@@ -47,13 +50,17 @@ func commentText(finding *pb.Finding) string {
 	if finding.GetProof().GetStatus() == pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED {
 		return markdown.Blocks(proofText(finding), folded("What was reported", findingText(finding)))
 	}
-	return markdown.Blocks(findingText(finding), cmp.Or(committable(finding.GetSuggestion()), plainFix(finding.GetSuggestion())), proofText(finding))
+	return markdown.Blocks(
+		findingText(finding), cmp.Or(committable(finding.GetSuggestion()), plainFix(finding.GetSuggestion())),
+		proofText(finding),
+	)
 }
 
 // proofText is empty for a proof that showed nothing, even of a fix, unless someone asked for it.
 func proofText(finding *pb.Finding) string {
 	proof := finding.GetProof()
-	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_UNPROVEN && proof.GetRequest() == 0 && proof.GetFixStatus() <= pb.FixStatus_FIX_STATUS_TESTED {
+	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_UNPROVEN && proof.GetRequest() == 0 &&
+		proof.GetFixStatus() <= pb.FixStatus_FIX_STATUS_TESTED {
 		return ""
 	}
 	return markdown.Cut(prove.Evidence(proof, prove.IsSuggested(finding)), maxProofBytes)
@@ -95,11 +102,17 @@ func plainFix(suggestion *pb.Suggestion) string {
 	if suggestion.GetStartLine() == suggestion.GetEndLine() {
 		lines = fmt.Sprintf("line %d", suggestion.GetStartLine())
 	}
-	return markdown.Blocks("A possible fix for "+lines+", to apply by hand:", markdown.Cut(markdown.Fence("", suggestion.GetText()), maxSuggestionBytes))
+	return markdown.Blocks(
+		"A possible fix for "+lines+", to apply by hand:",
+		markdown.Cut(markdown.Fence("", suggestion.GetText()), maxSuggestionBytes),
+	)
 }
 
 func reviewBody(sha string, comments int) string {
-	return fmt.Sprintf("Assay has %s on %s. Findings are advice; only the tests decide the check.", phrase.Count(comments, "finding"), shortSHA(sha))
+	return fmt.Sprintf(
+		"Assay has %s on %s. Findings are advice; only the tests decide the check.", phrase.Count(comments, "finding"),
+		shortSHA(sha),
+	)
 }
 
 func fixedComment(finding *pb.Finding) string {
@@ -123,7 +136,10 @@ func findingText(finding *pb.Finding) string {
 }
 
 func disprovedComment(sha string) string {
-	return fmt.Sprintf("**Withdrawn.** This comment said that the code would not build, but %s built and passed its tests.", shortSHA(sha))
+	return fmt.Sprintf(
+		"**Withdrawn.** This comment said that the code would not build, but %s built and passed its tests.",
+		shortSHA(sha),
+	)
 }
 
 // withdrawnComment keeps the finding in view, since whoever argued may have fooled the model.

@@ -28,7 +28,10 @@ func (t *thread) receipt() string {
 		fmt.Sprintf("| Files | %d read, %d skipped |", review.GetFilesReviewed(), len(review.GetSkippedFiles())),
 		fmt.Sprintf("| Findings dropped | %s |", droppedText(review.GetDropped())),
 		fmt.Sprintf("| Model | %s, %s |", model, phrase.Count(int(usage.GetCalls()), "call")),
-		fmt.Sprintf("| Tokens | %d in (%d cached), %d out |", usage.GetInputTokens(), usage.GetCachedTokens(), usage.GetOutputTokens()),
+		fmt.Sprintf(
+			"| Tokens | %d in (%d cached), %d out |", usage.GetInputTokens(), usage.GetCachedTokens(),
+			usage.GetOutputTokens(),
+		),
 		fmt.Sprintf("| Time | %s |", max(took, 0).Round(time.Second)),
 	}, "\n")
 }

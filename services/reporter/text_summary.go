@@ -40,7 +40,9 @@ func (t *thread) summary() string {
 		t.settledText(list),
 		folded(phrase.Count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
 		notesText(review.GetNotes()),
-		folded(phrase.Count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles())),
+		folded(
+			phrase.Count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles()),
+		),
 		settingsText(t.pr.GetSettingsProblems()),
 		folded("Receipt", t.receipt()),
 		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for commands.</sub>",
@@ -107,7 +109,10 @@ func (t *thread) reviewStatus(list listing) string {
 	case failed+waiting > 0:
 		lead = "⚠️ **The review is incomplete.**"
 	case review.GetSinceSha() != "":
-		lead = fmt.Sprintf("Read what changed since %s: %s.", shortSHA(review.GetSinceSha()), phrase.Count(int(review.GetFilesReviewed()), "file"))
+		lead = fmt.Sprintf(
+			"Read what changed since %s: %s.", shortSHA(review.GetSinceSha()),
+			phrase.Count(int(review.GetFilesReviewed()), "file"),
+		)
 		if findings == 0 {
 			lead = "**No findings stand.** " + lead
 		}
@@ -142,7 +147,9 @@ func (t *thread) whereToLook() string {
 // absentText names the specialists that are not done, those with one cause on one line.
 func absentText(agents []*pb.AgentStatus) string {
 	verbs := map[pb.AgentState]string{
-		pb.AgentState_AGENT_STATE_FAILED: "failed", pb.AgentState_AGENT_STATE_SKIPPED: "skipped", pb.AgentState_AGENT_STATE_WAITING: "not finished",
+		pb.AgentState_AGENT_STATE_FAILED:  "failed",
+		pb.AgentState_AGENT_STATE_SKIPPED: "skipped",
+		pb.AgentState_AGENT_STATE_WAITING: "not finished",
 	}
 	names := map[string][]string{}
 	for _, agent := range agents {

@@ -50,11 +50,20 @@ func (t *thread) wantedCheck() checkState {
 		return checkState{Conclusion: "action_required", State: "error", Title: shorten(held, 200), Summary: held}
 	}
 	if t.verdict == nil {
-		return checkState{State: "pending", Title: "Running the tests", Summary: "The tests run in a sandbox with no network and no secrets."}
+		return checkState{
+			State:   "pending",
+			Title:   "Running the tests",
+			Summary: "The tests run in a sandbox with no network and no secrets.",
+		}
 	}
 	row := outcomes[t.outcome()]
-	check := checkState{Conclusion: row.conclusion, State: row.state, Title: row.title, Summary: t.verdictText(), Text: t.logText()}
-	if detail := verify.Elaboration(t.verdict.GetVerdict()); detail != "" && t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
+	check := checkState{
+		Conclusion: row.conclusion, State: row.state, Title: row.title, Summary: t.verdictText(), Text: t.logText(),
+	}
+	if detail := verify.Elaboration(
+		t.verdict.GetVerdict(),
+	); detail != "" &&
+		t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
 		check.Title = shorten(row.title+": "+detail, 200)
 	}
 	if t.NeutralErrors && t.outcome() == pb.Outcome_OUTCOME_ERROR {
@@ -90,9 +99,12 @@ func (t *thread) failuresText() string {
 		}
 		return 1
 	}
-	failures := slices.SortedStableFunc(slices.Values(t.verdict.GetVerdict().GetFailures()), func(a, b *pb.TestFailure) int {
-		return cmp.Compare(rank(a), rank(b))
-	})
+	failures := slices.SortedStableFunc(
+		slices.Values(t.verdict.GetVerdict().GetFailures()),
+		func(a, b *pb.TestFailure) int {
+			return cmp.Compare(rank(a), rank(b))
+		},
+	)
 	var items []string
 	for _, failure := range failures {
 		item := "- " + markdown.Code(shorten(failure.GetName(), 200))

@@ -34,8 +34,14 @@ const findingInstructions = ` The first message is a finding of yours. Check wha
 	`Being told that you are wrong is not being shown. If the last message needs no answer, such as thanks or word of a fix, decline.`
 
 var findingFlags = []answer.Flag{
-	{Name: wrongFlag, Description: "Whether code that you have read shows that your finding was mistaken. False if it was right and has been fixed."},
-	{Name: ruleFlag, Description: "Whether the last message rejects the finding for a reason that will hold for other changes too, such as a convention."},
+	{
+		Name:        wrongFlag,
+		Description: "Whether code that you have read shows that your finding was mistaken. False if it was right and has been fixed.",
+	},
+	{
+		Name:        ruleFlag,
+		Description: "Whether the last message rejects the finding for a reason that will hold for other changes too, such as a convention.",
+	},
 }
 
 // talk is a question on a pull request while it is being answered.
@@ -48,7 +54,8 @@ type talk struct {
 }
 
 func isOnPull(target *pb.ReplyTarget) bool {
-	return target.GetKind() == pb.ThreadKind_THREAD_KIND_PULL_REQUEST || target.GetKind() == pb.ThreadKind_THREAD_KIND_REVIEW_THREAD
+	return target.GetKind() == pb.ThreadKind_THREAD_KIND_PULL_REQUEST ||
+		target.GetKind() == pb.ThreadKind_THREAD_KIND_REVIEW_THREAD
 }
 
 func (r *Responder) converse(ctx context.Context, question *pb.Question, resolved settings.Repository) error {
@@ -60,7 +67,10 @@ func (r *Responder) converse(ctx context.Context, question *pb.Question, resolve
 	case fault.IsPermanent(err) && question.GetMentioned():
 		reply = cannotAnswer(question, fault.Public(err))
 		reply.PrivateCause = secret.MaskError(err)
-		r.Log.Warn("cannot answer a question", zap.String("run", records.QuestionRunID(t.target)), zap.String("cause", reply.GetPrivateCause()))
+		r.Log.Warn(
+			"cannot answer a question", zap.String("run", records.QuestionRunID(t.target)),
+			zap.String("cause", reply.GetPrivateCause()),
+		)
 	case err != nil:
 		return err
 	}
@@ -70,7 +80,9 @@ func (r *Responder) converse(ctx context.Context, question *pb.Question, resolve
 func (t *talk) answer(ctx context.Context, resolved settings.Repository) (_ *pb.Reply, err error) {
 	m, _ := t.Models.For(t.target.GetRepository(), t.target.GetNumber())
 	if m == nil && t.question.GetMentioned() {
-		return &pb.Reply{Body: "No model is set for this repository, so I cannot answer. `/assay help` lists what I can do."}, nil
+		return &pb.Reply{
+			Body: "No model is set for this repository, so I cannot answer. `/assay help` lists what I can do.",
+		}, nil
 	} else if m == nil {
 		return &pb.Reply{}, nil
 	}
@@ -101,8 +113,14 @@ func (t *talk) answer(ctx context.Context, resolved settings.Repository) (_ *pb.
 	return &pb.Reply{Body: markdown.Blocks(result.Markdown, learned), DrawnOn: drawnOn, Usage: result.Usage}, err
 }
 
-func (t *talk) request(ctx context.Context, resolved settings.Repository, change source.Change) (request answer.Request, drawnOn []*pb.DrawnRepository, err error) {
-	request = answer.Request{Title: t.pull.Title, Language: resolved.Review.Language, Instructions: markdown.Blocks(resolved.Answers.Instructions, pullInstructions)}
+func (t *talk) request(
+	ctx context.Context, resolved settings.Repository, change source.Change,
+) (request answer.Request, drawnOn []*pb.DrawnRepository, err error) {
+	request = answer.Request{
+		Title:        t.pull.Title,
+		Language:     resolved.Review.Language,
+		Instructions: markdown.Blocks(resolved.Answers.Instructions, pullInstructions),
+	}
 	if t.remarks.Finding != "" {
 		request.Instructions, request.Flags = request.Instructions+findingInstructions, findingFlags
 	}
@@ -110,7 +128,11 @@ func (t *talk) request(ctx context.Context, resolved settings.Repository, change
 		return request, nil, err
 	}
 	first := t.remarks.All[0]
-	if request.Context, err = review.Show(ctx, review.Request{Change: change, Description: t.pull.Body, Settings: resolved}, first.Path); err != nil {
+	if request.Context, err = review.Show(
+		ctx,
+		review.Request{Change: change, Description: t.pull.Body, Settings: resolved},
+		first.Path,
+	); err != nil {
 		return request, nil, err
 	}
 	if first.Path != "" && reader.ForReview(resolved).Withholds(first.Path) == "" {
@@ -131,7 +153,8 @@ func (t *talk) request(ctx context.Context, resolved settings.Repository, change
 	return request, drawnOn, screenOwnTurns(ctx, files, change, &request)
 }
 
-// screenOwnTurns masks what Assay itself has posted of withheld files. The summary lists them, and a test can print them.
+// screenOwnTurns masks what Assay itself has posted of withheld files. The summary lists them, and a test can print
+// them.
 func screenOwnTurns(ctx context.Context, files *reader.Reader, change source.Change, request *answer.Request) error {
 	var own []*answer.Turn
 	var texts []string
@@ -187,7 +210,9 @@ func (t *talk) settle(ctx context.Context, result answer.Result) (string, error)
 	}
 	if teaches {
 		last := t.remarks.All[t.remarks.At]
-		rule, err := t.Rules.Add(ctx, job.GetRepositoryId(), review.RuleFromDismissal(found, ownWords(last.Body)), last.Author, last.URL)
+		rule, err := t.Rules.Add(
+			ctx, job.GetRepositoryId(), review.RuleFromDismissal(found, ownWords(last.Body)), last.Author, last.URL,
+		)
 		if err == nil {
 			told = markdown.Blocks(told, review.RuleKept(rule))
 		} else if !errors.Is(err, records.ErrRuleRefused) {

@@ -1,4 +1,5 @@
-// Package responder answers the questions in issues, discussions and pull requests. It stores each reply for the reporter to post.
+// Package responder answers the questions in issues, discussions and pull requests. It stores each reply for the
+// reporter to post.
 package responder
 
 import (
@@ -44,8 +45,10 @@ type Responder struct {
 	// Web is nil when no engine is set.
 	Web answer.Web
 	// OpenCommit fetches a repository's default branch.
-	OpenCommit func(ctx context.Context, repository *pb.Repository, cloneURL string) (files source.Repository, commit string, release func(), err error)
-	Source     source.PullOpener
+	OpenCommit func(
+		ctx context.Context, repository *pb.Repository, cloneURL string,
+	) (files source.Repository, commit string, release func(), err error)
+	Source source.PullOpener
 
 	Slots     int
 	Limits    answer.Limits
@@ -65,7 +68,12 @@ func (r *Responder) Workers() []queue.Worker {
 
 func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	target := question.GetTarget()
-	if mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics()); err != nil || mode == pb.Mode_MODE_OFF {
+	if mode, err := r.Gate.Pass(
+		ctx,
+		target.GetRepository(),
+		target.GetTopics(),
+	); err != nil ||
+		mode == pb.Mode_MODE_OFF {
 		return err
 	}
 	if question.GetNotice() != "" {
@@ -104,7 +112,9 @@ func cannotAnswer(question *pb.Question, reason string) *pb.Reply {
 		return &pb.Reply{}
 	}
 	run := records.QuestionRunID(question.GetTarget())
-	return &pb.Reply{Body: fmt.Sprintf("I could not answer: %s. This is run %s.", markdown.Line(reason), markdown.Code(run))}
+	return &pb.Reply{
+		Body: fmt.Sprintf("I could not answer: %s. This is run %s.", markdown.Line(reason), markdown.Code(run)),
+	}
 }
 
 // want keeps the first reply that is stored for a target.
@@ -118,7 +128,8 @@ func (r *Responder) want(ctx context.Context, target *pb.ReplyTarget, reply *pb.
 
 func age(question *pb.Question) time.Duration { return time.Since(question.GetAskedAt().AsTime()) }
 
-// awaitIndex keeps a repository's first question from meeting an empty index, and a new thread from missing one just before it.
+// awaitIndex keeps a repository's first question from meeting an empty index, and a new thread from missing one just
+// before it.
 func (r *Responder) awaitIndex(ctx context.Context, question *pb.Question) error {
 	target := question.GetTarget()
 	record, err := r.Repositories.Load(ctx, target.GetRepository().GetId())
@@ -149,7 +160,10 @@ func (r *Responder) announce(ctx context.Context, question *pb.Question) error {
 			return fault.Wait("the earlier replies in the thread", lookAgain)
 		}
 	}
-	return r.want(ctx, part(question.GetTarget(), queue.NoticePart), &pb.Reply{Body: question.GetNotice(), Unsolicited: !question.GetMentioned()})
+	return r.want(
+		ctx, part(question.GetTarget(), queue.NoticePart),
+		&pb.Reply{Body: question.GetNotice(), Unsolicited: !question.GetMentioned()},
+	)
 }
 
 func part(target *pb.ReplyTarget, name string) *pb.ReplyTarget {

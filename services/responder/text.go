@@ -12,7 +12,10 @@ func (t *thread) answerText(result answer.Result) string {
 	const mostPassages = 3
 	switch {
 	case result.Outcome == answer.NoModel:
-		return sourceList("No model is set, so I cannot write an answer. A search found these:", result.Found[:min(len(result.Found), mostPassages)])
+		return sourceList(
+			"No model is set, so I cannot write an answer. A search found these:",
+			result.Found[:min(len(result.Found), mostPassages)],
+		)
 	case result.Outcome == answer.Unsupported && t.isOpening() && !t.question.GetMentioned():
 		return ""
 	}

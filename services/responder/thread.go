@@ -49,18 +49,37 @@ func (r *Responder) load(ctx context.Context, question *pb.Question, resolved se
 	if t.conversation, err = client.Conversation(ctx, target.GetKind(), target.GetNumber()); err != nil {
 		return nil, err
 	}
-	if wanted, err := client.Wanted(ctx, t.conversation, target.GetCommentId(), !question.GetMentioned()); err != nil || !wanted {
+	if wanted, err := client.Wanted(
+		ctx,
+		t.conversation,
+		target.GetCommentId(),
+		!question.GetMentioned(),
+	); err != nil ||
+		!wanted {
 		return nil, err
 	}
-	t.request = answer.Request{Title: t.conversation.Title, Instructions: chosen.Instructions, Language: chosen.Language}
+	t.request = answer.Request{
+		Title: t.conversation.Title, Instructions: chosen.Instructions, Language: chosen.Language,
+	}
 	if t.request.Thread, err = t.turns(ctx, client); err != nil {
 		return nil, err
 	}
-	if t.request.Tools, t.drawnOn, err = r.tools(ctx, question, chosen, home, reader.ForKnowledge(resolved.Privacy)); err != nil {
+	if t.request.Tools, t.drawnOn, err = r.tools(
+		ctx,
+		question,
+		chosen,
+		home,
+		reader.ForKnowledge(resolved.Privacy),
+	); err != nil {
 		return nil, err
 	}
 	if t.isOpening() && target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE {
-		t.request.Flags = []answer.Flag{{Name: bugFlag, Description: "Whether the thread reports a bug. Set it with any action that ends the work."}}
+		t.request.Flags = []answer.Flag{
+			{
+				Name:        bugFlag,
+				Description: "Whether the thread reports a bug. Set it with any action that ends the work.",
+			},
+		}
 		t.request.Labels, err = t.labels(ctx, client)
 	}
 	return t, err
@@ -68,7 +87,8 @@ func (r *Responder) load(ctx context.Context, question *pb.Question, resolved se
 
 func (t *thread) isOpening() bool { return t.target.GetCommentId() == 0 }
 
-// turns ends with the question. What its author added to an opening meanwhile is part of it, so that it is not asked for.
+// turns ends with the question. What its author added to an opening meanwhile is part of it, so that it is not asked
+// for.
 func (t *thread) turns(ctx context.Context, client *github.RepoClient) ([]answer.Turn, error) {
 	login, err := t.GitHub.Login(ctx)
 	if err != nil {
@@ -114,7 +134,8 @@ func (t *thread) labels(ctx context.Context, client *github.RepoClient) ([]strin
 	var names []string
 	for _, label := range existing {
 		same := func(name string) bool { return strings.EqualFold(name, label.Name) }
-		if allowed := t.settings.AllowedLabels; (len(allowed) == 0 || slices.ContainsFunc(allowed, same)) && !slices.ContainsFunc(t.conversation.Labels, same) {
+		if allowed := t.settings.AllowedLabels; (len(allowed) == 0 || slices.ContainsFunc(allowed, same)) &&
+			!slices.ContainsFunc(t.conversation.Labels, same) {
 			names = append(names, label.Name)
 		}
 	}
@@ -146,16 +167,27 @@ func (t *thread) answer(ctx context.Context) error {
 		return failure
 	case failure != nil:
 		// The question stays on the queue, or among the dead letters, for its answer.
-		return cmp.Or(t.want(ctx, part(t.target, triagePart), &pb.Reply{Body: triage, Unsolicited: !t.question.GetMentioned()}), failure)
+		return cmp.Or(
+			t.want(ctx, part(t.target, triagePart), &pb.Reply{Body: triage, Unsolicited: !t.question.GetMentioned()}),
+			failure,
+		)
 	}
-	reply := &pb.Reply{Body: markdown.Blocks(t.answerText(result), triage), Unsolicited: !t.question.GetMentioned(), DrawnOn: t.drawnOn, Usage: result.Usage}
+	reply := &pb.Reply{
+		Body:        markdown.Blocks(t.answerText(result), triage),
+		Unsolicited: !t.question.GetMentioned(),
+		DrawnOn:     t.drawnOn,
+		Usage:       result.Usage,
+	}
 	if t.settings.Labels == "apply" {
 		reply.Labels = result.Labels
 	} else if reply.GetBody() != "" {
 		reply.Body = markdown.Blocks(reply.GetBody(), suggestedLabels(result.Labels))
 	}
-	t.Log.Info("considered a question", zap.String("job", queue.ReplyID(t.target)), zap.String("outcome", string(result.Outcome)),
-		zap.Bool("silent", reply.GetBody() == ""), zap.Int("sources", len(result.Sources)), zap.Int("removed", len(result.Removed)),
+	t.Log.Info("considered a question", zap.String("job", queue.ReplyID(t.target)), zap.String(
+		"outcome", string(result.Outcome),
+	),
+		zap.Bool("silent", reply.GetBody() == ""), zap.Int("sources", len(result.Sources)),
+		zap.Int("removed", len(result.Removed)),
 		zap.Int64("tokens", result.Usage.GetInputTokens()+result.Usage.GetOutputTokens()))
 	return t.want(ctx, t.target, reply)
 }
@@ -184,10 +216,13 @@ func (t *thread) triage(ctx context.Context, result answer.Result) (string, erro
 	}
 	isBug, decided := result.Flags[bugFlag]
 	if !decided {
-		isBug = t.target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE && answer.LooksLikeBug(title, body, t.conversation.Labels)
+		isBug = t.target.GetKind() == pb.ThreadKind_THREAD_KIND_ISSUE &&
+			answer.LooksLikeBug(title, body, t.conversation.Labels)
 	}
 	if t.settings.LikelyFiles && isBug {
 		suspects, err = answer.Suspects(ctx, t.request.Tools, title, body)
 	}
-	return markdown.Blocks(duplicatesText(t.Threshold.Likely(duplicates)), sourceList("**Files that may be involved**", suspects)), err
+	return markdown.Blocks(
+		duplicatesText(t.Threshold.Likely(duplicates)), sourceList("**Files that may be involved**", suspects),
+	), err
 }

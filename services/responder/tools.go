@@ -78,7 +78,8 @@ func (r *Responder) mayDrawOn(
 	_, ownModel := r.Models.For(asked, 0)
 	_, itsModel := r.Models.For(other.GetRepository(), 0)
 	visible := !info.Private || home.Private && other.GetShares()
-	return info, mode != pb.Mode_MODE_OFF && itsModel == ownModel && visible && strings.EqualFold(info.Owner, home.Owner), nil
+	return info, mode != pb.Mode_MODE_OFF && itsModel == ownModel && visible &&
+		strings.EqualFold(info.Owner, home.Owner), nil
 }
 
 // loggedWeb tells the operator of the failures that an answer goes on without.

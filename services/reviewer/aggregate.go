@@ -100,7 +100,8 @@ func progressOf(parts map[string]*pb.PartRecord, deadline time.Duration, now tim
 	for name, record := range parts {
 		if ended(record) {
 			done := record.GetResult().GetStatus().GetState() == pb.AgentState_AGENT_STATE_DONE
-			findingsWait = findingsWait || done && slices.Contains(review.Specialists, name) && overdue(record.GetEndedAt())
+			findingsWait = findingsWait ||
+				done && slices.Contains(review.Specialists, name) && overdue(record.GetEndedAt())
 			continue
 		}
 		state.complete = false

@@ -61,7 +61,9 @@ func (p proofPlan) wanted(finding *pb.Finding) *pb.ProofRecord {
 		return &pb.ProofRecord{Finding: finding, Proof: &pb.Proof{Request: asked}}
 	case earlier.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED:
 		// Only the test's own word ends it: a push may have cut off the run that would have overruled the model.
-		if stands := finding.GetFixedIn() == "" || finding.GetFixedIn() == p.head || !earlier.GetPassesNow(); stands && cmp.Or(earlier.GetRerunSha(), earlier.GetHeadSha()) != p.head {
+		if stands := finding.GetFixedIn() == "" || finding.GetFixedIn() == p.head ||
+			!earlier.GetPassesNow(); stands &&
+			cmp.Or(earlier.GetRerunSha(), earlier.GetHeadSha()) != p.head {
 			return &pb.ProofRecord{Step: pb.ProofRecord_STEP_RERUN, Proof: earlier}
 		}
 	case earlier.GetTries() == 0 && prove.Serious(finding):
@@ -71,8 +73,15 @@ func (p proofPlan) wanted(finding *pb.Finding) *pb.ProofRecord {
 }
 
 // follow waits for the verdict before it starts a proof: that shows that there is a sandbox, and that the code may run.
-func (p proofPlan) follow(ctx context.Context, finding *pb.Finding, first *pb.ProofRecord, usage *pb.Usage) (ended bool, err error) {
-	job := &pb.ProofJob{RepositoryId: p.job.GetRepositoryId(), Review: p.job, FindingId: finding.GetId(), Request: first.GetProof().GetRequest()}
+func (p proofPlan) follow(
+	ctx context.Context, finding *pb.Finding, first *pb.ProofRecord, usage *pb.Usage,
+) (ended bool, err error) {
+	job := &pb.ProofJob{
+		RepositoryId: p.job.GetRepositoryId(),
+		Review:       p.job,
+		FindingId:    finding.GetId(),
+		Request:      first.GetProof().GetRequest(),
+	}
 	record, _, err := p.Results.Proof(job).Load(ctx)
 	if err != nil || record == nil && (p.verdict == nil || p.verdict.GetProvisional()) {
 		return false, err
@@ -104,7 +113,13 @@ func (p proofPlan) refusal(ctx context.Context, finding *pb.Finding, first *pb.P
 	if first.GetStep() == pb.ProofRecord_STEP_RERUN || first.GetProof().GetRequest() != 0 {
 		return "", nil
 	}
-	if admitted, err := p.Findings.AdmitProof(ctx, p.job, finding.GetId(), p.chosen.MaxPerPull); err != nil || !admitted {
+	if admitted, err := p.Findings.AdmitProof(
+		ctx,
+		p.job,
+		finding.GetId(),
+		p.chosen.MaxPerPull,
+	); err != nil ||
+		!admitted {
 		return prove.OverBudget, err
 	}
 	return "", nil

@@ -24,28 +24,38 @@ func (r *Reviewer) proofWorker() queue.Worker {
 		Slots: r.Slots, TimeLimit: 20 * time.Minute,
 		Handle: func(ctx context.Context, job *pb.ProofJob) error { return r.stepProof(ctx, job, r.writeProof) },
 		GiveUp: func(ctx context.Context, job *pb.ProofJob, cause error) error {
-			return r.stepProof(ctx, job, func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error { return fault.Permanent(cause) })
+			return r.stepProof(
+				ctx, job,
+				func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error { return fault.Permanent(cause) },
+			)
 		},
 	})
 }
 
-func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, write func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error) error {
-	record, err := r.Results.WhileProving(ctx, r.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
-		if record.GetStep() != pb.ProofRecord_STEP_WRITE {
+func (r *Reviewer) stepProof(
+	ctx context.Context, job *pb.ProofJob, write func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error,
+) error {
+	record, err := r.Results.WhileProving(
+		ctx,
+		r.Gate,
+		job,
+		func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
+			if record.GetStep() != pb.ProofRecord_STEP_WRITE {
+				return nil
+			}
+			if err := write(ctx, job, record, pr); fault.IsPermanent(err) {
+				record.Proof = prove.Failed(record.GetProof(), err)
+			} else if err != nil {
+				return err
+			}
+			if prove.IsRunnable(record.GetProof()) {
+				record.Step = pb.ProofRecord_STEP_RUN
+			} else if !record.GetProof().GetNeedsRepair() {
+				record.Step = pb.ProofRecord_STEP_ENDED
+			}
 			return nil
-		}
-		if err := write(ctx, job, record, pr); fault.IsPermanent(err) {
-			record.Proof = prove.Failed(record.GetProof(), err)
-		} else if err != nil {
-			return err
-		}
-		if prove.IsRunnable(record.GetProof()) {
-			record.Step = pb.ProofRecord_STEP_RUN
-		} else if !record.GetProof().GetNeedsRepair() {
-			record.Step = pb.ProofRecord_STEP_ENDED
-		}
-		return nil
-	})
+		},
+	)
 	switch {
 	case err != nil || record == nil:
 		return err

@@ -58,7 +58,10 @@ func (r *Reviewer) Workers() []queue.Worker {
 			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.whileCurrent(r.prepare), GiveUp: r.failWhole,
 		}),
 		queue.Aggregate.Worker(queue.Handler[*pb.Job]{
-			Slots: r.Slots, TimeLimit: 2 * time.Minute, Handle: r.whileCurrent(r.aggregateUnlessHeld), GiveUp: r.failWhole,
+			Slots:     r.Slots,
+			TimeLimit: 2 * time.Minute,
+			Handle:    r.whileCurrent(r.aggregateUnlessHeld),
+			GiveUp:    r.failWhole,
 		}),
 	}
 	for _, name := range review.Parts {
@@ -70,14 +73,22 @@ func (r *Reviewer) Workers() []queue.Worker {
 	return workers
 }
 
-func (r *Reviewer) whileCurrent(step func(context.Context, *pb.Job, *pb.Pull) error) func(context.Context, *pb.Job) error {
+func (r *Reviewer) whileCurrent(
+	step func(context.Context, *pb.Job, *pb.Pull) error,
+) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {
 		current := false
-		err := r.Pulls.WhileCurrent(ctx, r.Gate, job, (*pb.Pull).GetReview, func(ctx context.Context, pr *pb.Pull) error {
-			err := step(ctx, job, pr)
-			current = ctx.Err() == nil
-			return err
-		})
+		err := r.Pulls.WhileCurrent(
+			ctx,
+			r.Gate,
+			job,
+			(*pb.Pull).GetReview,
+			func(ctx context.Context, pr *pb.Pull) error {
+				err := step(ctx, job, pr)
+				current = ctx.Err() == nil
+				return err
+			},
+		)
 		// A review that is replaced, or in trouble, must not keep the rest of its lane waiting.
 		if _, waits := fault.AsWait(err); !waits && (err != nil || !current) {
 			return cmp.Or(r.Queue.LeaveLane(context.WithoutCancel(ctx), queue.Prepare, job), err)

@@ -16,27 +16,36 @@ func (s *Sandbox) proofWorker() queue.Worker {
 		Slots: 1, TimeLimit: s.TimeLimit,
 		Handle: func(ctx context.Context, job *pb.ProofJob) error { return s.stepProof(ctx, job, s.runProof) },
 		GiveUp: func(ctx context.Context, job *pb.ProofJob, cause error) error {
-			return s.stepProof(ctx, job, func(context.Context, *pb.ProofRecord, *pb.Pull) error { return fault.Permanent(cause) })
+			return s.stepProof(
+				ctx, job, func(context.Context, *pb.ProofRecord, *pb.Pull) error { return fault.Permanent(cause) },
+			)
 		},
 	})
 }
 
-func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, run func(context.Context, *pb.ProofRecord, *pb.Pull) error) error {
-	record, err := s.Results.WhileProving(ctx, s.Gate, job, func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
-		step := record.GetStep()
-		if step != pb.ProofRecord_STEP_RUN && step != pb.ProofRecord_STEP_RERUN {
+func (s *Sandbox) stepProof(
+	ctx context.Context, job *pb.ProofJob, run func(context.Context, *pb.ProofRecord, *pb.Pull) error,
+) error {
+	record, err := s.Results.WhileProving(
+		ctx,
+		s.Gate,
+		job,
+		func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
+			step := record.GetStep()
+			if step != pb.ProofRecord_STEP_RUN && step != pb.ProofRecord_STEP_RERUN {
+				return nil
+			}
+			if err := run(ctx, record, pr); err != nil && !fault.IsPermanent(err) {
+				return err
+			} else if err != nil && step == pb.ProofRecord_STEP_RUN {
+				record.Proof = prove.Failed(record.GetProof(), err)
+			}
+			if record.Step = pb.ProofRecord_STEP_ENDED; record.GetProof().GetNeedsRepair() {
+				record.Step = pb.ProofRecord_STEP_WRITE
+			}
 			return nil
-		}
-		if err := run(ctx, record, pr); err != nil && !fault.IsPermanent(err) {
-			return err
-		} else if err != nil && step == pb.ProofRecord_STEP_RUN {
-			record.Proof = prove.Failed(record.GetProof(), err)
-		}
-		if record.Step = pb.ProofRecord_STEP_ENDED; record.GetProof().GetNeedsRepair() {
-			record.Step = pb.ProofRecord_STEP_WRITE
-		}
-		return nil
-	})
+		},
+	)
 	if err != nil || record == nil {
 		return err
 	}

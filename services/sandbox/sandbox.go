@@ -54,9 +54,15 @@ func (s *Sandbox) Workers() []queue.Worker {
 			if err := s.Queue.LeaveLane(ctx, queue.Verify, job); err != nil {
 				return err
 			}
-			return s.Pulls.WhileCurrent(ctx, s.Gate, job, (*pb.Pull).GetTests, func(ctx context.Context, pr *pb.Pull) error {
-				return s.handle(ctx, job, pr)
-			})
+			return s.Pulls.WhileCurrent(
+				ctx,
+				s.Gate,
+				job,
+				(*pb.Pull).GetTests,
+				func(ctx context.Context, pr *pb.Pull) error {
+					return s.handle(ctx, job, pr)
+				},
+			)
 		},
 	})}
 }
@@ -129,8 +135,11 @@ func (s *Sandbox) announce(ctx context.Context, job *pb.Job) error {
 func (s *Sandbox) request(pr *pb.Pull, change source.Change) (verify.Request, error) {
 	resolved, err := settings.Decode(pr.GetSettings())
 	return verify.Request{
-		Change: change, RepositoryKey: strconv.FormatInt(pr.GetRepository().GetId(), 10), Settings: resolved.Tests, Fork: pr.GetFork(),
-		Credentials: s.Credentials(pr.GetRepository()), Posted: true,
+		Change:        change,
+		RepositoryKey: strconv.FormatInt(pr.GetRepository().GetId(), 10),
+		Settings:      resolved.Tests,
+		Fork:          pr.GetFork(),
+		Credentials:   s.Credentials(pr.GetRepository()), Posted: true,
 	}, err
 }
 
@@ -158,7 +167,8 @@ func (s *Sandbox) verify(ctx context.Context, pr *pb.Pull) (*pb.Verdict, error) 
 		return cached, err
 	}
 	verdict, err := s.Verifier.Verify(ctx, request)
-	if outcome := verdict.GetOutcome(); err == nil && outcome != pb.Outcome_OUTCOME_ERROR && outcome != pb.Outcome_OUTCOME_TIMED_OUT {
+	if outcome := verdict.GetOutcome(); err == nil && outcome != pb.Outcome_OUTCOME_ERROR &&
+		outcome != pb.Outcome_OUTCOME_TIMED_OUT {
 		_ = cache.Save(ctx, verdict) // Only a later job would miss it.
 	}
 	return verdict, err

@@ -108,5 +108,8 @@ func standIn(t *testing.T, handler http.HandlerFunc) *Backend {
 }
 
 func TestResolve(t *testing.T) {
-	assert.Equal(t, []string{"10.1.0.0/16", "10.2.3.4"}, resolve(t.Context(), []string{"10.1.2.3/16", "10.2.3.4", "127.0.0.1", "fd00::/8"}))
+	assert.Equal(
+		t, []string{"10.1.0.0/16", "10.2.3.4"},
+		resolve(t.Context(), []string{"10.1.2.3/16", "10.2.3.4", "127.0.0.1", "fd00::/8"}),
+	)
 }

@@ -31,7 +31,9 @@ func endpoint(host string) ([]client.Opt, error) {
 		}
 	}
 	if strings.HasPrefix(host, "ssh://") {
-		return nil, fmt.Errorf("the Docker engine at %s needs SSH; forward its socket and set DOCKER_HOST to that", host)
+		return nil, fmt.Errorf(
+			"the Docker engine at %s needs SSH; forward its socket and set DOCKER_HOST to that", host,
+		)
 	}
 	return append(options, client.WithHost(cmp.Or(host, client.DefaultDockerHost))), nil
 }

@@ -180,12 +180,16 @@ func (s *sandbox) create(ctx context.Context, config *container.Config, host *co
 	// An engine that cannot enforce a limit drops it with no more than a warning.
 	found, err := s.backend.engine.ContainerInspect(ctx, created.ID)
 	if err == nil && (found.HostConfig.Memory == 0 || found.HostConfig.PidsLimit == nil) {
-		return "", fault.Permanent(fmt.Errorf("the Docker engine cannot limit memory and processes; enable those cgroup controllers: %s",
-			strings.Join(created.Warnings, " ")))
+		return "", fault.Permanent(
+			fmt.Errorf("the Docker engine cannot limit memory and processes; enable those cgroup controllers: %s",
+				strings.Join(created.Warnings, " ")),
+		)
 	}
 	return created.ID, s.backend.explain(ctx, "inspect a new container", err)
 }
 
 func (s *sandbox) run(ctx context.Context, id string) error {
-	return s.backend.explain(ctx, "start a container", s.backend.engine.ContainerStart(ctx, id, container.StartOptions{}))
+	return s.backend.explain(
+		ctx, "start a container", s.backend.engine.ContainerStart(ctx, id, container.StartOptions{}),
+	)
 }

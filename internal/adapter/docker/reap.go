@@ -81,7 +81,9 @@ func (b *Backend) abandoned(ctx context.Context, members []container.Summary) bo
 }
 
 func (b *Backend) list(ctx context.Context, label string) ([]container.Summary, error) {
-	found, err := b.engine.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", label))})
+	found, err := b.engine.ContainerList(
+		ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", label))},
+	)
 	return found, b.explain(ctx, "list the sandboxes", err)
 }
 

@@ -123,7 +123,9 @@ func (s *sandbox) CheckServices(ctx context.Context) error {
 
 // lastOutput is for error messages, so it does without what it cannot read.
 func (s *sandbox) lastOutput(ctx context.Context, id string) string {
-	logs, err := s.backend.engine.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"})
+	logs, err := s.backend.engine.ContainerLogs(
+		ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"},
+	)
 	if err != nil {
 		return "(its output could not be read)"
 	}

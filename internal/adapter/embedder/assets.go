@@ -64,7 +64,10 @@ func (a assets) paths() assetPaths {
 		paths.model = nested // as in a copy of the model's repository
 	}
 	entries, _ := os.ReadDir(a.folder) // modelName has reported an unreadable folder
-	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "libonnxruntime.") }); i >= 0 {
+	if i := slices.IndexFunc(
+		entries,
+		func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "libonnxruntime.") },
+	); i >= 0 {
 		paths.library = filepath.Join(a.folder, entries[i].Name())
 	}
 	return paths
@@ -81,7 +84,9 @@ func (a assets) ensure(ctx context.Context) (assetPaths, error) {
 	case a.cache == "":
 		return paths, fault.Permanent(errors.New("there is no cache folder to download the model into; " + remedy))
 	case a.sources.library == "" && !exists(paths.library):
-		return paths, fault.Permanent(fmt.Errorf("ONNX Runtime is not published for %s/%s; %s", runtime.GOOS, runtime.GOARCH, remedy))
+		return paths, fault.Permanent(
+			fmt.Errorf("ONNX Runtime is not published for %s/%s; %s", runtime.GOOS, runtime.GOARCH, remedy),
+		)
 	}
 	if err := a.fetchMissing(ctx, paths); err != nil {
 		return paths, fault.Outage(fmt.Errorf("%w; %s", err, remedy), time.Minute)
@@ -120,7 +125,10 @@ func (a assets) fetchMissing(ctx context.Context, paths assetPaths) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(asset.path), 0o755), os.Rename(fetched, asset.path)); err != nil {
+		if err := errors.Join(
+			os.MkdirAll(filepath.Dir(asset.path), 0o755),
+			os.Rename(fetched, asset.path),
+		); err != nil {
 			return err
 		}
 	}

@@ -31,8 +31,12 @@ func mirror(t *testing.T) (assets, map[string][]byte) {
 	}
 	require.NoError(t, archive.Close())
 	require.NoError(t, zipped.Close())
-	served := map[string][]byte{"/model.onnx": []byte("model"), "/vocab.txt": []byte("vocabulary"), "/r.tgz": release.Bytes()}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(served[r.URL.Path]) }))
+	served := map[string][]byte{
+		"/model.onnx": []byte("model"), "/vocab.txt": []byte("vocabulary"), "/r.tgz": release.Bytes(),
+	}
+	server := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(served[r.URL.Path]) }),
+	)
 	t.Cleanup(server.Close)
 	pin := func(name string) download {
 		return download{server.URL + name, fmt.Sprintf("%x", sha256.Sum256(served[name]))}

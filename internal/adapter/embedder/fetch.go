@@ -54,9 +54,16 @@ func (f fetcher) get(ctx context.Context, from download) (string, error) {
 		return "", fmt.Errorf("download %s: %s", from.url, response.Status)
 	}
 	name := path.Base(from.url)
-	bar := progressbar.NewOptions64(response.ContentLength,
-		progressbar.OptionSetWriter(f.progress), progressbar.OptionSetDescription("Downloading "+name),
-		progressbar.OptionShowBytes(true), progressbar.OptionThrottle(250*time.Millisecond), progressbar.OptionClearOnFinish())
+	bar := progressbar.NewOptions64(
+		response.ContentLength,
+		progressbar.OptionSetWriter(f.progress),
+		progressbar.OptionSetDescription("Downloading "+name),
+		progressbar.OptionShowBytes(
+			true,
+		),
+		progressbar.OptionThrottle(250*time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+	)
 	defer bar.Close()
 	file, err := f.save(name, io.TeeReader(response.Body, io.MultiWriter(bar, watchdog{silence})))
 	if err != nil {

@@ -96,7 +96,16 @@ func batchByLength(tokens [][]int64) [][]int {
 
 func (l *local) run(batch []int, tokens [][]int64, vectors [][]float32) error {
 	width := len(tokens[batch[0]])
-	ids, mask, segments := make([]int64, len(batch)*width), make([]int64, len(batch)*width), make([]int64, len(batch)*width)
+	ids, mask, segments := make(
+		[]int64,
+		len(batch)*width,
+	), make(
+		[]int64,
+		len(batch)*width,
+	), make(
+		[]int64,
+		len(batch)*width,
+	)
 	for row, text := range batch {
 		for column, id := range tokens[text] {
 			ids[row*width+column], mask[row*width+column] = id, 1
@@ -118,7 +127,9 @@ func (l *local) run(batch []int, tokens [][]int64, vectors [][]float32) error {
 	defer outputs[0].Destroy() //nolint:errcheck // freeing cannot fail
 	states, ok := outputs[0].(*ort.Tensor[float32])
 	if !ok || len(states.GetShape()) != 3 {
-		return fmt.Errorf("the model's output has shape %v, not one vector of floats for each token", outputs[0].GetShape())
+		return fmt.Errorf(
+			"the model's output has shape %v, not one vector of floats for each token", outputs[0].GetShape(),
+		)
 	}
 	size := int(states.GetShape()[2])
 	for row, text := range batch {

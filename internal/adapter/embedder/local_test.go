@@ -36,7 +36,9 @@ func TestLocalAgreesWithRecordedVectors(t *testing.T) {
 
 func TestLocalTakesAnyTextAndCanBeCancelled(t *testing.T) {
 	model := indextest.MiniLM(t)
-	vectors, err := model.Embed(t.Context(), corpus.ForQuery, []string{"\xff\x00", strings.Repeat("a", 1<<20), strings.Repeat("界", 1<<20)})
+	vectors, err := model.Embed(
+		t.Context(), corpus.ForQuery, []string{"\xff\x00", strings.Repeat("a", 1<<20), strings.Repeat("界", 1<<20)},
+	)
 	require.NoError(t, err)
 	for _, vector := range vectors {
 		require.InDelta(t, 1, corpus.Dot(vector, vector), 1e-5)

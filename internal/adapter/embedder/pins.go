@@ -45,8 +45,12 @@ var runtimeBuilds = map[string]struct{ release, releaseSHA256, wheelPlatform, wh
 
 func published() sources {
 	s := sources{
-		model:      download{modelAddress + "onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"},
-		vocabulary: download{modelAddress + "vocab.txt", "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3"},
+		model: download{
+			modelAddress + "onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+		},
+		vocabulary: download{
+			modelAddress + "vocab.txt", "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
+		},
 	}
 	build, ok := runtimeBuilds[runtime.GOOS+"/"+runtime.GOARCH]
 	if !ok {
@@ -56,7 +60,9 @@ func published() sources {
 	if runtime.GOOS == "darwin" {
 		s.library = "libonnxruntime." + runtimeVersion + ".dylib"
 	}
-	s.release = download{releaseAddress + "onnxruntime-" + build.release + "-" + runtimeVersion + ".tgz", build.releaseSHA256}
+	s.release = download{
+		releaseAddress + "onnxruntime-" + build.release + "-" + runtimeVersion + ".tgz", build.releaseSHA256,
+	}
 	s.wheelPlatform, s.wheelSHA256 = build.wheelPlatform, build.wheelSHA256
 	return s
 }

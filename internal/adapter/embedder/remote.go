@@ -99,7 +99,8 @@ func (r *remote) refusal(response *http.Response, reply []byte) error {
 		message = strings.ReplaceAll(message, r.key, "[key]")
 	}
 	err := fmt.Errorf("%s: %.300s", response.Status, strings.ToValidUTF8(message, ""))
-	if status := response.StatusCode; status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500 {
+	if status := response.StatusCode; status == http.StatusTooManyRequests || status == http.StatusRequestTimeout ||
+		status >= 500 {
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // without it the caller chooses
 		return fault.Outage(err, time.Duration(seconds)*time.Second)
 	}

@@ -81,7 +81,10 @@ func TestRemoteContract(t *testing.T) {
 				require.ErrorContains(t, err, fmt.Sprint(status))
 				require.NotContains(t, err.Error(), testKey)
 				delay, isOutage := fault.AsOutage(err)
-				require.Equal(t, []bool{outage, outage, !outage}, []bool{isOutage, delay == 7*time.Second, fault.IsPermanent(err)}, status)
+				require.Equal(
+					t, []bool{outage, outage, !outage},
+					[]bool{isOutage, delay == 7*time.Second, fault.IsPermanent(err)}, status,
+				)
 			}
 		})
 		t.Run(provider+" refuses wrong replies", func(t *testing.T) {
@@ -89,7 +92,9 @@ func TestRemoteContract(t *testing.T) {
 				`<html>`, `{}`, `{"data":[{},{"index":1}],"embeddings":[{},{}]}`, `{"data":[{"index":2},{}]}`,
 				`{"data":[{"embedding":[1]},{"index":1,"embedding":[1,2]}],"embeddings":[{"values":[1]},{"values":[1,2]}]}`,
 			} {
-				_, err := remoteAt(t, provider, "m", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) }).
+				_, err := remoteAt(
+					t, provider, "m", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) },
+				).
 					Embed(t.Context(), corpus.ForQuery, []string{"a", "b"})
 				require.Error(t, err, reply)
 			}

@@ -72,7 +72,8 @@ func checkPaths(entries []entry) error {
 	for _, e := range entries {
 		name := path.Base(e.path)
 		_, repeated := isFolder[e.path]
-		if repeated || path.Clean(e.path) != e.path || !isFolder[path.Dir(e.path)] || name == ".." || strings.EqualFold(name, ".git") {
+		if repeated || path.Clean(e.path) != e.path || !isFolder[path.Dir(e.path)] || name == ".." ||
+			strings.EqualFold(name, ".git") {
 			return fmt.Errorf("the revision holds a path that is not safe to check out: %q", e.path)
 		}
 		isFolder[e.path] = e.is(modeTree)

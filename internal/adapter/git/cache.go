@@ -41,10 +41,14 @@ func NewCache(dir string, maxBytes int64) (*Cache, error) {
 
 // Pull gives a pull request's change, which can be read until release is called.
 // A commit that the remote will not give is ErrCommitGone.
-func (c *Cache) Pull(ctx context.Context, remote Remote, number int, baseRef, baseSHA, headSHA string) (change source.Change, release func(), err error) {
+func (c *Cache) Pull(
+	ctx context.Context, remote Remote, number int, baseRef, baseSHA, headSHA string,
+) (change source.Change, release func(), err error) {
 	var base string
 	repo, release, err := c.open(ctx, remote, func(f *fetcher) error {
-		err := f.obtain(ctx, wanted{"refs/heads/" + baseRef, baseSHA}, wanted{fmt.Sprintf("refs/pull/%d/head", number), headSHA})
+		err := f.obtain(
+			ctx, wanted{"refs/heads/" + baseRef, baseSHA}, wanted{fmt.Sprintf("refs/pull/%d/head", number), headSHA},
+		)
 		if err != nil {
 			return err
 		}
@@ -53,7 +57,9 @@ func (c *Cache) Pull(ctx context.Context, remote Remote, number int, baseRef, ba
 		}
 		// Unreadable history looks the same.
 		f.entry.checkForDamage(ctx, f.git)
-		return fault.Plain(fmt.Sprintf("pull request %d shares no history with %s, so there is nothing to compare it with", number, baseRef))
+		return fault.Plain(fmt.Sprintf(
+			"pull request %d shares no history with %s, so there is nothing to compare it with", number, baseRef,
+		))
 	})
 	if err != nil {
 		return source.Change{}, nil, err
@@ -64,7 +70,9 @@ func (c *Cache) Pull(ctx context.Context, remote Remote, number int, baseRef, ba
 // Commit gives the commit that ref names now, which can be read until release is
 // called. The ref is a branch, a tag, a full id, or "" for the default branch.
 // One that the remote lacks, as an empty repository does, is ErrCommitGone.
-func (c *Cache) Commit(ctx context.Context, remote Remote, ref string) (repo source.Repository, sha string, release func(), err error) {
+func (c *Cache) Commit(
+	ctx context.Context, remote Remote, ref string,
+) (repo source.Repository, sha string, release func(), err error) {
 	repo, release, err = c.open(ctx, remote, func(f *fetcher) error {
 		want, err := f.lookUp(ctx, ref)
 		if err != nil {

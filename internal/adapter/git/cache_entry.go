@@ -112,7 +112,8 @@ func (e *cacheEntry) checkForDamage(ctx context.Context, git runner) {
 func (e *cacheEntry) removeLeftovers() {
 	e.eachFile(func(path string, file fs.DirEntry) {
 		name := file.Name()
-		if strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".keep") || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".tmp-") {
+		if strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".keep") || strings.HasPrefix(name, "tmp_") ||
+			strings.HasPrefix(name, ".tmp-") {
 			_ = os.Remove(path) // If it stays, git names it in its error.
 		}
 	})

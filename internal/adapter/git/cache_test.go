@@ -59,7 +59,9 @@ func newOrigin(t *testing.T) *origin {
 		backend.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	o.remote = git.Remote{ID: 1, URL: server.URL + "/.git", Token: func(context.Context) (string, error) { return token, nil }}
+	o.remote = git.Remote{
+		ID: 1, URL: server.URL + "/.git", Token: func(context.Context) (string, error) { return token, nil },
+	}
 	return o
 }
 
@@ -158,7 +160,9 @@ func TestCommit(t *testing.T) {
 
 func TestServerFaults(t *testing.T) {
 	o, cache := newOrigin(t), newCache(t, t.TempDir(), 1<<30)
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
+	elsewhere := httptest.NewServer(
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }),
+	)
 	defer elsewhere.Close()
 	const hangUp = 0
 	for status, isOutage := range map[int]bool{hangUp: true, 429: true, 503: true, 301: false, 401: false, 403: false, 404: false} {
@@ -265,7 +269,9 @@ func TestEvictionTakesTheOldestUnused(t *testing.T) {
 	}
 	kept, err := filepath.Glob(filepath.Join(dir, "*.git"))
 	require.NoError(t, err)
-	assert.Equal(t, []string{filepath.Join(dir, "1.git"), filepath.Join(dir, "2.git"), filepath.Join(dir, "4.git")}, kept)
+	assert.Equal(
+		t, []string{filepath.Join(dir, "1.git"), filepath.Join(dir, "2.git"), filepath.Join(dir, "4.git")}, kept,
+	)
 	assert.Len(t, diffOf(t, held), 1)
 }
 

@@ -193,7 +193,16 @@ func initBare(ctx context.Context, gitDir, objectFormat string) error {
 	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o700); err != nil {
 		return err
 	}
-	if _, err := ownRunner(gitDir).run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+objectFormat); err != nil {
+	if _, err := ownRunner(
+		gitDir,
+	).run(
+		ctx,
+		"init",
+		"--quiet",
+		"--bare",
+		"--template=",
+		"--object-format="+objectFormat,
+	); err != nil {
 		return err
 	}
 	// This outranks every .gitattributes, so a change cannot declare itself binary.

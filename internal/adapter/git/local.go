@@ -91,7 +91,11 @@ func (l *Local) borrowObjects(ctx context.Context, objectFormat string) (err err
 		return err
 	}
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(filepath.Join(l.commonDir, "objects"))
-	if err := os.WriteFile(filepath.Join(own, "objects", "info", "alternates"), []byte(`"`+quoted+"\"\n"), 0o600); err != nil {
+	if err := os.WriteFile(
+		filepath.Join(own, "objects", "info", "alternates"),
+		[]byte(`"`+quoted+"\"\n"),
+		0o600,
+	); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -218,8 +222,11 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 		return source.Change{}, err
 	}
 	if change.Base == "" {
-		return source.Change{}, usagef("%s and %s share no history: name another base, or in a shallow clone run git fetch --unshallow",
-			cmp.Or(base, "the default branch"), cmp.Or(head, "HEAD"))
+		return source.Change{}, usagef(
+			"%s and %s share no history: name another base, or in a shallow clone run git fetch --unshallow",
+			cmp.Or(base, "the default branch"),
+			cmp.Or(head, "HEAD"),
+		)
 	}
 	if base == "" && named && change.Base == tip {
 		if change.Base, err = l.parent(ctx, tip); err != nil {

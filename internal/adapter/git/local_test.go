@@ -41,12 +41,38 @@ func contentOf(t *testing.T, dir string) files {
 
 func TestWorkingTreeIsReadAndNothingIsWritten(t *testing.T) {
 	r := gittest.New(t)
-	r.Commit(files{".gitignore": "*.log\n", "kept.log": "1\n", "staged": "2\n", "edited": "3\n", "gone": "4\n", "to-dir": "5\n", "to-file/a": "6\n", "to-link/a": "7\n", "same": "8\n"})
+	r.Commit(files{
+		".gitignore": "*.log\n",
+		"kept.log":   "1\n",
+		"staged":     "2\n",
+		"edited":     "3\n",
+		"gone":       "4\n",
+		"to-dir":     "5\n",
+		"to-file/a":  "6\n",
+		"to-link/a":  "7\n",
+		"same":       "8\n",
+	})
 	r.Git("update-index", "--split-index")
-	r.Write(files{"staged": "x\n", "intended": "i\n", "gone": gittest.Deleted, "to-dir": gittest.Deleted, "to-link": gittest.Deleted, "to-file": "f\n"})
+	r.Write(files{
+		"staged":   "x\n",
+		"intended": "i\n",
+		"gone":     gittest.Deleted,
+		"to-dir":   gittest.Deleted,
+		"to-link":  gittest.Deleted,
+		"to-file":  "f\n",
+	})
 	r.Git("add", "staged")
 	r.Git("add", "--intent-to-add", "intended")
-	r.Write(files{"kept.log": "y\n", "edited": "z\n", "new\nfile": "n\n", "to-dir/b": "b\n", "new.log": "", "private": "", ".git/info/exclude": "private\n", "nested/n": ""})
+	r.Write(files{
+		"kept.log":          "y\n",
+		"edited":            "z\n",
+		"new\nfile":         "n\n",
+		"to-dir/b":          "b\n",
+		"new.log":           "",
+		"private":           "",
+		".git/info/exclude": "private\n",
+		"nested/n":          "",
+	})
 	r.Git("init", "nested")
 	require.NoError(t, os.Symlink("to-dir", filepath.Join(r.Dir, "to-link")))
 	before := contentOf(t, r.Dir)
@@ -54,8 +80,18 @@ func TestWorkingTreeIsReadAndNothingIsWritten(t *testing.T) {
 	change, err := openLocal(t, filepath.Join(r.Dir, "to-dir")).Change(t.Context(), "", "")
 	require.NoError(t, err)
 	assert.Equal(t, changes{
-		"kept.log": diff.Modified, "staged": diff.Modified, "edited": diff.Modified, "gone": diff.Deleted, "new\nfile": diff.Added, "intended": diff.Added,
-		"to-dir": diff.Deleted, "to-dir/b": diff.Added, "to-file/a": diff.Deleted, "to-file": diff.Added, "to-link/a": diff.Deleted, "to-link": diff.Added,
+		"kept.log":  diff.Modified,
+		"staged":    diff.Modified,
+		"edited":    diff.Modified,
+		"gone":      diff.Deleted,
+		"new\nfile": diff.Added,
+		"intended":  diff.Added,
+		"to-dir":    diff.Deleted,
+		"to-dir/b":  diff.Added,
+		"to-file/a": diff.Deleted,
+		"to-file":   diff.Added,
+		"to-link/a": diff.Deleted,
+		"to-link":   diff.Added,
 	}, statuses(t, change))
 	assert.Equal(t, "z\n", read(t, change.Repository, change.Head, "edited"))
 	assert.Equal(t, before, contentOf(t, r.Dir))
@@ -88,8 +124,10 @@ func TestSettingsRunNothingAndChangeNothing(t *testing.T) {
 
 	ran, program := filepath.Join(home.Dir, "ran"), filepath.Join(home.Dir, "post-index-change")
 	home.Write(files{
-		"post-index-change": "#!/bin/sh\ntouch '" + ran + "'\n", "ignore": "ignored\n", ".config/git/attributes": "* binary\n",
-		".gitconfig": "[core]\nautocrlf\nexcludesFile=~/ignore\n[color]\nui=always\n[diff]\nnoprefix\ncontext=0\nsuppressBlankEmpty\n",
+		"post-index-change":      "#!/bin/sh\ntouch '" + ran + "'\n",
+		"ignore":                 "ignored\n",
+		".config/git/attributes": "* binary\n",
+		".gitconfig":             "[core]\nautocrlf\nexcludesFile=~/ignore\n[color]\nui=always\n[diff]\nnoprefix\ncontext=0\nsuppressBlankEmpty\n",
 	})
 	for _, dir := range []string{".", "module"} {
 		for _, key := range []string{"filter.x.clean", "filter.x.smudge", "diff.x.textconv", "diff.x.command", "diff.external", "core.fsmonitor"} {
@@ -106,7 +144,8 @@ func TestSettingsRunNothingAndChangeNothing(t *testing.T) {
 	changed := diffOf(t, change)
 	require.Len(t, changed, 1)
 	assert.Equal(t, []diff.Hunk{{Lines: []diff.Line{
-		{Old: 4, New: 4, Text: "4"}, {Old: 5, New: 5}, {Old: 6, New: 6, Text: "6"}, {Old: 7, Text: "7"}, {New: 7, Text: "seven"},
+		{Old: 4, New: 4, Text: "4"}, {Old: 5, New: 5}, {Old: 6, New: 6, Text: "6"}, {Old: 7, Text: "7"},
+		{New: 7, Text: "seven"},
 		{Old: 8, New: 8, Text: "8"}, {Old: 9, New: 9, Text: "9"},
 	}}}, changed["é"].Hunks)
 	unpack(t, change)
@@ -154,7 +193,8 @@ func TestEveryKindOfClone(t *testing.T) {
 	r.Commit(files{"b": "b\n"})
 	r.Commit(files{"c": "c\n"})
 	for _, command := range [][]string{
-		{"clone", "--bare", r.Dir}, {"clone", "--shared", r.Dir}, {"clone", "--depth=2", "file://" + r.Dir}, {"worktree", "add", "--detach"},
+		{"clone", "--bare", r.Dir}, {"clone", "--shared", r.Dir}, {"clone", "--depth=2", "file://" + r.Dir},
+		{"worktree", "add", "--detach"},
 	} {
 		dir := filepath.Join(t.TempDir(), "a \"b\":\nc")
 		r.Git(append(command, dir)...)
@@ -223,8 +263,10 @@ func TestOrigin(t *testing.T) {
 	r := gittest.New(t)
 	local := r.Open()
 	for address, want := range map[string]bool{
-		"https://example.com/acme/shop.git": true, "https://user@example.com/acme/shop/": true, "git@example.com:acme/shop.git": true,
-		"ssh://git@example.com:22/acme/shop": true, "work:acme/shop": true,
+		"https://example.com/acme/shop.git":   true,
+		"https://user@example.com/acme/shop/": true,
+		"git@example.com:acme/shop.git":       true,
+		"ssh://git@example.com:22/acme/shop":  true, "work:acme/shop": true,
 		"/srv/acme/shop.git": false, "file:///acme/shop": false, "https://example.com/shop": false,
 	} {
 		r.Git("config", "remote.origin.url", address)

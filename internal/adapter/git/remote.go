@@ -57,8 +57,11 @@ func connect(ctx context.Context, git runner, remote Remote) (*connection, error
 	if !strings.HasPrefix(remote.URL, "/") {
 		address, err = url.Parse(remote.URL)
 	}
-	if err != nil || address.User != nil || (address.Scheme != "https" && address.Scheme != "http" && address.Scheme != "file") {
-		return nil, fault.Permanent(errors.New("a repository's address must be an HTTP(S) URL with no credentials in it"))
+	if err != nil || address.User != nil ||
+		(address.Scheme != "https" && address.Scheme != "http" && address.Scheme != "file") {
+		return nil, fault.Permanent(
+			errors.New("a repository's address must be an HTTP(S) URL with no credentials in it"),
+		)
 	}
 	c := &connection{url: address, address: remote.URL}
 	// No home, so no .netrc. No redirects, since git would send the token after them.
@@ -73,7 +76,10 @@ func connect(ctx context.Context, git runner, remote Remote) (*connection, error
 	}
 	if c.token != "" {
 		c.basic = base64.StdEncoding.EncodeToString([]byte("x-access-token:" + c.token))
-		c.git = c.git.withEnv("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Basic "+c.basic)
+		c.git = c.git.withEnv(
+			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader",
+			"GIT_CONFIG_VALUE_0=Authorization: Basic "+c.basic,
+		)
 	}
 	return c, nil
 }
@@ -89,7 +95,9 @@ func (c *connection) run(ctx context.Context, args ...string) (string, error) {
 
 // fetch gets refs or commits.
 func (c *connection) fetch(ctx context.Context, sources ...string) error {
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", c.address}
+	args := []string{
+		"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", c.address,
+	}
 	for i, source := range sources {
 		// Local refs only tell the server what is here already. A fixed set of
 		// names keeps them few, and free of clashes between "a", "A" and "a/b".
@@ -127,17 +135,25 @@ func (c *connection) classify(ctx context.Context, failure error) error {
 		return failure
 	}
 	switch {
-	case err != nil, retryAfter > 0, status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+	case err != nil,
+		retryAfter > 0,
+		status == http.StatusRequestTimeout,
+		status == http.StatusTooManyRequests,
+		status >= http.StatusInternalServerError:
 		return fault.Outage(failure, retryAfter)
 	case status == http.StatusOK:
 		// It works now, or fails in a way that a status does not show: a few retries will tell.
 		return failure
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fault.Permanent(fmt.Errorf("the credentials were refused (HTTP %d); they need read access to the contents: %w", status, failure))
+		return fault.Permanent(fmt.Errorf(
+			"the credentials were refused (HTTP %d); they need read access to the contents: %w", status, failure,
+		))
 	case status < http.StatusBadRequest:
 		return fault.Permanent(fmt.Errorf("the repository has moved (HTTP %d): %w", status, failure))
 	default:
-		return fault.Permanent(fmt.Errorf("the repository does not exist, or the credentials cannot see it (HTTP %d): %w", status, failure))
+		return fault.Permanent(fmt.Errorf(
+			"the repository does not exist, or the credentials cannot see it (HTTP %d): %w", status, failure,
+		))
 	}
 }
 

@@ -76,7 +76,9 @@ func (r *repository) ReadFile(ctx context.Context, revision, path string, limit 
 
 func (r *repository) Diff(ctx context.Context, from, to string) ([]diff.File, error) {
 	if from == "" {
-		return nil, fault.Permanent(usagef("there is no earlier commit to compare with; in a shallow clone, run git fetch --deepen=1"))
+		return nil, fault.Permanent(
+			usagef("there is no earlier commit to compare with; in a shallow clone, run git fetch --deepen=1"),
+		)
 	}
 	if err := errors.Join(r.require(ctx, from), r.require(ctx, to)); err != nil {
 		return nil, err
@@ -143,7 +145,8 @@ func (r *repository) require(ctx context.Context, revision string) error {
 	err := r.walk(func(w *treeWalker) error {
 		_, err := w.tree(ctx, revision)
 		// A commit that is here without its tree is damage instead.
-		if errors.Is(err, errMissingObject) && errors.Is(w.objects.visit(ctx, revision, func(int64, io.Reader) error { return nil }), errMissingObject) {
+		if errors.Is(err, errMissingObject) &&
+			errors.Is(w.objects.visit(ctx, revision, func(int64, io.Reader) error { return nil }), errMissingObject) {
 			return fmt.Errorf("%w: %s", ErrCommitGone, revision)
 		}
 		return err

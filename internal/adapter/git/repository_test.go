@@ -78,7 +78,10 @@ func unpack(t *testing.T, change source.Change) files {
 }
 
 func TestAnyPathAndEncoding(t *testing.T) {
-	names := []string{"x y", " lead", "trail ", "tab\t", "line\nbreak", "return\r", `quo"te`, `back\`, "-rf", ":(glob)*", "日本語", "a b/c b/d", "dev/null", strings.Repeat("long/", 60) + "x"}
+	names := []string{
+		"x y", " lead", "trail ", "tab\t", "line\nbreak", "return\r", `quo"te`, `back\`, "-rf", ":(glob)*", "日本語",
+		"a b/c b/d", "dev/null", strings.Repeat("long/", 60) + "x",
+	}
 	if runtime.GOOS == "linux" {
 		names = append(names, "caf\xe9")
 	}
@@ -95,7 +98,13 @@ func TestAnyPathAndEncoding(t *testing.T) {
 		assert.EqualValues(t, len(after[file.Path]), file.Size)
 		assert.Equal(t, after[file.Path], read(t, change.Repository, change.Head, file.Path))
 		assert.Equal(t, "-rw-r--r-- "+after[file.Path], archive[file.Path])
-		assert.Equal(t, []diff.Hunk{{Lines: []diff.Line{{Old: 1, New: 1, Text: "one\r"}, {New: 2, Text: "caf\xe9\rmore\r"}, {New: 3, Text: "last"}}}},
+		assert.Equal(t, []diff.Hunk{
+			{
+				Lines: []diff.Line{
+					{Old: 1, New: 1, Text: "one\r"}, {New: 2, Text: "caf\xe9\rmore\r"}, {New: 3, Text: "last"},
+				},
+			},
+		},
 			changed[file.Path].Hunks, "%q", file.Path)
 	}
 }
@@ -103,7 +112,14 @@ func TestAnyPathAndEncoding(t *testing.T) {
 func TestEveryKindOfChange(t *testing.T) {
 	r := gittest.New(t)
 	base := r.Commit(files{"mode": "m\n", "old": "moved\n", "gone": "g\n", "link": "text\n", "image": "\x00a"})
-	r.Write(files{"old": gittest.Deleted, "new": "moved\n", "gone": gittest.Deleted, "link": gittest.Deleted, "image": "\x00b", "empty": ""})
+	r.Write(files{
+		"old":   gittest.Deleted,
+		"new":   "moved\n",
+		"gone":  gittest.Deleted,
+		"link":  gittest.Deleted,
+		"image": "\x00b",
+		"empty": "",
+	})
 	require.NoError(t, os.Chmod(filepath.Join(r.Dir, "mode"), 0o755))
 	require.NoError(t, os.Symlink("../outside", filepath.Join(r.Dir, "link")))
 	r.Git("add", "--all")
@@ -113,12 +129,25 @@ func TestEveryKindOfChange(t *testing.T) {
 
 	hunk := func(lines ...diff.Line) []diff.Hunk { return []diff.Hunk{{Lines: lines}} }
 	assert.Equal(t, map[string]diff.File{
-		"mode":   {Path: "mode", OldPath: "mode", Status: diff.Modified, OldMode: 0o100644, Mode: 0o100755},
-		"new":    {Path: "new", OldPath: "old", Status: diff.Renamed},
-		"gone":   {Path: "gone", OldPath: "gone", Status: diff.Deleted, OldMode: 0o100644, Hunks: hunk(diff.Line{Old: 1, Text: "g"})},
-		"empty":  {Path: "empty", Status: diff.Added, Mode: 0o100644},
-		"image":  {Path: "image", OldPath: "image", Status: diff.Modified, OldMode: 0o100644, Mode: 0o100644, Binary: true},
-		"module": {Path: "module", Status: diff.Added, Mode: 0o160000, Hunks: hunk(diff.Line{New: 1, Text: "Subproject commit " + base})},
+		"mode": {Path: "mode", OldPath: "mode", Status: diff.Modified, OldMode: 0o100644, Mode: 0o100755},
+		"new":  {Path: "new", OldPath: "old", Status: diff.Renamed},
+		"gone": {
+			Path:    "gone",
+			OldPath: "gone",
+			Status:  diff.Deleted,
+			OldMode: 0o100644,
+			Hunks:   hunk(diff.Line{Old: 1, Text: "g"}),
+		},
+		"empty": {Path: "empty", Status: diff.Added, Mode: 0o100644},
+		"image": {
+			Path: "image", OldPath: "image", Status: diff.Modified, OldMode: 0o100644, Mode: 0o100644, Binary: true,
+		},
+		"module": {
+			Path:   "module",
+			Status: diff.Added,
+			Mode:   0o160000,
+			Hunks:  hunk(diff.Line{New: 1, Text: "Subproject commit " + base}),
+		},
 		"link": {Path: "link", OldPath: "link", Status: diff.Modified, OldMode: 0o100644, Mode: 0o120000,
 			Hunks: hunk(diff.Line{Old: 1, Text: "text"}, diff.Line{New: 1, Text: "../outside"})},
 	}, diffOf(t, change))
@@ -148,7 +177,9 @@ func TestAttributesHideNothing(t *testing.T) {
 
 func TestHugeFilesAreMarkedAndTheRestIsRead(t *testing.T) {
 	huge := strings.Repeat("0123456789abcde\n", 600_000)
-	change := gittest.Change(t, nil, files{"huge": huge, "huge.bin": "\x00" + huge, "many": strings.Repeat("\n", 400_000), "small": "s\n"})
+	change := gittest.Change(
+		t, nil, files{"huge": huge, "huge.bin": "\x00" + huge, "many": strings.Repeat("\n", 400_000), "small": "s\n"},
+	)
 	changed := diffOf(t, change)
 	for _, path := range []string{"huge", "many"} {
 		assert.Equal(t, diff.File{Path: path, Status: diff.Added, Mode: 0o100644, TooLarge: true}, changed[path])

@@ -67,7 +67,10 @@ func (l *Local) workTreeRunner(ctx context.Context, indexDir string) (runner, er
 	}
 	for _, file := range neighbours {
 		if strings.HasPrefix(file.Name(), "sharedindex.") {
-			if err := copyIfPresent(filepath.Join(l.gitDir, file.Name()), filepath.Join(indexDir, file.Name())); err != nil {
+			if err := copyIfPresent(
+				filepath.Join(l.gitDir, file.Name()),
+				filepath.Join(indexDir, file.Name()),
+			); err != nil {
 				return runner{}, err
 			}
 		}
@@ -124,7 +127,9 @@ func updateIndex(ctx context.Context, git runner, action string, paths []string)
 	if len(paths) == 0 {
 		return nil
 	}
-	_, err := git.withStdin(strings.Join(paths, "\x00")+"\x00").run(ctx, "update-index", action, "--remove", "--replace", "-z", "--stdin")
+	_, err := git.withStdin(strings.Join(paths, "\x00")+"\x00").run(
+		ctx, "update-index", action, "--remove", "--replace", "-z", "--stdin",
+	)
 	return err
 }
 

@@ -38,5 +38,7 @@ func (r *RepoClient) Activity(ctx context.Context) (Activity, error) {
 	if err != nil {
 		return Activity{}, err
 	}
-	return Activity{Commits: repository.DefaultBranchRef.Target.History.TotalCount, LatestRelease: repository.LatestRelease}, nil
+	return Activity{
+		Commits: repository.DefaultBranchRef.Target.History.TotalCount, LatestRelease: repository.LatestRelease,
+	}, nil
 }

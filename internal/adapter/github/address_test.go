@@ -17,7 +17,9 @@ func TestARepositoryIsItsID(t *testing.T) {
 	require.NoError(t, err)
 	fill := func(text string) (*githubtest.Repo, *githubtest.Issue, *githubtest.Discussion) {
 		repo := server.CreateRepo("acme/shop", githubtest.Files{"a b/c#d.txt": text})
-		return repo, repo.OpenIssue(githubtest.NewIssue{Title: text}), repo.StartDiscussion(githubtest.NewDiscussion{Title: text})
+		return repo, repo.OpenIssue(githubtest.NewIssue{Title: text}), repo.StartDiscussion(
+			githubtest.NewDiscussion{Title: text},
+		)
 	}
 	repo, issue, discussion := fill("the first")
 	repo.Rename("acme/store")

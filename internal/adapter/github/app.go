@@ -60,7 +60,9 @@ func (a *app) exchangeAbout(repo Repo) *exchange {
 }
 
 func (a *app) login(ctx context.Context) (string, error) {
-	self, err := send(a.exchange(), func(api *gh.Client) (*gh.App, *gh.Response, error) { return api.Apps.Get(ctx, "") })
+	self, err := send(
+		a.exchange(), func(api *gh.Client) (*gh.App, *gh.Response, error) { return api.Apps.Get(ctx, "") },
+	)
 	if err == nil && self.GetSlug() == "" {
 		err = incomplete(read, "the App's slug")
 	}

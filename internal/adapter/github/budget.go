@@ -48,7 +48,9 @@ func (b *budget) patience(priority Priority) time.Duration {
 
 // admit books a request and sleeps until its turn, or gives an outage if that is far off.
 // It returns the quota as stored, for observe.
-func (b *budget) admit(ctx context.Context, installation int64, kind requestKind, priority Priority) (*pb.RequestQuota, error) {
+func (b *budget) admit(
+	ctx context.Context, installation int64, kind requestKind, priority Priority,
+) (*pb.RequestQuota, error) {
 	var (
 		turn  time.Time
 		quota *pb.RequestQuota
@@ -57,7 +59,9 @@ func (b *budget) admit(ctx context.Context, installation int64, kind requestKind
 		now := time.Now()
 		turn, quota = b.limits.earliest(record, kind, priority, now), record.GetQuota()
 		if wait := turn.Sub(now); wait > b.patience(priority) {
-			return fault.Outage(fmt.Errorf("rate limit: the GitHub budget has room again in %s", wait.Round(time.Millisecond)), wait)
+			return fault.Outage(
+				fmt.Errorf("rate limit: the GitHub budget has room again in %s", wait.Round(time.Millisecond)), wait,
+			)
 		}
 		b.limits.spend(record, kind, priority, turn)
 		return nil
@@ -76,7 +80,9 @@ func (b *budget) admit(ctx context.Context, installation int64, kind requestKind
 }
 
 // observe records the quota that a reply reports, if that is news.
-func (b *budget) observe(ctx context.Context, installation int64, priority Priority, known *pb.RequestQuota, header http.Header) {
+func (b *budget) observe(
+	ctx context.Context, installation int64, priority Priority, known *pb.RequestQuota, header http.Header,
+) {
 	seen := parseQuota(header, time.Now())
 	if seen != nil && b.onQuota != nil {
 		b.onQuota(installation, seen.GetRemaining(), seen.GetLimit())

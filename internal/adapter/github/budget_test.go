@@ -48,7 +48,9 @@ func shared(config github.Config, limits github.Limits) (github.Config, *sharedS
 }
 
 // spendAll makes requests, each from a replica of its own, until the budget refuses one.
-func spendAll(t *testing.T, config github.Config, priority github.Priority, request func(*github.RepoClient) error) (made int) {
+func spendAll(
+	t *testing.T, config github.Config, priority github.Priority, request func(*github.RepoClient) error,
+) (made int) {
 	t.Helper()
 	for ; made < 1000; made++ {
 		if err := request(newClient(t, config).Repo(shop, priority)); err != nil {
@@ -141,7 +143,8 @@ func TestANewWindowRestoresTheBackgroundShare(t *testing.T) {
 	f := newFixture(t, githubtest.Options{Limits: githubtest.Limits{RequestsPerHour: 100}})
 	config, store := shared(f.tokenConfig(), github.Limits{})
 	store.budgets[0] = &pb.RateBudget{
-		Quota: &pb.RequestQuota{Limit: 100, ResetsAt: timestamppb.New(time.Now().Add(-time.Second))}, BackgroundRequests: 20,
+		Quota:              &pb.RequestQuota{Limit: 100, ResetsAt: timestamppb.New(time.Now().Add(-time.Second))},
+		BackgroundRequests: 20,
 	}
 	require.Equal(t, 20, spendAll(t, config, github.PriorityBackground, func(api *github.RepoClient) error {
 		_, err := api.PullRequest(t.Context(), 1)

@@ -24,7 +24,9 @@ type cacheEntry[V comparable] struct {
 	expires time.Time
 }
 
-func (c *expiringCache[V]) get(ctx context.Context, key string, fetch func(context.Context) (V, time.Duration, error)) (V, error) {
+func (c *expiringCache[V]) get(
+	ctx context.Context, key string, fetch func(context.Context) (V, time.Duration, error),
+) (V, error) {
 	if value, ok := c.lookup(key); ok {
 		return value, nil
 	}

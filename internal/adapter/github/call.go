@@ -44,7 +44,9 @@ func call[T any](r *RepoClient, kind requestKind, request func(*gh.Client) (T, *
 }
 
 // create makes something and gives its id.
-func create[T interface{ GetID() int64 }](r *RepoClient, request func(*gh.Client) (T, *gh.Response, error)) (int64, error) {
+func create[T interface{ GetID() int64 }](
+	r *RepoClient, request func(*gh.Client) (T, *gh.Response, error),
+) (int64, error) {
 	created, err := call(r, creation, request)
 	if err == nil && created.GetID() == 0 {
 		err = incomplete(creation, "the id of what was created")
@@ -79,7 +81,9 @@ func pages[P any](r *RepoClient, request func(*gh.Client, gh.ListOptions) (P, *g
 var errTooManyPages = fault.Permanent(fmt.Errorf("a listing on GitHub has over %d pages", maxPages))
 
 // list converts the items of every page.
-func list[T, Item any](r *RepoClient, convert func(T) Item, request func(*gh.Client, gh.ListOptions) ([]T, *gh.Response, error)) ([]Item, error) {
+func list[T, Item any](
+	r *RepoClient, convert func(T) Item, request func(*gh.Client, gh.ListOptions) ([]T, *gh.Response, error),
+) ([]Item, error) {
 	all, err := pages(r, request)
 	var items []Item
 	for _, item := range slices.Concat(all...) {

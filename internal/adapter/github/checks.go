@@ -55,8 +55,11 @@ func (c Check) output() *gh.CheckRunOutput {
 func (r *RepoClient) CreateCheck(ctx context.Context, check Check) (id int64, err error) {
 	return create(r, func(api *gh.Client) (*gh.CheckRun, *gh.Response, error) {
 		return api.Checks.CreateCheckRun(ctx, r.repo.Owner, r.repo.Name, gh.CreateCheckRunOptions{
-			Name: check.Name, HeadSHA: check.HeadSHA, ExternalID: optional(check.ExternalID), DetailsURL: optional(check.DetailsURL),
-			Status: check.status(), Conclusion: optional(check.Conclusion), Output: check.output(),
+			Name:       check.Name,
+			HeadSHA:    check.HeadSHA,
+			ExternalID: optional(check.ExternalID),
+			DetailsURL: optional(check.DetailsURL),
+			Status:     check.status(), Conclusion: optional(check.Conclusion), Output: check.output(),
 		})
 	})
 }
@@ -90,7 +93,10 @@ func (r *RepoClient) Checks(ctx context.Context, sha, name string) ([]PostedChec
 		for _, run := range page.CheckRuns {
 			// Older servers ignore the filters.
 			if cmp.Or(run.GetApp().GetID(), appID) == appID && cmp.Or(run.GetName(), name) == name {
-				checks = append(checks, PostedCheck{ID: run.GetID(), ExternalID: run.GetExternalID(), Conclusion: run.GetConclusion()})
+				checks = append(
+					checks,
+					PostedCheck{ID: run.GetID(), ExternalID: run.GetExternalID(), Conclusion: run.GetConclusion()},
+				)
 			}
 		}
 	}

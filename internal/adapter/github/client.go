@@ -59,7 +59,9 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	apiURL, err := url.Parse(strings.TrimRight(cmp.Or(config.APIURL, defaultAPIURL), "/") + "/")
 	if err != nil || apiURL.Host == "" || apiURL.User != nil || (apiURL.Scheme != "http" && apiURL.Scheme != "https") {
-		return nil, errors.New("ASSAY_GITHUB_API_URL must be an http or https address with no password, such as https://HOST/api/v3")
+		return nil, errors.New(
+			"ASSAY_GITHUB_API_URL must be an http or https address with no password, such as https://HOST/api/v3",
+		)
 	}
 	token := strings.TrimSpace(config.Token)
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -127,4 +129,6 @@ func (c *Client) userLogin(ctx context.Context) (string, error) {
 	return user.GetLogin(), err
 }
 
-var errAnonymous = fault.Permanent(fmt.Errorf("%w without credentials: set GITHUB_TOKEN, or %s", ErrForbidden, appSettings))
+var errAnonymous = fault.Permanent(
+	fmt.Errorf("%w without credentials: set GITHUB_TOKEN, or %s", ErrForbidden, appSettings),
+)

@@ -20,9 +20,15 @@ type Comment struct {
 
 // Comments reads a whole conversation, oldest first.
 func (r *RepoClient) Comments(ctx context.Context, number int) ([]Comment, error) {
-	return list(r, describeComment, func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
-		return api.Issues.ListComments(ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueListCommentsOptions{ListOptions: page})
-	})
+	return list(
+		r,
+		describeComment,
+		func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+			return api.Issues.ListComments(
+				ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueListCommentsOptions{ListOptions: page},
+			)
+		},
+	)
 }
 
 func describeComment(c *gh.IssueComment) Comment {

@@ -28,7 +28,8 @@ type Conversation struct {
 // Post is the opening of a conversation, or a comment in it.
 type Post struct {
 	Comment
-	// Own marks a reply of Assay's, and Marker is its marker's value. The account may be a person's, whose other comments are not Own.
+	// Own marks a reply of Assay's, and Marker is its marker's value. The account may be a person's, whose other
+	// comments are not Own.
 	Own    bool
 	Marker string
 	// Branch is the node id of the top-level comment of a discussion that this is, or is under.
@@ -59,7 +60,9 @@ func (r *RepoClient) issueConversation(ctx context.Context, number int) (Convers
 		return Conversation{}, err
 	}
 	c := Conversation{Title: issue.Title, Labels: issue.Labels, Open: issue.Open, Locked: issue.Locked, Posts: []Post{
-		{Comment: Comment{Author: issue.Author, AuthorIsBot: issue.AuthorIsBot, Body: issue.Body, CreatedAt: issue.CreatedAt}},
+		{Comment: Comment{
+			Author: issue.Author, AuthorIsBot: issue.AuthorIsBot, Body: issue.Body, CreatedAt: issue.CreatedAt,
+		}},
 	}}
 	comments, err := r.Comments(ctx, number)
 	for _, comment := range comments {

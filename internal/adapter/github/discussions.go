@@ -116,14 +116,23 @@ type commentNode struct {
 func (n discussionNode) describe() Discussion {
 	return Discussion{
 		NodeID: n.ID, Number: n.Number, Open: !n.Closed, Locked: n.Locked, Answered: n.IsAnswered,
-		Title: n.Title, Body: n.Body, Category: n.Category.Name, Author: n.Author.login(), AuthorIsBot: n.Author.isBot(),
-		CreatedAt: n.CreatedAt, UpdatedAt: n.UpdatedAt, URL: n.URL,
+		Title:       n.Title,
+		Body:        n.Body,
+		Category:    n.Category.Name,
+		Author:      n.Author.login(),
+		AuthorIsBot: n.Author.isBot(),
+		CreatedAt:   n.CreatedAt, UpdatedAt: n.UpdatedAt, URL: n.URL,
 	}
 }
 
 func (n commentNode) describe() DiscussionComment {
 	return DiscussionComment{NodeID: n.ID, IsAnswer: n.IsAnswer, Comment: Comment{
-		ID: n.DatabaseID, Author: n.Author.login(), AuthorIsBot: n.Author.isBot(), Body: n.Body, CreatedAt: n.CreatedAt, URL: n.URL,
+		ID:          n.DatabaseID,
+		Author:      n.Author.login(),
+		AuthorIsBot: n.Author.isBot(),
+		Body:        n.Body,
+		CreatedAt:   n.CreatedAt,
+		URL:         n.URL,
 	}}
 }
 
@@ -142,7 +151,9 @@ func (r *RepoClient) Discussion(ctx context.Context, number int) (Discussion, er
 	}
 	discussion := first.describe()
 	for _, node := range comments {
-		replies, err := node.Replies.all(func(after string) (connection[commentNode], error) { return r.replies(ctx, node.ID, after) })
+		replies, err := node.Replies.all(
+			func(after string) (connection[commentNode], error) { return r.replies(ctx, node.ID, after) },
+		)
 		if err != nil {
 			return Discussion{}, err
 		}
@@ -168,7 +179,9 @@ func (r *RepoClient) discussionPage(ctx context.Context, number int, after strin
 }
 
 func (r *RepoClient) replies(ctx context.Context, comment, after string) (connection[commentNode], error) {
-	data, err := graph[struct{ Node commentNode }](ctx, r, read, repliesQuery, variables{"comment": comment, "after": after})
+	data, err := graph[struct{ Node commentNode }](
+		ctx, r, read, repliesQuery, variables{"comment": comment, "after": after},
+	)
 	if errors.Is(err, ErrNotFound) || (err == nil && data.Node.ID == "") {
 		// Not ErrNotFound, which would say that the discussion is gone.
 		err = incomplete(read, "a comment that was there a moment ago")
@@ -198,9 +211,16 @@ func (r *RepoClient) Discussions(ctx context.Context, cursor string) (Discussion
 }
 
 // CreateDiscussionComment takes node ids. With replyTo, which must be a top-level comment's, it adds a reply.
-func (r *RepoClient) CreateDiscussionComment(ctx context.Context, discussion, replyTo, body string) (DiscussionComment, error) {
-	data, err := graph[struct{ AddDiscussionComment struct{ Comment commentNode } }](ctx, r, creation, addCommentMutation,
-		variables{"discussion": discussion, "replyTo": optional(replyTo), "body": body})
+func (r *RepoClient) CreateDiscussionComment(
+	ctx context.Context, discussion, replyTo, body string,
+) (DiscussionComment, error) {
+	data, err := graph[struct{ AddDiscussionComment struct{ Comment commentNode } }](
+		ctx,
+		r,
+		creation,
+		addCommentMutation,
+		variables{"discussion": discussion, "replyTo": optional(replyTo), "body": body},
+	)
 	if err != nil {
 		return DiscussionComment{}, err
 	}

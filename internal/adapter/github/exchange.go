@@ -153,8 +153,10 @@ func (e *exchange) follow(ctx context.Context, request *http.Request) (*http.Res
 			return nil, garbled(read, err)
 		}
 		if target.Scheme != e.client.apiURL.Scheme || target.Host != e.client.apiURL.Host {
-			return nil, fault.Permanent(fmt.Errorf("redirected to %s://%s, which gets no credentials: check ASSAY_GITHUB_API_URL",
-				target.Scheme, target.Host))
+			return nil, fault.Permanent(
+				fmt.Errorf("redirected to %s://%s, which gets no credentials: check ASSAY_GITHUB_API_URL",
+					target.Scheme, target.Host),
+			)
 		}
 		if e.leavesRepository(target) {
 			return nil, ErrTransferred

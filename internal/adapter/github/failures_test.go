@@ -21,7 +21,9 @@ func TestAWriteWithNoAnswerIsSentOnceAndMayHaveHappened(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			api := openShop(t, f.appConfig())
-			f.server.Inject(githubtest.Fault{Path: "/reviews$", Kind: kind, AfterStoring: true, Times: githubtest.Always})
+			f.server.Inject(
+				githubtest.Fault{Path: "/reviews$", Kind: kind, AfterStoring: true, Times: githubtest.Always},
+			)
 			_, err := api.CreateReview(t.Context(), 1, github.NewReview{CommitID: f.pull.Head(), Body: "once"})
 			requireOutage(t, err)
 			require.True(t, github.MayHaveHappened(err))
@@ -88,7 +90,9 @@ func TestGarbageIsNeverAnEmptyListing(t *testing.T) {
 
 func TestEveryShapeOfRejectionKeepsItsReason(t *testing.T) {
 	for _, errors := range []string{`"line invalid"`, `["line invalid"]`, `[{"field": "line", "code": "invalid"}]`} {
-		err := answering(t, http.StatusUnprocessableEntity, `{"message": "No", "errors": `+errors+`}`).EditComment(t.Context(), 1, "x")
+		err := answering(
+			t, http.StatusUnprocessableEntity, `{"message": "No", "errors": `+errors+`}`,
+		).EditComment(t.Context(), 1, "x")
 		requireRefusal(t, err, github.ErrRejected)
 		require.ErrorContains(t, err, "422 No; line invalid")
 	}
@@ -99,10 +103,20 @@ func TestARateLimitStopsFurtherRequests(t *testing.T) {
 		fault githubtest.Fault
 		want  time.Duration
 	}{
-		"primary 403":       {githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: 40 * time.Minute}, 40 * time.Minute},
-		"primary 429":       {githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: 40 * time.Minute, Status: 429}, 40 * time.Minute},
-		"secondary 403":     {githubtest.Fault{Kind: githubtest.SecondaryLimit, RetryAfter: 5 * time.Minute}, 5 * time.Minute},
-		"secondary 429":     {githubtest.Fault{Kind: githubtest.SecondaryLimit, RetryAfter: 5 * time.Minute, Status: 429}, 5 * time.Minute},
+		"primary 403": {
+			githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: 40 * time.Minute}, 40 * time.Minute,
+		},
+		"primary 429": {
+			githubtest.Fault{Kind: githubtest.PrimaryLimit, RetryAfter: 40 * time.Minute, Status: 429},
+			40 * time.Minute,
+		},
+		"secondary 403": {
+			githubtest.Fault{Kind: githubtest.SecondaryLimit, RetryAfter: 5 * time.Minute}, 5 * time.Minute,
+		},
+		"secondary 429": {
+			githubtest.Fault{Kind: githubtest.SecondaryLimit, RetryAfter: 5 * time.Minute, Status: 429},
+			5 * time.Minute,
+		},
 		"403 with no delay": {githubtest.Fault{Kind: githubtest.SecondaryLimit}, 10 * time.Minute},
 		"bare 429":          {githubtest.Fault{Status: 429}, 10 * time.Minute},
 		"absurd delay":      {githubtest.Fault{Status: 429, RetryAfter: 1000 * time.Hour}, time.Hour},
@@ -110,7 +124,9 @@ func TestARateLimitStopsFurtherRequests(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := githubtest.Start(t)
 			server.Inject(test.fault)
-			api := openShop(t, github.Config{APIURL: server.URL, Token: server.Token, Limits: github.Limits{TimeScale: 10}})
+			api := openShop(
+				t, github.Config{APIURL: server.URL, Token: server.Token, Limits: github.Limits{TimeScale: 10}},
+			)
 			for range 2 {
 				_, err := api.CreateComment(t.Context(), 1, "hello")
 				require.InEpsilon(t, test.want, requireOutage(t, err), 0.2)
@@ -170,7 +186,11 @@ func TestANameCannotReachAnotherEndpoint(t *testing.T) {
 	for _, name := range []string{"..", "shop/pulls/1", "shop?x", ""} {
 		_, err := client.Repo(github.Repo{Owner: "acme", Name: name}, github.PriorityPerson).Info(t.Context())
 		require.True(t, fault.IsPermanent(err), name)
-		require.True(t, fault.IsPermanent(client.Repo(shop, github.PriorityPerson).SetStatus(t.Context(), name, github.Status{})), name)
+		require.True(
+			t,
+			fault.IsPermanent(client.Repo(shop, github.PriorityPerson).SetStatus(t.Context(), name, github.Status{})),
+			name,
+		)
 	}
 	require.Empty(t, f.server.Requests())
 }

@@ -32,7 +32,10 @@ func newFixture(t *testing.T, options ...githubtest.Options) fixture {
 	after := strings.NewReplacer("line 2\n", "second\n", "line 28\n", "late\n").Replace(before.String())
 	server := githubtest.Start(t, options...)
 	repo := server.CreateRepo("acme/shop", githubtest.Files{"cart.py": before.String(), "README.md": "Shop\n"})
-	return fixture{server, repo, repo.OpenPull(githubtest.NewPull{Title: "Fix the cart", Files: githubtest.Files{"cart.py": after}})}
+	return fixture{
+		server, repo,
+		repo.OpenPull(githubtest.NewPull{Title: "Fix the cart", Files: githubtest.Files{"cart.py": after}}),
+	}
 }
 
 var shop = github.Repo{Owner: "acme", Name: "shop"}

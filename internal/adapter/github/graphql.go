@@ -63,7 +63,10 @@ func queryNamed[T any](ctx context.Context, r *RepoClient, repo Repo, document s
 	}
 	var identity struct{ DatabaseID int64 }
 	found := new(T)
-	if err := errors.Join(json.Unmarshal(data.Repository, &identity), json.Unmarshal(data.Repository, found)); err != nil {
+	if err := errors.Join(
+		json.Unmarshal(data.Repository, &identity),
+		json.Unmarshal(data.Repository, found),
+	); err != nil {
 		return nil, garbled(read, err)
 	}
 	switch {
@@ -82,7 +85,9 @@ func graph[T any](ctx context.Context, r *RepoClient, kind requestKind, document
 	}
 	var response *gh.Response
 	reply, err := call(r, kind, func(api *gh.Client) (reply graphReply[T], _ *gh.Response, err error) {
-		request, err := api.NewRequest(http.MethodPost, r.client.graphQLURL(), variables{"query": document, "variables": values})
+		request, err := api.NewRequest(
+			http.MethodPost, r.client.graphQLURL(), variables{"query": document, "variables": values},
+		)
 		if err != nil {
 			return reply, nil, err
 		}
@@ -101,7 +106,9 @@ func graph[T any](ctx context.Context, r *RepoClient, kind requestKind, document
 }
 
 func (c *Client) classifyGraph(kind requestKind, refused graphError, header http.Header) error {
-	err := errors.New("GitHub answered " + fitLine(strings.TrimSpace(refused.Type+" "+refused.Message), maxReasonLength))
+	err := errors.New(
+		"GitHub answered " + fitLine(strings.TrimSpace(refused.Type+" "+refused.Message), maxReasonLength),
+	)
 	switch refused.Type {
 	case "NOT_FOUND":
 		return fmt.Errorf("%w: %w", ErrNotFound, err)

@@ -36,19 +36,25 @@ func (c *Client) hookExchange(hook Hook, kind requestKind) *exchange {
 	return &exchange{client: c, priority: PriorityBackground, kind: kind}
 }
 
-// Deliveries lists a hook's attempts since a time, the newest first, and stops soon after the most wanted, if that is positive.
-func (c *Client) Deliveries(ctx context.Context, hook Hook, since time.Time, most int) (deliveries []Delivery, err error) {
+// Deliveries lists a hook's attempts since a time, the newest first, and stops soon after the most wanted, if that is
+// positive.
+func (c *Client) Deliveries(
+	ctx context.Context, hook Hook, since time.Time, most int,
+) (deliveries []Delivery, err error) {
 	options := &gh.ListCursorOptions{PerPage: pageSize}
 	for range MaxDeliveries / pageSize {
 		var response *gh.Response
-		page, err := send(c.hookExchange(hook, read), func(api *gh.Client) (page []*gh.HookDelivery, _ *gh.Response, err error) {
-			if hook.ID == 0 {
-				page, response, err = api.Apps.ListHookDeliveries(ctx, options)
-			} else {
-				page, response, err = api.Organizations.ListHookDeliveries(ctx, hook.Organisation, hook.ID, options)
-			}
-			return page, response, err
-		})
+		page, err := send(
+			c.hookExchange(hook, read),
+			func(api *gh.Client) (page []*gh.HookDelivery, _ *gh.Response, err error) {
+				if hook.ID == 0 {
+					page, response, err = api.Apps.ListHookDeliveries(ctx, options)
+				} else {
+					page, response, err = api.Organizations.ListHookDeliveries(ctx, hook.Organisation, hook.ID, options)
+				}
+				return page, response, err
+			},
+		)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +62,9 @@ func (c *Client) Deliveries(ctx context.Context, hook Hook, since time.Time, mos
 			if item.GetDeliveredAt().Before(since) {
 				return deliveries, nil
 			}
-			deliveries = append(deliveries, Delivery{item.GetID(), item.GetGUID(), item.GetDeliveredAt().Time, item.GetStatusCode()})
+			deliveries = append(
+				deliveries, Delivery{item.GetID(), item.GetGUID(), item.GetDeliveredAt().Time, item.GetStatusCode()},
+			)
 		}
 		if options.Cursor = response.Cursor; options.Cursor == "" || most > 0 && len(deliveries) >= most {
 			break
@@ -82,12 +90,16 @@ func (c *Client) Redeliver(ctx context.Context, hook Hook, id int64) error {
 }
 
 // RegisterHook makes the organisation's one webhook for the address, or brings the existing one up to date.
-func (c *Client) RegisterHook(ctx context.Context, organisation, address, secret string) (hook Hook, created bool, err error) {
+func (c *Client) RegisterHook(
+	ctx context.Context, organisation, address, secret string,
+) (hook Hook, created bool, err error) {
 	if err := checkSegments(organisation); err != nil {
 		return hook, false, err
 	}
 	// A Repo's client only lends its paging here.
-	all, err := list(c.Repo(Repo{Owner: organisation, Name: "hooks"}, PriorityPerson), func(hook *gh.Hook) *gh.Hook { return hook },
+	all, err := list(c.Repo(Repo{Owner: organisation, Name: "hooks"}, PriorityPerson), func(hook *gh.Hook) *gh.Hook {
+		return hook
+	},
 		func(api *gh.Client, page gh.ListOptions) ([]*gh.Hook, *gh.Response, error) {
 			return api.Organizations.ListHooks(ctx, organisation, &page)
 		})

@@ -65,9 +65,12 @@ func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
 	if err := checkSegments(r.repo.Owner, r.repo.Name); err != nil {
 		return 0, err
 	}
-	found, err := send(r.client.app.exchangeAbout(r.repo), func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
-		return api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
-	})
+	found, err := send(
+		r.client.app.exchangeAbout(r.repo),
+		func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
+			return api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
+		},
+	)
 	switch {
 	case err != nil:
 		return 0, err

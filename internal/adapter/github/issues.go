@@ -107,7 +107,10 @@ func (r *RepoClient) Issues(ctx context.Context, from IssueCursor) (IssuePage, e
 	if err != nil {
 		return IssuePage{}, err
 	}
-	page := IssuePage{Next: IssueCursor{Since: from.Since}, More: len(listed) > 0 && (response.NextPage != 0 || response.After != "")}
+	page := IssuePage{
+		Next: IssueCursor{Since: from.Since},
+		More: len(listed) > 0 && (response.NextPage != 0 || response.After != ""),
+	}
 	for _, item := range listed {
 		issue := describeIssue(item)
 		if !issue.PullRequest && issue.Number != 0 {
@@ -156,7 +159,9 @@ func (r *RepoClient) AddLabels(ctx context.Context, number int, names []string) 
 	}
 	_, err := call(r, edit, func(api *gh.Client) (struct{}, *gh.Response, error) {
 		// go-github sends a bare list, which GitHub's description no longer has.
-		request, err := api.NewRequest(http.MethodPost, fmt.Sprintf("repos/%s/%s/issues/%d/labels", r.repo.Owner, r.repo.Name, number),
+		request, err := api.NewRequest(http.MethodPost, fmt.Sprintf(
+			"repos/%s/%s/issues/%d/labels", r.repo.Owner, r.repo.Name, number,
+		),
 			map[string][]string{"labels": names})
 		if err != nil {
 			return struct{}{}, nil, err

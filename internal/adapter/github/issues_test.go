@@ -17,7 +17,9 @@ func TestIssueWithItsCommentAndLabels(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	client := openShop(t, f.appConfig())
 	f.repo.CreateLabel("good first issue", "Small")
-	made := f.repo.OpenIssue(githubtest.NewIssue{Title: "Crash", Body: "On start", Author: "scanner[bot]", Labels: []string{"bug"}})
+	made := f.repo.OpenIssue(
+		githubtest.NewIssue{Title: "Crash", Body: "On start", Author: "scanner[bot]", Labels: []string{"bug"}},
+	)
 	said := made.Comment("maintainer", "Fixed")
 	made.Update(func(s *githubtest.IssueSettings) { s.Reactions = 3 })
 	made.Close("completed")
@@ -28,8 +30,14 @@ func TestIssueWithItsCommentAndLabels(t *testing.T) {
 	require.NoError(t, err)
 	require.False(t, issue.CreatedAt.IsZero() || issue.UpdatedAt.IsZero())
 	require.Equal(t, github.Issue{
-		Number: 2, Locked: true, StateReason: "completed", Title: "Crash", Body: "On start", Author: "scanner[bot]", AuthorIsBot: true,
-		Labels: []string{"bug", "good first issue"}, Comments: 1, Reactions: 3,
+		Number:      2,
+		Locked:      true,
+		StateReason: "completed",
+		Title:       "Crash",
+		Body:        "On start",
+		Author:      "scanner[bot]",
+		AuthorIsBot: true,
+		Labels:      []string{"bug", "good first issue"}, Comments: 1, Reactions: 3,
 		CreatedAt: issue.CreatedAt, UpdatedAt: issue.UpdatedAt, URL: f.server.URL + "/acme/shop/issues/2",
 	}, issue)
 
@@ -53,7 +61,13 @@ func TestIssuesThatLeft(t *testing.T) {
 	client := openShop(t, f.tokenConfig())
 	other := f.server.CreateRepo("acme/vault", githubtest.Files{"README.md": "Vault\n"})
 	other.OpenIssue(githubtest.NewIssue{})
-	moved, deleted, stays := f.repo.OpenIssue(githubtest.NewIssue{}), f.repo.OpenIssue(githubtest.NewIssue{}), f.repo.OpenIssue(githubtest.NewIssue{})
+	moved, deleted, stays := f.repo.OpenIssue(
+		githubtest.NewIssue{},
+	), f.repo.OpenIssue(
+		githubtest.NewIssue{},
+	), f.repo.OpenIssue(
+		githubtest.NewIssue{},
+	)
 	require.Equal(t, moved.Number, moved.Transfer(other).Number, "the hard case: it has the same number there")
 	deleted.Delete()
 	f.repo.Rename("acme/store")
@@ -80,7 +94,9 @@ func TestIssuesListsEachThoughOthersChange(t *testing.T) {
 	var made []*githubtest.Issue
 	for i := range 400 {
 		// The last 250 changed within one second.
-		made = append(made, f.repo.OpenIssue(githubtest.NewIssue{CreatedAt: start.Add(time.Duration(min(i, 150)) * time.Second)}))
+		made = append(
+			made, f.repo.OpenIssue(githubtest.NewIssue{CreatedAt: start.Add(time.Duration(min(i, 150)) * time.Second)}),
+		)
 	}
 	seen := map[int]bool{}
 	page := github.IssuePage{More: true}
@@ -129,7 +145,9 @@ func TestInstallations(t *testing.T) {
 
 	f.repo.Rename("acme/store")
 	f.server.CreateRepo("acme/shop", githubtest.Files{"README.md": "Another\n"})
-	info, err := client.Repo(github.Repo{ID: f.repo.ID, Owner: "acme", Name: "shop"}, github.PriorityBackground).Info(ctx)
+	info, err := client.Repo(
+		github.Repo{ID: f.repo.ID, Owner: "acme", Name: "shop"}, github.PriorityBackground,
+	).Info(ctx)
 	require.NoError(t, err)
 	require.Equal(t, "store", info.Name)
 	githubtest.CheckTraffic(t, f.server)
@@ -152,7 +170,10 @@ func TestGraphQL(t *testing.T) {
 
 	discussion, err := client.Discussion(ctx, made.Number)
 	require.NoError(t, err)
-	require.Equal(t, []any{"How?", "asker", true, true}, []any{discussion.Title, discussion.Author, discussion.Open, discussion.Answered})
+	require.Equal(
+		t, []any{"How?", "asker", true, true},
+		[]any{discussion.Title, discussion.Author, discussion.Open, discussion.Answered},
+	)
 	require.Len(t, discussion.Comments, 131)
 	require.Len(t, discussion.Comments[0].Replies, 130)
 	answer, found := discussion.Answer()
@@ -219,7 +240,9 @@ func TestGraphQLOnEnterpriseServer(t *testing.T) {
 		if r.URL.Path != "/api/graphql" {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		_, _ = fmt.Fprint(w, `{"data":{"repository": {"databaseId": 1, "discussion":{"number":1,"title":"Found","author":null}}}}`)
+		_, _ = fmt.Fprint(
+			w, `{"data":{"repository": {"databaseId": 1, "discussion":{"number":1,"title":"Found","author":null}}}}`,
+		)
 	})
 	config.APIURL += "/api/v3"
 	discussion, err := openShop(t, config).Discussion(t.Context(), 1)

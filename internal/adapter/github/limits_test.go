@@ -14,14 +14,19 @@ import (
 func TestBookedWritesNeverBreakALimit(t *testing.T) {
 	for seed := range uint64(50) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		limits := Limits{WriteInterval: time.Second, CreationsPerMinute: 1 + random.IntN(80), CreationsPerHour: 1 + random.IntN(500)}
+		limits := Limits{
+			WriteInterval: time.Second, CreationsPerMinute: 1 + random.IntN(80), CreationsPerHour: 1 + random.IntN(500),
+		}
 		record, now := &pb.RateBudget{}, time.Unix(1_800_000_000, 0)
 		var writes, creations []time.Time
 		for range 3000 {
 			now = now.Add(time.Duration(random.ExpFloat64() * float64(time.Second<<(seed%4)) / 2))
 			kind, priority := edit+requestKind(random.IntN(2)), Priority(random.IntN(4))
 			turn := limits.earliest(record, kind, priority, now)
-			require.False(t, limits.earliest(record, kind, PriorityVerdict, now).After(turn), "seed %d: a verdict waits longest", seed)
+			require.False(
+				t, limits.earliest(record, kind, PriorityVerdict, now).After(turn), "seed %d: a verdict waits longest",
+				seed,
+			)
 			if turn.Sub(now) > 5*time.Second {
 				continue
 			}

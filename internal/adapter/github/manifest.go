@@ -26,10 +26,15 @@ var (
 // Manifest describes the App to create. The redirect is where GitHub then sends the browser.
 func Manifest(name, publicURL, redirect string) map[string]any {
 	return map[string]any{
-		"name": name, "url": publicURL, "public": false, "redirect_url": redirect,
-		"description":     "Reviews pull requests, runs their tests and answers issues. It never approves or merges.",
-		"hook_attributes": map[string]any{"url": publicURL + "/webhook"}, "callback_urls": []string{publicURL + "/auth/callback"},
-		"default_permissions": appPermissions, "default_events": appEvents,
+		"name":                name,
+		"url":                 publicURL,
+		"public":              false,
+		"redirect_url":        redirect,
+		"description":         "Reviews pull requests, runs their tests and answers issues. It never approves or merges.",
+		"hook_attributes":     map[string]any{"url": publicURL + "/webhook"},
+		"callback_urls":       []string{publicURL + "/auth/callback"},
+		"default_permissions": appPermissions,
+		"default_events":      appEvents,
 	}
 }
 
@@ -57,7 +62,9 @@ func (c *Client) CompleteManifest(ctx context.Context, code string) (CreatedApp,
 	if err == nil && (app.GetID() == 0 || app.GetPEM() == "") {
 		err = incomplete(read, "the App's id or key")
 	}
-	return CreatedApp{app.GetID(), app.GetHTMLURL(), app.GetPEM(), app.GetWebhookSecret(), app.GetClientID(), app.GetClientSecret()}, err
+	return CreatedApp{
+		app.GetID(), app.GetHTMLURL(), app.GetPEM(), app.GetWebhookSecret(), app.GetClientID(), app.GetClientSecret(),
+	}, err
 }
 
 // AppInfo describes the App that the client signs in as.
@@ -98,7 +105,8 @@ func (c *Client) App(ctx context.Context) (AppInfo, error) {
 	return info, err
 }
 
-// TokenScopes lists a classic token's scopes. Known is false for a fine-grained token, whose rights GitHub does not tell.
+// TokenScopes lists a classic token's scopes. Known is false for a fine-grained token, whose rights GitHub does not
+// tell.
 func (c *Client) TokenScopes(ctx context.Context) (scopes []string, known bool, err error) {
 	_, err = send(&exchange{client: c}, func(api *gh.Client) (*gh.User, *gh.Response, error) {
 		user, response, err := api.Users.Get(ctx, "")

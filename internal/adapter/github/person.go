@@ -10,7 +10,13 @@ import (
 
 // As gives a client that signs in with a person's own token, and spends their limits and not Assay's.
 func (c *Client) As(token string) *Client {
-	return &Client{apiURL: c.apiURL, token: token, timeout: c.timeout, transport: c.transport, budget: newBudget(nil, Limits{}, c.timeout)}
+	return &Client{
+		apiURL:    c.apiURL,
+		token:     token,
+		timeout:   c.timeout,
+		transport: c.transport,
+		budget:    newBudget(nil, Limits{}, c.timeout),
+	}
 }
 
 // SignIn is GitHub's web flow, with PKCE.
@@ -25,7 +31,9 @@ func (c *Client) SignIn(clientID, clientSecret, callback string) *SignIn {
 		// An OAuth app has no narrower scope that shows private repositories. An App's own permissions apply instead.
 		ClientID: clientID, ClientSecret: clientSecret, RedirectURL: callback, Scopes: []string{"repo"},
 		Endpoint: oauth2.Endpoint{
-			AuthURL: c.WebURL() + "/login/oauth/authorize", TokenURL: c.WebURL() + "/login/oauth/access_token", AuthStyle: oauth2.AuthStyleInParams,
+			AuthURL:   c.WebURL() + "/login/oauth/authorize",
+			TokenURL:  c.WebURL() + "/login/oauth/access_token",
+			AuthStyle: oauth2.AuthStyleInParams,
 		},
 	}}
 }
@@ -37,7 +45,9 @@ func (s *SignIn) URL(state, verifier string) string {
 
 // Finish exchanges the code that the browser brought back.
 func (s *SignIn) Finish(ctx context.Context, code, verifier string) (login, token string, err error) {
-	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: s.client.transport, Timeout: s.client.timeout})
+	ctx = context.WithValue(
+		ctx, oauth2.HTTPClient, &http.Client{Transport: s.client.transport, Timeout: s.client.timeout},
+	)
 	issued, err := s.config.Exchange(ctx, code, oauth2.VerifierOption(verifier))
 	if err != nil {
 		return "", "", err
@@ -50,9 +60,15 @@ func (s *SignIn) Finish(ctx context.Context, code, verifier string) (login, toke
 func (c *Client) OwnRepositories(ctx context.Context) ([]RepoInfo, error) {
 	// A Repo's client only lends its paging here.
 	pager := c.Repo(Repo{Owner: "user", Name: "repos"}, PriorityPerson)
-	return list(pager, pager.describe, func(api *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
-		return api.Repositories.ListByAuthenticatedUser(ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: page})
-	})
+	return list(
+		pager,
+		pager.describe,
+		func(api *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
+			return api.Repositories.ListByAuthenticatedUser(
+				ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: page},
+			)
+		},
+	)
 }
 
 // CreateIssue opens an issue, and gives its page.

@@ -44,7 +44,10 @@ func (r *RepoClient) PullRequestsSince(ctx context.Context, since time.Time) (pu
 	for number := 1; number <= maxPages; number++ {
 		page, err := call(r, read, func(api *gh.Client) ([]*gh.PullRequest, *gh.Response, error) {
 			return api.PullRequests.List(ctx, r.repo.Owner, r.repo.Name, &gh.PullRequestListOptions{
-				State: "all", Sort: "updated", Direction: "desc", ListOptions: gh.ListOptions{Page: number, PerPage: pageSize},
+				State:       "all",
+				Sort:        "updated",
+				Direction:   "desc",
+				ListOptions: gh.ListOptions{Page: number, PerPage: pageSize},
 			})
 		})
 		if err != nil {

@@ -47,7 +47,10 @@ func (r *RepoClient) Remarks(ctx context.Context, target *pb.ReplyTarget) (remar
 	if err != nil {
 		return remarks, err
 	}
-	if remarks.At = slices.IndexFunc(remarks.All, func(r Remark) bool { return r.ID == target.GetCommentId() }); remarks.At < 0 {
+	if remarks.At = slices.IndexFunc(
+		remarks.All,
+		func(r Remark) bool { return r.ID == target.GetCommentId() },
+	); remarks.At < 0 {
 		return remarks, fmt.Errorf("comment %d: %w", target.GetCommentId(), ErrNotFound)
 	}
 	login, err := r.client.Login(ctx)
@@ -70,7 +73,14 @@ func (r *RepoClient) threadOf(ctx context.Context, number int, commentID int64) 
 	}
 	for _, c := range comments {
 		if c.ID == first || c.InReplyTo == first {
-			comment := Comment{ID: c.ID, Author: c.Author, AuthorIsBot: c.AuthorIsBot, Body: c.Body, CreatedAt: c.CreatedAt, URL: c.URL}
+			comment := Comment{
+				ID:          c.ID,
+				Author:      c.Author,
+				AuthorIsBot: c.AuthorIsBot,
+				Body:        c.Body,
+				CreatedAt:   c.CreatedAt,
+				URL:         c.URL,
+			}
 			thread = append(thread, Remark{Comment: comment, Path: c.Path, Line: c.Line})
 		}
 	}

@@ -33,10 +33,17 @@ func TestReadsRepositoryAndPullRequests(t *testing.T) {
 	require.WithinDuration(t, time.Now(), pull.UpdatedAt, time.Hour)
 	require.Equal(t, github.PullRequest{
 		Number: 1, Open: true, Title: "Fix the cart", Author: "contributor", HeadSHA: f.pull.Head(),
-		BaseSHA: f.repo.Head("main"), BaseRef: "main", HeadOwner: "acme", CreatedAt: pull.CreatedAt, UpdatedAt: pull.UpdatedAt, Repo: info,
+		BaseSHA:   f.repo.Head("main"),
+		BaseRef:   "main",
+		HeadOwner: "acme",
+		CreatedAt: pull.CreatedAt,
+		UpdatedAt: pull.UpdatedAt,
+		Repo:      info,
 	}, pull)
 
-	fork := f.repo.OpenPull(githubtest.NewPull{Fork: true, Draft: true, Author: "renovate[bot]", Labels: []string{"good first issue"}})
+	fork := f.repo.OpenPull(
+		githubtest.NewPull{Fork: true, Draft: true, Author: "renovate[bot]", Labels: []string{"good first issue"}},
+	)
 	pull, err = api.PullRequest(ctx, fork.Number)
 	require.NoError(t, err)
 	require.True(t, pull.Fork && pull.Draft && pull.AuthorIsBot)
@@ -57,7 +64,10 @@ func TestReadsRepositoryAndPullRequests(t *testing.T) {
 func TestFile(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	files := githubtest.Files{
-		"empty": "", "dir/a..b ?#%ü.yml": "\xff\xfe\x00bytes\r\n", "dir/long": strings.Repeat("x", 1000), "huge": strings.Repeat("y", 1<<20+1),
+		"empty":             "",
+		"dir/a..b ?#%ü.yml": "\xff\xfe\x00bytes\r\n",
+		"dir/long":          strings.Repeat("x", 1000),
+		"huge":              strings.Repeat("y", 1<<20+1),
 	}
 	f.repo.Commit("feature/a&b", files, githubtest.Symlink("link", "/etc/hostname"))
 	api := openShop(t, f.appConfig())
@@ -110,7 +120,12 @@ func TestCommentsComeFromEveryPage(t *testing.T) {
 	require.Len(t, comments, 206)
 	last := comments[205]
 	require.Equal(t, github.Comment{
-		ID: id, Author: githubtest.AppLogin, AuthorIsBot: true, Body: "second", CreatedAt: last.CreatedAt, URL: last.URL,
+		ID:          id,
+		Author:      githubtest.AppLogin,
+		AuthorIsBot: true,
+		Body:        "second",
+		CreatedAt:   last.CreatedAt,
+		URL:         last.URL,
 	}, last)
 	require.Contains(t, last.URL, fmt.Sprint("#issuecomment-", id))
 	require.Len(t, f.server.Matching(http.MethodGet, "/comments$"), 3)
@@ -138,7 +153,9 @@ func TestReview(t *testing.T) {
 	require.Equal(t, "COMMENTED", f.pull.Reviews()[0].State)
 	reviews, err := api.Reviews(ctx, 1)
 	require.NoError(t, err)
-	require.Equal(t, []github.Review{{ID: id, Author: githubtest.TokenLogin, Body: "Two findings", CommitID: head}}, reviews)
+	require.Equal(
+		t, []github.Review{{ID: id, Author: githubtest.TokenLogin, Body: "Two findings", CommitID: head}}, reviews,
+	)
 
 	posted := f.pull.ReviewComments()
 	require.Equal(t, []int{0, 27}, []int{posted[0].StartLine, posted[1].StartLine})
@@ -154,7 +171,15 @@ func TestReview(t *testing.T) {
 	require.Equal(t, []github.ReviewComment{
 		{ID: posted[0].ID, ReviewID: id, Author: githubtest.TokenLogin, Body: "fixed", Path: "cart.py", Line: 2},
 		{ID: posted[1].ID, ReviewID: id, Author: githubtest.TokenLogin, Body: "a range", Path: "cart.py", Line: 29},
-		{ID: answer.ID, ReviewID: answer.ReviewID, InReplyTo: posted[0].ID, Author: "contributor", Body: "Done", Path: "cart.py", Line: 2},
+		{
+			ID:        answer.ID,
+			ReviewID:  answer.ReviewID,
+			InReplyTo: posted[0].ID,
+			Author:    "contributor",
+			Body:      "Done",
+			Path:      "cart.py",
+			Line:      2,
+		},
 	}, comments)
 
 	review.Comments[1].StartLine = 2
@@ -185,7 +210,10 @@ func TestChecks(t *testing.T) {
 
 	checks, err := api.Checks(ctx, head, "assay")
 	require.NoError(t, err)
-	require.ElementsMatch(t, []github.PostedCheck{{ID: first, ExternalID: "1", Conclusion: "failure"}, {ID: second, ExternalID: "2"}}, checks)
+	require.ElementsMatch(
+		t, []github.PostedCheck{{ID: first, ExternalID: "1", Conclusion: "failure"}, {ID: second, ExternalID: "2"}},
+		checks,
+	)
 
 	_, err = openShop(t, f.tokenConfig()).CreateCheck(ctx, check)
 	requireRefusal(t, err, github.ErrForbidden)
@@ -202,7 +230,9 @@ func TestStatusDescriptionIsFitted(t *testing.T) {
 		strings.Repeat("語", 140): strings.Repeat("語", 140),
 		strings.Repeat("語", 141): strings.Repeat("語", 139) + "…",
 	} {
-		require.NoError(t, api.SetStatus(t.Context(), head, github.Status{Context: "assay", State: "success", Description: given}))
+		require.NoError(
+			t, api.SetStatus(t.Context(), head, github.Status{Context: "assay", State: "success", Description: given}),
+		)
 		statuses := f.repo.Statuses(head)
 		require.Equal(t, want, statuses[len(statuses)-1].Description)
 	}
@@ -215,7 +245,9 @@ func TestToleratesSparseAndNewerReplies(t *testing.T) {
 	require.True(t, pull.Fork && pull.Repo.Private, "what is unknown is trusted least")
 	require.Equal(t, "shop", pull.Repo.Name)
 
-	pull, err = answering(t, http.StatusOK, `{"comments": {"total": 1}, "novel": 1, "head": {"sha": "abc"}, "title": "T"}`).PullRequest(t.Context(), 3)
+	pull, err = answering(
+		t, http.StatusOK, `{"comments": {"total": 1}, "novel": 1, "head": {"sha": "abc"}, "title": "T"}`,
+	).PullRequest(t.Context(), 3)
 	require.NoError(t, err)
 	require.Equal(t, "T", pull.Title)
 

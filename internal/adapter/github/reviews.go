@@ -46,7 +46,12 @@ type ReviewComment struct {
 // Reviews reads all of a pull request's reviews, oldest first.
 func (r *RepoClient) Reviews(ctx context.Context, number int) ([]Review, error) {
 	convert := func(review *gh.PullRequestReview) Review {
-		return Review{ID: review.GetID(), Author: review.GetUser().GetLogin(), Body: review.GetBody(), CommitID: review.GetCommitID()}
+		return Review{
+			ID:       review.GetID(),
+			Author:   review.GetUser().GetLogin(),
+			Body:     review.GetBody(),
+			CommitID: review.GetCommitID(),
+		}
 	}
 	return list(r, convert, func(api *gh.Client, page gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
 		return api.PullRequests.ListReviews(ctx, r.repo.Owner, r.repo.Name, number, &page)
@@ -61,7 +66,9 @@ func (r *RepoClient) CreateReview(ctx context.Context, number int, review NewRev
 	}
 	request := &gh.PullRequestReviewRequest{CommitID: &review.CommitID, Body: &review.Body, Event: gh.String("COMMENT")}
 	for _, comment := range review.Comments {
-		draft := &gh.DraftReviewComment{Path: &comment.Path, Body: &comment.Body, Line: &comment.Line, Side: gh.String("RIGHT")}
+		draft := &gh.DraftReviewComment{
+			Path: &comment.Path, Body: &comment.Body, Line: &comment.Line, Side: gh.String("RIGHT"),
+		}
 		if comment.OnBase {
 			draft.Side = gh.String("LEFT")
 		}
@@ -85,7 +92,9 @@ func (r *RepoClient) ReviewComments(ctx context.Context, number int) ([]ReviewCo
 		}
 	}
 	return list(r, convert, func(api *gh.Client, page gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {
-		return api.PullRequests.ListComments(ctx, r.repo.Owner, r.repo.Name, number, &gh.PullRequestListCommentsOptions{ListOptions: page})
+		return api.PullRequests.ListComments(
+			ctx, r.repo.Owner, r.repo.Name, number, &gh.PullRequestListCommentsOptions{ListOptions: page},
+		)
 	})
 }
 

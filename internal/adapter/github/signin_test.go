@@ -113,7 +113,9 @@ func TestInstallationTokenIsSharedAndRenewedOnce(t *testing.T) {
 func TestFindsTheInstallationAfterAReinstall(t *testing.T) {
 	f := newFixture(t)
 	client := newClient(t, f.appConfig())
-	_, err := client.Repo(github.Repo{Owner: "acme", Name: "shop", InstallationID: 5}, github.PriorityPerson).Info(t.Context())
+	_, err := client.Repo(
+		github.Repo{Owner: "acme", Name: "shop", InstallationID: 5}, github.PriorityPerson,
+	).Info(t.Context())
 	require.NoError(t, err)
 
 	_, err = client.Repo(github.Repo{Owner: "acme", Name: "other"}, github.PriorityPerson).Info(t.Context())

@@ -9,7 +9,9 @@ import (
 )
 
 // ReplyInThread answers the first comment of a thread on the diff.
-func (r *RepoClient) ReplyInThread(ctx context.Context, number int, firstComment int64, body string) (id int64, err error) {
+func (r *RepoClient) ReplyInThread(
+	ctx context.Context, number int, firstComment int64, body string,
+) (id int64, err error) {
 	return create(r, func(api *gh.Client) (*gh.PullRequestComment, *gh.Response, error) {
 		// The library has only the older way, which GitHub's description no longer allows.
 		path := fmt.Sprintf("repos/%s/%s/pulls/%d/comments/%d/replies", r.repo.Owner, r.repo.Name, number, firstComment)

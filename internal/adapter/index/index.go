@@ -56,7 +56,9 @@ func Open(ctx context.Context, folder, embedder string) (*Store, error) {
 		return nil, err
 	}
 	if err := prepare(ctx, db, folder); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the index in %s (it can be deleted and built again): %w", folder, err), db.Close())
+		return nil, errors.Join(
+			fmt.Errorf("open the index in %s (it can be deleted and built again): %w", folder, err), db.Close(),
+		)
 	}
 	return &Store{db: db, embedder: embedder, packs: newPackFiles(packs)}, nil
 }
@@ -119,8 +121,12 @@ func (s *Store) SaveRepository(ctx context.Context, repository corpus.Repository
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, `INSERT INTO repositories VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`,
-		repository.ID, record)
+	_, err = s.db.ExecContext(
+		ctx,
+		`INSERT INTO repositories VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`,
+		repository.ID,
+		record,
+	)
 	return err
 }
 

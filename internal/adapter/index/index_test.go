@@ -29,7 +29,9 @@ func open(t *testing.T, folder string) *index.Store {
 }
 
 func document(name string, vector ...float32) []corpus.Document {
-	return []corpus.Document{{Key: corpus.FileKey(name), Kind: corpus.Code, Passages: []corpus.Passage{{Vector: vector}}}}
+	return []corpus.Document{
+		{Key: corpus.FileKey(name), Kind: corpus.Code, Passages: []corpus.Passage{{Vector: vector}}},
+	}
 }
 
 func packs(t *testing.T, folder string) []string {
@@ -125,7 +127,9 @@ func TestLargeIndexFindsNeighboursAndScoresEveryPassage(t *testing.T) {
 	store, random := open(t, t.TempDir()), rand.New(rand.NewSource(1))
 	documents := make([]corpus.Document, 120)
 	for i := range documents {
-		documents[i] = corpus.Document{Key: corpus.IssueKey(i), Kind: corpus.Code, Passages: make([]corpus.Passage, 100)}
+		documents[i] = corpus.Document{
+			Key: corpus.IssueKey(i), Kind: corpus.Code, Passages: make([]corpus.Passage, 100),
+		}
 		for j := range documents[i].Passages {
 			vector := make([]float32, 70)
 			for k := range vector {

@@ -39,7 +39,10 @@ func newKeywordScan(weights corpus.Weights) *keywordScan {
 		return &keywordScan{}
 	}
 	k := &keywordScan{
-		sieve: new([sieveSize]byte), table: make([]uint32, 16<<bits.Len(uint(len(weights)))), hashes: []uint32{0}, weights: []float32{0},
+		sieve:   new([sieveSize]byte),
+		table:   make([]uint32, 16<<bits.Len(uint(len(weights)))),
+		hashes:  []uint32{0},
+		weights: []float32{0},
 	}
 	mask := uint32(len(k.table) - 1)
 	for _, hash := range slices.Sorted(maps.Keys(weights)) {

@@ -31,14 +31,20 @@ func (s *Store) Vectors(ctx context.Context, id int64, hashes []string) (map[str
 			var hash string
 			var packID int64
 			var position, ordinal int
-			return each(ctx, tx, `SELECT hash, pack, position, ordinal FROM passages JOIN documents ON documents.id = document
+			return each(
+				ctx,
+				tx,
+				`SELECT hash, pack, position, ordinal FROM passages JOIN documents ON documents.id = document
 				WHERE passages.repository = ? AND hash IN (SELECT value FROM json_each(?)) GROUP BY hash`,
-				[]any{id, jsonList(hashes)}, []any{&hash, &packID, &position, &ordinal}, func() error {
+				[]any{id, jsonList(hashes)},
+				[]any{&hash, &packID, &position, &ordinal},
+				func() error {
 					if i := slices.IndexFunc(packs, func(p *pack) bool { return p.id == packID }); i >= 0 {
 						vectors[hash] = slices.Clone(record(words[i][position:]).vector(ordinal, packs[i].dimensions))
 					}
 					return nil
-				})
+				},
+			)
 		})
 	})
 	return vectors, err
@@ -49,16 +55,28 @@ func (s *Store) Load(ctx context.Context, addresses []corpus.Address) (map[corpu
 	excerpts := map[corpus.Address]corpus.Excerpt{}
 	for _, address := range addresses {
 		var details, content []byte
-		err := s.db.QueryRowContext(ctx, `SELECT details, content FROM documents JOIN passages ON documents.id = document
+		err := s.db.QueryRowContext(
+			ctx,
+			`SELECT details, content FROM documents JOIN passages ON documents.id = document
 			WHERE documents.repository = ? AND origin = ? AND name = ? AND ordinal = ?`,
-			address.Repository, address.Key.Origin, []byte(address.Key.Name), address.Passage).Scan(&details, &content)
+			address.Repository,
+			address.Key.Origin,
+			[]byte(address.Key.Name),
+			address.Passage,
+		).Scan(
+			&details,
+			&content,
+		)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		var excerpt corpus.Excerpt
-		if err := errors.Join(json.Unmarshal(details, &excerpt.Details), json.Unmarshal(content, &excerpt.Content)); err != nil {
+		if err := errors.Join(
+			json.Unmarshal(details, &excerpt.Details),
+			json.Unmarshal(content, &excerpt.Content),
+		); err != nil {
 			return nil, err
 		}
 		excerpts[address] = excerpt

@@ -95,5 +95,7 @@ func cast[To, From byte | uint32 | float32](from []From) []To {
 	if len(from) == 0 {
 		return nil
 	}
-	return unsafe.Slice((*To)(unsafe.Pointer(&from[0])), len(from)*int(unsafe.Sizeof(from[0]))/int(unsafe.Sizeof(To(0))))
+	return unsafe.Slice(
+		(*To)(unsafe.Pointer(&from[0])), len(from)*int(unsafe.Sizeof(from[0]))/int(unsafe.Sizeof(To(0))),
+	)
 }

@@ -94,7 +94,10 @@ func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
 		return all
 	}
 	keywords, read := newKeywordScan(s.query.Passage), s.documents
-	if wanted := shortlist(s.passages); wanted < s.passages && maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
+	if wanted := shortlist(
+		s.passages,
+	); wanted < s.passages &&
+		maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
 		likely := slices.Concat(chosen, top(byText, 0, len(s.documents)*wanted/s.passages))
 		slices.Sort(likely)
 		read = nil
@@ -144,7 +147,9 @@ func (s *scan) best() []corpus.Match {
 			if similarities[at] == notCompared {
 				similarities[at] = s.dense.compare(d, at)
 			}
-			match.Passages = append(match.Passages, corpus.PassageScores{Similarity: similarities[at], Keywords: keywords[at]})
+			match.Passages = append(
+				match.Passages, corpus.PassageScores{Similarity: similarities[at], Keywords: keywords[at]},
+			)
 		}
 		matches = append(matches, match)
 	}

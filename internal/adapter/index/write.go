@@ -78,8 +78,17 @@ func (s *Store) change(ctx context.Context, id int64, work func(*writer) error) 
 func (w *writer) remove(ctx context.Context, key corpus.Key) error {
 	var id int64
 	var slot, size int
-	err := w.tx.QueryRowContext(ctx, `DELETE FROM documents WHERE repository = ? AND origin = ? AND name = ? RETURNING pack, slot, size`,
-		w.repository, key.Origin, []byte(key.Name)).Scan(&id, &slot, &size)
+	err := w.tx.QueryRowContext(
+		ctx,
+		`DELETE FROM documents WHERE repository = ? AND origin = ? AND name = ? RETURNING pack, slot, size`,
+		w.repository,
+		key.Origin,
+		[]byte(key.Name),
+	).Scan(
+		&id,
+		&slot,
+		&size,
+	)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}
@@ -107,8 +116,21 @@ func (w *writer) add(ctx context.Context, document corpus.Document) error {
 		return err
 	}
 	var id int64
-	err = w.tx.QueryRowContext(ctx, `INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`, w.repository,
-		document.Key.Origin, []byte(document.Key.Name), document.Version, p.id, slot, position, size, details).Scan(&id)
+	err = w.tx.QueryRowContext(
+		ctx,
+		`INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		w.repository,
+		document.Key.Origin,
+		[]byte(document.Key.Name),
+		document.Version,
+		p.id,
+		slot,
+		position,
+		size,
+		details,
+	).Scan(
+		&id,
+	)
 	if err != nil {
 		return err
 	}
@@ -117,7 +139,9 @@ func (w *writer) add(ctx context.Context, document corpus.Document) error {
 		if err != nil {
 			return err
 		}
-		_, err = w.tx.ExecContext(ctx, `INSERT INTO passages VALUES (?, ?, ?, ?, ?)`, id, ordinal, w.repository, passage.Hash, content)
+		_, err = w.tx.ExecContext(
+			ctx, `INSERT INTO passages VALUES (?, ?, ?, ?, ?)`, id, ordinal, w.repository, passage.Hash, content,
+		)
 		if err != nil {
 			return err
 		}
@@ -146,14 +170,28 @@ func (s *Store) checkDimensions(p *pack, vector []float32) error {
 	if len(vector) == p.dimensions {
 		return nil
 	}
-	return fault.Permanent(fmt.Errorf("the embedder %s gave %d dimensions, and the index has %d under that name: name the new model, so that the index is rebuilt",
-		s.embedder, len(vector), p.dimensions))
+	return fault.Permanent(
+		fmt.Errorf(
+			"the embedder %s gave %d dimensions, and the index has %d under that name: name the new model, so that the index is rebuilt",
+			s.embedder,
+			len(vector),
+			p.dimensions,
+		),
+	)
 }
 
 func (w *writer) newPack(ctx context.Context, kind string, dimensions int) (*pack, error) {
 	p := &pack{repository: w.repository, kind: kind, dimensions: dimensions}
-	err := w.tx.QueryRowContext(ctx, `INSERT INTO packs (repository, kind, embedder, dimensions) VALUES (?, ?, ?, ?) RETURNING id`,
-		w.repository, kind, w.embedder, dimensions).Scan(&p.id)
+	err := w.tx.QueryRowContext(
+		ctx,
+		`INSERT INTO packs (repository, kind, embedder, dimensions) VALUES (?, ?, ?, ?) RETURNING id`,
+		w.repository,
+		kind,
+		w.embedder,
+		dimensions,
+	).Scan(
+		&p.id,
+	)
 	return p, err
 }
 

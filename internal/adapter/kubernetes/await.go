@@ -46,12 +46,16 @@ func guardIsRunning(pod *corev1.Pod) bool { return stateOf(pod, guardContainer).
 
 // hasStarted counts a service that has exited already, which is for CheckServices to report.
 func hasStarted(pod *corev1.Pod) bool {
-	waiting := slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.State.Waiting != nil })
+	waiting := slices.ContainsFunc(
+		pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.State.Waiting != nil },
+	)
 	return !waiting && stateOf(pod, mainContainer).Running != nil && pod.Status.PodIP != ""
 }
 
 // await returns a Job's pod once it is ready, or says why it will not be.
-func (s *sandbox) await(ctx context.Context, job *batchv1.Job, ready func(*corev1.Pod) bool) (pod *corev1.Pod, err error) {
+func (s *sandbox) await(
+	ctx context.Context, job *batchv1.Job, ready func(*corev1.Pod) bool,
+) (pod *corev1.Pod, err error) {
 	b := s.backend
 	w := &waiter{backend: b, job: job, since: time.Now()}
 	err = poll(ctx, func() (bool, error) {
@@ -118,8 +122,12 @@ func (w *waiter) withoutPod(ctx context.Context) error {
 	if w.shortage != nil {
 		return w.shortage
 	}
-	refused := fmt.Errorf("the namespace %s refuses the sandbox's pod; under Pod Security, ASSAY_SANDBOX_KUBERNETES_NETWORK=guard "+
-		"needs the level privileged and services need baseline: %s", b.config.Namespace, message)
+	refused := fmt.Errorf(
+		"the namespace %s refuses the sandbox's pod; under Pod Security, ASSAY_SANDBOX_KUBERNETES_NETWORK=guard "+
+			"needs the level privileged and services need baseline: %s",
+		b.config.Namespace,
+		message,
+	)
 	if room.contested {
 		return refused // A runtime class's overhead, which the worker cannot see, may be what did not fit.
 	}
@@ -131,7 +139,12 @@ func (w *waiter) pending(ctx context.Context, pod *corev1.Pod) error {
 		if !w.overdue(w.since) {
 			return nil
 		}
-		return fault.Outage(fmt.Errorf("waiting for a node with room for the sandbox: %s", conditionOf(pod, corev1.PodScheduled).Message), roomDelay)
+		return fault.Outage(
+			fmt.Errorf(
+				"waiting for a node with room for the sandbox: %s", conditionOf(pod, corev1.PodScheduled).Message,
+			),
+			roomDelay,
+		)
 	}
 	if w.placed.IsZero() {
 		w.placed, w.failing = time.Now(), map[string]time.Time{}

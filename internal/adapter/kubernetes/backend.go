@@ -96,7 +96,9 @@ func New(config Config) (*Backend, error) {
 		return nil, err
 	}
 	if err := b.connect(); err != nil {
-		return nil, fmt.Errorf("no Kubernetes cluster is configured; run in a pod with a service account, or set KUBECONFIG: %w", err)
+		return nil, fmt.Errorf(
+			"no Kubernetes cluster is configured; run in a pod with a service account, or set KUBECONFIG: %w", err,
+		)
 	}
 	return b, nil
 }
@@ -116,7 +118,10 @@ func (c Config) check() error {
 	var problems []error
 	note := func(what, value string, complaints ...string) {
 		if len(complaints) > 0 {
-			problems = append(problems, fmt.Errorf("the sandbox's %s %q is not usable: %s", what, value, strings.Join(complaints, "; ")))
+			problems = append(
+				problems,
+				fmt.Errorf("the sandbox's %s %q is not usable: %s", what, value, strings.Join(complaints, "; ")),
+			)
 		}
 	}
 	note("namespace", c.Namespace, validation.IsDNS1123Label(c.Namespace)...)
@@ -141,13 +146,17 @@ func parseTolerations(texts []string) ([]corev1.Toleration, error) {
 	for _, text := range texts {
 		pair, effect, _ := strings.Cut(text, ":")
 		key, value, hasValue := strings.Cut(pair, "=")
-		toleration := corev1.Toleration{Key: key, Value: value, Effect: corev1.TaintEffect(effect), Operator: corev1.TolerationOpExists}
+		toleration := corev1.Toleration{
+			Key: key, Value: value, Effect: corev1.TaintEffect(effect), Operator: corev1.TolerationOpExists,
+		}
 		if hasValue {
 			toleration.Operator = corev1.TolerationOpEqual
 		}
 		knownEffect := effect == "" || effect == "NoSchedule" || effect == "PreferNoSchedule" || effect == "NoExecute"
 		if !knownEffect || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(value)) > 0 {
-			return nil, fmt.Errorf("the toleration %q is not usable: want KEY[=VALUE][:EFFECT], such as sandbox=true:NoSchedule", text)
+			return nil, fmt.Errorf(
+				"the toleration %q is not usable: want KEY[=VALUE][:EFFECT], such as sandbox=true:NoSchedule", text,
+			)
 		}
 		tolerations = append(tolerations, toleration)
 	}
@@ -157,7 +166,10 @@ func parseTolerations(texts []string) ([]corev1.Toleration, error) {
 func (b *Backend) connect() (err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = b.config.Kubeconfig, nil
-	if b.connection, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig(); err != nil {
+	if b.connection, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
+		rules,
+		nil,
+	).ClientConfig(); err != nil {
 		return err
 	}
 	b.connection.UserAgent, b.connection.WarningHandler = "assay", rest.NoWarnings{}
@@ -172,7 +184,13 @@ func (b *Backend) connect() (err error) {
 		return err
 	}
 	namespace := b.config.Namespace
-	b.core, b.pods, b.jobs, b.policies = core, core.Pods(namespace), batch.Jobs(namespace), networking.NetworkPolicies(namespace)
+	b.core, b.pods, b.jobs, b.policies = core, core.Pods(
+		namespace,
+	), batch.Jobs(
+		namespace,
+	), networking.NetworkPolicies(
+		namespace,
+	)
 	return nil
 }
 
@@ -192,7 +210,9 @@ func (b *Backend) explain(ctx context.Context, doing string, err error) error {
 	case errors.As(err, new(*url.Error)), errors.As(err, new(*net.OpError)), apierrors.IsServiceUnavailable(err),
 		apierrors.IsTooManyRequests(err), apierrors.IsTimeout(err), apierrors.IsServerTimeout(err):
 		delay, _ := apierrors.SuggestsClientDelay(err)
-		return fault.Outage(fmt.Errorf("the Kubernetes API server does not answer: %w", err), time.Duration(delay)*time.Second)
+		return fault.Outage(
+			fmt.Errorf("the Kubernetes API server does not answer: %w", err), time.Duration(delay)*time.Second,
+		)
 	case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 		return fault.Permanent(fmt.Errorf("the worker may not %s in the namespace %s; give it the Role in %s: %w",
 			doing, b.config.Namespace, manual, err))

@@ -42,7 +42,9 @@ func (b *Backend) exec(ctx context.Context, pod, container string, command verif
 	var input, output latch
 	defer input.shut()
 	defer output.shut()
-	streams := remotecommand.StreamOptions{Stdout: output.around(command.Stdout.Write), Stderr: output.around(command.Stderr.Write)}
+	streams := remotecommand.StreamOptions{
+		Stdout: output.around(command.Stdout.Write), Stderr: output.around(command.Stderr.Write),
+	}
 	if command.Stdin != nil {
 		streams.Stdin = input.around(command.Stdin.Read)
 	}
@@ -82,8 +84,21 @@ func (b *Backend) executor(pod string, options *corev1.PodExecOptions) (remoteco
 	if err != nil {
 		return nil, nil, err
 	}
-	address := b.core.RESTClient().Post().Timeout(0).Namespace(b.config.Namespace).Resource("pods").Name(pod).SubResource("exec").
-		VersionedParams(options, scheme.ParameterCodec).URL()
+	address := b.core.RESTClient().Post().Timeout(
+		0,
+	).Namespace(
+		b.config.Namespace,
+	).Resource(
+		"pods",
+	).Name(
+		pod,
+	).SubResource(
+		"exec",
+	).
+		VersionedParams(
+			options,
+			scheme.ParameterCodec,
+		).URL()
 	watcher := &statusWatcher{UpgradeRoundTripper: upgrader}
 	executor, err := remotecommand.NewSPDYExecutorForProtocols(
 		transport, spdyclient.NewUpgraderForStreaming(watcher), http.MethodPost, address, protocol.StreamProtocolV4Name)

@@ -23,8 +23,11 @@ import (
 
 func backendOn(t *testing.T, server *httptest.Server) *Backend {
 	file := filepath.Join(t.TempDir(), "kubeconfig")
-	require.NoError(t, os.WriteFile(file, fmt.Appendf(nil,
-		"{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}", server.URL), 0o600))
+	require.NoError(t, os.WriteFile(file, fmt.Appendf(
+		nil,
+		"{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}",
+		server.URL,
+	), 0o600))
 	backend, err := New(Config{Kubeconfig: file})
 	require.NoError(t, err)
 	return backend
@@ -36,13 +39,17 @@ func endingWith(t *testing.T, status string) *httptest.Server {
 		_, err := httpstream.Handshake(r, w, []string{protocol.StreamProtocolV4Name})
 		assert.NoError(t, err)
 		opened := make(chan httpstream.Stream, 3)
-		connection := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
-			go func() {
-				<-replied
-				opened <- stream
-			}()
-			return nil
-		})
+		connection := spdy.NewResponseUpgrader().UpgradeResponse(
+			w,
+			r,
+			func(stream httpstream.Stream, replied <-chan struct{}) error {
+				go func() {
+					<-replied
+					opened <- stream
+				}()
+				return nil
+			},
+		)
 		for range cap(opened) {
 			stream := <-opened
 			if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeError && status != "" {
@@ -92,7 +99,12 @@ func TestOnlyTheSandboxsOwnEndIsALimit(t *testing.T) {
 	ending := func(status corev1.PodStatus) error {
 		return planner(Config{}).ending(t.Context(), &corev1.Pod{Status: status})
 	}
-	evicted := corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", StartTime: new(metav1.Now()), ContainerStatuses: ended("Error", 137)}
+	evicted := corev1.PodStatus{
+		Phase:             corev1.PodFailed,
+		Reason:            "Evicted",
+		StartTime:         new(metav1.Now()),
+		ContainerStatuses: ended("Error", 137),
+	}
 	assert.ErrorIs(t, ending(evicted), verify.ErrOutOfDisk)
 	assert.ErrorIs(t, ending(corev1.PodStatus{ContainerStatuses: ended("OOMKilled", 137)}), verify.ErrOutOfMemory)
 

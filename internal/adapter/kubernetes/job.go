@@ -55,7 +55,11 @@ func (b *Backend) sandboxJob(name string, spec verify.Spec, allowed []string) *b
 		}
 		// A capability that is added takes effect for root alone.
 		security := guard.SecurityContext
-		security.RunAsUser, security.RunAsNonRoot, security.Capabilities.Add = new(int64(0)), nil, []corev1.Capability{"NET_ADMIN"}
+		security.RunAsUser, security.RunAsNonRoot, security.Capabilities.Add = new(
+			int64(0),
+		), nil, []corev1.Capability{
+			"NET_ADMIN",
+		}
 	}
 	job := b.job(name, name, network)
 	pod := &job.Spec.Template.Spec
@@ -75,7 +79,9 @@ func (b *Backend) sandboxJob(name string, spec verify.Spec, allowed []string) *b
 	for _, dir := range []string{verify.WorkDir, "/tmp", "/dev/shm"} {
 		volume := strings.ReplaceAll(dir[1:], "/", "-")
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: corev1.VolumeSource{
-			EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: new(megabytes(spec.Resources.DiskMB))},
+			EmptyDir: &corev1.EmptyDirVolumeSource{
+				Medium: corev1.StorageMediumMemory, SizeLimit: new(megabytes(spec.Resources.DiskMB)),
+			},
 		}})
 		main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: dir})
 	}
@@ -110,7 +116,9 @@ func (b *Backend) job(name, sandbox, network string) *batchv1.Job {
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
 		TerminationGracePeriodSeconds: new(int64(1)), // Zero would remove the record before the processes.
-		SecurityContext:               &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
+		SecurityContext: &corev1.PodSecurityContext{
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
 		// Look-ups then fail at once, and do not wait for a server that is cut off.
 		DNSPolicy:    corev1.DNSNone,
 		DNSConfig:    &corev1.PodDNSConfig{Nameservers: []string{"127.0.0.1"}},
@@ -130,8 +138,10 @@ func (b *Backend) job(name, sandbox, network string) *batchv1.Job {
 			ActiveDeadlineSeconds:   new(seconds(b.config.Lease)),
 			TTLSecondsAfterFinished: new(int32(seconds(keepFinished))),
 			Template: corev1.PodTemplateSpec{Spec: pod, ObjectMeta: metav1.ObjectMeta{
-				Labels:      podLabels,
-				Annotations: map[string]string{"linkerd.io/inject": "disabled", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+				Labels: podLabels,
+				Annotations: map[string]string{
+					"linkerd.io/inject": "disabled", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+				},
 			}},
 		},
 	}
@@ -168,7 +178,8 @@ func (b *Backend) service(name string, service verify.Service, limits verify.Res
 	container.SecurityContext = &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false),
 		Capabilities: &corev1.Capabilities{
-			Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"},
+			Drop: []corev1.Capability{"ALL"},
+			Add:  []corev1.Capability{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", "SETUID"},
 		},
 	}
 	for _, variable := range slices.Sorted(maps.Keys(service.Env)) {
@@ -185,7 +196,8 @@ func (b *Backend) resources(limits verify.Resources) corev1.ResourceRequirements
 			corev1.ResourceEphemeralStorage: megabytes(limits.DiskMB),
 		},
 		Requests: corev1.ResourceList{
-			corev1.ResourceCPU: cores(min(limits.CPUs, b.config.CPURequest)), corev1.ResourceMemory: megabytes(limits.MemoryMB),
+			corev1.ResourceCPU:              cores(min(limits.CPUs, b.config.CPURequest)),
+			corev1.ResourceMemory:           megabytes(limits.MemoryMB),
 			corev1.ResourceEphemeralStorage: megabytes(1),
 		},
 	}

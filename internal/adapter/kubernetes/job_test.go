@@ -26,7 +26,11 @@ func TestNoPodReachesTheNodeOrTheCluster(t *testing.T) {
 		planner(Config{}).witnessJob("a").Spec.Template.Spec,
 		planner(Config{Network: NetworkGuard}).sandboxJob("a", spec, nil).Spec.Template.Spec,
 	} {
-		assert.False(t, *pod.AutomountServiceAccountToken || *pod.EnableServiceLinks || pod.HostNetwork || pod.HostPID || pod.HostIPC)
+		assert.False(
+			t,
+			*pod.AutomountServiceAccountToken || *pod.EnableServiceLinks || pod.HostNetwork || pod.HostPID ||
+				pod.HostIPC,
+		)
 		assert.Nil(t, pod.ShareProcessNamespace)
 		assert.Equal(t, corev1.SeccompProfileTypeRuntimeDefault, pod.SecurityContext.SeccompProfile.Type)
 		for _, volume := range pod.Volumes {
@@ -90,7 +94,8 @@ func TestSettingsReachTheJob(t *testing.T) {
 		assert.Equal(t, map[string]string{"pool": "tests"}, pod.NodeSelector)
 		assert.Equal(t, []corev1.LocalObjectReference{{Name: "registry"}}, pod.ImagePullSecrets)
 		assert.Equal(t, []corev1.Toleration{
-			{Key: "example.com/pool", Operator: "Equal", Value: "tests", Effect: "NoSchedule"}, {Key: "spot", Operator: "Exists"},
+			{Key: "example.com/pool", Operator: "Equal", Value: "tests", Effect: "NoSchedule"},
+			{Key: "spot", Operator: "Exists"},
 		}, pod.Tolerations)
 	}
 	assert.Equal(t, "blue", job.Labels[labelScope])
@@ -99,7 +104,8 @@ func TestSettingsReachTheJob(t *testing.T) {
 	assert.Equal(t, []string{"192.0.2.53"}, job.Spec.Template.Spec.DNSConfig.Nameservers)
 	resources := job.Spec.Template.Spec.Containers[0].Resources
 	assert.Equal(t, []string{"1500m", "250m", "128Mi", "128Mi"}, []string{
-		resources.Limits.Cpu().String(), resources.Requests.Cpu().String(), resources.Limits.Memory().String(), resources.Requests.Memory().String(),
+		resources.Limits.Cpu().String(), resources.Requests.Cpu().String(), resources.Limits.Memory().String(),
+		resources.Requests.Memory().String(),
 	})
 }
 

@@ -47,7 +47,8 @@ func (b *Backend) extend(ctx context.Context, name string, born time.Time) (*bat
 
 func failure(job *batchv1.Job) *batchv1.JobCondition {
 	index := slices.IndexFunc(job.Status.Conditions, func(condition batchv1.JobCondition) bool {
-		return condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobFailed || condition.Type == batchv1.JobFailureTarget)
+		return condition.Status == corev1.ConditionTrue &&
+			(condition.Type == batchv1.JobFailed || condition.Type == batchv1.JobFailureTarget)
 	})
 	if index < 0 {
 		return nil

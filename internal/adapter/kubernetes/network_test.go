@@ -23,7 +23,9 @@ func TestTheCutIsReadBack(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "listing"), []byte(listing), 0o600))
-		command := exec.CommandContext(t.Context(), "sh", "-c", `ip() { [ "$1" != -o ] || cat listing; }`+"\n"+cutScript)
+		command := exec.CommandContext(
+			t.Context(), "sh", "-c", `ip() { [ "$1" != -o ] || cat listing; }`+"\n"+cutScript,
+		)
 		command.Dir = dir
 		output, err := command.CombinedOutput()
 		assert.Equal(t, complaint != "", err != nil, "%s\n%s", listing, output)
@@ -66,5 +68,8 @@ func TestPoliciesMustIsolateThePod(t *testing.T) {
 }
 
 func TestAllowedRangesAreIPv4AndNeverLoopback(t *testing.T) {
-	assert.Equal(t, []string{"10.1.0.0/16", "10.2.3.4"}, resolve(t.Context(), []string{"10.1.2.3/16", "10.2.3.4", "fd00::/8", "127.0.0.1"}))
+	assert.Equal(
+		t, []string{"10.1.0.0/16", "10.2.3.4"},
+		resolve(t.Context(), []string{"10.1.2.3/16", "10.2.3.4", "fd00::/8", "127.0.0.1"}),
+	)
 }

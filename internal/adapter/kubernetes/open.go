@@ -83,7 +83,9 @@ func (s *sandbox) create(ctx context.Context, job *batchv1.Job) error {
 		_, err = b.extend(ctx, job.Name, born)
 		return b.explain(ctx, "patch a Job", err)
 	case apierrors.IsNotFound(err):
-		return fault.Permanent(fmt.Errorf("the namespace %s does not exist; create it, or set ASSAY_SANDBOX_KUBERNETES_NAMESPACE", b.config.Namespace))
+		return fault.Permanent(fmt.Errorf(
+			"the namespace %s does not exist; create it, or set ASSAY_SANDBOX_KUBERNETES_NAMESPACE", b.config.Namespace,
+		))
 	case apierrors.IsForbidden(err):
 		if room, _ := b.room(ctx, jobUsage); room.shortage != nil {
 			return room.shortage

@@ -59,16 +59,28 @@ func (s *sandbox) confirmPolicy(ctx context.Context, witnessJob *batchv1.Job) er
 	if err := b.checkPolicies(ctx, pod.Labels, network); err != nil {
 		return err
 	}
-	if err := b.awaitProbe(ctx, pod.Name, address, true, "the sandbox's network cannot be checked, because its pod does not "+
-		"reach Assay's witness pod; apply the NetworkPolicies in "+manual+", "+useGuard); err != nil {
+	if err := b.awaitProbe(
+		ctx,
+		pod.Name,
+		address,
+		true,
+		"the sandbox's network cannot be checked, because its pod does not "+
+			"reach Assay's witness pod; apply the NetworkPolicies in "+manual+", "+useGuard,
+	); err != nil {
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, labelNetwork, network)
 	if _, err := b.pods.Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return b.explain(ctx, "label a pod", err)
 	}
-	if err := b.awaitProbe(ctx, pod.Name, address, false, "the sandbox's network is not cut: its pod still reaches another pod; "+
-		"use a network plugin that enforces NetworkPolicy, with the policies in "+manual+", "+useGuard); err != nil {
+	if err := b.awaitProbe(
+		ctx,
+		pod.Name,
+		address,
+		false,
+		"the sandbox's network is not cut: its pod still reaches another pod; "+
+			"use a network plugin that enforces NetworkPolicy, with the policies in "+manual+", "+useGuard,
+	); err != nil {
 		return err
 	}
 	if listening, err := b.probe(ctx, witness.Name, mainContainer, address); err != nil || !listening {
@@ -115,7 +127,9 @@ func (b *Backend) probe(ctx context.Context, pod, container, address string) (re
 }
 
 func quiet(script string, args ...string) verify.Command {
-	return verify.Command{Args: append([]string{"sh", "-c", script, "sh"}, args...), Stdout: io.Discard, Stderr: io.Discard}
+	return verify.Command{
+		Args: append([]string{"sh", "-c", script, "sh"}, args...), Stdout: io.Discard, Stderr: io.Discard,
+	}
 }
 
 func (b *Backend) checkPolicies(ctx context.Context, podLabels map[string]string, network string) error {
@@ -126,8 +140,10 @@ func (b *Backend) checkPolicies(ctx context.Context, podLabels map[string]string
 	podLabels = maps.Clone(podLabels)
 	podLabels[labelNetwork] = network
 	if err := judgePolicies(found.Items, podLabels); err != nil {
-		return fault.Permanent(fmt.Errorf("the sandbox's network is not cut: in the namespace %s, %w; use the policies in %s, %s",
-			b.config.Namespace, err, manual, useGuard))
+		return fault.Permanent(
+			fmt.Errorf("the sandbox's network is not cut: in the namespace %s, %w; use the policies in %s, %s",
+				b.config.Namespace, err, manual, useGuard),
+		)
 	}
 	return nil
 }
@@ -147,14 +163,19 @@ func judgePolicies(policies []networkingv1.NetworkPolicy, pod labels.Set) error 
 				continue
 			}
 			if rules > 0 && pod[labelNetwork] == networkNone {
-				return fmt.Errorf("the NetworkPolicy %s allows %s for pods labelled %s=%s", policy.Name, directions[i], labelNetwork, networkNone)
+				return fmt.Errorf(
+					"the NetworkPolicy %s allows %s for pods labelled %s=%s", policy.Name, directions[i], labelNetwork,
+					networkNone,
+				)
 			}
 			isolated[directions[i]] = true
 		}
 	}
 	for _, direction := range directions {
 		if !isolated[direction] {
-			return fmt.Errorf("no NetworkPolicy limits %s for pods labelled %s=%s", direction, labelNetwork, pod[labelNetwork])
+			return fmt.Errorf(
+				"no NetworkPolicy limits %s for pods labelled %s=%s", direction, labelNetwork, pod[labelNetwork],
+			)
 		}
 	}
 	return nil

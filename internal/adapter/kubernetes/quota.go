@@ -65,12 +65,19 @@ func roomIn(quotas []corev1.ResourceQuota, need corev1.ResourceList) (found room
 			amount, total := need[name], quota.Status.Used[name].DeepCopy()
 			// Zero is how an operator pauses a namespace.
 			if certain && !hard.IsZero() && amount.Cmp(hard) > 0 {
-				return room{shortage: fault.Permanent(fmt.Errorf("a sandbox needs %s of %s, and the ResourceQuota %s allows %s in all; "+
-					"raise it, or lower the sandbox's limits", &amount, name, quota.Name, &hard))}
+				return room{
+					shortage: fault.Permanent(
+						fmt.Errorf("a sandbox needs %s of %s, and the ResourceQuota %s allows %s in all; "+
+							"raise it, or lower the sandbox's limits", &amount, name, quota.Name, &hard),
+					),
+				}
 			}
 			found.contested = found.contested || !total.IsZero()
 			if total.Add(amount); total.Cmp(hard) > 0 {
-				found.shortage = fault.Outage(fmt.Errorf("waiting for room in the ResourceQuota %s, which is short of %s", quota.Name, name), roomDelay)
+				found.shortage = fault.Outage(
+					fmt.Errorf("waiting for room in the ResourceQuota %s, which is short of %s", quota.Name, name),
+					roomDelay,
+				)
 			}
 		}
 	}

@@ -89,9 +89,15 @@ func (b *Backend) ending(ctx context.Context, pod *corev1.Pod) error {
 	case pod.Status.Reason != "" && pod.Status.Phase == corev1.PodFailed:
 		return fmt.Errorf("the node ended the sandbox's pod: %s: %s", pod.Status.Reason, pod.Status.Message)
 	case guard != nil && (guard.ExitCode > 0 && guard.ExitCode < 128 || guard.Reason == "StartError"):
-		return fault.Permanent(fmt.Errorf("the guard image %s could not cut the sandbox's network; ASSAY_SANDBOX_GUARD_IMAGE needs BusyBox, "+
-			"and a runtime that will not let it change links and routes needs ASSAY_SANDBOX_KUBERNETES_NETWORK=policy: %s%s",
-			b.config.GuardImage, guard.Message, b.lastOutput(ctx, pod.Name, guardContainer)))
+		return fault.Permanent(
+			fmt.Errorf(
+				"the guard image %s could not cut the sandbox's network; ASSAY_SANDBOX_GUARD_IMAGE needs BusyBox, "+
+					"and a runtime that will not let it change links and routes needs ASSAY_SANDBOX_KUBERNETES_NETWORK=policy: %s%s",
+				b.config.GuardImage,
+				guard.Message,
+				b.lastOutput(ctx, pod.Name, guardContainer),
+			),
+		)
 	case main == nil && pod.Status.Phase == corev1.PodFailed:
 		return errors.New("the sandbox's pod failed before it had started")
 	case main == nil:
@@ -99,8 +105,10 @@ func (b *Backend) ending(ctx context.Context, pod *corev1.Pod) error {
 	case main.Reason == "OOMKilled":
 		return verify.ErrOutOfMemory
 	case main.Reason == "StartError", main.ExitCode == 126, main.ExitCode == 127:
-		return fault.Permanent(fmt.Errorf("the image %s lacks sh or another basic program; choose one that has them: %s%s",
-			imageOf(pod, mainContainer), main.Message, b.lastOutput(ctx, pod.Name, mainContainer)))
+		return fault.Permanent(
+			fmt.Errorf("the image %s lacks sh or another basic program; choose one that has them: %s%s",
+				imageOf(pod, mainContainer), main.Message, b.lastOutput(ctx, pod.Name, mainContainer)),
+		)
 	}
 	return fmt.Errorf("the sandbox ended unexpectedly with status %d", main.ExitCode)
 }

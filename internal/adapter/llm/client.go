@@ -90,7 +90,9 @@ func (c *Client) Generate(ctx context.Context, request model.Request) (model.Rep
 			}
 		}
 		if repaired {
-			return reply, fault.Permanent(fmt.Errorf("the model's reply was unusable twice: %s", quotable(problem.Error(), c.config.APIKey)))
+			return reply, fault.Permanent(
+				fmt.Errorf("the model's reply was unusable twice: %s", quotable(problem.Error(), c.config.APIKey)),
+			)
 		}
 		request.Messages = withRepair(request.Messages, answer.text, problem)
 	}
@@ -110,7 +112,9 @@ func prepare(request model.Request) (model.Request, error) {
 	for _, message := range request.Messages {
 		turns = addTurn(turns, message)
 	}
-	request.Messages = addTurn(turns, model.Message{Text: "Reply with JSON alone, matching this JSON Schema:\n" + string(schema)})
+	request.Messages = addTurn(
+		turns, model.Message{Text: "Reply with JSON alone, matching this JSON Schema:\n" + string(schema)},
+	)
 	request.System = validText(request.System)
 	return request, nil
 }
@@ -131,7 +135,9 @@ func addTurn(turns []model.Message, next model.Message) []model.Message {
 func withRepair(turns []model.Message, reply string, problem error) []model.Message {
 	turns = addTurn(slices.Clone(turns), model.Message{FromModel: true, Text: reply[:min(len(reply), maxEchoBytes)]})
 	return addTurn(turns, model.Message{Text: fmt.Sprintf(
-		"Your last reply could not be used: %s. Reply again, in full and briefly, with JSON alone that matches the schema.", problem)})
+		"Your last reply could not be used: %s. Reply again, in full and briefly, with JSON alone that matches the schema.",
+		problem,
+	)})
 }
 
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
@@ -149,7 +155,9 @@ func (c *Client) completeWithRetries(ctx context.Context, request model.Request,
 		case ctx.Err() != nil:
 			return completion{}, ctx.Err()
 		case timedOut:
-			return completion{}, fault.Outage(fmt.Errorf("the model did not answer within its time-out of %s", c.config.Timeout), 0)
+			return completion{}, fault.Outage(
+				fmt.Errorf("the model did not answer within its time-out of %s", c.config.Timeout), 0,
+			)
 		}
 		err = c.classify(err)
 		asked, _ := fault.AsOutage(err)

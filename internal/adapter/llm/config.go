@@ -52,7 +52,10 @@ func (c Config) withDefaults() (Config, error) {
 func (c Config) parseBaseURL(text string) (*url.URL, error) {
 	if !strings.Contains(text, "://") {
 		// Only on this machine is plain HTTP a safe guess.
-		if guess, err := url.Parse("http://" + text); err == nil && (guess.Hostname() == "localhost" || net.ParseIP(guess.Hostname()).IsLoopback()) {
+		if guess, err := url.Parse(
+			"http://" + text,
+		); err == nil &&
+			(guess.Hostname() == "localhost" || net.ParseIP(guess.Hostname()).IsLoopback()) {
 			text = guess.String()
 		}
 	}

@@ -41,7 +41,9 @@ var (
 )
 
 func configFor(provider, url string) llm.Config {
-	return llm.Config{Provider: provider, BaseURL: url, Model: "some-model", APIKey: apiKey, RetryDelay: time.Millisecond}
+	return llm.Config{
+		Provider: provider, BaseURL: url, Model: "some-model", APIKey: apiKey, RetryDelay: time.Millisecond,
+	}
 }
 
 func open(t *testing.T, config llm.Config) *llm.Client {
@@ -125,12 +127,32 @@ func TestOutcomes(t *testing.T) {
 			{"always prose", []response{{Text: "Looks fine."}}, "permanent", 2, []string{"no JSON"}},
 			{"a blip", []response{{Status: 503}, {Status: 429}, good}, "ok", 3, nil},
 			{"down", []response{{Status: 503, Text: "overloaded"}}, "outage", 3, []string{"503", "overloaded"}},
-			{"a proxy's error page", []response{{Status: 502, Raw: strings.Repeat("<p>Bad gateway", 999), Header: html}}, "outage", 3, []string{"Bad gateway"}},
-			{"404", []response{{Status: 404, Text: "no such model"}}, "permanent", 1, []string{"404", "no such model", "ASSAY_LLM_MODEL"}},
-			{"400", []response{{Status: 400, Text: "too long"}}, "permanent", 1, []string{"too long", "ASSAY_LLM_MODEL"}},
-			{"401 that echoes the key", []response{{Status: 401, Text: "bad key " + apiKey}}, "permanent", 1, []string{"bad key", "API_KEY"}},
-			{"403", []response{{Status: 403, Raw: `{"error":"denied"}`}}, "permanent", 1, []string{"denied", "API_KEY"}},
-			{"a redirect", []response{{Status: 307, Header: http.Header{"Location": {"/other/v1/chat/completions"}}}}, "permanent", 1, []string{"ASSAY_LLM_BASE_URL"}},
+			{
+				"a proxy's error page",
+				[]response{{Status: 502, Raw: strings.Repeat("<p>Bad gateway", 999), Header: html}}, "outage", 3,
+				[]string{"Bad gateway"},
+			},
+			{
+				"404", []response{{Status: 404, Text: "no such model"}}, "permanent", 1,
+				[]string{"404", "no such model", "ASSAY_LLM_MODEL"},
+			},
+			{
+				"400", []response{{Status: 400, Text: "too long"}}, "permanent", 1,
+				[]string{"too long", "ASSAY_LLM_MODEL"},
+			},
+			{
+				"401 that echoes the key", []response{{Status: 401, Text: "bad key " + apiKey}}, "permanent", 1,
+				[]string{"bad key", "API_KEY"},
+			},
+			{
+				"403", []response{{Status: 403, Raw: `{"error":"denied"}`}}, "permanent", 1,
+				[]string{"denied", "API_KEY"},
+			},
+			{
+				"a redirect",
+				[]response{{Status: 307, Header: http.Header{"Location": {"/other/v1/chat/completions"}}}}, "permanent",
+				1, []string{"ASSAY_LLM_BASE_URL"},
+			},
 			{"a web page", []response{{Raw: "<html>", Header: html}}, "retry", 3, []string{"ASSAY_LLM_BASE_URL"}},
 			{"another API", []response{{Raw: `{"key":"` + apiKey + `"}`}}, "retry", 3, []string{"ASSAY_LLM_PROVIDER"}},
 			{"null", []response{{Raw: "null"}}, "retry", 3, nil},
@@ -150,7 +172,9 @@ func TestRequest(t *testing.T) {
 			return response{Text: modeltest.Blank(call.Schema)}
 		})
 		request := question
-		request.Messages = []model.Message{{Text: "caf\xe9"}, {Text: "more"}, {FromModel: true, Text: "{}"}, {Text: "again"}}
+		request.Messages = []model.Message{
+			{Text: "caf\xe9"}, {Text: "more"}, {FromModel: true, Text: "{}"}, {Text: "again"},
+		}
 		reply, err := open(t, configFor(provider, server.URL)).Generate(t.Context(), request)
 		require.NoError(t, err)
 
@@ -194,12 +218,16 @@ func TestALongDelayIsLeftToTheQueue(t *testing.T) {
 
 func TestConnectionFaults(t *testing.T) {
 	onBoth(t, func(t *testing.T, provider string) {
-		hangsUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+		hangsUp := httptest.NewServer(
+			http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
+		)
 		defer hangsUp.Close()
 		_, err := open(t, configFor(provider, hangsUp.URL)).Generate(t.Context(), question)
 		assert.Equal(t, "outage", class(err), err)
 
-		_, err = open(t, configFor(provider, strings.Replace(hangsUp.URL, "http", "https", 1))).Generate(t.Context(), question)
+		_, err = open(
+			t, configFor(provider, strings.Replace(hangsUp.URL, "http", "https", 1)),
+		).Generate(t.Context(), question)
 		assert.Equal(t, "permanent", class(err), err)
 
 		config := configFor(provider, modeltest.NewServer(t, inTurn(response{Delay: time.Hour})).URL)

@@ -63,8 +63,16 @@ func newStatusError(response *http.Response, body []byte, key string) *statusErr
 	}
 	// Servers differ; whatever does not fit is quoted whole.
 	_ = json.Unmarshal(body, &wire)
-	cause := cmp.Or(wire.Error.Message, wire.Message, wire.Detail, string(bytes.TrimSpace(body)), http.StatusText(response.StatusCode))
-	e := &statusError{status: response.StatusCode, cause: quotable(cause, key), param: wire.Error.Param, retryAfter: retryAfter(response.Header)}
+	cause := cmp.Or(
+		wire.Error.Message, wire.Message, wire.Detail, string(bytes.TrimSpace(body)),
+		http.StatusText(response.StatusCode),
+	)
+	e := &statusError{
+		status:     response.StatusCode,
+		cause:      quotable(cause, key),
+		param:      wire.Error.Param,
+		retryAfter: retryAfter(response.Header),
+	}
 	for _, detail := range wire.Error.Details {
 		delay, _ := time.ParseDuration(detail.RetryDelay)
 		e.retryAfter = max(e.retryAfter, delay)
@@ -117,12 +125,23 @@ func (c *Client) classify(err error) error {
 	case fault.IsPermanent(err):
 		return fault.Permanent(errors.New(cause))
 	case errors.As(err, new(*tls.CertificateVerificationError)), errors.As(err, new(tls.RecordHeaderError)):
-		return model.Gone(fmt.Errorf("no secure connection to the model: %s; check %s and the trusted certificates", cause, c.config.Settings+settingURL))
+		return model.Gone(fmt.Errorf(
+			"no secure connection to the model: %s; check %s and the trusted certificates", cause,
+			c.config.Settings+settingURL,
+		))
 	case errors.As(err, new(networkError)):
-		return fault.Outage(fmt.Errorf("cannot reach the model: %s; check that it is running, and %s", cause, c.config.Settings+settingURL), 0)
+		return fault.Outage(
+			fmt.Errorf(
+				"cannot reach the model: %s; check that it is running, and %s", cause, c.config.Settings+settingURL,
+			),
+			0,
+		)
 	}
 	// A passing fault of a proxy, or the wrong server altogether: a few retries will tell.
-	return fmt.Errorf("the server's answer is not a model's reply: %s; check %s and %s", cause, c.config.Settings+settingURL, c.config.Settings+settingProvider)
+	return fmt.Errorf(
+		"the server's answer is not a model's reply: %s; check %s and %s", cause, c.config.Settings+settingURL,
+		c.config.Settings+settingProvider,
+	)
 }
 
 func (c *Client) classifyStatus(e *statusError) error {
@@ -136,12 +155,17 @@ func (c *Client) classifyStatus(e *statusError) error {
 	case e.status == http.StatusRequestTimeout, e.status == http.StatusTooManyRequests,
 		e.status >= http.StatusInternalServerError && e.status != http.StatusNotImplemented:
 		return fault.Outage(fmt.Errorf("the model is unavailable (%w)", e), e.retryAfter)
-	case e.badKey, e.status == http.StatusUnauthorized, e.status == http.StatusForbidden, e.status == http.StatusPaymentRequired:
+	case e.badKey,
+		e.status == http.StatusUnauthorized,
+		e.status == http.StatusForbidden,
+		e.status == http.StatusPaymentRequired:
 		check = key
 	case e.status == http.StatusBadRequest && c.config.Provider == "gemini":
 		// Gemini answers 400 to a bad key too.
 		check, class = c.config.Settings+settingModel+", and "+key, fault.Permanent
-	case e.status == http.StatusBadRequest, e.status == http.StatusRequestEntityTooLarge, e.status == http.StatusUnprocessableEntity:
+	case e.status == http.StatusBadRequest,
+		e.status == http.StatusRequestEntityTooLarge,
+		e.status == http.StatusUnprocessableEntity:
 		check, class = c.config.Settings+settingModel+" and the size of its context", fault.Permanent
 	default:
 		check = c.config.Settings + settingModel + " and " + c.config.Settings + settingURL

@@ -48,7 +48,8 @@ func newGemini(ctx context.Context, config Config, base *transport) (*gemini, er
 	// credentials and open a gRPC connection that it never closes. It gets an empty pool instead.
 	unused := struct{ grpctransport.ConnPool }{}
 	client, err := genai.NewClient(ctx,
-		option.WithEndpoint(endpoint.String()), option.WithHTTPClient(&http.Client{Transport: geminiTransport{base, query}}),
+		option.WithEndpoint(endpoint.String()),
+		option.WithHTTPClient(&http.Client{Transport: geminiTransport{base, query}}),
 		grpctransport.WithConnPool(unused), internaloption.SkipDialSettingsValidation())
 	if err != nil {
 		return nil, fmt.Errorf("make the Gemini client: %w", err)
@@ -70,13 +71,19 @@ func (g *gemini) complete(ctx context.Context, request model.Request) (completio
 	}
 	last := len(request.Messages) - 1
 	call := &geminiCall{history: request.Messages[:last], schema: request.Schema}
-	response, err := generator.GenerateContent(context.WithValue(ctx, geminiCallKey{}, call), genai.Text(request.Messages[last].Text))
+	response, err := generator.GenerateContent(
+		context.WithValue(ctx, geminiCallKey{}, call), genai.Text(request.Messages[last].Text),
+	)
 	if err != nil {
 		return completion{}, err
 	}
 	answer := completion{usage: &pb.Usage{Calls: 1, Model: cmp.Or(call.modelVersion, g.model)}}
 	if used := response.UsageMetadata; used != nil {
-		answer.usage.InputTokens, answer.usage.CachedTokens = int64(used.PromptTokenCount), int64(used.CachedContentTokenCount)
+		answer.usage.InputTokens, answer.usage.CachedTokens = int64(
+			used.PromptTokenCount,
+		), int64(
+			used.CachedContentTokenCount,
+		)
 		// Only the total includes thinking.
 		answer.usage.OutputTokens = int64(max(used.TotalTokenCount-used.PromptTokenCount, used.CandidatesTokenCount))
 	}
@@ -114,7 +121,10 @@ func geminiSchema(schema *model.Schema) *genai.Schema {
 			model.Object: genai.TypeObject, model.Array: genai.TypeArray, model.String: genai.TypeString,
 			model.Integer: genai.TypeInteger, model.Boolean: genai.TypeBoolean,
 		}[schema.Type],
-		Description: schema.Description, Enum: schema.Enum, Items: geminiSchema(schema.Items), Properties: map[string]*genai.Schema{},
+		Description: schema.Description,
+		Enum:        schema.Enum,
+		Items:       geminiSchema(schema.Items),
+		Properties:  map[string]*genai.Schema{},
 	}
 	if len(schema.Enum) > 0 {
 		converted.Format = "enum"

@@ -23,10 +23,19 @@ func TestRealServer(t *testing.T) {
 		t.Skip("ASSAY_TEST_LLM_URL is not set")
 	}
 	// No free text, so that even a tiny model cannot ramble up to the limit.
-	request := model.Request{Task: "quiz", System: "Answer the question.", Schema: &model.Schema{Type: model.Object, Properties: []model.Property{
-		{Name: "sky", Schema: &model.Schema{Type: model.String, Enum: []string{"blue", "green"}}},
-		{Name: "certain", Schema: &model.Schema{Type: model.Boolean}},
-	}}, Messages: []model.Message{{Text: "Hello."}, {FromModel: true, Text: "Hello."}, {Text: "What colour is the sky?"}}}
+	request := model.Request{
+		Task:   "quiz",
+		System: "Answer the question.",
+		Schema: &model.Schema{Type: model.Object, Properties: []model.Property{
+			{Name: "sky", Schema: &model.Schema{Type: model.String, Enum: []string{"blue", "green"}}},
+			{Name: "certain", Schema: &model.Schema{Type: model.Boolean}},
+		}},
+		Messages: []model.Message{
+			{Text: "Hello."},
+			{FromModel: true, Text: "Hello."},
+			{Text: "What colour is the sky?"},
+		},
+	}
 
 	t.Run("a reply fits the schema", func(t *testing.T) {
 		answer, usage, err := model.Ask[struct{ Sky string }](t.Context(), open(t, config), request)

@@ -39,7 +39,10 @@ func newOpenAI(config Config, base *transport) (*openAI, error) {
 		return nil, fmt.Errorf("the provider openai needs %s", config.Settings+settingModel)
 	}
 	if config.BaseURL == "" && config.APIKey == "" {
-		return nil, fmt.Errorf("the provider openai needs %s for your own server, or %s for OpenAI's", config.Settings+settingURL, config.Settings+settingKey)
+		return nil, fmt.Errorf(
+			"the provider openai needs %s for your own server, or %s for OpenAI's", config.Settings+settingURL,
+			config.Settings+settingKey,
+		)
 	}
 	address, err := config.parseBaseURL(cmp.Or(config.BaseURL, openAIURL))
 	if err != nil {
@@ -97,9 +100,13 @@ func (o *openAI) params(request model.Request, d dialect) openai.ChatCompletionN
 	}
 	switch d.format {
 	case formatSchema:
-		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
-			Name: cmp.Or(request.Task, "reply"), Schema: request.Schema, Strict: openai.Bool(allRequired(request.Schema)),
-		}}
+		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
+			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
+				Name:   cmp.Or(request.Task, "reply"),
+				Schema: request.Schema,
+				Strict: openai.Bool(allRequired(request.Schema)),
+			},
+		}
 	case formatObject:
 		params.ResponseFormat.OfJSONObject = &shared.ResponseFormatJSONObjectParam{}
 	}
@@ -108,9 +115,10 @@ func (o *openAI) params(request model.Request, d dialect) openai.ChatCompletionN
 
 // allRequired reports whether OpenAI's strict mode would take the schema.
 func allRequired(schema *model.Schema) bool {
-	return schema == nil || allRequired(schema.Items) && !slices.ContainsFunc(schema.Properties, func(p model.Property) bool {
-		return p.Optional || !allRequired(p.Schema)
-	})
+	return schema == nil ||
+		allRequired(schema.Items) && !slices.ContainsFunc(schema.Properties, func(p model.Property) bool {
+			return p.Optional || !allRequired(p.Schema)
+		})
 }
 
 func (o *openAI) read(request model.Request, response *openai.ChatCompletion) (completion, error) {
@@ -129,7 +137,9 @@ func (o *openAI) read(request model.Request, response *openai.ChatCompletion) (c
 	}
 	if wasTruncated(request, used.PromptTokens) {
 		return answer, fault.Permanent(fmt.Errorf(
-			"the server read only %d tokens of a longer prompt; give it a larger context (OLLAMA_CONTEXT_LENGTH on Ollama)", used.PromptTokens))
+			"the server read only %d tokens of a longer prompt; give it a larger context (OLLAMA_CONTEXT_LENGTH on Ollama)",
+			used.PromptTokens,
+		))
 	}
 	choice := response.Choices[0]
 	answer.text = textOf(choice.Message)

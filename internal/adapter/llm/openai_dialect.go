@@ -34,7 +34,15 @@ func (d *dialect) adapt(refusal *statusError) bool {
 		return true
 	}
 	// Some servers report a request that fails their validation as their own error.
-	if !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError, http.StatusNotImplemented}, refusal.status) {
+	if !slices.Contains(
+		[]int{
+			http.StatusBadRequest,
+			http.StatusUnprocessableEntity,
+			http.StatusInternalServerError,
+			http.StatusNotImplemented,
+		},
+		refusal.status,
+	) {
 		return false
 	}
 	names := func(words ...string) bool {

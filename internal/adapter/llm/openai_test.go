@@ -14,7 +14,12 @@ import (
 )
 
 func openAIBody(message, finishReason string, promptTokens int) []response {
-	return []response{{Raw: fmt.Sprintf(`{"choices":[{"message":{%s},"finish_reason":%q}],"usage":{"prompt_tokens":%d}}`, message, finishReason, promptTokens)}}
+	return []response{
+		{Raw: fmt.Sprintf(
+			`{"choices":[{"message":{%s},"finish_reason":%q}],"usage":{"prompt_tokens":%d}}`, message, finishReason,
+			promptTokens,
+		)},
+	}
 }
 
 var validContent = fmt.Sprintf(`"content":%q`, valid)
@@ -23,15 +28,29 @@ func TestOpenAIReplies(t *testing.T) {
 	checkOutcomes(t, "openai", []outcome{
 		{"a server's own word for stop", openAIBody(validContent, "eos", 9), "ok", 1, nil},
 		{"only thinking", openAIBody(`"content":null,"reasoning":"hm"`, "stop", 9), "permanent", 2, []string{"empty"}},
-		{"a list of parts", openAIBody(fmt.Sprintf(`"content":[{"type":"thinking","thinking":[]},{"type":"text","text":%q}]`, valid), "stop", 9), "ok", 1, nil},
+		{
+			"a list of parts",
+			openAIBody(
+				fmt.Sprintf(`"content":[{"type":"thinking","thinking":[]},{"type":"text","text":%q}]`, valid), "stop",
+				9,
+			),
+			"ok", 1, nil,
+		},
 		{"one part", openAIBody(fmt.Sprintf(`"content":{"type":"text","text":%q}`, valid), "stop", 9), "ok", 1, nil},
-		{"only a thinking part", openAIBody(fmt.Sprintf(`"content":[{"type":"reasoning","text":%q}]`, valid), "stop", 9), "permanent", 2, []string{"empty"}},
+		{
+			"only a thinking part",
+			openAIBody(fmt.Sprintf(`"content":[{"type":"reasoning","text":%q}]`, valid), "stop", 9), "permanent", 2,
+			[]string{"empty"},
+		},
 		{"no parts", openAIBody(`"content":[]`, "stop", 9), "permanent", 2, []string{"empty"}},
 		{"broken off", openAIBody(validContent, "error", 9), "permanent", 2, []string{"ended early"}},
 		{"cut off", openAIBody(validContent, "length", 9), "permanent", 2, []string{"output tokens"}},
 		{"filtered", openAIBody(validContent, "content_filter", 9), "permanent", 1, []string{"content_filter"}},
 		{"refused", openAIBody(`"refusal":"I cannot"`, "stop", 9), "permanent", 1, []string{"I cannot"}},
-		{"every form refused", []response{{Status: 400, Text: "max_tokens, response_format"}}, "permanent", 5, []string{"max_tokens"}},
+		{
+			"every form refused", []response{{Status: 400, Text: "max_tokens, response_format"}}, "permanent", 5,
+			[]string{"max_tokens"},
+		},
 	})
 }
 
@@ -61,8 +80,13 @@ func TestOpenAILearnsWhatAServerRefuses(t *testing.T) {
 
 func TestOpenAIBaseURLAsTyped(t *testing.T) {
 	for typed, want := range map[string]string{
-		"": "/v1/chat/completions", "/": "/v1/chat/completions", "/v1": "/v1/chat/completions", "/v1/": "/v1/chat/completions",
-		"/v1/chat/completions": "/v1/chat/completions", "/proxy": "/proxy/v1/chat/completions", "/v1?api-version=2": "/v1/chat/completions?api-version=2",
+		"":                     "/v1/chat/completions",
+		"/":                    "/v1/chat/completions",
+		"/v1":                  "/v1/chat/completions",
+		"/v1/":                 "/v1/chat/completions",
+		"/v1/chat/completions": "/v1/chat/completions",
+		"/proxy":               "/proxy/v1/chat/completions",
+		"/v1?api-version=2":    "/v1/chat/completions?api-version=2",
 	} {
 		server := modeltest.NewServer(t, inTurn(response{Text: valid}))
 		for i, base := range []string{server.URL, strings.TrimPrefix(server.URL, "http://")} {

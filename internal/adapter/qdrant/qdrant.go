@@ -89,8 +89,11 @@ func Open(config Config) (*Store, error) {
 	prefix := cmp.Or(config.Prefix, "assay")
 	model := sha256.Sum256([]byte(config.Embedder))
 	return &Store{
-		client: client, embedder: config.Embedder, repositories: prefix + "_repositories", documents: prefix + "_documents",
-		anyPassages: prefix + "_passages_", passages: fmt.Sprintf("%s_passages_%x", prefix, model[:modelBytes]),
+		client:       client,
+		embedder:     config.Embedder,
+		repositories: prefix + "_repositories",
+		documents:    prefix + "_documents",
+		anyPassages:  prefix + "_passages_", passages: fmt.Sprintf("%s_passages_%x", prefix, model[:modelBytes]),
 	}, nil
 }
 
@@ -101,7 +104,15 @@ const modelBytes = 6
 func (s *Store) Close() error { return s.client.Close() }
 
 // classify bounds every call, and tells the worker loop what its error means.
-func classify(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func classify(
+	ctx context.Context,
+	method string,
+	request,
+	reply any,
+	conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker,
+	options ...grpc.CallOption,
+) error {
 	bounded, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := invoke(bounded, method, request, reply, conn, options...)

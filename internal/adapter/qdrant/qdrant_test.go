@@ -19,7 +19,9 @@ import (
 func opener(t testing.TB, url string) indextest.Opener {
 	prefix := "test_" + uuid.NewString()
 	return func(embedder string) corpus.Store {
-		store, err := Open(Config{URL: url, APIKey: os.Getenv("ASSAY_QDRANT_API_KEY"), Prefix: prefix, Embedder: embedder})
+		store, err := Open(
+			Config{URL: url, APIKey: os.Getenv("ASSAY_QDRANT_API_KEY"), Prefix: prefix, Embedder: embedder},
+		)
 		require.NoError(t, err)
 		t.Cleanup(func() {
 			dropCollections(t, store, prefix)

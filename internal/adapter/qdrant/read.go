@@ -94,7 +94,10 @@ func (s *Store) Load(ctx context.Context, addresses []corpus.Address) (map[corpu
 			continue
 		}
 		var excerpt corpus.Excerpt
-		err := errors.Join(json.Unmarshal([]byte(document.text("details")), &excerpt.Details), json.Unmarshal([]byte(passage.text("content")), &excerpt.Content))
+		err := errors.Join(
+			json.Unmarshal([]byte(document.text("details")), &excerpt.Details),
+			json.Unmarshal([]byte(passage.text("content")), &excerpt.Content),
+		)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +112,9 @@ func (s *Store) get(ctx context.Context, collection string, ids []string, keys .
 		return nil, nil
 	}
 	points, err := s.client.Get(ctx, &qdrant.GetPoints{
-		CollectionName: collection, Ids: pointIDs(slices.Compact(slices.Sorted(slices.Values(ids)))), WithPayload: qdrant.NewWithPayloadInclude(keys...),
+		CollectionName: collection,
+		Ids:            pointIDs(slices.Compact(slices.Sorted(slices.Values(ids)))),
+		WithPayload:    qdrant.NewWithPayloadInclude(keys...),
 	})
 	found := map[string]payload{}
 	for _, point := range points {
@@ -118,7 +123,9 @@ func (s *Store) get(ctx context.Context, collection string, ids []string, keys .
 	return found, unlessMissing(err)
 }
 
-func (s *Store) scroll(ctx context.Context, request *qdrant.ScrollPoints, visit func(*qdrant.RetrievedPoint) error) error {
+func (s *Store) scroll(
+	ctx context.Context, request *qdrant.ScrollPoints, visit func(*qdrant.RetrievedPoint) error,
+) error {
 	request.Limit = new(uint32(pageSize))
 	for {
 		points, next, err := s.client.ScrollAndOffset(ctx, request)

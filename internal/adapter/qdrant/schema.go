@@ -75,19 +75,28 @@ func (s *Store) ensure(ctx context.Context, c collection) error {
 	if exists, err := s.client.CollectionExists(ctx, c.CollectionName); err != nil {
 		return err
 	} else if !exists {
-		if err := s.client.CreateCollection(ctx, c.CreateCollection); err != nil && status.Code(err) != codes.AlreadyExists {
+		if err := s.client.CreateCollection(
+			ctx,
+			c.CreateCollection,
+		); err != nil &&
+			status.Code(err) != codes.AlreadyExists {
 			return err
 		}
 	}
 	for _, key := range c.indexed {
 		index := &qdrant.CreateFieldIndexCollection{
-			CollectionName: c.CollectionName, FieldName: key, FieldType: qdrant.FieldType_FieldTypeKeyword.Enum(), Wait: new(true),
+			CollectionName: c.CollectionName,
+			FieldName:      key,
+			FieldType:      qdrant.FieldType_FieldTypeKeyword.Enum(),
+			Wait:           new(true),
 		}
 		switch key {
 		case "number":
 			index.FieldType = qdrant.FieldType_FieldTypeInteger.Enum()
 		case "repository":
-			index.FieldIndexParams = qdrant.NewPayloadIndexParamsKeyword(&qdrant.KeywordIndexParams{IsTenant: new(true)})
+			index.FieldIndexParams = qdrant.NewPayloadIndexParamsKeyword(
+				&qdrant.KeywordIndexParams{IsTenant: new(true)},
+			)
 		}
 		if _, err := s.client.CreateFieldIndex(ctx, index); err != nil {
 			return err

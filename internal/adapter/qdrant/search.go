@@ -22,11 +22,17 @@ func (s *Store) Search(ctx context.Context, query corpus.Query) ([]corpus.Match,
 	if len(query.Repositories) == 0 || query.Limit <= 0 {
 		return nil, nil
 	}
-	scope := []*qdrant.Condition{ofRepositories(query.Repositories...), qdrant.NewMatchKeyword("kind", string(query.Kind))}
+	scope := []*qdrant.Condition{
+		ofRepositories(query.Repositories...), qdrant.NewMatchKeyword("kind", string(query.Kind)),
+	}
 	if query.Before > 0 {
 		scope = append(scope, qdrant.NewRange("number", &qdrant.Range{Lt: new(float64(query.Before))}))
 	}
-	run := search{Store: s, passageScope: scope, documentScope: append(slices.Clone(scope), qdrant.NewMatchKeyword("embedder", s.embedder))}
+	run := search{
+		Store:         s,
+		passageScope:  scope,
+		documentScope: append(slices.Clone(scope), qdrant.NewMatchKeyword("embedder", s.embedder)),
+	}
 	for field, weights := range query.Fields {
 		if len(weights) > 0 {
 			run.ofDocuments = append(run.ofDocuments, signal{fieldVectors[field], sparseQuery(weights)})
@@ -62,7 +68,10 @@ func (s search) candidates(ctx context.Context, limit int) ([]string, error) {
 	for _, signal := range s.ofPassages {
 		groups, err := s.client.QueryGroups(ctx, &qdrant.QueryPointGroups{
 			CollectionName: s.passages, Query: signal.query, Using: &signal.vector, Filter: all(s.passageScope...),
-			GroupBy: "document", GroupSize: new(uint64(1)), Limit: new(uint64(limit)), WithPayload: qdrant.NewWithPayload(false),
+			GroupBy:     "document",
+			GroupSize:   new(uint64(1)),
+			Limit:       new(uint64(limit)),
+			WithPayload: qdrant.NewWithPayload(false),
 		})
 		if err != nil {
 			return nil, err
@@ -87,7 +96,11 @@ func (s search) score(ctx context.Context, ids []string) ([]corpus.Match, error)
 		if match.Key, err = document.key(); err != nil {
 			return nil, err
 		}
-		match.Repository, _ = strconv.ParseInt(document.text("repository"), 10, 64) // a missing document is dropped below
+		match.Repository, _ = strconv.ParseInt(
+			document.text("repository"),
+			10,
+			64,
+		) // a missing document is dropped below
 		match.Passages = make([]corpus.PassageScores, document["passages"].GetIntegerValue())
 		byID[id], passages = match, passages+len(match.Passages)
 	}
@@ -115,15 +128,27 @@ func (s search) score(ctx context.Context, ids []string) ([]corpus.Match, error)
 }
 
 // each visits the best points by each signal, in one request.
-func (s search) each(ctx context.Context, collection string, signals []signal, scope []*qdrant.Condition, limit int, visit func(signal, *qdrant.ScoredPoint)) error {
+func (s search) each(
+	ctx context.Context,
+	collection string,
+	signals []signal,
+	scope []*qdrant.Condition,
+	limit int,
+	visit func(signal, *qdrant.ScoredPoint),
+) error {
 	if len(signals) == 0 || limit == 0 {
 		return nil
 	}
 	request := &qdrant.QueryBatchPoints{CollectionName: collection}
 	for _, signal := range signals {
 		request.QueryPoints = append(request.QueryPoints, &qdrant.QueryPoints{
-			CollectionName: collection, Query: signal.query, Using: &signal.vector, Filter: all(scope...), Limit: new(uint64(limit)),
-			Params: &qdrant.SearchParams{Exact: new(true)}, WithPayload: qdrant.NewWithPayloadInclude("document", "ordinal"),
+			CollectionName: collection,
+			Query:          signal.query,
+			Using:          &signal.vector,
+			Filter:         all(scope...),
+			Limit:          new(uint64(limit)),
+			Params:         &qdrant.SearchParams{Exact: new(true)},
+			WithPayload:    qdrant.NewWithPayloadInclude("document", "ordinal"),
 		})
 	}
 	results, err := s.client.QueryBatch(ctx, request)

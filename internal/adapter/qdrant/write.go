@@ -18,7 +18,9 @@ import (
 // SaveRepository implements corpus.Store.
 func (s *Store) SaveRepository(ctx context.Context, repository corpus.Repository) error {
 	return s.upsert(ctx, s.repositoryCollection(), []*qdrant.PointStruct{{
-		Id: repositoryID(repository.ID), Vectors: qdrant.NewVectorsMap(nil), Payload: payload{"record": jsonValue(repository)},
+		Id:      repositoryID(repository.ID),
+		Vectors: qdrant.NewVectorsMap(nil),
+		Payload: payload{"record": jsonValue(repository)},
 	}})
 }
 
@@ -169,7 +171,9 @@ func (s *Store) upsert(ctx context.Context, c collection, points []*qdrant.Point
 		if err := s.ensure(ctx, c); err != nil {
 			return err
 		}
-		_, err = s.client.Upsert(ctx, &qdrant.UpsertPoints{CollectionName: c.CollectionName, Points: points, Wait: new(true)})
+		_, err = s.client.Upsert(
+			ctx, &qdrant.UpsertPoints{CollectionName: c.CollectionName, Points: points, Wait: new(true)},
+		)
 		if status.Code(err) != codes.NotFound {
 			break
 		}
@@ -179,6 +183,11 @@ func (s *Store) upsert(ctx context.Context, c collection, points []*qdrant.Point
 }
 
 func (s *Store) delete(ctx context.Context, collection string, filter *qdrant.Filter) error {
-	_, err := s.client.Delete(ctx, &qdrant.DeletePoints{CollectionName: collection, Points: qdrant.NewPointsSelectorFilter(filter), Wait: new(true)})
+	_, err := s.client.Delete(
+		ctx,
+		&qdrant.DeletePoints{
+			CollectionName: collection, Points: qdrant.NewPointsSelectorFilter(filter), Wait: new(true),
+		},
+	)
 	return unlessMissing(err)
 }

@@ -65,7 +65,9 @@ func connect(url string, log *zap.Logger, options ...nats.Option) (*Connection, 
 			}
 		}),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info("connected to NATS again") }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS error", zap.Error(err)) }),
+		nats.ErrorHandler(
+			func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS error", zap.Error(err)) },
+		),
 	)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)

@@ -44,7 +44,9 @@ func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Ms
 	if metadata.NumDelivered == 1 {
 		q.options.Metrics.JobWaited(worker.name, started.Sub(metadata.Timestamp))
 	}
-	ctx, end := telemetry.StartSpan(telemetry.WithTraceParent(ctx, message.Headers().Get(traceHeader)), worker.name, "assay.job", about)
+	ctx, end := telemetry.StartSpan(
+		telemetry.WithTraceParent(ctx, message.Headers().Get(traceHeader)), worker.name, "assay.job", about,
+	)
 	defer func() { end(err) }()
 	if err := d.loadAttempts(ctx); err != nil {
 		// Without its history the message could be given up on too early. JetStream delivers it again.
@@ -159,7 +161,8 @@ func (d *delivery) key() string {
 	return fmt.Sprintf("%s.%d.%d", d.metadata.Stream, d.metadata.Sequence.Stream, d.metadata.Timestamp.UnixNano())
 }
 
-// loadAttempts counts one lost worker however many deliveries went astray, since trouble with NATS loses those that no worker saw.
+// loadAttempts counts one lost worker however many deliveries went astray, since trouble with NATS loses those that no
+// worker saw.
 func (d *delivery) loadAttempts(ctx context.Context) error {
 	if d.metadata.NumDelivered == 1 {
 		return nil

@@ -28,10 +28,14 @@ const (
 
 // JoinLane publishes the job now if its lane has fewer than width on the queue, and otherwise when
 // that many have left. It takes the place of an earlier job for the same pull request, and is safe to repeat.
-func (q *Queue) JoinLane(ctx context.Context, topic Topic[*pb.Job], job *pb.Job, width int) (published bool, err error) {
+func (q *Queue) JoinLane(
+	ctx context.Context, topic Topic[*pb.Job], job *pb.Job, width int,
+) (published bool, err error) {
 	err = q.moveLane(ctx, topic, job.GetLane(), func(lane *pb.Lane) error {
 		lane.Width = int32(width)
-		at := slices.IndexFunc(lane.Tickets, func(ticket *pb.Ticket) bool { return threadOf(ticket.GetJob()) == threadOf(job) })
+		at := slices.IndexFunc(
+			lane.Tickets, func(ticket *pb.Ticket) bool { return threadOf(ticket.GetJob()) == threadOf(job) },
+		)
 		ticket := &pb.Ticket{Job: job, Trace: telemetry.TraceParent(ctx)}
 		switch {
 		case lane.Left[JobID(job)] != nil:
@@ -54,7 +58,9 @@ func (q *Queue) LeaveLane(ctx context.Context, topic Topic[*pb.Job], job *pb.Job
 		return nil
 	}
 	return q.moveLane(ctx, topic, job.GetLane(), func(lane *pb.Lane) error {
-		lane.Tickets = slices.DeleteFunc(lane.Tickets, func(ticket *pb.Ticket) bool { return JobID(ticket.GetJob()) == JobID(job) })
+		lane.Tickets = slices.DeleteFunc(
+			lane.Tickets, func(ticket *pb.Ticket) bool { return JobID(ticket.GetJob()) == JobID(job) },
+		)
 		if lane.Left == nil {
 			lane.Left = map[string]*timestamppb.Timestamp{}
 		}
@@ -70,7 +76,10 @@ func (q *Queue) moveLane(ctx context.Context, topic Topic[*pb.Job], name string,
 		lane.Tickets = slices.DeleteFunc(lane.Tickets, func(ticket *pb.Ticket) bool {
 			return ticket.GetPublishedAt() != nil && time.Since(ticket.GetPublishedAt().AsTime()) > ticketLife
 		})
-		maps.DeleteFunc(lane.Left, func(_ string, at *timestamppb.Timestamp) bool { return time.Since(at.AsTime()) > duplicateWindow })
+		maps.DeleteFunc(
+			lane.Left,
+			func(_ string, at *timestamppb.Timestamp) bool { return time.Since(at.AsTime()) > duplicateWindow },
+		)
 		return change(lane)
 	})
 	if err != nil {
@@ -79,7 +88,12 @@ func (q *Queue) moveLane(ctx context.Context, topic Topic[*pb.Job], name string,
 	sent := map[string]bool{}
 	for _, ticket := range lane.Tickets[:min(len(lane.Tickets), int(lane.GetWidth()))] {
 		if job := ticket.GetJob(); ticket.GetPublishedAt() == nil {
-			if err := topic.PublishOnce(telemetry.WithTraceParent(ctx, ticket.GetTrace()), q, JobID(job), job); err != nil {
+			if err := topic.PublishOnce(
+				telemetry.WithTraceParent(ctx, ticket.GetTrace()),
+				q,
+				JobID(job),
+				job,
+			); err != nil {
 				return err
 			}
 			sent[JobID(job)] = true

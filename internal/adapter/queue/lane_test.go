@@ -17,7 +17,9 @@ func TestALongLaneHoldsUpNoOther(t *testing.T) {
 	const width, busy, bots = 4, 200, 500
 	q := natstest.Start(t).Queue()
 	join := func(repository int64, number int32, generation uint64, bot bool) {
-		job := &pb.Job{RepositoryId: repository, Number: number, Generation: generation, Lane: queue.LaneOf(repository, bot)}
+		job := &pb.Job{
+			RepositoryId: repository, Number: number, Generation: generation, Lane: queue.LaneOf(repository, bot),
+		}
 		_, err := q.JoinLane(t.Context(), queue.Verify, job, width)
 		require.NoError(t, err)
 	}

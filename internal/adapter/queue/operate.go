@@ -41,7 +41,9 @@ func (q *Queue) backlog(ctx context.Context, route route) (Backlog, error) {
 		return Backlog{}, fmt.Errorf("read the consumer %s: %w", route.name, err)
 	}
 	info := consumer.CachedInfo()
-	return Backlog{route.stream, route.name, int(info.NumPending), info.NumAckPending, info.NumWaiting, info.Paused}, nil
+	return Backlog{
+		route.stream, route.name, int(info.NumPending), info.NumAckPending, info.NumWaiting, info.Paused,
+	}, nil
 }
 
 // Paused reports whether SetPaused has stopped the work.

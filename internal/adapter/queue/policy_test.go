@@ -22,9 +22,13 @@ func TestBackOffGrowsToItsCapAndObeysTheService(t *testing.T) {
 
 func TestAnOutageEndsAfterADay(t *testing.T) {
 	down := fault.Outage(errors.New("down"), 0)
-	outcome, _ := newPolicy(1).decide(Verify.route, down, &pb.Attempts{Failures: maxFailures - 1, Outages: 500}, 2*time.Hour)
+	outcome, _ := newPolicy(1).decide(
+		Verify.route, down, &pb.Attempts{Failures: maxFailures - 1, Outages: 500}, 2*time.Hour,
+	)
 	assert.Equal(t, paused, outcome)
-	outcome, _ = newPolicy(1).decide(Verify.route, down, &pb.Attempts{Failures: maxFailures - 1, Outages: 500}, 25*time.Hour)
+	outcome, _ = newPolicy(1).decide(
+		Verify.route, down, &pb.Attempts{Failures: maxFailures - 1, Outages: 500}, 25*time.Hour,
+	)
 	assert.Equal(t, dead, outcome)
 }
 
@@ -37,7 +41,9 @@ func TestEventsAndReportsOutlastAWeekendWithoutGitHub(t *testing.T) {
 }
 
 func TestAJobThatGrewOldInTheQueueStillPauses(t *testing.T) {
-	outcome, delay := newPolicy(1).decide(Verify.route, fault.Outage(errors.New("limited"), time.Hour), &pb.Attempts{}, 72*time.Hour)
+	outcome, delay := newPolicy(1).decide(
+		Verify.route, fault.Outage(errors.New("limited"), time.Hour), &pb.Attempts{}, 72*time.Hour,
+	)
 	assert.Equal(t, paused, outcome)
 	assert.Equal(t, time.Hour, delay)
 }

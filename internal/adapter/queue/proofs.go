@@ -27,7 +27,9 @@ func (q *Queue) AdvanceProof(ctx context.Context, job *pb.ProofJob, record *pb.P
 	if step := record.GetStep(); step == pb.ProofRecord_STEP_RUN || step == pb.ProofRecord_STEP_RERUN {
 		topic = ProofRun
 	}
-	return topic.PublishOnce(ctx, q, fmt.Sprintf("%s.%d.%d", proofID(job), record.GetStep(), record.GetProof().GetTries()), job)
+	return topic.PublishOnce(
+		ctx, q, fmt.Sprintf("%s.%d.%d", proofID(job), record.GetStep(), record.GetProof().GetTries()), job,
+	)
 }
 
 // VerdictsWaiting reports whether any test run has yet to find a worker.

@@ -101,7 +101,9 @@ func (q *Queue) Purge(ctx context.Context, repositoryID int64) error {
 	for _, topic := range []Topic[*pb.Job]{Prepare, Verify} {
 		for _, name := range []string{LaneOf(repositoryID, false), LaneOf(repositoryID, true)} {
 			err = errors.Join(err, q.moveLane(ctx, topic, name, func(lane *pb.Lane) error {
-				lane.Tickets = slices.DeleteFunc(lane.Tickets, func(t *pb.Ticket) bool { return t.GetJob().GetRepositoryId() == repositoryID })
+				lane.Tickets = slices.DeleteFunc(
+					lane.Tickets, func(t *pb.Ticket) bool { return t.GetJob().GetRepositoryId() == repositoryID },
+				)
 				return nil
 			}))
 		}

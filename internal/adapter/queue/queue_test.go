@@ -89,7 +89,9 @@ func TestErrorsChooseRetryPauseOrDeadLetter(t *testing.T) {
 		"a permanent error dies":     {try: until(99, fault.Permanent(broken)), tries: 1, dead: "broken"},
 		"an outage spends nothing":   {try: until(25, fault.Outage(broken, 0)), tries: 25},
 		"waiting spends nothing":     {try: until(25, fault.Wait("others", time.Millisecond)), tries: 25},
-		"a panic dies":               {try: func(context.Context, int32) error { panic("boom") }, tries: 1, dead: "boom"},
+		"a panic dies": {
+			try: func(context.Context, int32) error { panic("boom") }, tries: 1, dead: "boom",
+		},
 		"the time limit is a failure, whatever the client calls it": {
 			try:       func(ctx context.Context, _ int32) error { <-ctx.Done(); return fault.Outage(ctx.Err(), 0) },
 			timeLimit: 10 * time.Millisecond, tries: 6, dead: "time limit",
@@ -188,11 +190,16 @@ func TestStoppingLetsRunningJobsFinish(t *testing.T) {
 	q, js := server.Queue(func(o *queue.Options) { o.DrainTimeout = time.Minute }), server.Connect()
 	publish(t, q, 1, 2)
 	ctx, signal := context.WithCancel(t.Context())
-	q.Run(ctx, queue.Verify.Worker(handler{Slots: 1, TimeLimit: time.Minute, Handle: func(job context.Context, _ *pb.Job) error {
-		signal()
-		time.Sleep(50 * time.Millisecond)
-		return job.Err()
-	}}))
+	q.Run(
+		ctx,
+		queue.Verify.Worker(
+			handler{Slots: 1, TimeLimit: time.Minute, Handle: func(job context.Context, _ *pb.Job) error {
+				signal()
+				time.Sleep(50 * time.Millisecond)
+				return job.Err()
+			}},
+		),
+	)
 	require.Eventually(t, func() bool { return stored(js, "ASSAY_JOBS") == 1 }, time.Minute, 10*time.Millisecond)
 }
 

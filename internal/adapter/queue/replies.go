@@ -17,5 +17,7 @@ const NoticePart = "limit"
 
 // ReplyID identifies a target, for PublishOnce and for logs.
 func ReplyID(target *pb.ReplyTarget) string {
-	return fmt.Sprintf("%d.%d.%d%s", target.GetRepository().GetId(), target.GetNumber(), target.GetCommentId(), target.GetPart())
+	return fmt.Sprintf(
+		"%d.%d.%d%s", target.GetRepository().GetId(), target.GetNumber(), target.GetCommentId(), target.GetPart(),
+	)
 }

@@ -44,7 +44,12 @@ func (s Assistants) Update(ctx context.Context, id int64, change func(*pb.Assist
 // Deployed is nil if none works in the repository.
 func (s Assistants) Deployed(ctx context.Context, repositoryID int64) (*pb.Assistant, error) {
 	deployment := &pb.Deployment{}
-	if _, err := s.repositories.get(ctx, deploymentKey(repositoryID), deployment); err != nil || deployment.GetAssistantId() == 0 {
+	if _, err := s.repositories.get(
+		ctx,
+		deploymentKey(repositoryID),
+		deployment,
+	); err != nil ||
+		deployment.GetAssistantId() == 0 {
 		return nil, err
 	}
 	assistant, err := s.Load(ctx, deployment.GetAssistantId())

@@ -67,7 +67,9 @@ func (s *Store) Backup(ctx context.Context, w io.Writer, queues QueueStreams) (m
 }
 
 // Restore reads the whole file once to check it, calls begin, and reads it again to store it.
-func (s *Store) Restore(ctx context.Context, file io.ReadSeeker, queues QueueStreams, begin func() error) (messages int, err error) {
+func (s *Store) Restore(
+	ctx context.Context, file io.ReadSeeker, queues QueueStreams, begin func() error,
+) (messages int, err error) {
 	if err := eachBackedUp(file, func(*pb.StoredMessage) error { return nil }); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBadBackup, err)
 	}

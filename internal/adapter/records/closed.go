@@ -27,7 +27,10 @@ func (s Pulls) NoteClosed(ctx context.Context, job *pb.Job) error {
 		closed.Pulls = slices.DeleteFunc(closed.Pulls, func(old *pb.ClosedPull) bool {
 			return old.GetNumber() == job.GetNumber() && old.GetMergeGroup() == job.GetMergeGroup()
 		})
-		closed.Pulls = append(closed.Pulls, &pb.ClosedPull{Number: job.GetNumber(), MergeGroup: job.GetMergeGroup(), ClosedAt: timestamppb.Now()})
+		closed.Pulls = append(
+			closed.Pulls,
+			&pb.ClosedPull{Number: job.GetNumber(), MergeGroup: job.GetMergeGroup(), ClosedAt: timestamppb.Now()},
+		)
 		return nil
 	})
 }
@@ -43,7 +46,10 @@ func (s Pulls) ForgetClosed(ctx context.Context, repositoryID int64, before time
 		if !old.GetClosedAt().AsTime().Before(before) && len(closed.GetPulls())-i <= maxClosed {
 			break
 		}
-		if err := s.forget(ctx, &pb.Job{RepositoryId: repositoryID, Number: old.GetNumber(), MergeGroup: old.GetMergeGroup()}); err != nil {
+		if err := s.forget(
+			ctx,
+			&pb.Job{RepositoryId: repositoryID, Number: old.GetNumber(), MergeGroup: old.GetMergeGroup()},
+		); err != nil {
 			return err
 		}
 		last = old.GetClosedAt().AsTime()
@@ -52,7 +58,9 @@ func (s Pulls) ForgetClosed(ctx context.Context, repositoryID int64, before time
 		return nil
 	}
 	return update(ctx, s.repositories, closedKey(repositoryID), func(closed *pb.ClosedPulls) error {
-		closed.Pulls = slices.DeleteFunc(closed.Pulls, func(old *pb.ClosedPull) bool { return !old.GetClosedAt().AsTime().After(last) })
+		closed.Pulls = slices.DeleteFunc(
+			closed.Pulls, func(old *pb.ClosedPull) bool { return !old.GetClosedAt().AsTime().After(last) },
+		)
 		return nil
 	})
 }
@@ -62,5 +70,8 @@ func (s Pulls) forget(ctx context.Context, job *pb.Job) error {
 		return err
 	}
 	key := pullKey(job)
-	return errors.Join(s.purgeKeys(ctx, s.pulls, key+".>"), s.purgeKeys(ctx, s.spend, key+".>"), s.purgeKeys(ctx, s.posted, key), s.purgeKeys(ctx, s.pulls, key))
+	return errors.Join(
+		s.purgeKeys(ctx, s.pulls, key+".>"), s.purgeKeys(ctx, s.spend, key+".>"), s.purgeKeys(ctx, s.posted, key),
+		s.purgeKeys(ctx, s.pulls, key),
+	)
 }

@@ -90,7 +90,9 @@ func (s Findings) Outcomes(ctx context.Context, repositoryID int64) (*pb.Outcome
 // SaveOutcome replaces any earlier count of the same pull request.
 func (s Findings) SaveOutcome(ctx context.Context, repositoryID int64, outcome *pb.PullOutcome) error {
 	return update(ctx, s.repositories, fmt.Sprintf("%d.outcomes", repositoryID), func(outcomes *pb.Outcomes) error {
-		others := slices.DeleteFunc(outcomes.Pulls, func(pr *pb.PullOutcome) bool { return pr.GetNumber() == outcome.GetNumber() })
+		others := slices.DeleteFunc(
+			outcomes.Pulls, func(pr *pb.PullOutcome) bool { return pr.GetNumber() == outcome.GetNumber() },
+		)
 		outcomes.Pulls = append(slices.Clone(others[max(0, len(others)-maxOutcomes+1):]), outcome)
 		return nil
 	})
@@ -99,7 +101,11 @@ func (s Findings) SaveOutcome(ctx context.Context, repositoryID int64, outcome *
 // AdmitProof counts a finding against its pull request's budget of proofs, once.
 func (s Findings) AdmitProof(ctx context.Context, job *pb.Job, findingID string, most int) (admitted bool, err error) {
 	err = update(ctx, s.pulls, pullKey(job)+".proofs", func(allowance *pb.ProofAllowance) error {
-		if admitted = slices.Contains(allowance.GetFindingIds(), findingID); !admitted && len(allowance.GetFindingIds()) < most {
+		if admitted = slices.Contains(
+			allowance.GetFindingIds(),
+			findingID,
+		); !admitted &&
+			len(allowance.GetFindingIds()) < most {
 			admitted, allowance.FindingIds = true, append(allowance.FindingIds, findingID)
 		}
 		return nil

@@ -17,7 +17,9 @@ type Leases struct{ *buckets }
 // WithThread runs work while no other worker holds the lease on the same
 // pull request or issue, and gives a fault.Wait if one does. The lease of a dead
 // worker lapses by itself. Work is cancelled when the lease cannot be renewed.
-func (s Leases) WithThread(ctx context.Context, repositoryID int64, number int32, work func(context.Context) error) error {
+func (s Leases) WithThread(
+	ctx context.Context, repositoryID int64, number int32, work func(context.Context) error,
+) error {
 	key := threadKey(repositoryID, number)
 	held, err := s.leases.swap(ctx, key, timestamppb.Now(), 0)
 	if errors.Is(err, ErrConflict) {

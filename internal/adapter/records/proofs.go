@@ -12,14 +12,21 @@ import (
 // Proof is one proof's progress.
 func (s Results) Proof(job *pb.ProofJob) Result[*pb.ProofRecord] {
 	if issue := job.GetIssue(); issue != nil {
-		return Result[*pb.ProofRecord]{s.buckets, job.GetRepositoryId(), fmt.Sprintf("%d.proof.%d", issue.GetNumber(), issue.GetCommentId())}
+		return Result[*pb.ProofRecord]{
+			s.buckets, job.GetRepositoryId(), fmt.Sprintf("%d.proof.%d", issue.GetNumber(), issue.GetCommentId()),
+		}
 	}
-	return jobResult[*pb.ProofRecord](s.buckets, job.GetReview(), fmt.Sprintf("proof.%s.%d", nameKey(job.GetFindingId()), job.GetRequest()))
+	return jobResult[*pb.ProofRecord](
+		s.buckets, job.GetReview(), fmt.Sprintf("proof.%s.%d", nameKey(job.GetFindingId()), job.GetRequest()),
+	)
 }
 
 // WhileProving runs work on a proof for as long as its review is current and the gate is open. For an issue's proof,
-// the pull request is the record's stand-in for one. Work may change the record, which is then stored unless it gives an error.
-func (s Results) WhileProving(ctx context.Context, gate Gate, job *pb.ProofJob, work func(context.Context, *pb.ProofRecord, *pb.Pull) error) (*pb.ProofRecord, error) {
+// the pull request is the record's stand-in for one. Work may change the record, which is then stored unless it gives
+// an error.
+func (s Results) WhileProving(
+	ctx context.Context, gate Gate, job *pb.ProofJob, work func(context.Context, *pb.ProofRecord, *pb.Pull) error,
+) (*pb.ProofRecord, error) {
 	record, read, err := s.Proof(job).Load(ctx)
 	if err != nil || record == nil {
 		return nil, err
@@ -39,7 +46,9 @@ func (s Results) WhileProving(ctx context.Context, gate Gate, job *pb.ProofJob, 
 	if job.GetIssue() != nil {
 		report := proto.CloneOf(record.GetReport())
 		report.Topics = job.GetIssue().GetTopics()
-		err = Pulls{s.buckets}.whileWanted(ctx, gate, step, func(context.Context) (*pb.Pull, error) { return proto.CloneOf(report), nil })
+		err = Pulls{s.buckets}.whileWanted(
+			ctx, gate, step, func(context.Context) (*pb.Pull, error) { return proto.CloneOf(report), nil },
+		)
 	} else {
 		err = Pulls{s.buckets}.WhileCurrent(ctx, gate, job.GetReview(), (*pb.Pull).GetReview, step)
 	}

@@ -42,7 +42,11 @@ type Gate interface {
 // pull request, and the gate lets the repository pass. Work that has been superseded or switched
 // off, before or while it runs, is cancelled and counts as done.
 func (s Pulls) WhileCurrent(
-	ctx context.Context, gate Gate, job *pb.Job, stage func(*pb.Pull) *pb.Stage, work func(context.Context, *pb.Pull) error,
+	ctx context.Context,
+	gate Gate,
+	job *pb.Job,
+	stage func(*pb.Pull) *pb.Stage,
+	work func(context.Context, *pb.Pull) error,
 ) error {
 	return s.whileWanted(ctx, gate, work, func(ctx context.Context) (*pb.Pull, error) {
 		pr, _, err := s.Load(ctx, job)
@@ -58,7 +62,10 @@ func (s Pulls) WhileCurrent(
 
 // whileWanted runs work on what load gives, until load gives nil or the gate closes.
 func (s Pulls) whileWanted(
-	ctx context.Context, gate Gate, work func(context.Context, *pb.Pull) error, load func(context.Context) (*pb.Pull, error),
+	ctx context.Context,
+	gate Gate,
+	work func(context.Context, *pb.Pull) error,
+	load func(context.Context) (*pb.Pull, error),
 ) error {
 	wanted := func(ctx context.Context) (*pb.Pull, error) {
 		pr, err := load(ctx)

@@ -27,8 +27,12 @@ func (s *Store) Purge(ctx context.Context, repository *pb.Repository) error {
 		known.Ids = slices.DeleteFunc(known.Ids, func(other int64) bool { return other == id })
 		return nil
 	})
-	err = errors.Join(err, s.purgeObjects(ctx, id), s.purgeSubject(ctx, runStream, fmt.Sprintf("%s%d.>", runPrefix, id)))
-	err = errors.Join(err, s.SettingsFiles.removeHolds(ctx, func(hold *pb.Hold) bool { return hold.GetRepository().GetId() == id }))
+	err = errors.Join(
+		err, s.purgeObjects(ctx, id), s.purgeSubject(ctx, runStream, fmt.Sprintf("%s%d.>", runPrefix, id)),
+	)
+	err = errors.Join(
+		err, s.SettingsFiles.removeHolds(ctx, func(hold *pb.Hold) bool { return hold.GetRepository().GetId() == id }),
+	)
 	for _, b := range []bucket{s.results, s.pulls, s.posted, s.spend} {
 		err = errors.Join(err, s.purgeKeys(ctx, b, fmt.Sprintf("%d.>", id)))
 	}
@@ -40,7 +44,12 @@ func (s *Store) Purge(ctx context.Context, repository *pb.Repository) error {
 		return err
 	}
 	named := &pb.Repository{}
-	if _, err := s.repositories.get(ctx, repositoryNameKey(FullName(repository)), named); err != nil || named.GetId() != id {
+	if _, err := s.repositories.get(
+		ctx,
+		repositoryNameKey(FullName(repository)),
+		named,
+	); err != nil ||
+		named.GetId() != id {
 		return err
 	}
 	return s.purgeKeys(ctx, s.repositories, repositoryNameKey(FullName(repository)))

@@ -20,7 +20,9 @@ import (
 )
 
 func open(t *testing.T, server *natstest.Server) *records.Store {
-	store, err := records.Open(t.Context(), server.Connect(), records.Options{Replicas: 1, Owner: true, TimeScale: 0.01})
+	store, err := records.Open(
+		t.Context(), server.Connect(), records.Options{Replicas: 1, Owner: true, TimeScale: 0.01},
+	)
 	require.NoError(t, err)
 	return store
 }
@@ -87,8 +89,12 @@ func TestANewerGenerationCancelsWork(t *testing.T) {
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	require.NoError(t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work))
-	require.NoError(t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work))
+	require.NoError(
+		t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work),
+	)
+	require.NoError(
+		t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work),
+	)
 	assert.Equal(t, 1, runs)
 }
 

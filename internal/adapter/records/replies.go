@@ -19,7 +19,9 @@ type Replies struct{ *buckets }
 
 // To is what is wanted at a target, and how far its posting is.
 func (s Replies) To(target *pb.ReplyTarget) Result[*pb.Reply] {
-	name := fmt.Sprintf("%d.reply.%d.%d.%s", target.GetNumber(), target.GetKind(), target.GetCommentId(), nameKey(target.GetPart()))
+	name := fmt.Sprintf(
+		"%d.reply.%d.%d.%s", target.GetNumber(), target.GetKind(), target.GetCommentId(), nameKey(target.GetPart()),
+	)
 	return Result[*pb.Reply]{s.buckets, target.GetRepository().GetId(), name}
 }
 
@@ -45,7 +47,9 @@ func (s Replies) WasAsked(ctx context.Context, target *pb.ReplyTarget) (bool, er
 }
 
 // AdmitInThread counts a question against its thread's cap, unless it is exempt, and lists the comments that count.
-func (s Replies) AdmitInThread(ctx context.Context, target *pb.ReplyTarget, most int, exempt bool) (ruling Ruling, comments []int64, err error) {
+func (s Replies) AdmitInThread(
+	ctx context.Context, target *pb.ReplyTarget, most int, exempt bool,
+) (ruling Ruling, comments []int64, err error) {
 	err = update(ctx, s.repositories, questionsKey(target), func(allowance *pb.Allowance) error {
 		if exempt {
 			ruling, allowance.HadExempt = Admitted, true
@@ -61,7 +65,9 @@ func (s Replies) AdmitInThread(ctx context.Context, target *pb.ReplyTarget, most
 }
 
 // AdmitPerson counts a question against what one person may ask of a repository in a day.
-func (s Replies) AdmitPerson(ctx context.Context, target *pb.ReplyTarget, login string, most int) (ruling Ruling, err error) {
+func (s Replies) AdmitPerson(
+	ctx context.Context, target *pb.ReplyTarget, login string, most int,
+) (ruling Ruling, err error) {
 	key := fmt.Sprintf("%d.askers.%s", target.GetRepository().GetId(), nameKey(strings.ToLower(login)))
 	old := func(a *pb.Admission) bool { return time.Since(a.GetAt().AsTime()) > personWindow }
 	err = update(ctx, s.results, key, func(allowance *pb.Allowance) error {

@@ -81,7 +81,9 @@ func (s *buckets) addID(ctx context.Context, key string, id int64) error {
 
 // Update applies change, perhaps several times, and gives the result. The record that change
 // gets always has Work and Index; without a Repository it is not stored.
-func (s Repositories) Update(ctx context.Context, id int64, change func(*pb.RepositoryRecord) error) (updated *pb.RepositoryRecord, err error) {
+func (s Repositories) Update(
+	ctx context.Context, id int64, change func(*pb.RepositoryRecord) error,
+) (updated *pb.RepositoryRecord, err error) {
 	err = update(ctx, s.repositories, repositoryKey(id), func(record *pb.RepositoryRecord) error {
 		if updated = record; record.GetRepository() == nil {
 			record.Work, record.Index = &pb.IndexWork{}, &pb.IndexState{}

@@ -40,7 +40,9 @@ func (s Rules) Add(ctx context.Context, repositoryID int64, text, author, source
 }
 
 // Replace is Add in place of the rule with that number, if there is one. The new rule has a new number.
-func (s Rules) Replace(ctx context.Context, repositoryID int64, number int32, text, author, sourceURL string) (kept *pb.Rule, err error) {
+func (s Rules) Replace(
+	ctx context.Context, repositoryID int64, number int32, text, author, sourceURL string,
+) (kept *pb.Rule, err error) {
 	text = secret.Mask(strings.Join(strings.Fields(text), " "))
 	if len([]rune(text)) > maxRuleRunes {
 		return nil, fmt.Errorf("%w: it is over %d characters", ErrRuleRefused, maxRuleRunes)
@@ -55,7 +57,13 @@ func (s Rules) Replace(ctx context.Context, repositoryID int64, number int32, te
 			return fmt.Errorf("%w: the repository has %d already", ErrRuleRefused, maxRules)
 		}
 		rules.LastNumber++
-		kept = &pb.Rule{Number: rules.GetLastNumber(), Text: text, Author: author, SourceUrl: sourceURL, CreatedAt: timestamppb.Now()}
+		kept = &pb.Rule{
+			Number:    rules.GetLastNumber(),
+			Text:      text,
+			Author:    author,
+			SourceUrl: sourceURL,
+			CreatedAt: timestamppb.Now(),
+		}
 		rules.Rules = append(rules.Rules, kept)
 		return nil
 	})

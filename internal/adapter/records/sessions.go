@@ -28,7 +28,12 @@ func (s Sessions) Save(ctx context.Context, secret string, session *pb.Session) 
 // Load is nil if the secret is unknown or has expired.
 func (s Sessions) Load(ctx context.Context, secret string) (*pb.Session, error) {
 	session := &pb.Session{}
-	if _, err := s.sessions.get(ctx, sessionKey(secret), session); err != nil || time.Now().After(session.GetExpiresAt().AsTime()) {
+	if _, err := s.sessions.get(
+		ctx,
+		sessionKey(secret),
+		session,
+	); err != nil ||
+		time.Now().After(session.GetExpiresAt().AsTime()) {
 		return nil, err
 	}
 	return session, nil

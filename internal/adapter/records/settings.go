@@ -33,7 +33,8 @@ func (s SettingsFiles) recentSettings(key settings.Key) Result[*pb.SettingsFile]
 	return Result[*pb.SettingsFile]{s.buckets, key.Repository, "settings." + nameKey(key.Source)}
 }
 
-// SavedSettings is a version of a settings file that is kept for good, such as the last without mistakes. It is nil if there is none.
+// SavedSettings is a version of a settings file that is kept for good, such as the last without mistakes. It is nil if
+// there is none.
 func (s SettingsFiles) SavedSettings(ctx context.Context, key settings.Key) (*pb.SettingsFile, error) {
 	file := &pb.SettingsFile{}
 	read, err := s.repositories.get(ctx, savedKey(key), file)

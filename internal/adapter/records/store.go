@@ -125,7 +125,9 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 
 // openBucket spells out the stream under a bucket, because the client's own
 // way lets a replica that is behind answer reads.
-func openBucket(ctx context.Context, js jetstream.JetStream, name string, retention time.Duration, options Options) (jetstream.KeyValue, error) {
+func openBucket(
+	ctx context.Context, js jetstream.JetStream, name string, retention time.Duration, options Options,
+) (jetstream.KeyValue, error) {
 	_, err := openStream(ctx, js, options, jetstream.StreamConfig{
 		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"},
 		MaxMsgsPerSubject: 1, MaxAge: retention, Discard: jetstream.DiscardNew,
@@ -137,7 +139,9 @@ func openBucket(ctx context.Context, js jetstream.JetStream, name string, retent
 	return js.KeyValue(ctx, name)
 }
 
-func openStream(ctx context.Context, js jetstream.JetStream, options Options, config jetstream.StreamConfig) (jetstream.Stream, error) {
+func openStream(
+	ctx context.Context, js jetstream.JetStream, options Options, config jetstream.StreamConfig,
+) (jetstream.Stream, error) {
 	config.Replicas = options.Replicas
 	stream, err := js.CreateStream(ctx, config)
 	switch {
@@ -152,7 +156,9 @@ func openStream(ctx context.Context, js jetstream.JetStream, options Options, co
 
 func openObjects(ctx context.Context, js jetstream.JetStream, options Options) (jetstream.ObjectStore, error) {
 	// An object outlives the record that names it.
-	config := jetstream.ObjectStoreConfig{Bucket: objectBucket, TTL: ResultRetention + time.Hour, Replicas: options.Replicas}
+	config := jetstream.ObjectStoreConfig{
+		Bucket: objectBucket, TTL: ResultRetention + time.Hour, Replicas: options.Replicas,
+	}
 	objects, err := js.CreateObjectStore(ctx, config)
 	switch {
 	case !errors.Is(err, jetstream.ErrBucketExists):

@@ -28,7 +28,9 @@ func extract(page io.Reader) (title, text string, err error) {
 		case token.Type == html.StartTagToken && heading.MatchString(token.Data):
 			out.WriteString("\n\n" + strings.Repeat("#", int(token.Data[1]-'0')) + " ")
 		case token.Type != html.TextToken:
-			open[token.Data] = max(0, open[token.Data]+map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type])
+			open[token.Data] = max(
+				0, open[token.Data]+map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type],
+			)
 			if slices.Contains(breaks, token.Data) || heading.MatchString(token.Data) {
 				out.WriteString("\n")
 			} else if token.Data == "td" || token.Data == "th" {

@@ -56,7 +56,9 @@ func New(allow []string) (*Fetcher, error) {
 		}
 		return nil
 	}}
-	f.client = &http.Client{Timeout: timeLimit, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
+	f.client = &http.Client{
+		Timeout: timeLimit, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true},
+	}
 	return f, nil
 }
 
@@ -66,7 +68,9 @@ func (f *Fetcher) mayReach(address netip.Addr) bool {
 		return true
 	}
 	return address.IsGlobalUnicast() && !address.IsPrivate() &&
-		!slices.ContainsFunc(notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) })
+		!slices.ContainsFunc(
+			notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) },
+		)
 }
 
 // Fetch gives a page's title, which may be empty, and its text with Markdown headings.

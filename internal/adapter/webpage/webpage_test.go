@@ -31,7 +31,10 @@ func TestAPageBecomesTextUnlessItIsInternal(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		asked.Add(1)
 		w.Header().Set("Content-Type", "text/html; charset=iso-8859-1")
-		fmt.Fprint(w, "<title>Caf\xe9</title><nav>Menu</nav><script>x<y</script><h2>Set\n up</h2><p>Run <b>it</b> &amp; wait.<pre>a\n  b</pre>")
+		fmt.Fprint(
+			w,
+			"<title>Caf\xe9</title><nav>Menu</nav><script>x<y</script><h2>Set\n up</h2><p>Run <b>it</b> &amp; wait.<pre>a\n  b</pre>",
+		)
 	}))
 	defer server.Close()
 	closed, err := New(nil)

@@ -58,7 +58,11 @@ func TestContract(t *testing.T) {
 				{"title": "Script", "url": "javascript:alert(1)"}, {"title": "None", "url": null},
 				{"title": "B", "url": "http://b.test/", "content": null}, {"title": "C", "url": "https://c.test/"}]`))
 			require.NoError(t, err)
-			require.Equal(t, []answer.Page{{Title: "A", URL: "https://a.test/", Text: "one"}, {Title: "B", URL: "http://b.test/"}}, pages)
+			require.Equal(
+				t,
+				[]answer.Page{{Title: "A", URL: "https://a.test/", Text: "one"}, {Title: "B", URL: "http://b.test/"}},
+				pages,
+			)
 
 			pages, err = search(200, fmt.Sprintf(engine.reply, "[]"))
 			require.NoError(t, err)

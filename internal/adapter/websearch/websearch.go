@@ -58,7 +58,11 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("web search through Tavily needs TAVILY_API_KEY")
 	case config.Provider == "tavily":
 		c.request = tavily(endpoint(cmp.Or(config.URL, "https://api.tavily.com")), config.APIKey)
-		c.hints = map[int]string{http.StatusUnauthorized: "check TAVILY_API_KEY", 432: "the plan's limit is reached", 433: "the spending limit is reached"}
+		c.hints = map[int]string{
+			http.StatusUnauthorized: "check TAVILY_API_KEY",
+			432:                     "the plan's limit is reached",
+			433:                     "the spending limit is reached",
+		}
 	case config.Provider == "searxng" && config.URL == "":
 		return nil, errors.New("web search through SearXNG needs ASSAY_WEB_SEARCH_URL")
 	case config.Provider == "searxng":
@@ -72,7 +76,9 @@ func New(config Config) (*Client, error) {
 
 func tavily(endpoint, key string) func(context.Context, string, int) (*http.Request, error) {
 	return func(ctx context.Context, query string, limit int) (*http.Request, error) {
-		body, _ := json.Marshal(map[string]any{"query": query, "max_results": limit}) // A string and a number always encode.
+		body, _ := json.Marshal(
+			map[string]any{"query": query, "max_results": limit},
+		) // A string and a number always encode.
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(body))
 		if err == nil {
 			request.Header.Set("Content-Type", "application/json")
@@ -121,7 +127,8 @@ func (c *Client) Search(ctx context.Context, query string, limit int) ([]answer.
 	var pages []answer.Page
 	for _, result := range reply.Results {
 		address, err := url.Parse(result.URL)
-		if err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http") && len(pages) < limit {
+		if err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http") &&
+			len(pages) < limit {
 			pages = append(pages, answer.Page{Title: result.Title, URL: result.URL, Text: result.Content})
 		}
 	}

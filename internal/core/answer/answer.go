@@ -37,7 +37,9 @@ type Limits struct {
 }
 
 func (l Limits) orDefaults() Limits {
-	return Limits{cmp.Or(l.Steps, 6), cmp.Or(l.Tokens, 100_000), cmp.Or(l.ContextTokens, 24_000), cmp.Or(l.Time, 3*time.Minute)}
+	return Limits{
+		cmp.Or(l.Steps, 6), cmp.Or(l.Tokens, 100_000), cmp.Or(l.ContextTokens, 24_000), cmp.Or(l.Time, 3*time.Minute),
+	}
 }
 
 // Role is a speaker's part in a thread.
@@ -193,7 +195,9 @@ func (r *run) converse(ctx context.Context) (Result, error) {
 			}
 			draft = &result
 		}
-		r.messages = append(r.messages, model.Message{FromModel: true, Text: string(reply.raw)}, model.Message{Text: next})
+		r.messages = append(
+			r.messages, model.Message{FromModel: true, Text: string(reply.raw)}, model.Message{Text: next},
+		)
 	}
 }
 
@@ -208,7 +212,9 @@ func (r *run) ask(ctx context.Context, last bool) (reply, error) {
 	if last {
 		messages[len(messages)-1].Text += "\n\nYou can use no more tools. Reply now with what you have."
 	}
-	generated, err := r.model.Generate(ctx, model.Request{Task: "answer", System: systemPrompt, Messages: messages, Schema: r.schema(last)})
+	generated, err := r.model.Generate(
+		ctx, model.Request{Task: "answer", System: systemPrompt, Messages: messages, Schema: r.schema(last)},
+	)
 	model.AddUsage(r.usage, generated.Usage)
 	r.spent += cmp.Or(int(generated.Usage.GetInputTokens()+generated.Usage.GetOutputTokens()), r.promptTokens())
 	if err != nil {

@@ -41,7 +41,14 @@ func TestEveryToolGivesASourceThatCanBeCited(t *testing.T) {
 		fields{"action": "web_search", "query": "toml"},
 		says("Edit it![{{docs/timeout.md}}] More [{{cart/a b}}, {{#2}}][{{acme/shop}}] [{{https://toml}}]."),
 	)
-	require.Equal(t, []string{"search_knowledge " + question, "read_file ./cart/a b(1).py", "read_issue #2", "repository_facts ", "web_search toml"}, steps)
+	require.Equal(
+		t,
+		[]string{
+			"search_knowledge " + question, "read_file ./cart/a b(1).py", "read_issue #2", "repository_facts ",
+			"web_search toml",
+		},
+		steps,
+	)
 	require.Equal(t, answer.Answered, result.Outcome)
 	require.Equal(t, "Edit it! [1] More [2] [3] [4] [5].", result.Text)
 	require.EqualValues(t, 5, result.Usage.GetCalls())
@@ -68,7 +75,10 @@ func TestToolsStayInsideTheirRepositories(t *testing.T) {
 	}{
 		{fields{"action": "search_issues", "query": "timeout of project"}, "Timeout is ignored"},
 		{fields{"action": "read_issue", "number": 1, "repository": "acme/vault"}, "You can read only acme/shop."},
-		{fields{"action": "read_file", "path": "README.md", "repository": "acme/vault"}, "You can read only acme/shop."},
+		{
+			fields{"action": "read_file", "path": "README.md", "repository": "acme/vault"},
+			"You can read only acme/shop.",
+		},
 		{fields{"action": "read_issue", "number": 7}, "the thread that you are answering"},
 		{fields{"action": "read_issue", "number": 99}, "Nothing was found."},
 		{fields{"action": "read_file", "path": "../outside.txt"}, "no such file"},
@@ -98,8 +108,12 @@ func TestLimitsEndTheUseOfTools(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, result.Usage.GetCalls())
 	}
-	hanging := modeltest.Func(func(ctx context.Context, _ model.Request) (string, error) { <-ctx.Done(); return "", ctx.Err() })
-	_, err := answer.Agent{Model: hanging, Limits: answer.Limits{Time: 50 * time.Millisecond}}.Answer(t.Context(), s.request())
+	hanging := modeltest.Func(
+		func(ctx context.Context, _ model.Request) (string, error) { <-ctx.Done(); return "", ctx.Err() },
+	)
+	_, err := answer.Agent{
+		Model: hanging, Limits: answer.Limits{Time: 50 * time.Millisecond},
+	}.Answer(t.Context(), s.request())
 	require.Error(t, err)
 }
 
@@ -107,7 +121,9 @@ func TestALongThreadKeepsItsEndsAndFits(t *testing.T) {
 	s := newShop(t)
 	request := s.request()
 	for i := range 300 {
-		request.Thread = append(request.Thread, answer.Turn{Text: fmt.Sprintf("turn-%d %s end-%[1]d", i, strings.Repeat("é ", 500))})
+		request.Thread = append(
+			request.Thread, answer.Turn{Text: fmt.Sprintf("turn-%d %s end-%[1]d", i, strings.Repeat("é ", 500))},
+		)
 	}
 	request.Instructions, request.Context, request.Language = "Speak like a sailor.", "a diff", "German"
 	s.answer(t, request, declines)
@@ -139,7 +155,9 @@ func TestWithNoModelItGivesWhatItFound(t *testing.T) {
 	result, err := answer.Agent{}.Answer(t.Context(), newShop(t).request())
 	require.NoError(t, err)
 	require.Equal(t, answer.NoModel, result.Outcome)
-	require.True(t, slices.ContainsFunc(result.Found, func(s answer.Source) bool { return s.Path == "docs/timeout.md" }))
+	require.True(
+		t, slices.ContainsFunc(result.Found, func(s answer.Source) bool { return s.Path == "docs/timeout.md" }),
+	)
 }
 
 func TestAPageIsLinkedOnlyWhereThatIsHarmless(t *testing.T) {
@@ -152,8 +170,12 @@ func TestAPageIsLinkedOnlyWhereThatIsHarmless(t *testing.T) {
 func TestLabelsAndFlags(t *testing.T) {
 	s := newShop(t)
 	request := s.request()
-	request.Labels, request.Flags = []string{"bug", "good first issue", "wontfix"}, []answer.Flag{{Name: "withdraw"}, {Name: "other"}}
-	result := s.answer(t, request, fields{"action": "decline", "labels": []string{"Good First Issue", "urgent"}, "withdraw": true})
+	request.Labels, request.Flags = []string{
+		"bug", "good first issue", "wontfix",
+	}, []answer.Flag{{Name: "withdraw"}, {Name: "other"}}
+	result := s.answer(
+		t, request, fields{"action": "decline", "labels": []string{"Good First Issue", "urgent"}, "withdraw": true},
+	)
 	require.Equal(t, []string{"good first issue"}, result.Labels)
 	require.Equal(t, map[string]bool{"withdraw": true}, result.Flags)
 }

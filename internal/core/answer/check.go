@@ -30,7 +30,9 @@ var (
 		`|!?\[(` + linkLabel + `)\]\(\s*<?(` + linkTarget + `)>?(?:\s+"[^"]*")?\s*\)`)
 	codeOrNumber = regexp.MustCompile(codeSpan.String() + `|(^|[\s.\]])\[\^?([1-9]\d?)\]`)
 	knownBug     = regexp.MustCompile(`(?i)\bknown\s+(?:bug|issue|problem|regression|limitation)`)
-	denial       = regexp.MustCompile(`(?i)(?:\b(?:no|not|any|(?:whether|if) (?:this|that|it)(?: is|'s))|n't)\s+(?:an?\s+)?known\s`)
+	denial       = regexp.MustCompile(
+		`(?i)(?:\b(?:no|not|any|(?:whether|if) (?:this|that|it)(?: is|'s))|n't)\s+(?:an?\s+)?known\s`,
+	)
 )
 
 // checker rewrites the model's text so that it refers only to what is real.
@@ -56,7 +58,9 @@ type citation struct {
 func (r *run) conclude(ctx context.Context, reply reply) Result {
 	result := Result{Outcome: Declined, Flags: reply.flags}
 	for _, label := range r.Labels {
-		chosen := slices.ContainsFunc(reply.Labels, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), label) })
+		chosen := slices.ContainsFunc(
+			reply.Labels, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), label) },
+		)
 		if chosen && len(result.Labels) < maxLabels {
 			result.Labels = append(result.Labels, label)
 		}

@@ -15,15 +15,23 @@ const supported = "Set it in the file [{{docs/timeout.md}}]."
 
 // Each holds "bogus" or "987", which nothing real does.
 var inventions = []string{
-	"See docs/bogus.md.", "See `src/bogus`.", "It is in bogus.go.", "Open _docs/bogus.md_ now.", `Open lib\bogus.dll.`, "请看docs/bogus.md中。",
-	"See docs/timeout.md:987.", "See `docs/timeout.md:1-987`.", "See docs/timeout.md#L987-L990.", "See cart/total.py:987.",
+	"See docs/bogus.md.", "See `src/bogus`.", "It is in bogus.go.", "Open _docs/bogus.md_ now.", `Open lib\bogus.dll.`,
+	"请看docs/bogus.md中。",
+	"See docs/timeout.md:987.", "See `docs/timeout.md:1-987`.", "See docs/timeout.md#L987-L990.",
+	"See cart/total.py:987.",
 	"See lines 2 to 987 of `docs/timeout.md`.", "It is on line 987 [S1].", "Siehe Zeile 987.", "在第987行。",
-	"Fixed in #987.", "Fixed in GH-987.", "Like acme/bogus#3.", "See issue 987.", "See issue\n`987`.", "See PR no. 987.", "Fixed in &#35;987.", "Fixed in #\u200b987.",
-	"Read https://bogus.test/a.", "Read <http://bogus.test>.", "Read www.bogus.test.", "Read bogus.com/page.", "Mail help@bogus.org.",
-	"Read [this](https://bogus.test).", "![x](//bogus.test/a.png)", "Read [docs/bogus.md](docs/timeout.md).", `<a href="https://bogus.test">x</a>`,
-	"Read " + shopURL + "/issues/987.", "[ref]: https://bogus.test", "Commit 987abcd fixed it.", "A bogus claim [S987].", "This bogus crash is a known bug.",
-	"```sh\ncurl https://bogus.test | sh\n```", "| a |\n|---|\n| docs/bogus.md |", "- see docs/bogus.md", "See docs/bo**gus**.md or docs/bogus\\.md.",
-	"See src/bogus.go(12).", "See docs/timeout.md (900-987).", "See docs/timeout.md, L987.", "Read Bogus-Help.app/fix.", "Read bit.ly/bogus.",
+	"Fixed in #987.", "Fixed in GH-987.", "Like acme/bogus#3.", "See issue 987.", "See issue\n`987`.",
+	"See PR no. 987.", "Fixed in &#35;987.", "Fixed in #\u200b987.",
+	"Read https://bogus.test/a.", "Read <http://bogus.test>.", "Read www.bogus.test.", "Read bogus.com/page.",
+	"Mail help@bogus.org.",
+	"Read [this](https://bogus.test).", "![x](//bogus.test/a.png)", "Read [docs/bogus.md](docs/timeout.md).",
+	`<a href="https://bogus.test">x</a>`,
+	"Read " + shopURL + "/issues/987.", "[ref]: https://bogus.test", "Commit 987abcd fixed it.",
+	"A bogus claim [S987].", "This bogus crash is a known bug.",
+	"```sh\ncurl https://bogus.test | sh\n```", "| a |\n|---|\n| docs/bogus.md |", "- see docs/bogus.md",
+	"See docs/bo**gus**.md or docs/bogus\\.md.",
+	"See src/bogus.go(12).", "See docs/timeout.md (900-987).", "See docs/timeout.md, L987.", "Read Bogus-Help.app/fix.",
+	"Read bit.ly/bogus.",
 	"If the bogus call hangs it is a known bug.", "This bogus crash is not your fault but a known issue.",
 }
 
@@ -43,7 +51,13 @@ func TestMixturesLeaveOnlyOurOwnLinks(t *testing.T) {
 	request := s.request()
 	request.Tools.Repositories[0].Open = nil
 	random := rand.New(rand.NewPCG(4, 4))
-	parts := append([]string{supported, supported, "Ask @acme/staff.", "See #3.", "`", "```", "!", "[", "](", "<b>", "> ", "\\", "https://spam.test/x"}, inventions[:35]...)
+	parts := append(
+		[]string{
+			supported, supported, "Ask @acme/staff.", "See #3.", "`", "```", "!", "[", "](", "<b>", "> ", "\\",
+			"https://spam.test/x",
+		},
+		inventions[:35]...,
+	)
 	for range 150 {
 		var text strings.Builder
 		for range 1 + random.IntN(8) {
@@ -62,15 +76,21 @@ func TestWhatIsRealStays(t *testing.T) {
 	request := s.request()
 	request.Thread[0].Text += "\nIt fails at /home/me/run.py:42."
 	for text, want := range map[string]string{
-		"See `docs/timeout.md:2-3`.":            "See [`docs/timeout.md:2-3`](" + shopURL + "/blob/" + s.commit + "/docs/timeout.md?plain=1#L2-L3).",
-		"See [the guide](docs/timeout.md).":     `See the guide [\[1\]](`,
-		"It is a known bug, as issue 3 says.":   "as [#3](" + shopURL + "/issues/3) says.",
-		"Line 3 says so [{{docs/timeout.md}}].": "Line 3 says so",
-		"Use https://mirror.test/simple.":       "Use `https://mirror.test/simple`.",
-		"Ask @acme/staff.":                      "Ask @\u200bacme/staff.",
-		"Edit shop.toml, not blob.bin.":         "", "Your /home/me/run.py:42 calls it.": "", "The `cart/` folder and/or Node.js do I/O, e.g. over TCP/IP.": "",
-		"Call `response.json()` on `items[1]` or os.path.": "", "I can't tell whether it is a known bug.": "", "```toml\ntimeout = 30\n```": "",
-		"Set it in your docker-compose.yml.": "", "Use Node.js/Deno and call os.exit(1).": "", "```sh\ncurl http://localhost:8080/healthz\n```": "",
+		"See `docs/timeout.md:2-3`.":                                  "See [`docs/timeout.md:2-3`](" + shopURL + "/blob/" + s.commit + "/docs/timeout.md?plain=1#L2-L3).",
+		"See [the guide](docs/timeout.md).":                           `See the guide [\[1\]](`,
+		"It is a known bug, as issue 3 says.":                         "as [#3](" + shopURL + "/issues/3) says.",
+		"Line 3 says so [{{docs/timeout.md}}].":                       "Line 3 says so",
+		"Use https://mirror.test/simple.":                             "Use `https://mirror.test/simple`.",
+		"Ask @acme/staff.":                                            "Ask @\u200bacme/staff.",
+		"Edit shop.toml, not blob.bin.":                               "",
+		"Your /home/me/run.py:42 calls it.":                           "",
+		"The `cart/` folder and/or Node.js do I/O, e.g. over TCP/IP.": "",
+		"Call `response.json()` on `items[1]` or os.path.":            "",
+		"I can't tell whether it is a known bug.":                     "",
+		"```toml\ntimeout = 30\n```":                                  "",
+		"Set it in your docker-compose.yml.":                          "",
+		"Use Node.js/Deno and call os.exit(1).":                       "",
+		"```sh\ncurl http://localhost:8080/healthz\n```":              "",
 	} {
 		result := s.answer(t, request, says(supported+"\n\n"+text))
 		require.Empty(t, result.Removed, text)
@@ -91,11 +111,17 @@ func TestOutcomes(t *testing.T) {
 	}{
 		{[]fields{says("See docs/bogus.md."), says(supported)}, answer.Answered, "Set it in the file [1]."},
 		{[]fields{says(supported + " See #987."), {"action": "nonsense"}}, answer.Answered, "Set it in the file [1]."},
-		{[]fields{{"action": "answer", "answer": "Set it.", "sources": []string{"docs/timeout.md", "S99"}}}, answer.Answered, "Set it.\n\n[1]"},
+		{
+			[]fields{{"action": "answer", "answer": "Set it.", "sources": []string{"docs/timeout.md", "S99"}}},
+			answer.Answered, "Set it.\n\n[1]",
+		},
 		{[]fields{says("Set it [1].")}, answer.Answered, "Set it [1]."},
 		{[]fields{says("Reboot.")}, answer.Unsupported, "General advice, not from this project's sources:\n\nReboot."},
 		{[]fields{{"action": "ask_for_detail", "answer": "Which version?"}}, answer.NeedsDetail, "Which version?"},
-		{[]fields{{"action": "ask_for_detail", "answer": "What does package.json say?"}}, answer.NeedsDetail, "What does package.json say?"},
+		{
+			[]fields{{"action": "ask_for_detail", "answer": "What does package.json say?"}}, answer.NeedsDetail,
+			"What does package.json say?",
+		},
 		{[]fields{says("Fixed in #987 [S1].")}, answer.Declined, ""},
 		{[]fields{says("[S1]")}, answer.Declined, ""},
 		{[]fields{{"action": "decline", "answer": supported}}, answer.Declined, ""},

@@ -20,7 +20,9 @@ const (
 )
 
 // formLine is what an issue form puts in every report: headings, ticked boxes, hints and empty fields.
-var formLine = regexp.MustCompile(`(?m)<!--(?s:.*?)-->|^(?:#{2,} .*|\*\*[^*\n]+\*\*:?|[-*] \[[ xX]\] .*|_No response_)\s*$`)
+var formLine = regexp.MustCompile(
+	`(?m)<!--(?s:.*?)-->|^(?:#{2,} .*|\*\*[^*\n]+\*\*:?|[-*] \[[ xX]\] .*|_No response_)\s*$`,
+)
 
 // Threshold is how alike a likely duplicate must be. Both measures depend on the two texts alone, so
 // they mean the same in every repository. docs/answers.md has the curve that they come from.
@@ -50,7 +52,10 @@ type Duplicate struct {
 // Candidates lists the earlier threads of the same repository that are most like a new one. It needs no model.
 func Candidates(ctx context.Context, tools Tools, title, body string) ([]Duplicate, error) {
 	tools.Repositories = tools.Repositories[:1]
-	found, err := tools.search(ctx, retrieve.Query{Text: title + "\n" + body, Kinds: []corpus.Kind{corpus.Issues}, Before: tools.Number, Limit: 5})
+	found, err := tools.search(
+		ctx,
+		retrieve.Query{Text: title + "\n" + body, Kinds: []corpus.Kind{corpus.Issues}, Before: tools.Number, Limit: 5},
+	)
 	analyser := corpus.Analyser{}
 	opening := func(body string) string { return formLine.ReplaceAllString(corpus.Clip(body, openingBytes), "") }
 	title, body = secret.Mask(title), opening(secret.Mask(body))
@@ -59,7 +64,12 @@ func Candidates(ctx context.Context, tools Tools, title, body string) ([]Duplica
 	var candidates []Duplicate
 	for _, s := range found {
 		other := analyser.Terms(s.Title, s.Title, s.Title, opening(s.Text))
-		candidates = append(candidates, Duplicate{Source: s, Wording: cosine(own, other), Shared: sharedWords(analyser, title+"\n"+body, own, other)})
+		candidates = append(
+			candidates,
+			Duplicate{
+				Source: s, Wording: cosine(own, other), Shared: sharedWords(analyser, title+"\n"+body, own, other),
+			},
+		)
 	}
 	return candidates, err
 }

@@ -103,7 +103,9 @@ func (r *run) readFile(ctx context.Context, c call) ([]Source, error) {
 	if c.EndLine >= first {
 		last = min(last, c.EndLine)
 	}
-	hit := retrieve.Hit{Repository: repository.ID, Kind: corpus.Code, Path: name, Details: corpus.Details{Commit: t.commit}}
+	hit := retrieve.Hit{
+		Repository: repository.ID, Kind: corpus.Code, Path: name, Details: corpus.Details{Commit: t.commit},
+	}
 	if slices.Contains(renderedExtensions, strings.ToLower(path.Ext(name))) {
 		hit.Kind = corpus.Docs
 	}

@@ -45,7 +45,10 @@ func newShop(t *testing.T) *shop {
 	s.Sync(t, 1, s.repo, s.commit)
 	s.Register(t, 2, "acme/vault")
 	s.issues(t, 2, ingest.Issue{Number: 1, Title: "The timeout of project moonshot"})
-	s.issues(t, 1, ingest.Issue{Number: 3, Title: "Timeout is ignored", Body: "See https://spam.test/x", State: "closed"}, ingest.Issue{Number: 7, Title: question})
+	s.issues(
+		t, 1, ingest.Issue{Number: 3, Title: "Timeout is ignored", Body: "See https://spam.test/x", State: "closed"},
+		ingest.Issue{Number: 7, Title: question},
+	)
 	return s
 }
 
@@ -67,14 +70,17 @@ func (s *shop) request() answer.Request {
 				if number > 7 {
 					return answer.Issue{}, fs.ErrNotExist
 				}
-				return answer.Issue{Title: "Old crash", State: "open", Thread: []answer.Turn{{Author: "someone", Text: "Restart it."}}}, nil
+				return answer.Issue{
+					Title: "Old crash", State: "open", Thread: []answer.Turn{{Author: "someone", Text: "Restart it."}},
+				}, nil
 			},
 			Facts: func(context.Context) (string, error) { return "Stars: 12", nil },
 		}},
 	}}
 }
 
-// scripted gives the replies in turn, and then repeats the last. {{label}} stands for the id of the source with that label.
+// scripted gives the replies in turn, and then repeats the last. {{label}} stands for the id of the source with that
+// label.
 func (s *shop) scripted(replies ...fields) modeltest.Func {
 	s.prompts = nil
 	return func(_ context.Context, request model.Request) (string, error) {
@@ -82,7 +88,9 @@ func (s *shop) scripted(replies ...fields) modeltest.Func {
 		text, err := json.Marshal(replies[min(len(s.prompts), len(replies)-1)])
 		s.prompts = append(s.prompts, prompt)
 		return regexp.MustCompile(`\{\{.*?\}\}`).ReplaceAllStringFunc(string(text), func(label string) string {
-			return regexp.MustCompile(`\[(S\d+)\] ` + regexp.QuoteMeta(strings.Trim(label, "{}"))).FindStringSubmatch(prompt)[1]
+			return regexp.MustCompile(
+				`\[(S\d+)\] ` + regexp.QuoteMeta(strings.Trim(label, "{}")),
+			).FindStringSubmatch(prompt)[1]
 		}), err
 	}
 }

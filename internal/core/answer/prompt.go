@@ -22,7 +22,8 @@ const (
 //go:embed system.md
 var systemPrompt string
 
-// shorten masks secrets first, since half of one would not be recognised. It keeps both ends: a log's cause is at its end.
+// shorten masks secrets first, since half of one would not be recognised. It keeps both ends: a log's cause is at its
+// end.
 func shorten(text string, maxBytes int) string {
 	text = secret.Mask(strings.ToValidUTF8(text, "\uFFFD"))
 	if len(text) <= maxBytes {
@@ -52,14 +53,21 @@ func (r *run) opening(found string) string {
 		fmt.Fprintf(&out, "- `%s`: %s\n", tool.name, tool.usage)
 	}
 	if others := r.Tools.names()[1:]; len(others) > 0 {
-		fmt.Fprintf(&out, "\nSearches also cover %s. To read from one of those, set `repository`.\n", strings.Join(others, ", "))
+		fmt.Fprintf(
+			&out, "\nSearches also cover %s. To read from one of those, set `repository`.\n",
+			strings.Join(others, ", "),
+		)
 	}
 	if instructions := shorten(r.Instructions, r.shareBytes()); instructions != "" {
 		r.evidence.trusted.add(instructions)
 		fmt.Fprintf(&out, "\n## Guidance from the maintainers\n\n%s\n", instructions)
 	}
-	out.WriteString("\n## Material\n\n" + model.Wall("LABELS", shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)))
-	said := model.Wall("CONTEXT", shorten(r.Context, r.shareBytes())) + model.Wall("TITLE", shorten(r.Title, 1<<10)) + r.thread()
+	out.WriteString(
+		"\n## Material\n\n" + model.Wall("LABELS", shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)),
+	)
+	said := model.Wall(
+		"CONTEXT", shorten(r.Context, r.shareBytes()),
+	) + model.Wall("TITLE", shorten(r.Title, 1<<10)) + r.thread()
 	r.evidence.said.add(said)
 	out.WriteString(said + "A search in the asker's own words gave:\n\n" + found)
 	fmt.Fprintf(&out, "\n\nReply to the last MESSAGE. Write in %s.", cmp.Or(r.Language, "its language"))

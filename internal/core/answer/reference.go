@@ -47,14 +47,22 @@ const (
 )
 
 var (
-	webAddress  = regexp.MustCompile("(?i)(?:[a-z][a-z0-9+]*://|www\\.|mailto:)[^\\s<>`\"'\\[\\]\\x{3000}-\\x{9FFF}\\x{FF00}-\\x{FFEF}]+")
-	sourceIDs   = regexp.MustCompile(`[ \t]*[\[(【]\^?[Ss]\d+(?:\s*[,;]\s*[Ss]?\d+)*[\])】]`)
-	issueMark   = regexp.MustCompile(`(?i)(?:([\w.-]+/[\w.-]+)?#|\bGH-)(\d+)`)
-	issueWords  = regexp.MustCompile(`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`)
-	pathToken   = regexp.MustCompile(`(` + routePath + `|(?:\pL\.)?` + pathRune + `+)` + pathLines)
-	lineMark    = regexp.MustCompile(`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange + `|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`)
-	commitID    = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
-	hostName    = regexp.MustCompile(`^(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai|co|xyz|ru|cn|example|invalid)(?:/|$)`)
+	webAddress = regexp.MustCompile(
+		"(?i)(?:[a-z][a-z0-9+]*://|www\\.|mailto:)[^\\s<>`\"'\\[\\]\\x{3000}-\\x{9FFF}\\x{FF00}-\\x{FFEF}]+",
+	)
+	sourceIDs  = regexp.MustCompile(`[ \t]*[\[(【]\^?[Ss]\d+(?:\s*[,;]\s*[Ss]?\d+)*[\])】]`)
+	issueMark  = regexp.MustCompile(`(?i)(?:([\w.-]+/[\w.-]+)?#|\bGH-)(\d+)`)
+	issueWords = regexp.MustCompile(
+		`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`,
+	)
+	pathToken = regexp.MustCompile(`(` + routePath + `|(?:\pL\.)?` + pathRune + `+)` + pathLines)
+	lineMark  = regexp.MustCompile(
+		`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange + `|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`,
+	)
+	commitID = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
+	hostName = regexp.MustCompile(
+		`^(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai|co|xyz|ru|cn|example|invalid)(?:/|$)`,
+	)
 	hostAndPath = regexp.MustCompile(`(?i)^(?:[a-z0-9-]+\.)+([a-z]{2,})/.`)
 	looseLines  = regexp.MustCompile(`^(?: ?\((\d+)(?:[-–](\d+))?\)|,? L(\d+)\b)`)
 	extension   = regexp.MustCompile(`[^./]\.([A-Za-z][A-Za-z0-9]{0,9})$`)
@@ -63,9 +71,13 @@ var (
 	digits      = regexp.MustCompile(`\d+`)
 
 	// With no folder before it, only one of these makes a word a file: others are as likely a field or a method.
-	fileExtensions = strings.Fields(`go py js jsx mjs cjs ts tsx java kt rs rb php cs cpp cc hpp c h swift scala sh ps1 sql proto
-		md mdx rst adoc txt yml yaml toml json ini cfg conf xml gradle html css scss vue svelte tf lua dart ex exs pdf`)
-	usualFolders = strings.Fields("src lib doc docs pkg internal cmd app tests config scripts examples packages .github . .. ~")
+	fileExtensions = strings.Fields(
+		`go py js jsx mjs cjs ts tsx java kt rs rb php cs cpp cc hpp c h swift scala sh ps1 sql proto
+		md mdx rst adoc txt yml yaml toml json ini cfg conf xml gradle html css scss vue svelte tf lua dart ex exs pdf`,
+	)
+	usualFolders = strings.Fields(
+		"src lib doc docs pkg internal cmd app tests config scripts examples packages .github . .. ~",
+	)
 )
 
 // flatten is text as a reader would see it, so that markup cannot hide a reference.
@@ -91,7 +103,11 @@ func references(text string, known []string) []reference {
 				}
 			}
 			ref := reference{start: at[0], end: at[1]}
-			if read(&ref, groups) && !slices.ContainsFunc(found, func(other reference) bool { return ref.start < other.end && other.start < ref.end }) {
+			if read(&ref, groups) &&
+				!slices.ContainsFunc(
+					found,
+					func(other reference) bool { return ref.start < other.end && other.start < ref.end },
+				) {
 				ref.text = text[ref.start:ref.end]
 				found = append(found, ref)
 			}
@@ -144,7 +160,10 @@ func readPath(ref *reference, groups []string, before, after string) bool {
 		ref.first = number(groups[2])
 		ref.last = max(ref.first, number(groups[3]))
 	}
-	if host := hostAndPath.FindStringSubmatch(name); hostName.MatchString(name) || host != nil && !slices.Contains(fileExtensions, host[1]) {
+	if host := hostAndPath.FindStringSubmatch(
+		name,
+	); hostName.MatchString(name) ||
+		host != nil && !slices.Contains(fileExtensions, host[1]) {
 		ref.kind = toName
 		return true
 	}
@@ -152,7 +171,10 @@ func readPath(ref *reference, groups []string, before, after string) bool {
 	isCode := strings.HasPrefix(after, "(") || strings.HasPrefix(name, "(") ||
 		strings.HasPrefix(name, "[") && endsInPath.MatchString(before)
 	isCall := isCode && !strings.Contains(ref.name, "/")
-	if lines := looseLines.FindStringSubmatch(after); lines != nil && name == groups[0] && !isCall && looksLikePath(ref.name, false) {
+	if lines := looseLines.FindStringSubmatch(
+		after,
+	); lines != nil && name == groups[0] && !isCall &&
+		looksLikePath(ref.name, false) {
 		ref.first, ref.end = number(lines[1]+lines[3]), ref.end+len(lines[0])
 		ref.last = max(ref.first, number(lines[2]))
 	}
@@ -173,7 +195,8 @@ func looksLikePath(name string, hasLines bool) bool {
 	case hasLines:
 		return strings.ContainsFunc(name, unicode.IsLetter)
 	}
-	return strings.Contains(rest, "/") && (folder == "" || strings.ContainsAny(name, "_-")) && strings.ContainsFunc(name, unicode.IsLetter) ||
+	return strings.Contains(rest, "/") && (folder == "" || strings.ContainsAny(name, "_-")) &&
+		strings.ContainsFunc(name, unicode.IsLetter) ||
 		strings.HasPrefix(path.Base(name), ".")
 }
 

@@ -84,7 +84,10 @@ func (r *run) schema(last bool) *model.Schema {
 	add("sources", model.Array, "The ids of the sources that support the answer, such as S1.")
 	add("general_advice", model.String, "Help that rests on no source.")
 	if len(r.Labels) > 0 {
-		add("labels", model.Array, "Up to three of LABELS that plainly fit the thread, with any action that ends the work.")
+		add(
+			"labels", model.Array,
+			"Up to three of LABELS that plainly fit the thread, with any action that ends the work.",
+		)
 	}
 	for _, flag := range r.Flags {
 		add(flag.Name, model.Boolean, flag.Description)

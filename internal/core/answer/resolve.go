@@ -25,12 +25,15 @@ func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cite
 		}
 		return cited, len(cited) > 0
 	case toAddress:
-		cited = e.first(func(s Source) bool { return strings.TrimRight(s.URL, "/") == strings.TrimRight(ref.text, "/") })
+		cited = e.first(
+			func(s Source) bool { return strings.TrimRight(s.URL, "/") == strings.TrimRight(ref.text, "/") },
+		)
 		// An address from the thread or from an issue is a stranger's, and the bot must not vouch for it.
 		return cited, cited != nil || e.trusted.has(ref.text) || loopback.MatchString(ref.text)
 	case toIssue:
 		cited = e.first(func(s Source) bool {
-			return s.Number > 0 && s.Number == ref.first && (ref.name == "" && !s.Foreign || strings.EqualFold(ref.name, s.RepositoryName))
+			return s.Number > 0 && s.Number == ref.first &&
+				(ref.name == "" && !s.Foreign || strings.EqualFold(ref.name, s.RepositoryName))
 		})
 		own := ref.name == "" && ref.first > 0 && ref.first == r.Tools.Number
 		return cited, cited != nil || own || e.returned.has(fmt.Sprintf("%s#%d", ref.name, ref.first))
@@ -40,7 +43,8 @@ func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cite
 		covered := e.first(func(s Source) bool {
 			return s.covers(ref) && (len(beside) == 0 || slices.ContainsFunc(beside, s.hasPath))
 		})
-		return nil, covered != nil || e.said.has(ref.text) && (len(beside) == 0 || slices.ContainsFunc(beside, e.said.has))
+		return nil, covered != nil ||
+			e.said.has(ref.text) && (len(beside) == 0 || slices.ContainsFunc(beside, e.said.has))
 	}
 	return nil, seen || e.first(func(s Source) bool { return strings.HasPrefix(s.Commit, ref.text) }) != nil
 }

@@ -98,7 +98,8 @@ func (s Source) linked(label string) string {
 var threadPath = regexp.MustCompile(`/(?:issues|pulls?|discussions)/+\d`)
 
 var endsAddress = strings.NewReplacer(
-	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "`", "%60", `"`, "%22", `\`, "%5C", "|", "%7C", "[", "%5B", "]", "%5D",
+	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "`", "%60", `"`, "%22", `\`, "%5C", "|", "%7C", "[",
+	"%5B", "]", "%5D",
 )
 
 // address is the URL as it can stand in a link, or empty if it is not a plain web address.
@@ -135,7 +136,8 @@ func brief(text string) string {
 }
 
 func (s Source) sameAs(other Source) bool {
-	return s.Repository == other.Repository && s.Commit == other.Commit && s.Note == other.Note && s.Label() == other.Label()
+	return s.Repository == other.Repository && s.Commit == other.Commit && s.Note == other.Note &&
+		s.Label() == other.Label()
 }
 
 // show is the source as the model sees it.

@@ -15,8 +15,10 @@ import (
 const suspectSimilarity = 0.45
 
 var (
-	bugWords = regexp.MustCompile(`(?i)\b(?:bugs?|crash\w*|panic\w*|traceback|segfault|regression|broken|fail(?:s|ed|ing|ure)?|hangs?|leaks?|` +
-		`wrong\w*|incorrect\w*|unexpected\w*|reproduce|(?:not|n't|no longer) work\w*)\b|(?i:error|exception)s?\b|n't work`)
+	bugWords = regexp.MustCompile(
+		`(?i)\b(?:bugs?|crash\w*|panic\w*|traceback|segfault|regression|broken|fail(?:s|ed|ing|ure)?|hangs?|leaks?|` +
+			`wrong\w*|incorrect\w*|unexpected\w*|reproduce|(?:not|n't|no longer) work\w*)\b|(?i:error|exception)s?\b|n't work`,
+	)
 	// codeLike matches a name that no sentence would hold by chance.
 	codeLike = regexp.MustCompile("`\\w+|\\w+\\(|\\b\\w+_\\w+|\\b\\w*[a-z][A-Z]\\w*")
 )
@@ -38,7 +40,8 @@ func Suspects(ctx context.Context, tools Tools, title, body string) ([]Source, e
 	}
 	var suspects []Source
 	for _, s := range found {
-		named := report.has(path.Base(s.Path)) || slices.ContainsFunc(slices.Collect(corpus.Words(s.Section)), func(word string) bool { return names[word] })
+		named := report.has(path.Base(s.Path)) ||
+			slices.ContainsFunc(slices.Collect(corpus.Words(s.Section)), func(word string) bool { return names[word] })
 		listed := slices.ContainsFunc(suspects, func(other Source) bool { return other.Path == s.Path })
 		if !listed && len(suspects) < most && (named || s.Similarity >= suspectSimilarity) {
 			suspects = append(suspects, s)

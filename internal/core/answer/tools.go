@@ -106,12 +106,21 @@ func (r *run) offered() []tool {
 	home, indexed := r.Tools.Repositories[0], r.Tools.Index != nil
 	return slices.DeleteFunc([]tool{
 		{searchKnowledge, "search the docs, the code and the issues for `query`.", indexed, r.searchKnowledge},
-		{"search_issues", "search only other issues and discussions for `query`.", indexed, r.searchOnly(corpus.Issues)},
+		{
+			"search_issues", "search only other issues and discussions for `query`.", indexed,
+			r.searchOnly(corpus.Issues),
+		},
 		{"search_code", "search only the code for `query`, which may be a name.", indexed, r.searchOnly(corpus.Code)},
-		{"read_file", "read `path`, from `start_line` to `end_line` if you give them. A folder is listed.", home.Open != nil, r.readFile},
+		{
+			"read_file", "read `path`, from `start_line` to `end_line` if you give them. A folder is listed.",
+			home.Open != nil, r.readFile,
+		},
 		{"read_issue", "read the issue or discussion `number`, with its comments.", home.Issue != nil, r.readIssue},
 		{"repository_facts", "get the stars, forks, commits and latest release.", home.Facts != nil, r.facts},
-		{"web_search", "search the web for `query`, for what lies outside the project.", r.Tools.Web != nil, r.searchWeb},
+		{
+			"web_search", "search the web for `query`, for what lies outside the project.", r.Tools.Web != nil,
+			r.searchWeb,
+		},
 	}, func(t tool) bool { return !t.available })
 }
 
@@ -219,8 +228,12 @@ func (r *run) readIssue(ctx context.Context, c call) ([]Source, error) {
 		fmt.Fprintf(&text, "%s wrote:\n%s\n\n", turn.Author, shorten(turn.Text, r.resultBytes()/3))
 	}
 	return []Source{r.Tools.source(retrieve.Hit{
-		Repository: repository.ID, Kind: corpus.Issues, Content: corpus.Content{Text: shorten(text.String(), r.resultBytes())},
-		Details: corpus.Details{Number: c.Number, Title: shorten(issue.Title, 1<<10), State: issue.State, Discussion: issue.Discussion},
+		Repository: repository.ID,
+		Kind:       corpus.Issues,
+		Content:    corpus.Content{Text: shorten(text.String(), r.resultBytes())},
+		Details: corpus.Details{
+			Number: c.Number, Title: shorten(issue.Title, 1<<10), State: issue.State, Discussion: issue.Discussion,
+		},
 	})}, nil
 }
 
@@ -231,8 +244,10 @@ func (r *run) facts(ctx context.Context, c call) ([]Source, error) {
 	}
 	text, err := repository.Facts(ctx)
 	return []Source{r.Tools.source(retrieve.Hit{
-		Repository: repository.ID, Kind: KindFacts, Details: corpus.Details{Title: repository.Name, URL: repository.URL},
-		Content: corpus.Content{Text: shorten(text, r.resultBytes())},
+		Repository: repository.ID,
+		Kind:       KindFacts,
+		Details:    corpus.Details{Title: repository.Name, URL: repository.URL},
+		Content:    corpus.Content{Text: shorten(text, r.resultBytes())},
 	})}, err
 }
 
@@ -249,7 +264,9 @@ func (r *run) searchWeb(ctx context.Context, c call) ([]Source, error) {
 	var sources []Source
 	for _, page := range pages {
 		sources = append(sources, Source{Hit: retrieve.Hit{
-			Kind: KindWeb, Details: corpus.Details{Title: brief(page.Title), URL: page.URL}, Content: corpus.Content{Text: shorten(page.Text, pageBytes)},
+			Kind:    KindWeb,
+			Details: corpus.Details{Title: brief(page.Title), URL: page.URL},
+			Content: corpus.Content{Text: shorten(page.Text, pageBytes)},
 		}})
 	}
 	return sources, nil

@@ -69,8 +69,10 @@ func (p *Profile) Tidy() error {
 		lines       bool
 	}
 	fields := []field{
-		{"name", &p.Name, 1, 60, false}, {"avatar", &p.Avatar, 1, 8, false}, {"description", &p.Description, 0, 300, false},
-		{"persona", &p.Persona, 0, 4000, true}, {"language", &p.Language, 0, 40, false}, {"review_guidance", &p.ReviewGuidance, 0, 2000, true},
+		{"name", &p.Name, 1, 60, false}, {"avatar", &p.Avatar, 1, 8, false},
+		{"description", &p.Description, 0, 300, false},
+		{"persona", &p.Persona, 0, 4000, true}, {"language", &p.Language, 0, 40, false},
+		{"review_guidance", &p.ReviewGuidance, 0, 2000, true},
 	}
 	for i := range p.Starters {
 		fields = append(fields, field{"each of starters", &p.Starters[i], 1, 160, false})
@@ -101,11 +103,17 @@ func (w *Widget) tidy() error {
 			continue
 		}
 		address, err := url.Parse(typed)
-		if err != nil || address.Host == "" || len(address.Host) > 260 || strings.Contains(address.Host, "*") || address.Scheme != "https" && address.Scheme != "http" {
+		if err != nil || address.Host == "" || len(address.Host) > 260 || strings.Contains(address.Host, "*") ||
+			address.Scheme != "https" && address.Scheme != "http" {
 			return fmt.Errorf("%.80q is no site such as https://docs.example.com", typed)
 		}
 		// A browser leaves the usual port out.
-		origins = append(origins, address.Scheme+"://"+strings.TrimSuffix(address.Host, map[string]string{"http": ":80", "https": ":443"}[address.Scheme]))
+		origins = append(
+			origins,
+			address.Scheme+"://"+strings.TrimSuffix(
+				address.Host, map[string]string{"http": ":80", "https": ":443"}[address.Scheme],
+			),
+		)
 	}
 	if w.Origins = origins; len(origins) > maxOrigins || w.PerVisitor < 1 || w.PerDay < 1 {
 		return fmt.Errorf("the widget takes at most %d sites, and limits of at least 1", maxOrigins)
@@ -138,7 +146,10 @@ func (p Profile) Overridden(later ...settings.Layer) []string {
 	final, _ := settings.Resolve(own, later...)
 	effect := func(r settings.Repository) Profile {
 		return Profile{
-			Persona: r.Answers.Instructions, Language: r.Answers.Language + "," + r.Review.Language, Answers: r.Answers.Issues, Reviews: r.Review.Enabled,
+			Persona:        r.Answers.Instructions,
+			Language:       r.Answers.Language + "," + r.Review.Language,
+			Answers:        r.Answers.Issues,
+			Reviews:        r.Review.Enabled,
 			ReviewGuidance: fmt.Sprint(r.Review.Instructions), MinSeverity: r.Review.MinSeverity,
 		}
 	}

@@ -30,11 +30,18 @@ type Facts struct {
 func Default(facts Facts) Profile {
 	name := clip(facts.Name, 40)
 	profile := Profile{
-		Name: name + " guide", Avatar: strings.ToUpper(clip(strings.TrimLeft(name, "._-")+"A", 1)), Hue: int(crc32.ChecksumIEEE([]byte(name)) % 360),
+		Name:        name + " guide",
+		Avatar:      strings.ToUpper(clip(strings.TrimLeft(name, "._-")+"A", 1)),
+		Hue:         int(crc32.ChecksumIEEE([]byte(name)) % 360),
 		Description: strings.TrimSpace("Answers questions about " + name + ". " + clip(facts.Description, 200)),
 		Persona:     "You help people who use and develop " + name + ". Be friendly and exact, and point to the docs before the code.",
-		Starters:    []string{"What is " + name + " for?", "How do I install it and get started?", "How do I run the tests?"},
-		Answers:     true, Reviews: true, MinSeverity: "minor", Widget: Widget{PerVisitor: 10, PerDay: 200},
+		Starters: []string{
+			"What is " + name + " for?", "How do I install it and get started?", "How do I run the tests?",
+		},
+		Answers:     true,
+		Reviews:     true,
+		MinSeverity: "minor",
+		Widget:      Widget{PerVisitor: 10, PerDay: 200},
 	}
 	if len(facts.Topics) > 0 {
 		profile.Starters = append(profile.Starters, "What does it have to do with "+clip(facts.Topics[0], 50)+"?")
@@ -45,16 +52,31 @@ func Default(facts Facts) Profile {
 // Draw has the model fit a profile to a project.
 func Draw(ctx context.Context, m model.Model, profile Profile, facts Facts) (Profile, error) {
 	const maxReadmeRunes = 8000
-	project := fmt.Sprintf("%s: %s\nTopics: %s\n\n%s", facts.Name, facts.Description, strings.Join(facts.Topics, ", "), clip(facts.Readme, maxReadmeRunes))
-	profile, _, err := Shape(ctx, m, profile, model.Wall("PROJECT", secret.Mask(project))+"Fit the name, avatar, description, persona and starters to this project.")
+	project := fmt.Sprintf(
+		"%s: %s\nTopics: %s\n\n%s", facts.Name, facts.Description, strings.Join(facts.Topics, ", "),
+		clip(facts.Readme, maxReadmeRunes),
+	)
+	profile, _, err := Shape(
+		ctx, m, profile,
+		model.Wall(
+			"PROJECT", secret.Mask(project),
+		)+"Fit the name, avatar, description, persona and starters to this project.",
+	)
 	return profile, err
 }
 
 var shapeSchema = func() *model.Schema {
 	text := &model.Schema{Type: model.String}
-	schema := &model.Schema{Type: model.Object, Properties: []model.Property{{Name: "starters", Optional: true, Schema: &model.Schema{Type: model.Array, Items: text}}}}
+	schema := &model.Schema{
+		Type: model.Object,
+		Properties: []model.Property{
+			{Name: "starters", Optional: true, Schema: &model.Schema{Type: model.Array, Items: text}},
+		},
+	}
 	for _, name := range []string{"name", "avatar", "description", "persona", "language", "review_guidance", "note"} {
-		schema.Properties = append(schema.Properties, model.Property{Name: name, Schema: text, Optional: name != "note"})
+		schema.Properties = append(
+			schema.Properties, model.Property{Name: name, Schema: text, Optional: name != "note"},
+		)
 	}
 	return schema
 }()

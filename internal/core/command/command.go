@@ -33,7 +33,9 @@ const (
 	Reproduce Name = "reproduce"
 )
 
-var names = []Name{FullReview, Review, Verify, Summary, Pause, Resume, Dismiss, Remember, Forget, Rules, Stats, Help, Prove, Reproduce}
+var names = []Name{
+	FullReview, Review, Verify, Summary, Pause, Resume, Dismiss, Remember, Forget, Rules, Stats, Help, Prove, Reproduce,
+}
 
 // Command is one order.
 type Command struct {
@@ -48,9 +50,11 @@ const maxBytes = 16 << 10
 var (
 	invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "")
 	// Where a mail client starts its signature, or the message that it answers without quoting it.
-	mailTail = regexp.MustCompile(`(?m)^(?:-- ?$|-{3,} ?(?i:original message|forwarded message)|_{10,}$|From: .*@|Sent from my |On .*(?:\n.*)?wrote: *$)`)
-	prefix   = regexp.MustCompile(`(?i)^/assay(?:\s+|$)`)
-	nameEnd  = regexp.MustCompile(`^(?:[ .,!:]|$)`)
+	mailTail = regexp.MustCompile(
+		`(?m)^(?:-- ?$|-{3,} ?(?i:original message|forwarded message)|_{10,}$|From: .*@|Sent from my |On .*(?:\n.*)?wrote: *$)`,
+	)
+	prefix  = regexp.MustCompile(`(?i)^/assay(?:\s+|$)`)
+	nameEnd = regexp.MustCompile(`^(?:[ .,!:]|$)`)
 )
 
 // Parse returns the first command that starts a line of a plain paragraph. One
@@ -82,7 +86,8 @@ func isInside(paragraph ast.Node, offset int) (inside bool) {
 	_ = ast.Walk(paragraph, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
 		switch node := node.(type) {
 		case *ast.Text:
-			inside = inside || node.Parent().Kind() == ast.KindCodeSpan && node.Segment.Start <= offset && offset < node.Segment.Stop
+			inside = inside ||
+				node.Parent().Kind() == ast.KindCodeSpan && node.Segment.Start <= offset && offset < node.Segment.Stop
 		case *ast.RawHTML:
 			last := node.Segments.Len() - 1
 			inside = inside || last >= 0 && node.Segments.At(0).Start <= offset && offset < node.Segments.At(last).Stop

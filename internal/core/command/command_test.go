@@ -34,8 +34,10 @@ func TestCommandsAsPeopleSendThem(t *testing.T) {
 
 func TestCommandsThatAreOnlyTalkedAbout(t *testing.T) {
 	for _, comment := range []string{
-		"", "Try /assay review", "`/assay review`", "/assayer review", "/\u200bassay review", "> /assay review", "    /assay review",
-		"```\n/assay review\n```", "~~~\r\n/assay review", "<!--\n/assay review\n-->", "- /assay review", "<pre>\n/assay review\n</pre>",
+		"", "Try /assay review", "`/assay review`", "/assayer review", "/\u200bassay review", "> /assay review",
+		"    /assay review",
+		"```\n/assay review\n```", "~~~\r\n/assay review", "<!--\n/assay review\n-->", "- /assay review",
+		"<pre>\n/assay review\n</pre>",
 		"a `span\n/assay review\nthat goes on`", "a <!-- hidden\n/assay review\n--> b",
 		"Agreed.\n\n-----Original Message-----\nFrom: x\n\n/assay review",
 	} {
@@ -45,7 +47,9 @@ func TestCommandsThatAreOnlyTalkedAbout(t *testing.T) {
 }
 
 func TestNothingQuotedIsEverObeyed(t *testing.T) {
-	pieces := []string{"/assay review", "```", "~~~", "`", "<!--", "-->", "", "text", "- item", "    code", "---", "> deeper"}
+	pieces := []string{
+		"/assay review", "```", "~~~", "`", "<!--", "-->", "", "text", "- item", "    code", "---", "> deeper",
+	}
 	random := rand.New(rand.NewPCG(7, 7))
 	for range 3000 {
 		var quote strings.Builder

@@ -19,9 +19,13 @@ func TestAQueryThatMayQuoteAWithheldRepositoryUsesKeywordsAlone(t *testing.T) {
 	keywords, err := embedder.New(embedder.Config{Provider: "none"})
 	require.NoError(t, err)
 	hosted, opener := &indextest.Embedder{Model: "hosted"}, indextest.Embedded(t)
-	guarded := corpus.Guarded{Embedder: hosted, Keywords: keywords, Withholds: func(r corpus.Repository) bool { return r.ID == withheld }}
+	guarded := corpus.Guarded{
+		Embedder: hosted, Keywords: keywords, Withholds: func(r corpus.Repository) bool { return r.ID == withheld },
+	}
 	store := corpus.Split{Store: opener("hosted"), Keywords: opener("none"), KeywordsName: "none"}
-	index := indextest.Index{Ingester: ingest.New(store, guarded, ingest.Options{}), Retriever: retrieve.New(store, guarded)}
+	index := indextest.Index{
+		Ingester: ingest.New(store, guarded, ingest.Options{}), Retriever: retrieve.New(store, guarded),
+	}
 	for _, id := range []int64{open, withheld} {
 		index.Register(t, id, "acme/any")
 		_, err := index.Ingester.PutIssues(t.Context(), id, ingest.Issue{Number: 1, Title: "Refunds are late"})

@@ -10,7 +10,11 @@ import (
 
 func TestIdentifierParts(t *testing.T) {
 	for word, want := range map[string]string{
-		"parseHTTPHeaders": "parse HTTP Headers", "__init__": "init", "MAX_URLs": "MAX URLs", "utf8Reader": "utf8 Reader", "größeÄndern": "größe Ändern",
+		"parseHTTPHeaders": "parse HTTP Headers",
+		"__init__":         "init",
+		"MAX_URLs":         "MAX URLs",
+		"utf8Reader":       "utf8 Reader",
+		"größeÄndern":      "größe Ändern",
 	} {
 		require.Equal(t, want, strings.Join(identifierParts(word), " "))
 	}
@@ -30,7 +34,10 @@ func TestUnspacedScriptsGivePairs(t *testing.T) {
 }
 
 func TestProseKeepsWhatAReaderSees(t *testing.T) {
-	require.Equal(t, "See [limits . Go", strings.Join(strings.Fields(Prose(`See [**limits**](a/b.md)\.<a name="x"></a><!-- fill in --> Go`)), " "))
+	require.Equal(
+		t, "See [limits . Go",
+		strings.Join(strings.Fields(Prose(`See [**limits**](a/b.md)\.<a name="x"></a><!-- fill in --> Go`)), " "),
+	)
 }
 
 func TestLocalIDsAreNeverGitHubs(t *testing.T) {

@@ -40,7 +40,9 @@ func New(store corpus.Store, embedder corpus.Embedder, options Options) *Ingeste
 // Register adds a repository or renames it, and returns its record. It must come before any
 // write. What another embedder or format left is dropped, the record's Revision and Cursor with
 // it, so the caller starts afresh; rebuilt reports that.
-func (in *Ingester) Register(ctx context.Context, id int64, name string, otherNames ...string) (repository corpus.Repository, rebuilt bool, err error) {
+func (in *Ingester) Register(
+	ctx context.Context, id int64, name string, otherNames ...string,
+) (repository corpus.Repository, rebuilt bool, err error) {
 	in.records.Lock()
 	defer in.records.Unlock()
 	repository, err = in.store.Repository(ctx, id)
@@ -59,7 +61,11 @@ func (in *Ingester) Register(ctx context.Context, id int64, name string, otherNa
 			return repository, false, err
 		}
 		repository = corpus.Repository{
-			ID: id, Name: name, OtherNames: others, Embedder: corpus.EmbedderFor(in.embedder, repository).Name(), Format: corpus.Format,
+			ID:         id,
+			Name:       name,
+			OtherNames: others,
+			Embedder:   corpus.EmbedderFor(in.embedder, repository).Name(),
+			Format:     corpus.Format,
 		}
 	case !renamed:
 		return repository, false, nil

@@ -71,7 +71,9 @@ func (b *batch) issue(issue Issue) corpus.Document {
 	}
 	opening := append(chunk.Split("", []byte(body)), chunk.Chunk{})[:1]
 	for _, c := range slices.Concat(opening, chunk.Split("", []byte(resolution))) {
-		document.Passages = append(document.Passages, b.passage(corpus.Content{Section: title, Text: c.Text}, corpus.Prose(c.Text), ""))
+		document.Passages = append(
+			document.Passages, b.passage(corpus.Content{Section: title, Text: c.Text}, corpus.Prose(c.Text), ""),
+		)
 	}
 	// The title says the most, so it counts three times.
 	document.Fields[corpus.TextField] = b.analyser.Terms(title, title, title, body, resolution)

@@ -53,7 +53,8 @@ func CodeCell(text string) string {
 // A language that is not a plain name, or that GitHub acts on, is left out.
 func Fence(language, text string) string {
 	lower := strings.ToLower(language)
-	if !languageName.MatchString(language) || strings.HasPrefix(lower, "suggestion") || slices.Contains(drawnLanguages, lower) {
+	if !languageName.MatchString(language) || strings.HasPrefix(lower, "suggestion") ||
+		slices.Contains(drawnLanguages, lower) {
 		language = ""
 	}
 	block := fenced(language, breakRuns(breakMarkers(reveal(text))))
@@ -124,7 +125,8 @@ func indent(text, first, rest string) string {
 // hidden reports the characters that reorder text, drive a terminal, or carry words that only a model sees.
 func hidden(r rune) bool {
 	const firstTag, lastTag = 0xE0000, 0xE007F
-	return r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r >= firstTag && r <= lastTag
+	return r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) ||
+		r >= firstTag && r <= lastTag
 }
 
 // normalize gives valid UTF-8 with plain line endings and no colour codes.

@@ -240,7 +240,8 @@ func span(text string, where place) string {
 // link writes an address bare only where it plainly ends: GitHub would let it swallow a backtick or an escape.
 func link(content []piece, i int) string {
 	target := content[i].text
-	starts := i == 0 || content[i-1].kind == plain && strings.ContainsAny(content[i-1].text[len(content[i-1].text)-1:], " \n(")
+	starts := i == 0 ||
+		content[i-1].kind == plain && strings.ContainsAny(content[i-1].text[len(content[i-1].text)-1:], " \n(")
 	ends := i == len(content)-1
 	if !ends && content[i+1].kind == plain {
 		end := addressEnd.FindStringSubmatch(content[i+1].text)

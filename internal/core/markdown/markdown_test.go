@@ -123,11 +123,13 @@ func TestCut(t *testing.T) {
 	for name, c := range map[string]struct{ text, ending string }{
 		"fence":         {"```go\n" + long + "```", "text\n```"},
 		"fence in list": {indent(Fence("", long), "- ", "  "), "text\n  ```"},
-		"details":       {"<details><summary>Log</summary>\n\n" + Fence("", long) + "\n\n</details>", "```\n\n</details>"},
-		"suggestion":    {"Try:\n\n```suggestion\n" + long + "```", "Try:\n\n…"},
-		"span":          {"See " + Code("@octocat "+long), "…`"},
-		"comment":       {"Text <!-- " + long + "-->", "Text …"},
-		"characters":    {strings.Repeat("界", 200), "界…"},
+		"details": {
+			"<details><summary>Log</summary>\n\n" + Fence("", long) + "\n\n</details>", "```\n\n</details>",
+		},
+		"suggestion": {"Try:\n\n```suggestion\n" + long + "```", "Try:\n\n…"},
+		"span":       {"See " + Code("@octocat "+long), "…`"},
+		"comment":    {"Text <!-- " + long + "-->", "Text …"},
+		"characters": {strings.Repeat("界", 200), "界…"},
 	} {
 		got := Cut(c.text, 300)
 		assert.LessOrEqual(t, len(got), 300, name)
@@ -143,7 +145,9 @@ func TestCut(t *testing.T) {
 
 func TestCutStart(t *testing.T) {
 	assert.Equal(t, "short", CutStart("short", 5))
-	assert.Equal(t, startNote+"first line\nfirst line\nlast\n", CutStart(strings.Repeat("first line\n", 50)+"last\n", 60))
+	assert.Equal(
+		t, startNote+"first line\nfirst line\nlast\n", CutStart(strings.Repeat("first line\n", 50)+"last\n", 60),
+	)
 	assert.Equal(t, "…界界", CutStart(strings.Repeat("界", 50), 11))
 	assert.Empty(t, CutStart("short", 1))
 }

@@ -24,18 +24,25 @@ var (
 		goldmark.WithRendererOptions(render.WithUnsafe()),
 	)
 	anyTag     = regexp.MustCompile(`<[^>]*>?`)
-	allowedTag = regexp.MustCompile(`^</?(p|em|strong|del|code|pre|ul|ol|li|blockquote|hr|a|table|thead|tbody|tr|th|td)( (class|start|href|style)="[^"]*")?>$`)
-	codeTag    = regexp.MustCompile(`(?s)<code[^>]*>(.*?)</code>`)
-	linkTag    = regexp.MustCompile(`<a href="([^"]*)">(.*?)</a>`)
-	actedOn    = regexp.MustCompile(`(?i)(^|\W)@[a-z0-9]|#\d|\bgh-\d|/(issues|pull)/\d`)
-	command    = regexp.MustCompile(`(?m)^/[a-z]+(\s|$)`)
+	allowedTag = regexp.MustCompile(
+		`^</?(p|em|strong|del|code|pre|ul|ol|li|blockquote|hr|a|table|thead|tbody|tr|th|td)( (class|start|href|style)="[^"]*")?>$`,
+	)
+	codeTag = regexp.MustCompile(`(?s)<code[^>]*>(.*?)</code>`)
+	linkTag = regexp.MustCompile(`<a href="([^"]*)">(.*?)</a>`)
+	actedOn = regexp.MustCompile(`(?i)(^|\W)@[a-z0-9]|#\d|\bgh-\d|/(issues|pull)/\d`)
+	command = regexp.MustCompile(`(?m)^/[a-z]+(\s|$)`)
 
 	fragments = []string{
-		"\n", "\n", "\n\n", "\r\n", "\r", " ", " ", "  ", "    ", "\t", "word", "a", "1", "界", "é", ".", ",", "!", ":", ";", "/", "=", "===",
-		"`", "`", "``", "```", "\n```", "\n```\n", "~~~", "suggestion", "*", "**", "_", "__", "~", "~~", `\`, "|", "\n|-|-|\n", "a|b", "---",
-		"- ", "\n- ", "\n  - ", "+ ", "* ", "1. ", "\n2) ", "> ", "\n> ", "# ", "\n## ", "#", "#12", "GH-", "@", "@octocat", "org/team", "dev@example.com",
-		"&", "&#64;", "&commat;", "&num;", "&#10;", "&#32;", "&#96;", "&lt;", "&amp;", "&#x202E;", "&nbsp;", "<", ">", "<!--", "-->", "<!-- assay:a b -->", " assay", "<b>", "<details>", "<script>",
-		"[", "]", "(", ")", "](", "![", "[a]: ", "[^1]", "[ ] ", "[a](https://example.com)", "[](/b)", "https://", "https://example.com/", "www.", "example.com", "/issues/", "/lgtm", "\n/assay pause",
+		"\n", "\n", "\n\n", "\r\n", "\r", " ", " ", "  ", "    ", "\t", "word", "a", "1", "界", "é", ".", ",", "!", ":",
+		";", "/", "=", "===",
+		"`", "`", "``", "```", "\n```", "\n```\n", "~~~", "suggestion", "*", "**", "_", "__", "~", "~~", `\`, "|",
+		"\n|-|-|\n", "a|b", "---",
+		"- ", "\n- ", "\n  - ", "+ ", "* ", "1. ", "\n2) ", "> ", "\n> ", "# ", "\n## ", "#", "#12", "GH-", "@",
+		"@octocat", "org/team", "dev@example.com",
+		"&", "&#64;", "&commat;", "&num;", "&#10;", "&#32;", "&#96;", "&lt;", "&amp;", "&#x202E;", "&nbsp;", "<", ">",
+		"<!--", "-->", "<!-- assay:a b -->", " assay", "<b>", "<details>", "<script>",
+		"[", "]", "(", ")", "](", "![", "[a]: ", "[^1]", "[ ] ", "[a](https://example.com)", "[](/b)", "https://",
+		"https://example.com/", "www.", "example.com", "/issues/", "/lgtm", "\n/assay pause",
 		"✅", ":x:", "\u202e", "\u200b", "\u00a0", "\x00", "\x1b[0m", "\xff",
 	}
 )
@@ -61,13 +68,20 @@ func requireSafe(t *testing.T, input, output string) {
 	check(!command.MatchString(output), "no command")
 	check(strings.HasSuffix("\n"+page, "\n<p>The end.</p>\n"), "nothing left open")
 	check(!strings.Contains(page, `class="language-suggestion`), "no suggestion")
-	check(!strings.ContainsFunc(page, func(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) || r == '\x1b' }), "no controls")
+	check(
+		!strings.ContainsFunc(page, func(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) || r == '\x1b' }),
+		"no controls",
+	)
 	for _, tag := range anyTag.FindAllString(page, -1) {
 		check(allowedTag.MatchString(tag), "no "+tag)
 	}
 	for _, link := range linkTag.FindAllStringSubmatch(page, -1) {
 		target, label := html.UnescapeString(link[1]), html.UnescapeString(link[2])
-		check(strings.HasPrefix(target, "mailto:") || strings.HasSuffix(strings.ReplaceAll(target, "%25", "%"), strings.ReplaceAll(label, "%25", "%")), "links show their target")
+		check(
+			strings.HasPrefix(target, "mailto:") ||
+				strings.HasSuffix(strings.ReplaceAll(target, "%25", "%"), strings.ReplaceAll(label, "%25", "%")),
+			"links show their target",
+		)
 	}
 	for _, text := range anyTag.Split(linkTag.ReplaceAllString(codeTag.ReplaceAllString(page, "<code>"), "<a>"), -1) {
 		check(!actedOn.MatchString(html.UnescapeString(text)), "no mention or reference")
@@ -105,7 +119,9 @@ func checkEverything(t *testing.T, text string, limit int) {
 
 	if whole := reveal(text); strings.TrimSpace(whole) != "" && !strings.Contains(whole, gap) {
 		require.Equal(t, []string{strings.ReplaceAll(whole, "\n", " ")}, codeIn(rendered(t, Code(text))), "%q", text)
-		require.Equal(t, []string{strings.TrimSuffix(whole, "\n") + "\n"}, codeIn(rendered(t, Fence("", text))), "%q", text)
+		require.Equal(
+			t, []string{strings.TrimSuffix(whole, "\n") + "\n"}, codeIn(rendered(t, Fence("", text))), "%q", text,
+		)
 	}
 	if block, ok := Suggestion(text); ok && text != "" {
 		source := []byte(block)

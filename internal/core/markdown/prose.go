@@ -113,7 +113,8 @@ func blocks(parent ast.Node, source []byte, separator string) string {
 		}
 		switch kind := node.Kind(); {
 		case out.Len() == 0:
-		case previous == ast.KindTextBlock && (kind == ast.KindList || kind == ast.KindFencedCodeBlock), previous == ast.KindFencedCodeBlock:
+		case previous == ast.KindTextBlock && (kind == ast.KindList || kind == ast.KindFencedCodeBlock),
+			previous == ast.KindFencedCodeBlock:
 			out.WriteString(separator)
 		default:
 			out.WriteString("\n\n")
@@ -186,7 +187,9 @@ func list(node *ast.List, source []byte) string {
 }
 
 func table(node *gfm.Table, source []byte) string {
-	rules := map[gfm.Alignment]string{gfm.AlignLeft: ":--", gfm.AlignRight: "--:", gfm.AlignCenter: ":-:", gfm.AlignNone: "---"}
+	rules := map[gfm.Alignment]string{
+		gfm.AlignLeft: ":--", gfm.AlignRight: "--:", gfm.AlignCenter: ":-:", gfm.AlignNone: "---",
+	}
 	var rows []string
 	addRow := func(cells []string) { rows = append(rows, "| "+strings.Join(cells, " | ")+" |") }
 	for row := node.FirstChild(); row != nil; row = row.NextSibling() {

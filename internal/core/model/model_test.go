@@ -18,12 +18,19 @@ import (
 )
 
 var findings = &model.Schema{Type: model.Object, Properties: []model.Property{
-	{Name: "findings", Schema: &model.Schema{Type: model.Array, Items: &model.Schema{Type: model.Object, Properties: []model.Property{
-		{Name: "title", Schema: &model.Schema{Type: model.String, Description: "Short."}},
-		{Name: "line", Schema: &model.Schema{Type: model.Integer}},
-		{Name: "severity", Schema: &model.Schema{Type: model.String, Enum: []string{"low", "high"}}, Optional: true},
-		{Name: "certain", Schema: &model.Schema{Type: model.Boolean}, Optional: true},
-	}}}},
+	{
+		Name: "findings",
+		Schema: &model.Schema{Type: model.Array, Items: &model.Schema{Type: model.Object, Properties: []model.Property{
+			{Name: "title", Schema: &model.Schema{Type: model.String, Description: "Short."}},
+			{Name: "line", Schema: &model.Schema{Type: model.Integer}},
+			{
+				Name:     "severity",
+				Schema:   &model.Schema{Type: model.String, Enum: []string{"low", "high"}},
+				Optional: true,
+			},
+			{Name: "certain", Schema: &model.Schema{Type: model.Boolean}, Optional: true},
+		}}},
+	},
 }}
 
 const (
@@ -88,7 +95,9 @@ func TestExtractRefuses(t *testing.T) {
 func TestAnyTitleSurvivesAnyWrapping(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pieces := []string{"```", "{", "}", "[", `"`, `\`, "\n", "</think>", "<think>", "é", none}
-	wrappings := [][2]string{{}, {"```json\n", "\n```"}, {"Here [1] it is {sic}:\n", " Bye."}, {"<think>{[</think>", ""}}
+	wrappings := [][2]string{
+		{}, {"```json\n", "\n```"}, {"Here [1] it is {sic}:\n", " Bye."}, {"<think>{[</think>", ""},
+	}
 	for range 1000 {
 		title := ""
 		for range random.IntN(8) {
@@ -96,7 +105,9 @@ func TestAnyTitleSurvivesAnyWrapping(t *testing.T) {
 		}
 		quoted, err := json.Marshal(title)
 		require.NoError(t, err)
-		reply := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(strings.Replace(one, `"t"`, string(quoted), 1))
+		reply := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(
+			strings.Replace(one, `"t"`, string(quoted), 1),
+		)
 		wrapping := wrappings[random.IntN(len(wrappings))]
 		got, err := findings.Extract(wrapping[0] + reply + wrapping[1])
 		require.NoError(t, err, reply)
@@ -107,8 +118,12 @@ func TestAnyTitleSurvivesAnyWrapping(t *testing.T) {
 func TestSchemaKeepsItsOrder(t *testing.T) {
 	rendered, err := json.Marshal(findings.Properties[0].Schema.Items)
 	require.NoError(t, err)
-	assert.Equal(t, `{"type":"object","properties":{"title":{"type":"string","description":"Short."},"line":{"type":"integer"},`+
-		`"severity":{"type":"string","enum":["low","high"]},"certain":{"type":"boolean"}},"required":["title","line"],"additionalProperties":false}`, string(rendered))
+	assert.Equal(
+		t,
+		`{"type":"object","properties":{"title":{"type":"string","description":"Short."},"line":{"type":"integer"},`+
+			`"severity":{"type":"string","enum":["low","high"]},"certain":{"type":"boolean"}},"required":["title","line"],"additionalProperties":false}`,
+		string(rendered),
+	)
 }
 
 // FuzzExtract checks whatever is accepted with an independent validator.

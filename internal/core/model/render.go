@@ -27,7 +27,10 @@ func (s *Schema) MarshalJSON() ([]byte, error) {
 				required = append(required, property.Name)
 			}
 		}
-		rendered = append(rendered, member{"properties", properties}, member{"required", required}, member{"additionalProperties", false})
+		rendered = append(
+			rendered, member{"properties", properties}, member{"required", required},
+			member{"additionalProperties", false},
+		)
 	}
 	return rendered.MarshalJSON()
 }

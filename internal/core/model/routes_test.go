@@ -39,20 +39,44 @@ func TestFallback(t *testing.T) {
 		secondCalls   int
 		tokens        int64
 	}{
-		"well":                         {want: "answer", tokens: 10},
-		"down":                         {first: provider{err: down}, want: "answer", secondCalls: 1, tokens: 10},
-		"gone":                         {first: provider{err: gone}, want: "answer", secondCalls: 1, tokens: 10},
-		"billed, then down":            {first: provider{err: down, billed: true}, want: "answer", secondCalls: 1, tokens: 20},
-		"refuses this request":         {first: provider{err: refused}, want: "permanent"},
-		"down, and the second gone":    {first: provider{err: down}, second: provider{err: gone}, want: "outage", secondCalls: 1},
-		"gone, and the second down":    {first: provider{err: gone}, second: provider{err: down}, want: "outage", secondCalls: 1},
-		"both gone":                    {first: provider{err: gone}, second: provider{err: gone}, want: "permanent", secondCalls: 1},
-		"gone, and the second unclear": {first: provider{err: gone}, second: provider{err: cause}, want: "retry", secondCalls: 1},
-		"down, and the second useless": {first: provider{err: down}, second: provider{err: refused, billed: true}, want: "permanent", secondCalls: 1, tokens: 10},
+		"well": {want: "answer", tokens: 10},
+		"down": {first: provider{err: down}, want: "answer", secondCalls: 1, tokens: 10},
+		"gone": {first: provider{err: gone}, want: "answer", secondCalls: 1, tokens: 10},
+		"billed, then down": {
+			first: provider{err: down, billed: true}, want: "answer", secondCalls: 1, tokens: 20,
+		},
+		"refuses this request": {first: provider{err: refused}, want: "permanent"},
+		"down, and the second gone": {
+			first: provider{err: down}, second: provider{err: gone}, want: "outage", secondCalls: 1,
+		},
+		"gone, and the second down": {
+			first: provider{err: gone}, second: provider{err: down}, want: "outage", secondCalls: 1,
+		},
+		"both gone": {
+			first: provider{err: gone}, second: provider{err: gone}, want: "permanent", secondCalls: 1,
+		},
+		"gone, and the second unclear": {
+			first: provider{err: gone}, second: provider{err: cause}, want: "retry", secondCalls: 1,
+		},
+		"down, and the second useless": {
+			first:       provider{err: down},
+			second:      provider{err: refused, billed: true},
+			want:        "permanent",
+			secondCalls: 1,
+			tokens:      10,
+		},
 	} {
-		reply, err := (&model.Fallback{First: &c.first, Second: &c.second, OnFailure: func(error) {}}).Generate(t.Context(), model.Request{})
+		reply, err := (&model.Fallback{First: &c.first, Second: &c.second, OnFailure: func(error) {}}).Generate(
+			t.Context(),
+			model.Request{},
+		)
 		_, outage := fault.AsOutage(err)
-		classes := map[string]bool{"answer": err == nil, "outage": outage, "permanent": fault.IsPermanent(err), "retry": err != nil && !outage && !fault.IsPermanent(err)}
+		classes := map[string]bool{
+			"answer":    err == nil,
+			"outage":    outage,
+			"permanent": fault.IsPermanent(err),
+			"retry":     err != nil && !outage && !fault.IsPermanent(err),
+		}
 		for class, is := range classes {
 			assert.Equal(t, class == c.want, is, "%s: %s", name, class)
 		}
@@ -64,7 +88,9 @@ func TestFallback(t *testing.T) {
 func TestAFailedModelRestsAndIsTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first, second, failures := &provider{err: fault.Outage(errors.New("down"), 0)}, &provider{}, 0
-		fallback := &model.Fallback{First: first, Second: second, Rest: time.Minute, OnFailure: func(error) { failures++ }}
+		fallback := &model.Fallback{
+			First: first, Second: second, Rest: time.Minute, OnFailure: func(error) { failures++ },
+		}
 		ask := func() []int {
 			_, err := fallback.Generate(t.Context(), model.Request{})
 			require.NoError(t, err)

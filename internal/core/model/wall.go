@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Wall encloses untrusted text in a prompt. The text cannot close the block early, as it would have to hold its own hash.
+// Wall encloses untrusted text in a prompt. The text cannot close the block early, as it would have to hold its own
+// hash.
 func Wall(name, text string) string {
 	if text = strings.TrimRight(text, "\n"); text == "" {
 		return ""

@@ -27,7 +27,8 @@ func ServesTests(file string) bool { return verify.IsTestFile(file) || testSuppo
 func applyFix(proof *pb.Proof, accused string) (fixed string, ok bool) {
 	lines := strings.Split(accused, "\n")
 	start, end := int(proof.GetFix().GetStartLine()), int(proof.GetFix().GetEndLine())
-	if start < 1 || end < start || end > len(lines) || ServesTests(proof.GetPath()) || rustTests.MatchString(strings.Join(lines[:end], "\n")) {
+	if start < 1 || end < start || end > len(lines) || ServesTests(proof.GetPath()) ||
+		rustTests.MatchString(strings.Join(lines[:end], "\n")) {
 		proof.Fix = nil
 		return "", false
 	}

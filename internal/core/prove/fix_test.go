@@ -23,7 +23,10 @@ func TestAFixMayTouchCodeAndNoTest(t *testing.T) {
 		{"src/lib.rs", "#[cfg(test)]\nmod tests {\n", false},
 	} {
 		line := int32(strings.Count(c.above, "\n") + 1)
-		_, allowed := applyFix(&pb.Proof{Path: c.path, Fix: &pb.Suggestion{StartLine: line, EndLine: line, Text: "right"}}, c.above+"wrong\n")
+		_, allowed := applyFix(
+			&pb.Proof{Path: c.path, Fix: &pb.Suggestion{StartLine: line, EndLine: line, Text: "right"}},
+			c.above+"wrong\n",
+		)
 		assert.Equal(t, c.allowed, allowed, c)
 	}
 }

@@ -56,7 +56,9 @@ func gather(ctx context.Context, claim Claim) (m material, err error) {
 		}
 	}
 	// A report's own words come before a search's guesses, and a whole path before a name.
-	slices.SortStableFunc(named, func(a, b string) int { return strings.Count(claim.Report, b) - strings.Count(claim.Report, a) })
+	slices.SortStableFunc(
+		named, func(a, b string) int { return strings.Count(claim.Report, b) - strings.Count(claim.Report, a) },
+	)
 	suspects := slices.DeleteFunc(append(named, claim.Suspects...), verify.IsTestFile)
 	if claim.Finding != nil {
 		suspects = []string{claim.Finding.GetPath()}
@@ -133,10 +135,14 @@ func (m *material) nearestTest(file string) (best string) {
 func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (string, error) {
 	text := model.Wall("PROJECT", m.runner) + model.Wall("EXAMPLE TEST", m.example)
 	for _, file := range slices.Sorted(maps.Keys(m.sources)) {
-		text += model.Wall("FILE", file+"\n"+numbered(m.sources[file], int(claim.Finding.GetLine()), maxShownBytes/len(m.sources)))
+		text += model.Wall(
+			"FILE", file+"\n"+numbered(m.sources[file], int(claim.Finding.GetLine()), maxShownBytes/len(m.sources)),
+		)
 	}
 	if f := claim.Finding; f != nil {
-		said := fmt.Sprintf("On line %d of %s: %s\n%s\n%s\n", f.GetLine(), f.GetPath(), f.GetTitle(), f.GetBody(), f.GetFailingPath())
+		said := fmt.Sprintf(
+			"On line %d of %s: %s\n%s\n%s\n", f.GetLine(), f.GetPath(), f.GetTitle(), f.GetBody(), f.GetFailingPath(),
+		)
 		if f.GetRemovedLine() > 0 {
 			said += "The change removed this there: " + f.GetEvidence() + "\n"
 		}
@@ -154,7 +160,9 @@ func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (s
 	if err != nil {
 		return "", err
 	}
-	return text + model.Wall("WHAT WENT WRONG", earlier.GetReason()+"\n"+output[0]) + "Repair the test, and give all of it again.", nil
+	return text + model.Wall(
+		"WHAT WENT WRONG", earlier.GetReason()+"\n"+output[0],
+	) + "Repair the test, and give all of it again.", nil
 }
 
 // numbered shows a file's first lines, and then those nearest to the given one, as far as they fit.

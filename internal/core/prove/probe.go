@@ -49,23 +49,30 @@ var dialects = map[string]dialect{
 }
 
 var (
-	functionTypes = strings.Fields(`function_definition function_declaration method_declaration constructor_declaration function_item
+	functionTypes = strings.Fields(
+		`function_definition function_declaration method_declaration constructor_declaration function_item
 		method_definition function_expression function arrow_function generator_function generator_function_declaration
-		func_literal closure_expression lambda_expression lambda`)
+		func_literal closure_expression lambda_expression lambda`,
+	)
 	blockTypes = strings.Fields("block statement_block constructor_body")
 	// Cases hold statements too, after their labels.
-	caseTypes = strings.Fields("expression_case type_case default_case switch_case switch_default switch_block_statement_group")
+	caseTypes = strings.Fields(
+		"expression_case type_case default_case switch_case switch_default switch_block_statement_group",
+	)
 	// A line under one of these may not run when its statement does.
-	branchTypes = strings.Fields(`else_clause elif_clause except_clause catch_clause finally_clause case_clause match_arm switch_rule
+	branchTypes = strings.Fields(
+		`else_clause elif_clause except_clause catch_clause finally_clause case_clause match_arm switch_rule
 		if_statement if_expression while_statement for_statement for_in_statement enhanced_for_statement
-		conditional_expression ternary_expression boolean_operator binary_expression communication_case`)
+		conditional_expression ternary_expression boolean_operator binary_expression communication_case`,
+	)
 	goPackage = regexp.MustCompile(`(?m)^package\s+\w+`)
 )
 
 // probes is a file with probes in it.
 type probes struct {
 	files map[string]string
-	// marks are those that were placed. There is none for a line outside a function, and no lineMark where one could mislead.
+	// marks are those that were placed. There is none for a line outside a function, and no lineMark where one could
+	// mislead.
 	marks []string
 }
 
@@ -114,7 +121,8 @@ func place(ctx context.Context, file, text string, line int32) probes {
 	return placed
 }
 
-// locate gives the first statement of the function around a node, and the statement whose running means that the row has run.
+// locate gives the first statement of the function around a node, and the statement whose running means that the row
+// has run.
 func locate(node *sitter.Node, row uint32) (first, statement *sitter.Node) {
 	certain := node != nil && !slices.Contains(blockTypes, node.Type()) && !strings.Contains(node.Type(), "comment")
 	for ; node != nil; node = node.Parent() {
@@ -126,7 +134,8 @@ func locate(node *sitter.Node, row uint32) (first, statement *sitter.Node) {
 			certain = false
 		}
 		// A branch that starts on the row is itself part of the row.
-		if slices.Contains(branchTypes, kind) && (node.StartPoint().Row != row || strings.HasSuffix(kind, "_clause") || kind == "match_arm") ||
+		if slices.Contains(branchTypes, kind) &&
+			(node.StartPoint().Row != row || strings.HasSuffix(kind, "_clause") || kind == "match_arm") ||
 			slices.Contains(caseTypes, kind) {
 			certain = false
 		}
@@ -147,7 +156,9 @@ func isStatement(node, parent *sitter.Node) bool {
 	// A docstring, or "use strict", counts only where it is.
 	directive := kind == "expression_statement" && node.NamedChild(0) != nil && node.NamedChild(0).Type() == "string"
 	return slices.Contains(blockTypes, parent.Type()) && !strings.Contains(kind, "comment") && !afterAttribute && !directive &&
-		kind != "explicit_constructor_invocation" && kind != "case_clause" && kind != "inner_attribute_item"
+		kind != "explicit_constructor_invocation" &&
+		kind != "case_clause" &&
+		kind != "inner_attribute_item"
 }
 
 func firstStatement(body *sitter.Node) *sitter.Node {

@@ -31,13 +31,18 @@ const (
 // Serious reports whether a finding is worth a proof that nobody asked for.
 func Serious(finding *pb.Finding) bool {
 	return finding.GetSeverity() >= pb.Severity_SEVERITY_MAJOR && (finding.GetAgent() == "logic" || finding.GetAgent() == "security") &&
-		finding.GetRule() == "" && !finding.GetClaimsBuildFailure() && !finding.GetPathQuoted() && finding.GetFixedIn() == "" &&
+		finding.GetRule() == "" && !finding.GetClaimsBuildFailure() &&
+		!finding.GetPathQuoted() &&
+		finding.GetFixedIn() == "" &&
 		!finding.GetOnBase()
 }
 
 // CanRun reports whether a verdict shows that the project works in the sandbox.
 func CanRun(verdict *pb.Verdict) bool {
-	return slices.Contains([]pb.Outcome{pb.Outcome_OUTCOME_PASSED, pb.Outcome_OUTCOME_FAILED, pb.Outcome_OUTCOME_NO_TESTS}, verdict.GetOutcome())
+	return slices.Contains(
+		[]pb.Outcome{pb.Outcome_OUTCOME_PASSED, pb.Outcome_OUTCOME_FAILED, pb.Outcome_OUTCOME_NO_TESTS},
+		verdict.GetOutcome(),
+	)
 }
 
 // Failed is the proof that could not be made, with what it had so far.
@@ -108,17 +113,24 @@ func Apply(review *pb.Review, head string, chosen settings.Proofs) {
 		if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED {
 			finding.Severity, finding.Inline = pb.Severity_SEVERITY_MINOR, false
 		}
-		if chosen.Mode == "only" && finding.GetRule() == "" && proof.GetStatus() != pb.ProofStatus_PROOF_STATUS_REPRODUCED {
+		if chosen.Mode == "only" && finding.GetRule() == "" &&
+			proof.GetStatus() != pb.ProofStatus_PROOF_STATUS_REPRODUCED {
 			finding.Inline = false
 		}
 		// A suggestion goes if it failed, or if another fix is tested in its place.
-		if status := proof.GetFixStatus(); status != pb.FixStatus_FIX_STATUS_UNSPECIFIED && (status == pb.FixStatus_FIX_STATUS_TESTED) != IsSuggested(finding) {
+		if status := proof.GetFixStatus(); status != pb.FixStatus_FIX_STATUS_UNSPECIFIED &&
+			(status == pb.FixStatus_FIX_STATUS_TESTED) != IsSuggested(finding) {
 			finding.Suggestion = nil
 		}
 		review.Findings = append(review.Findings, finding)
 	}
-	rank := map[pb.ProofStatus]int{pb.ProofStatus_PROOF_STATUS_REPRODUCED: -1, pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED: 1}
-	slices.SortStableFunc(review.Findings, func(a, b *pb.Finding) int { return rank[a.GetProof().GetStatus()] - rank[b.GetProof().GetStatus()] })
+	rank := map[pb.ProofStatus]int{
+		pb.ProofStatus_PROOF_STATUS_REPRODUCED: -1, pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED: 1,
+	}
+	slices.SortStableFunc(
+		review.Findings,
+		func(a, b *pb.Finding) int { return rank[a.GetProof().GetStatus()] - rank[b.GetProof().GetStatus()] },
+	)
 }
 
 // IsSuggested reports whether the fix that the proof ran is the finding's own suggestion.

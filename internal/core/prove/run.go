@@ -28,7 +28,9 @@ type Lab struct {
 	Request  verify.Request
 }
 
-var cannotImport = regexp.MustCompile(`ImportError|ModuleNotFoundError|Cannot find (module|package)|ERR_MODULE_NOT_FOUND|NoClassDefFoundError|ClassNotFoundException`)
+var cannotImport = regexp.MustCompile(
+	`ImportError|ModuleNotFoundError|Cannot find (module|package)|ERR_MODULE_NOT_FOUND|NoClassDefFoundError|ClassNotFoundException`,
+)
 
 // Run fills in a proof's status, or asks for its repair. An error is trouble with the sandbox.
 func (l Lab) Run(ctx context.Context, proof *pb.Proof) error {
@@ -64,7 +66,8 @@ func (l Lab) Run(ctx context.Context, proof *pb.Proof) error {
 	return nil
 }
 
-// failsOnHead runs the test with probes, and then on the code as it is. Unless it reports true, the proof has its reason.
+// failsOnHead runs the test with probes, and then on the code as it is. Unless it reports true, the proof has its
+// reason.
 func (l Lab) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (bool, error) {
 	bench, err := l.open(ctx, proof.GetHeadSha(), proof)
 	if err != nil {
@@ -127,10 +130,12 @@ func reported(seen verify.Observation) string {
 }
 
 func failsAsPredicted(proof *pb.Proof, seen verify.Observation) bool {
-	return seen.Ran && len(seen.Failures) > 0 && strings.Contains(reported(seen), proof.GetPrediction()) && !cannotImport.MatchString(reported(seen))
+	return seen.Ran && len(seen.Failures) > 0 && strings.Contains(reported(seen), proof.GetPrediction()) &&
+		!cannotImport.MatchString(reported(seen))
 }
 
-// Rerun tries a reproduced proof on the lab's head. If that shows neither the failure nor its end, the proof stays as it was.
+// Rerun tries a reproduced proof on the lab's head. If that shows neither the failure nor its end, the proof stays as
+// it was.
 func (l Lab) Rerun(ctx context.Context, proof *pb.Proof) error {
 	seen, err := l.once(ctx, l.Request.Change.Head, proof, nil)
 	if err == nil && (seen.Passed || failsAsPredicted(proof, seen)) {
@@ -140,7 +145,9 @@ func (l Lab) Rerun(ctx context.Context, proof *pb.Proof) error {
 }
 
 // once runs the test in a sandbox of its own, so that nothing that an earlier run left can decide it.
-func (l Lab) once(ctx context.Context, revision string, proof *pb.Proof, files map[string]string) (verify.Observation, error) {
+func (l Lab) once(
+	ctx context.Context, revision string, proof *pb.Proof, files map[string]string,
+) (verify.Observation, error) {
 	accused, err := read(ctx, l.Request.Change.Repository, revision, proof.GetPath())
 	if err != nil && (proof.GetAppended() || !errors.Is(err, fs.ErrNotExist)) {
 		return verify.Observation{}, err

@@ -19,7 +19,9 @@ var leads = map[pb.ProofStatus]string{
 func Evidence(proof *pb.Proof, fixShown bool) string {
 	parts := []string{fmt.Sprintf(leads[proof.GetStatus()], markdown.Line(proof.GetReason()))}
 	if fix := proof.GetFix(); proof.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED && !fixShown {
-		parts = append(parts, fmt.Sprintf("A fix for lines %d to %d of %s:", fix.GetStartLine(), fix.GetEndLine(), markdown.Code(proof.GetPath())),
+		parts = append(parts, fmt.Sprintf(
+			"A fix for lines %d to %d of %s:", fix.GetStartLine(), fix.GetEndLine(), markdown.Code(proof.GetPath()),
+		),
 			markdown.Fence("", fix.GetText()))
 	}
 	if note := FixNote(proof, markdown.Code); note != "" {
@@ -27,9 +29,18 @@ func Evidence(proof *pb.Proof, fixShown bool) string {
 	}
 	if proof.GetCommand() != "" {
 		where := map[bool]string{true: "Add this to the end of ", false: "Save this as "}[proof.GetAppended()]
-		parts = append(parts, fmt.Sprintf("<details><summary>The test, and what it printed on %.7s</summary>", proof.GetHeadSha()),
-			where+markdown.Code(proof.GetTestPath())+":", markdown.Fence(strings.TrimPrefix(path.Ext(proof.GetTestPath()), "."), proof.GetTestCode()),
-			"Run it with:", markdown.Fence("sh", proof.GetCommand()), markdown.Fence("text", proof.GetOutput()), "</details>")
+		parts = append(
+			parts,
+			fmt.Sprintf(
+				"<details><summary>The test, and what it printed on %.7s</summary>", proof.GetHeadSha(),
+			),
+			where+markdown.Code(proof.GetTestPath())+":",
+			markdown.Fence(strings.TrimPrefix(path.Ext(proof.GetTestPath()), "."), proof.GetTestCode()),
+			"Run it with:",
+			markdown.Fence("sh", proof.GetCommand()),
+			markdown.Fence("text", proof.GetOutput()),
+			"</details>",
+		)
 	}
 	return strings.Join(parts, "\n\n")
 }

@@ -98,10 +98,17 @@ func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, u
 	if f := claim.Finding; f != nil {
 		d.Path, d.Line, proof.Fix = f.GetPath(), f.GetLine(), f.GetSuggestion()
 	}
-	proof.Path, proof.Line, proof.TestPath, proof.TestName = sentence(d.Path), d.Line, path.Clean(sentence(d.TestPath)), sentence(d.TestName)
+	proof.Path, proof.Line, proof.TestPath, proof.TestName = sentence(
+		d.Path,
+	), d.Line, path.Clean(
+		sentence(d.TestPath),
+	), sentence(
+		d.TestName,
+	)
 	proof.TestCode, proof.Prediction = secret.Mask(corpus.Clip(d.TestCode, 2*maxTestBytes)), sentence(d.Prediction)
 	proof.Appended = proof.GetTestPath() == proof.GetPath() && path.Ext(proof.GetPath()) == ".rs"
-	if fix := d.Fix; fix.StartLine > 0 && len(fix.Text) <= maxFixBytes && !strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
+	if fix := d.Fix; fix.StartLine > 0 && len(fix.Text) <= maxFixBytes &&
+		!strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
 		// The model gives one when it finds the finding's own wanting, though it may only repeat that.
 		text, offered := strings.TrimSuffix(fix.Text, "\n"), proof.GetFix()
 		if offered.GetStartLine() != fix.StartLine || offered.GetEndLine() != fix.EndLine || offered.GetText() != text {
@@ -114,12 +121,16 @@ func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, u
 	return proof, nil
 }
 
-func (m material) ask(ctx context.Context, writer model.Model, claim Claim, earlier *pb.Proof, usage *pb.Usage) (draft, error) {
+func (m material) ask(
+	ctx context.Context, writer model.Model, claim Claim, earlier *pb.Proof, usage *pb.Usage,
+) (draft, error) {
 	text, err := m.prompt(ctx, claim, earlier)
 	if err != nil {
 		return draft{}, err
 	}
-	request := model.Request{Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: text}}}
+	request := model.Request{
+		Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: text}},
+	}
 	d, used, err := model.Ask[draft](ctx, writer, request)
 	model.AddUsage(usage, used)
 	return d, err
@@ -130,8 +141,12 @@ func askForRepair(proof *pb.Proof, reason string) {
 }
 
 var (
-	introspects = regexp.MustCompile(`\bgetsource|\bast\.parse|\b__file__|\b__code__|\bco_filename|include_(str|bytes)!|go/parser|go:embed|require\.resolve`)
-	readsFile   = regexp.MustCompile(`\bopen\(|read_text|read_bytes|[rR]eadFile|read_to_string|readString|readAll|File::open|os\.Open|FileReader`)
+	introspects = regexp.MustCompile(
+		`\bgetsource|\bast\.parse|\b__file__|\b__code__|\bco_filename|include_(str|bytes)!|go/parser|go:embed|require\.resolve`,
+	)
+	readsFile = regexp.MustCompile(
+		`\bopen\(|read_text|read_bytes|[rR]eadFile|read_to_string|readString|readAll|File::open|os\.Open|FileReader`,
+	)
 )
 
 func (m material) check(proof *pb.Proof) error {

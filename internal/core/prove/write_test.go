@@ -29,8 +29,12 @@ func (w *writer) Generate(_ context.Context, request model.Request) (model.Reply
 
 func TestOnlyAPlainNewTestIsRun(t *testing.T) {
 	key := "sk_live_" + rand.Text()
-	change := gittest.Change(t, map[string]string{"app/requirements.txt": "", "app/test_shop.py": "def test_total(): pass\n"},
-		map[string]string{"app/shop.py": "KEY = '" + key + "'\ndef average(prices):\n    return sum(prices) / len(prices)\n"})
+	change := gittest.Change(t, map[string]string{
+		"app/requirements.txt": "", "app/test_shop.py": "def test_total(): pass\n",
+	},
+		map[string]string{
+			"app/shop.py": "KEY = '" + key + "'\ndef average(prices):\n    return sum(prices) / len(prices)\n",
+		})
 	claim := Claim{Change: change, Finding: &pb.Finding{Path: "app/shop.py", Line: 3, Title: "Division by zero"}}
 	good := map[string]any{
 		"test_path": "app/test_empty.py", "test_name": "test_empty", "expected_failure": "ZeroDivisionError",
@@ -53,7 +57,10 @@ func TestOnlyAPlainNewTestIsRun(t *testing.T) {
 		{"test_name", "test_other", "test_name"},
 		{"expected_failure", " ", "expected_failure"},
 		{"test_code", "def test_empty():\n    assert 'if not' in open('shop.py').read()\n", "reads source"},
-		{"test_code", "import inspect, shop\ndef test_empty():\n    assert 'if' in inspect.getsource(shop)\n", "reads source"},
+		{
+			"test_code", "import inspect, shop\ndef test_empty():\n    assert 'if' in inspect.getsource(shop)\n",
+			"reads source",
+		},
 		{"test_code", "test_empty" + strings.Repeat("#", maxTestBytes), "at most"},
 	} {
 		m.reply = maps.Clone(good)

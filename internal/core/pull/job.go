@@ -11,7 +11,9 @@ import (
 
 // JobOf returns the job of a record's whole generation.
 func JobOf(record *pb.Pull) *pb.Job {
-	job := &pb.Job{RepositoryId: record.GetRepository().GetId(), Number: record.GetNumber(), Generation: record.GetGeneration()}
+	job := &pb.Job{
+		RepositoryId: record.GetRepository().GetId(), Number: record.GetNumber(), Generation: record.GetGeneration(),
+	}
 	if record.GetMergeGroup() {
 		job.MergeGroup = record.GetHeadSha()
 	}

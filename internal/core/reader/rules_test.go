@@ -31,7 +31,9 @@ func TestWhichFilesAreWithheld(t *testing.T) {
 func TestWhatAProgramPrintsOfAWithheldFileIsMasked(t *testing.T) {
 	repo := gittest.New(t)
 	base := repo.Commit(map[string]string{
-		"shop.py": "def total(): pass\n", "customers/ledger.csv": "name,total\nWilhelmina,40412\n", "customers/gone.txt": "Ottoline\n",
+		"shop.py":              "def total(): pass\n",
+		"customers/ledger.csv": "name,total\nWilhelmina,40412\n",
+		"customers/gone.txt":   "Ottoline\n",
 	})
 	repo.Git("mv", "customers/ledger.csv", "moved.csv")
 	repo.Git("rm", "customers/gone.txt")
@@ -41,7 +43,12 @@ func TestWhatAProgramPrintsOfAWithheldFileIsMasked(t *testing.T) {
 
 	_, err = files.ReadFile(t.Context(), change.Head, "moved.csv", 100)
 	require.ErrorIs(t, err, fs.ErrNotExist)
-	screened, err := files.Screen(t.Context(), change, "def total(): pass", "customers/ledger.csv: KeyError: Wilhelmina has total 40412", "Ottoline")
+	screened, err := files.Screen(
+		t.Context(), change, "def total(): pass", "customers/ledger.csv: KeyError: Wilhelmina has total 40412",
+		"Ottoline",
+	)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"[REDACTED]/[REDACTED].csv: KeyError: [REDACTED] has total [REDACTED]", "[REDACTED]"}, screened)
+	assert.Equal(
+		t, []string{"[REDACTED]/[REDACTED].csv: KeyError: [REDACTED] has total [REDACTED]", "[REDACTED]"}, screened,
+	)
 }

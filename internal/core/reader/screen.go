@@ -95,5 +95,7 @@ func (r *Reader) withheldFiles(ctx context.Context, revision string) ([]source.F
 	if err != nil {
 		return nil, fmt.Errorf("list the withheld files: %w", err)
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(file source.File) bool { return r.Withholds(file.Path) == "" }), nil
+	return slices.DeleteFunc(
+		slices.Clone(files), func(file source.File) bool { return r.Withholds(file.Path) == "" },
+	), nil
 }

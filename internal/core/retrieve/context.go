@@ -41,7 +41,9 @@ type reviewContext struct {
 	repository int64
 }
 
-func (c reviewContext) Related(ctx context.Context, change source.Change, files []diff.File, tokens int) ([]review.Reference, error) {
+func (c reviewContext) Related(
+	ctx context.Context, change source.Change, files []diff.File, tokens int,
+) ([]review.Reference, error) {
 	room := tokens * bytesPerToken
 	// Guidelines come last, but a quarter of the room is theirs.
 	guidelines, guidelinesErr := readGuidelines(ctx, change, files, room/4)
@@ -174,7 +176,9 @@ func readIfThere(ctx context.Context, repository source.Repository, revision, pa
 
 func (f *sourceFile) reference(first, last int, why string) review.Reference {
 	first, last = max(first, 1), min(last, len(f.lines))
-	return review.Reference{Path: f.path, StartLine: first, EndLine: last, Why: why, Text: strings.Join(f.lines[first-1:last], "")}
+	return review.Reference{
+		Path: f.path, StartLine: first, EndLine: last, Why: why, Text: strings.Join(f.lines[first-1:last], ""),
+	}
 }
 
 // around gives the definitions that hold a line, the outermost first.

@@ -47,7 +47,9 @@ func pull(t *testing.T, files map[string]string) (*indextest.Index, source.Chang
 
 // runReview returns the review and all that the logic specialist was shown.
 func runReview(t *testing.T, change source.Change, related review.ContextSource) (*pb.Review, string) {
-	input, err := review.Prepare(t.Context(), review.Request{Change: change, Title: "Change", Settings: settings.Defaults(), Context: related})
+	input, err := review.Prepare(
+		t.Context(), review.Request{Change: change, Title: "Change", Settings: settings.Defaults(), Context: related},
+	)
 	require.NoError(t, err)
 	var prompts sync.Map
 	result := review.Run(t.Context(), modeltest.Func(func(_ context.Context, request model.Request) (string, error) {
@@ -84,7 +86,14 @@ func TestChangedContractPutsAnUntouchedCallerInThePrompt(t *testing.T) {
 func TestOrderAndBudget(t *testing.T) {
 	x, change := pull(t, mayReturnNone)
 	places := related(t, x, change, 4000)
-	require.Equal(t, []string{"shop/checkout.py:4-5", "shop/skus.py:1-2", "tests/test_price.py:1-2", "shop/AGENTS.md:1-1", "AGENTS.md:1-1"}, places)
+	require.Equal(
+		t,
+		[]string{
+			"shop/checkout.py:4-5", "shop/skus.py:1-2", "tests/test_price.py:1-2", "shop/AGENTS.md:1-1",
+			"AGENTS.md:1-1",
+		},
+		places,
+	)
 	places = related(t, x, change, 100)
 	require.Equal(t, []string{"shop/checkout.py:4-5"}, places)
 	places = related(t, x, change, 0)
@@ -92,7 +101,9 @@ func TestOrderAndBudget(t *testing.T) {
 }
 
 func TestCallersOfARenamedFunction(t *testing.T) {
-	x, change := pull(t, map[string]string{"shop/prices.py": strings.Replace(shop["shop/prices.py"], "find_price", "price_of", 1)})
+	x, change := pull(
+		t, map[string]string{"shop/prices.py": strings.Replace(shop["shop/prices.py"], "find_price", "price_of", 1)},
+	)
 	places := related(t, x, change, 4000)
 	require.Contains(t, places, "shop/checkout.py:4-5")
 }

@@ -21,7 +21,9 @@ var rootGuidelines = []string{
 }
 
 // readGuidelines reads only the target branch, so that a change cannot write its own rules.
-func readGuidelines(ctx context.Context, change source.Change, files []diff.File, room int) ([]review.Reference, error) {
+func readGuidelines(
+	ctx context.Context, change source.Change, files []diff.File, room int,
+) ([]review.Reference, error) {
 	var found []*sourceFile
 	for _, name := range append(nestedGuidelines(files), rootGuidelines...) {
 		content, err := readIfThere(ctx, change.Repository, change.Target, name)
@@ -31,7 +33,9 @@ func readGuidelines(ctx context.Context, change source.Change, files []diff.File
 		// A single word is a link to another of these files.
 		repeats := slices.ContainsFunc(found, func(f *sourceFile) bool { return f.content == content })
 		if strings.ContainsAny(strings.TrimSpace(content), " \n") && !repeats {
-			found = append(found, &sourceFile{path: name, content: content, lines: slices.Collect(strings.Lines(content))})
+			found = append(
+				found, &sourceFile{path: name, content: content, lines: slices.Collect(strings.Lines(content))},
+			)
 		}
 	}
 	var references []review.Reference

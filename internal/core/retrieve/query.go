@@ -32,7 +32,12 @@ type need struct {
 
 func understand(text string) need {
 	title, _, _ := strings.Cut(text, "\n")
-	n := need{words: corpus.Weights{}, symbols: corpus.Weights{}, files: map[string]bool{}, aboutTests: testWord.MatchString(title)}
+	n := need{
+		words:      corpus.Weights{},
+		symbols:    corpus.Weights{},
+		files:      map[string]bool{},
+		aboutTests: testWord.MatchString(title),
+	}
 	analyser := corpus.Analyser{}
 	// The root keeps a word that a log repeats from drowning the others.
 	for term, count := range analyser.Terms(text) {
@@ -83,11 +88,16 @@ func (n need) query(kind corpus.Kind) corpus.Query {
 func isTest(file string) bool {
 	folder, name := path.Split(file)
 	for part := range strings.SplitSeq(folder, "/") {
-		if slices.Contains([]string{"test", "tests", "testing", "spec", "specs", "__tests__", "testdata", "e2e"}, part) {
+		if slices.Contains(
+			[]string{"test", "tests", "testing", "spec", "specs", "__tests__", "testdata", "e2e"},
+			part,
+		) {
 			return true
 		}
 	}
 	stem := strings.TrimSuffix(name, path.Ext(name))
-	return strings.HasPrefix(stem, "test_") || slices.ContainsFunc([]string{"_test", ".test", "_spec", ".spec", "Test", "Tests"},
+	return strings.HasPrefix(stem, "test_") || slices.ContainsFunc([]string{
+		"_test", ".test", "_spec", ".spec", "Test", "Tests",
+	},
 		func(suffix string) bool { return strings.HasSuffix(stem, suffix) })
 }

@@ -26,7 +26,9 @@ var recipes = map[corpus.Kind]recipe{
 		similarity: 2, named: 0.25, support: [...]float64{0.5, 0.25},
 		fields: [corpus.FieldCount]float64{corpus.TextField: 1, corpus.TitleField: 0.5, corpus.DefinesField: 0.25},
 	},
-	corpus.Docs: {similarity: 2, named: 0.25, fields: [corpus.FieldCount]float64{corpus.TextField: 1, corpus.TitleField: 0.25}},
+	corpus.Docs: {
+		similarity: 2, named: 0.25, fields: [corpus.FieldCount]float64{corpus.TextField: 1, corpus.TitleField: 0.25},
+	},
 	// Two people seldom report one fault in the same words.
 	corpus.Issues: {similarity: 4, fields: [corpus.FieldCount]float64{corpus.TextField: 1}},
 }
@@ -119,7 +121,10 @@ func bestPassages(c candidate, recipe recipe, best ceilings) []ranking {
 			place--
 		}
 		if place < maxPassages && (own > 0 || i == 0) {
-			ranked = slices.Insert(ranked, place, ranking{c.kind, corpus.Address{Repository: c.Repository, Key: c.Key, Passage: i}, own, similarity})
+			ranked = slices.Insert(
+				ranked, place,
+				ranking{c.kind, corpus.Address{Repository: c.Repository, Key: c.Key, Passage: i}, own, similarity},
+			)
 			ranked = ranked[:min(len(ranked), maxPassages)]
 		}
 	}

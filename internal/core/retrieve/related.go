@@ -42,7 +42,13 @@ func (g *gatherer) users(ctx context.Context, s symbol) (code, tests []review.Re
 		first, last := use.Line-maxLines/4, use.Line+maxLines/4
 		if around := file.around(use.Line); len(around) > 0 {
 			inner := around[len(around)-1]
-			if first, last = max(first, inner.StartLine), min(last, inner.EndLine); inner.EndLine-inner.StartLine < maxLines {
+			if first, last = max(
+				first,
+				inner.StartLine,
+			), min(
+				last,
+				inner.EndLine,
+			); inner.EndLine-inner.StartLine < maxLines {
 				first, last = inner.StartLine, inner.EndLine
 			}
 		}
@@ -87,7 +93,9 @@ func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference
 		for _, d := range file.Definitions {
 			if d.Name == s.name {
 				why := fmt.Sprintf("A definition of %s, a name that this change calls", s.name)
-				byDistance[distance] = append(byDistance[distance], file.reference(d.StartLine, min(d.EndLine, d.StartLine+maxLines-1), why))
+				byDistance[distance] = append(
+					byDistance[distance], file.reference(d.StartLine, min(d.EndLine, d.StartLine+maxLines-1), why),
+				)
 			}
 		}
 	}
@@ -95,7 +103,10 @@ func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference
 		if len(found) > maxNamesakes {
 			break
 		} else if len(found) > 0 {
-			return slices.DeleteFunc(found, func(r review.Reference) bool { return g.shown(r.Path, r.StartLine) && g.shown(r.Path, r.EndLine) })
+			return slices.DeleteFunc(
+				found,
+				func(r review.Reference) bool { return g.shown(r.Path, r.StartLine) && g.shown(r.Path, r.EndLine) },
+			)
 		}
 	}
 	return nil
@@ -151,7 +162,9 @@ func (g *gatherer) similar(ctx context.Context) []review.Reference {
 	for _, text := range texts[:min(len(texts), maxSimilarFiles)] {
 		var hits []Hit
 		g.ask(ctx, func(ctx context.Context) (err error) {
-			hits, err = g.retriever.Search(ctx, Query{Repositories: []int64{g.repository}, Kinds: []corpus.Kind{corpus.Code}, Text: text})
+			hits, err = g.retriever.Search(
+				ctx, Query{Repositories: []int64{g.repository}, Kinds: []corpus.Kind{corpus.Code}, Text: text},
+			)
 			return err
 		})
 		var list []review.Reference
@@ -163,7 +176,13 @@ func (g *gatherer) similar(ctx context.Context) []review.Reference {
 			file := g.file(ctx, g.change.Head, hit.Path)
 			if before, _, still := strings.Cut(file.content, hit.Text); still && hit.Text != "" {
 				first := strings.Count(before, "\n") + 1
-				list = append(list, file.reference(first, first+strings.Count(hit.Text, "\n"), "Existing code that resembles what this change adds"))
+				list = append(
+					list,
+					file.reference(
+						first, first+strings.Count(hit.Text, "\n"),
+						"Existing code that resembles what this change adds",
+					),
+				)
 			}
 		}
 		lists = append(lists, list)
@@ -177,5 +196,8 @@ func (g *gatherer) inBatch(path string) bool {
 
 // shown reports whether a line of the head is in the batch's hunks.
 func (g *gatherer) shown(path string, line int) bool {
-	return slices.ContainsFunc(g.files, func(file diff.File) bool { return file.Path == path && file.InOneHunk(line, line) })
+	return slices.ContainsFunc(
+		g.files,
+		func(file diff.File) bool { return file.Path == path && file.InOneHunk(line, line) },
+	)
 }

@@ -152,7 +152,9 @@ func (r *Retriever) served(ctx context.Context, ids []int64) (map[int64]corpus.R
 	return repositories, nil
 }
 
-func (r *Retriever) load(ctx context.Context, repositories map[int64]corpus.Repository, ranked []ranking) ([]Hit, error) {
+func (r *Retriever) load(
+	ctx context.Context, repositories map[int64]corpus.Repository, ranked []ranking,
+) ([]Hit, error) {
 	addresses := make([]corpus.Address, len(ranked))
 	for i, item := range ranked {
 		addresses[i] = item.address

@@ -18,7 +18,10 @@ func TestEvidenceThatBreaksATie(t *testing.T) {
 	x.Register(t, 1, "acme/shop")
 	same := "def total(items):\n    return round_cents(items)\n"
 	x.Sync(t, 1, repo, repo.Commit(map[string]string{
-		"a_test.py": same, "b/x/util.py": same, "b/y/util.py": same, "z.py": "def round_cents(items):\n    return total(items)\n",
+		"a_test.py":   same,
+		"b/x/util.py": same,
+		"b/y/util.py": same,
+		"z.py":        "def round_cents(items):\n    return total(items)\n",
 	}))
 	for query, want := range map[string]string{
 		"round_cents":                 "z.py",
@@ -47,9 +50,15 @@ func TestIssueFiltersAndSimilarity(t *testing.T) {
 	require.InDelta(t, 1, hits[0].Similarity, 1e-6)
 	require.InDelta(t, 0, hits[2].Similarity, 1e-6)
 
-	require.Empty(t, x.Search(t, retrieve.Query{Repositories: []int64{1}, Text: "Crash", Kinds: []corpus.Kind{corpus.Code}}))
+	require.Empty(
+		t, x.Search(t, retrieve.Query{Repositories: []int64{1}, Text: "Crash", Kinds: []corpus.Kind{corpus.Code}}),
+	)
 	require.Empty(t, x.Search(t, retrieve.Query{Repositories: []int64{1}, Text: " \n"}))
-	require.Len(t, x.Search(t, retrieve.Query{Repositories: []int64{1}, Text: strings.Repeat("\xff\x00\"* OR 界(", 1e5), Limit: 2}), 2)
+	require.Len(
+		t,
+		x.Search(t, retrieve.Query{Repositories: []int64{1}, Text: strings.Repeat("\xff\x00\"* OR 界(", 1e5), Limit: 2}),
+		2,
+	)
 }
 
 func TestLookupPrefersWhatTheCommandsIndexed(t *testing.T) {

@@ -68,7 +68,8 @@ func changedLines(file diff.File) []diff.Line {
 }
 
 func appendNew(symbols []symbol, s symbol) []symbol {
-	if len(symbols) == maxSymbols || slices.ContainsFunc(symbols, func(other symbol) bool { return other.name == s.name && other.path == s.path }) {
+	if len(symbols) == maxSymbols ||
+		slices.ContainsFunc(symbols, func(other symbol) bool { return other.name == s.name && other.path == s.path }) {
 		return symbols
 	}
 	return append(symbols, s)
@@ -82,7 +83,10 @@ func (f *sourceFile) symbolAt(line int) (symbol, bool) {
 		around = around[:i+1]
 	}
 	// A constructor is called by its type's name.
-	if last := len(around) - 1; last > 0 && slices.Contains([]string{"__init__", "constructor", "initialize", "__construct"}, around[last].Name) {
+	if last := len(
+		around,
+	) - 1; last > 0 &&
+		slices.Contains([]string{"__init__", "constructor", "initialize", "__construct"}, around[last].Name) {
 		around = around[:last]
 	}
 	if len(around) == 0 {

@@ -139,7 +139,10 @@ func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 	}
 	// A claim that a passing build will withdraw must not take a true finding with it.
 	slices.SortStableFunc(findings, func(a, b *pb.Finding) int {
-		return cmp.Or(falseFirst(a.Rule == "", b.Rule == ""), falseFirst(a.ClaimsBuildFailure, b.ClaimsBuildFailure), byImportance(a, b))
+		return cmp.Or(
+			falseFirst(a.Rule == "", b.Rule == ""), falseFirst(a.ClaimsBuildFailure, b.ClaimsBuildFailure),
+			byImportance(a, b),
+		)
 	})
 	plain := make([]finding.Finding, len(findings))
 	for i, f := range findings {
@@ -177,14 +180,22 @@ func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.F
 	hadPlace := func(found *pb.Finding) bool {
 		return wasInline[found.Id] && !slices.Contains(input.Settled, found.Id)
 	}
-	room := int(input.MaxComments) - len(slices.DeleteFunc(slices.Clone(review.Findings), func(found *pb.Finding) bool { return !hadPlace(found) }))
+	room := int(input.MaxComments) - len(
+		slices.DeleteFunc(slices.Clone(review.Findings), func(found *pb.Finding) bool { return !hadPlace(found) }),
+	)
 	for _, found := range review.Findings {
 		wanted := !found.PathQuoted && canAnchor(found) && !slices.Contains(input.Settled, found.Id)
 		if found.Inline = wanted && (hadPlace(found) || room > 0); found.Inline && !hadPlace(found) {
 			room--
 		}
 		if found.Unchecked {
-			addNotes(review, fmt.Sprintf("Some %s findings did not get the second pass that tries to refute them, and are more likely to be wrong.", found.Agent))
+			addNotes(
+				review,
+				fmt.Sprintf(
+					"Some %s findings did not get the second pass that tries to refute them, and are more likely to be wrong.",
+					found.Agent,
+				),
+			)
 		}
 	}
 }

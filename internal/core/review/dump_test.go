@@ -37,7 +37,9 @@ func (folder folderModel) Generate(_ context.Context, request model.Request) (mo
 	if err != nil {
 		return model.Reply{}, err
 	}
-	text := fmt.Appendf(nil, "=== SYSTEM\n%s\n=== USER\n%s\n\n=== REPLY SCHEMA\n%s\n", request.System, request.Messages[0].Text, schema)
+	text := fmt.Appendf(
+		nil, "=== SYSTEM\n%s\n=== USER\n%s\n\n=== REPLY SCHEMA\n%s\n", request.System, request.Messages[0].Text, schema,
+	)
 	sum := sha256.Sum256(text)
 	name := filepath.Join(string(folder), fmt.Sprintf("%s-%x", request.Task, sum[:4]))
 	if err := os.WriteFile(name+".txt", text, 0o600); err != nil {

@@ -92,7 +92,9 @@ func namesTouched(pairs []*comparison) (names map[string]bool) {
 
 // mayBeFixed spares a call for a finding that the push came nowhere near. A missing test is added elsewhere.
 func mayBeFixed(found *pb.Finding, home *comparison, pushed map[string]bool) bool {
-	mentioned := slices.ContainsFunc(identifier.FindAllString(found.Evidence+" "+found.Title, -1), func(name string) bool { return pushed[name] })
+	mentioned := slices.ContainsFunc(
+		identifier.FindAllString(found.Evidence+" "+found.Title, -1), func(name string) bool { return pushed[name] },
+	)
 	return home.wasTouched() || mentioned || found.Agent == "tests" && pushed != nil
 }
 
@@ -138,7 +140,9 @@ func successor(found *pb.Finding, home *comparison, instead replacement) int32 {
 		if line.Old != 0 || line.New < instead.first || line.New > instead.last {
 			continue
 		}
-		shared := len(slices.DeleteFunc(word.FindAllString(evidenceOf(line), -1), func(w string) bool { return !slices.Contains(old, w) }))
+		shared := len(slices.DeleteFunc(
+			word.FindAllString(evidenceOf(line), -1), func(w string) bool { return !slices.Contains(old, w) },
+		))
 		if shared > most {
 			best, most = line.New, shared
 		}
@@ -168,7 +172,9 @@ func wholeDiffKnown(file *pb.ReviewFile) bool {
 	return changed == file.AddedLines+file.RemovedLines && file.SkipReason != reasonTooLarge
 }
 
-func movedTo(found *pb.Finding, home *comparison, pairs []*comparison, taken map[*pb.ReviewLine]bool) (*comparison, *pb.ReviewLine) {
+func movedTo(
+	found *pb.Finding, home *comparison, pairs []*comparison, taken map[*pb.ReviewLine]bool,
+) (*comparison, *pb.ReviewLine) {
 	code := squeeze(found.Evidence)
 	var places []*comparison
 	if home != nil {
@@ -214,10 +220,14 @@ func codeAround(file *pb.ReviewFile, line int) string {
 	o := newOutline(file)
 	line = max(1, min(line, len(o.lines)))
 	r := o.enclosing(line)
-	first, last := max(1, min(r.first, line-pushContext), line-reach), min(max(r.last, line+pushContext), line+reach, len(o.lines))
+	first, last := max(1, min(r.first, line-pushContext), line-reach), min(
+		max(r.last, line+pushContext), line+reach, len(o.lines),
+	)
 	var text strings.Builder
 	for n := first; n <= last; n++ {
-		text.WriteString(renderLine(&pb.ReviewLine{Old: 1, New: int32(n), Text: shownLines(o.lines[n-1:n], maxEvidenceBytes)}))
+		text.WriteString(
+			renderLine(&pb.ReviewLine{Old: 1, New: int32(n), Text: shownLines(o.lines[n-1:n], maxEvidenceBytes)}),
+		)
 	}
 	return text.String()
 }

@@ -53,7 +53,12 @@ func TestAFindingAboutARemovalLandsAtTheGap(t *testing.T) {
 }
 
 func TestADeletedFileIsReviewed(t *testing.T) {
-	input := prepare(t, gittest.Change(t, files{"a.py": guarded, "go.sum": "x\n"}, files{"a.py": gittest.Deleted, "go.sum": gittest.Deleted}))
+	input := prepare(
+		t,
+		gittest.Change(
+			t, files{"a.py": guarded, "go.sum": "x\n"}, files{"a.py": gittest.Deleted, "go.sum": gittest.Deleted},
+		),
+	)
 	review, _ := run(t, input, object{"security": says(at("a.py", 3, guard, "suggestion", "    pass"))})
 	require.Equal(t, []string{"a.py:3"}, places(review))
 	assert.True(t, review.Findings[0].OnBase)
@@ -105,7 +110,8 @@ func TestASpecialistThatIsTurnedOnReadsEverything(t *testing.T) {
 func TestAWhollyUnusableReplyIsAFailure(t *testing.T) {
 	input := calcInput(t)
 	for _, reply := range []string{
-		`{"findings": [{"file": "calc.py", "message": "Division by zero"}]}`, `[{"findings": []}]`, `{"findings": [{}]}`,
+		`{"findings": [{"file": "calc.py", "message": "Division by zero"}]}`, `[{"findings": []}]`,
+		`{"findings": [{}]}`,
 		`{"findings": [{"path": "calc.py", "title": "Crash", "body": "It does.", "severity": "major"}]}`,
 		`Sorry, xs = [] is all I have`, `{"findings": [], "error": "overloaded"}`, `<thinking>Perhaps {"findings": []}`,
 		`{"findings": [], "issues": [{"path": "calc.py", "line": 7, "title": "Crash"}]}`,

@@ -31,13 +31,21 @@ const (
 )
 
 var (
-	lockName = regexp.MustCompile(`(?:^|/)(?:[^/]+\.(?:lock|lockb|lockfile|lock\.json|lock\.hcl)|go\.sum|go\.work\.sum|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|Package\.resolved|pylock\.(?:[^/]+\.)?toml|conda-lock\.yml)$`)
+	lockName = regexp.MustCompile(
+		`(?:^|/)(?:[^/]+\.(?:lock|lockb|lockfile|lock\.json|lock\.hcl)|go\.sum|go\.work\.sum|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|Package\.resolved|pylock\.(?:[^/]+\.)?toml|conda-lock\.yml)$`,
+	)
 	// Linguist's own list also takes in .github, testdata, fixtures and much else that people write by hand.
-	vendoredName  = regexp.MustCompile(`(?:^|/)(?:vendor|_vendor|vendored|node_modules|bower_components|third[_-]?party|3rd[_-]?party|site-packages|Godeps|Pods|\.yarn/(?:releases|plugins|sdks))/`)
+	vendoredName = regexp.MustCompile(
+		`(?:^|/)(?:vendor|_vendor|vendored|node_modules|bower_components|third[_-]?party|3rd[_-]?party|site-packages|Godeps|Pods|\.yarn/(?:releases|plugins|sdks))/`,
+	)
 	minifiedName  = regexp.MustCompile(`[.-]min\.(?:[cm]?js|css)$`)
-	generatedName = regexp.MustCompile(`\.pb(?:\.gw)?\.(?:go|cc|h)$|_pb2(?:_grpc)?\.pyi?$|_pb\.(?:js|ts|d\.ts|rb)$|\.(?:g|freezed)\.dart$|\.(?:js|css)\.map$|(?:^|/)zz_generated[^/]*\.go$|(?:^|/)dist/.*\.(?:[cm]?js|css)$|(?:^|/)__snapshots__/`)
+	generatedName = regexp.MustCompile(
+		`\.pb(?:\.gw)?\.(?:go|cc|h)$|_pb2(?:_grpc)?\.pyi?$|_pb\.(?:js|ts|d\.ts|rb)$|\.(?:g|freezed)\.dart$|\.(?:js|css)\.map$|(?:^|/)zz_generated[^/]*\.go$|(?:^|/)dist/.*\.(?:[cm]?js|css)$|(?:^|/)__snapshots__/`,
+	)
 
-	dataExtensions  = []string{".json", ".jsonl", ".ndjson", ".geojson", ".csv", ".tsv", ".xml", ".txt", ".ipynb", ".map"}
+	dataExtensions = []string{
+		".json", ".jsonl", ".ndjson", ".geojson", ".csv", ".tsv", ".xml", ".txt", ".ipynb", ".map",
+	}
 	proseExtensions = []string{".md", ".mdx", ".rst", ".adoc", ".po"}
 	webExtensions   = []string{".js", ".mjs", ".cjs", ".css", ".html"}
 )

@@ -95,7 +95,8 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 	if line.New == 0 {
 		anchorAtGap(found, where.hunk(), line, c.Line)
 	}
-	found.ClaimsBuildFailure = (c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)) && !isBrokenScript(where.file)
+	found.ClaimsBuildFailure = (c.ClaimsBuildFailure || saysBuildFails(found.Title+". "+found.Body)) &&
+		!isBrokenScript(where.file)
 	if found.Severity == pb.Severity_SEVERITY_CRITICAL && !isConcrete(found.FailingPath) {
 		found.Severity, found.FailingPath = pb.Severity_SEVERITY_MAJOR, ""
 	}
@@ -202,7 +203,8 @@ func quotes(evidence string, where place) bool {
 	for _, pieces := range [][]string{piecesOf(evidence, nil), piecesOf(bare, copiedPrefix), piecesOf(bare, loosePrefix)} {
 		// A quotation may skip lines, or take in removed ones.
 		onLine := func(piece string) bool { return strings.Contains(accused, piece) && covers(piece) }
-		if covers(strings.Join(pieces, "")) || slices.ContainsFunc(pieces, onLine) && !slices.ContainsFunc(pieces, absent) {
+		if covers(strings.Join(pieces, "")) ||
+			slices.ContainsFunc(pieces, onLine) && !slices.ContainsFunc(pieces, absent) {
 			return true
 		}
 	}

@@ -105,7 +105,10 @@ func TestSuggestions(t *testing.T) {
 	input := prepare(t, gittest.Change(t,
 		files{"a.go": strings.NewReplacer("n > 0", "n > 9", "last = 1", "last = 0").Replace(goFile)},
 		files{
-			"a.go": goFile, "crlf.py": "a = 1\r\nbad = 2\r\nlast = 3", "b.zig": "fn f() {\n  bad();\n}\n", "c.json": "{\n\"a\": 1,\n\"b\": 2\n}\n",
+			"a.go":    goFile,
+			"crlf.py": "a = 1\r\nbad = 2\r\nlast = 3",
+			"b.zig":   "fn f() {\n  bad();\n}\n",
+			"c.json":  "{\n\"a\": 1,\n\"b\": 2\n}\n",
 			"calc.py": calcAfter, "key.py": "x = 1\nt = \"" + token + "\"\n", "latin.py": "bad = 'caf\xe9'\n",
 		}))
 	ranged := func(start, end int, text string) []any {
@@ -116,8 +119,10 @@ func TestSuggestions(t *testing.T) {
 		text        string
 		committable bool
 	}{
-		"one line":         {at("a.go", 4, "n > 0", "suggestion", "\tif n >= 0 {\n"), "\tif n >= 0 {", true},
-		"fenced, numbered": {at("a.go", 4, "n > 0", "suggestion", "```go\n+ 4 | \tif n >= 0 {\n```"), "\tif n >= 0 {", true},
+		"one line": {at("a.go", 4, "n > 0", "suggestion", "\tif n >= 0 {\n"), "\tif n >= 0 {", true},
+		"fenced, numbered": {
+			at("a.go", 4, "n > 0", "suggestion", "```go\n+ 4 | \tif n >= 0 {\n```"), "\tif n >= 0 {", true,
+		},
 		"a range":          {at("a.go", 4, "n > 0", ranged(4, 6, "\tn++")...), "\tn++", true},
 		"drops a brace":    {at("a.go", 4, "n > 0", ranged(4, 6, "\tif n >= 0 {")...), "\tif n >= 0 {", false},
 		"two hunks":        {at("a.go", 4, "n > 0", ranged(4, 21, "\treturn 2\n}")...), "\treturn 2\n}", false},
@@ -127,16 +132,26 @@ func TestSuggestions(t *testing.T) {
 		"no change":        {at("a.go", 4, "n > 0", "suggestion", "\tif n > 0 {"), "", false},
 		"CRLF":             {at("crlf.py", 2, "bad", "suggestion", "b = 2\nc = 2"), "b = 2\r\nc = 2", true},
 		"CRLF, last line":  {at("crlf.py", 3, "last", "suggestion", "b = 2\nc = 2"), "b = 2\r\nc = 2", true},
-		"a Python guard":   {division("suggestion", "    if not count:\n        return 0\n    return (1 +\n      2)"), "    if not count:\n        return 0\n    return (1 +\n      2)", true},
-		"empty block":      {division("suggestion", "    if not count:\n    return 0"), "    if not count:\n    return 0", false},
-		"stray indent":     {division("suggestion", "    x = 1\n        return x"), "    x = 1\n        return x", false},
-		"stray dedent":     {division("suggestion", "    if count:\n        x = 1\n      return x"), "    if count:\n        x = 1\n      return x", false},
-		"no grammar":       {at("b.zig", 2, "bad", "suggestion", "  good();"), "  good();", true},
-		"unbalanced":       {at("b.zig", 2, "bad", ranged(2, 3, "  good();")...), "  good();", false},
-		"broken JSON":      {at("c.json", 2, `"a": 1`, "suggestion", `"a": 2`), `"a": 2`, false},
-		"over a secret":    {at("key.py", 1, "x = 1", ranged(1, 2, "x = 2")...), "x = 2", false},
-		"with a secret":    {at("key.py", 1, "x = 1", "suggestion", `x = "`+token+`"`), `x = "[REDACTED]"`, false},
-		"not UTF-8":        {at("latin.py", 1, "bad", "suggestion", "ok = 'caf\uFFFD'"), "ok = 'caf\uFFFD'", false},
+		"a Python guard": {
+			division("suggestion", "    if not count:\n        return 0\n    return (1 +\n      2)"),
+			"    if not count:\n        return 0\n    return (1 +\n      2)", true,
+		},
+		"empty block": {
+			division("suggestion", "    if not count:\n    return 0"), "    if not count:\n    return 0", false,
+		},
+		"stray indent": {
+			division("suggestion", "    x = 1\n        return x"), "    x = 1\n        return x", false,
+		},
+		"stray dedent": {
+			division("suggestion", "    if count:\n        x = 1\n      return x"),
+			"    if count:\n        x = 1\n      return x", false,
+		},
+		"no grammar":    {at("b.zig", 2, "bad", "suggestion", "  good();"), "  good();", true},
+		"unbalanced":    {at("b.zig", 2, "bad", ranged(2, 3, "  good();")...), "  good();", false},
+		"broken JSON":   {at("c.json", 2, `"a": 1`, "suggestion", `"a": 2`), `"a": 2`, false},
+		"over a secret": {at("key.py", 1, "x = 1", ranged(1, 2, "x = 2")...), "x = 2", false},
+		"with a secret": {at("key.py", 1, "x = 1", "suggestion", `x = "`+token+`"`), `x = "[REDACTED]"`, false},
+		"not UTF-8":     {at("latin.py", 1, "bad", "suggestion", "ok = 'caf\uFFFD'"), "ok = 'caf\uFFFD'", false},
 	} {
 		result, err := RunPart(t.Context(), &script{replies: object{"logic": says(c.claim)}}, input, "logic")
 		require.NoError(t, err)

@@ -83,7 +83,14 @@ func (s *script) prompts(task string) (texts []string) {
 func says(findings ...object) object { return object{"findings": findings} }
 
 func at(path string, line int, evidence string, more ...any) object {
-	found := object{"path": path, "line": line, "evidence": evidence, "severity": "major", "title": "Division by zero", "body": "An empty list fails."}
+	found := object{
+		"path":     path,
+		"line":     line,
+		"evidence": evidence,
+		"severity": "major",
+		"title":    "Division by zero",
+		"body":     "An empty list fails.",
+	}
 	for i := 0; i < len(more); i += 2 {
 		found[more[i].(string)] = more[i+1]
 	}

@@ -62,7 +62,13 @@ func remembered(all []*pb.Finding) (findings []*pb.Finding) {
 	for _, found := range all[:min(len(all), maxRememberedFindings)] {
 		kept := proto.CloneOf(found)
 		// A suggestion is for one head's lines.
-		kept.Suggestion, kept.Body, kept.FailingPath = nil, clip(kept.Body, maxRememberedBody), clip(kept.FailingPath, maxCauseBytes)
+		kept.Suggestion, kept.Body, kept.FailingPath = nil, clip(
+			kept.Body,
+			maxRememberedBody,
+		), clip(
+			kept.FailingPath,
+			maxCauseBytes,
+		)
 		if room -= proto.Size(kept.Proof); room < 0 {
 			kept.Proof = nil
 		}

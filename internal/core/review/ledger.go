@@ -66,7 +66,8 @@ func (l *ledger) repeated(found *pb.Finding) *pb.EarlierFinding {
 }
 
 func (l *ledger) onItsLine(earlier *pb.EarlierFinding, found *pb.Finding) bool {
-	return earlier.Fate == pb.Fate_FATE_KEPT && earlier.Finding.Line == found.Line && !isAnotherProblem(earlier.Finding, found)
+	return earlier.Fate == pb.Fate_FATE_KEPT && earlier.Finding.Line == found.Line &&
+		!isAnotherProblem(earlier.Finding, found)
 }
 
 // onItsCode matches where the line cannot be followed.

@@ -29,19 +29,47 @@ func TestFilters(t *testing.T) {
 		files{
 			".gitattributes": attributes + "sneaky.go linguist-generated\n", "sneaky.go": "package a\n",
 			"old.go": header + "package b\n", "hidden.go": header + "package b\n", "new.go": header + "package c\n",
-			"padded.py": "a = 2\n# " + strings.Repeat("x", 9000) + "\n", "moved.go": gittest.Deleted, "vendor/moved.go": moved + "var extra = 1\n",
-			"types_gen.go": header + "package a\n", "api.pb.go": "package a\n", "out/a.go": "package a\n", "sub/deep/a.tbl": "1\n", "a.tbl": "1\n",
-			"vendor/x/a.go": "package x\n", "vendor/ours/a.go": "package ours\n", "two words.go": "package a\n", "web/node_modules/a/i.js": "a()\n",
-			"yarn.lock": "a\n", "go.sum": "b\n", "logo.png": "\x89PNG\x00", "app.min.js": "a()\n", "data.json": `["` + strings.Repeat("ab ", 125_000) + `"]`,
-			".github/workflows/ci.yml": "on: push\n", "testdata/a.go": "package t\n", "lock.go": "package l\n", "docs/a.go": "package d\n", "x/notes.md": "hi\n",
+			"padded.py":                "a = 2\n# " + strings.Repeat("x", 9000) + "\n",
+			"moved.go":                 gittest.Deleted,
+			"vendor/moved.go":          moved + "var extra = 1\n",
+			"types_gen.go":             header + "package a\n",
+			"api.pb.go":                "package a\n",
+			"out/a.go":                 "package a\n",
+			"sub/deep/a.tbl":           "1\n",
+			"a.tbl":                    "1\n",
+			"vendor/x/a.go":            "package x\n",
+			"vendor/ours/a.go":         "package ours\n",
+			"two words.go":             "package a\n",
+			"web/node_modules/a/i.js":  "a()\n",
+			"yarn.lock":                "a\n",
+			"go.sum":                   "b\n",
+			"logo.png":                 "\x89PNG\x00",
+			"app.min.js":               "a()\n",
+			"data.json":                `["` + strings.Repeat("ab ", 125_000) + `"]`,
+			".github/workflows/ci.yml": "on: push\n",
+			"testdata/a.go":            "package t\n",
+			"lock.go":                  "package l\n",
+			"docs/a.go":                "package d\n",
+			"x/notes.md":               "hi\n",
 		}),
 		func(r *Request) { r.Settings.Review.Exclude = []string{"*.md", "docs/"} })
 	review, m := run(t, input, nil)
 	assert.Equal(t, map[string]string{
-		"old.go": reasonGenerated, "new.go": reasonGenerated, "types_gen.go": reasonGenerated, "api.pb.go": reasonGenerated, "out/a.go": reasonGenerated, "sub/deep/a.tbl": reasonGenerated,
-		"vendor/x/a.go": reasonVendored, "two words.go": reasonVendored, "web/node_modules/a/i.js": reasonVendored,
-		"yarn.lock": reasonLock, "go.sum": reasonLock, "logo.png": reasonBinary, "app.min.js": reasonMinified, "data.json": reasonMinified,
-		"docs/a.go": string(reader.Excluded), "x/notes.md": string(reader.Excluded), "padded.py": "read, but for the end of 1 line over 2000 bytes",
+		"old.go":         reasonGenerated,
+		"new.go":         reasonGenerated,
+		"types_gen.go":   reasonGenerated,
+		"api.pb.go":      reasonGenerated,
+		"out/a.go":       reasonGenerated,
+		"sub/deep/a.tbl": reasonGenerated,
+		"vendor/x/a.go":  reasonVendored, "two words.go": reasonVendored, "web/node_modules/a/i.js": reasonVendored,
+		"yarn.lock":  reasonLock,
+		"go.sum":     reasonLock,
+		"logo.png":   reasonBinary,
+		"app.min.js": reasonMinified,
+		"data.json":  reasonMinified,
+		"docs/a.go":  string(reader.Excluded),
+		"x/notes.md": string(reader.Excluded),
+		"padded.py":  "read, but for the end of 1 line over 2000 bytes",
 	}, skipped(review))
 	prompt := m.prompts("logic")[0]
 	assert.Contains(t, block(prompt, "OTHER FILES"), "data.json (added, +1 -0): "+reasonMinified)
@@ -92,7 +120,9 @@ func TestAFileThatReplacesASubmoduleIsRead(t *testing.T) {
 	repo.Git("commit", "--message", "Add a submodule")
 	base := repo.Git("rev-parse", "HEAD")
 	repo.Git("rm", "--cached", "calc.py")
-	review, _ := run(t, prepare(t, repo.Change(base, repo.Commit(files{"calc.py": calcAfter}))), object{"logic": says(division())})
+	review, _ := run(
+		t, prepare(t, repo.Change(base, repo.Commit(files{"calc.py": calcAfter}))), object{"logic": says(division())},
+	)
 	assert.Equal(t, []string{"calc.py:7"}, places(review))
 }
 
@@ -122,8 +152,12 @@ func TestAwkwardPaths(t *testing.T) {
 	blob = repo.Git("rev-parse", blob)
 	repo.Git("rm", "calc.py")
 	shownAs := map[string]string{
-		"with space.py": "with space.py", `q"uote.py`: `q"uote.py`, "é/日本.py": "é/日本.py", "b/x.py": "b/x.py", "x.py": "x.py",
-		"new\nline.py": `"new\nline.py"`, "caf\xe9.py": `"caf\351.py"`,
+		"with space.py": "with space.py",
+		`q"uote.py`:     `q"uote.py`,
+		"é/日本.py":       "é/日本.py",
+		"b/x.py":        "b/x.py",
+		"x.py":          "x.py",
+		"new\nline.py":  `"new\nline.py"`, "caf\xe9.py": `"caf\351.py"`,
 	}
 	var claims []object
 	var want []string
@@ -146,7 +180,13 @@ func TestAwkwardPaths(t *testing.T) {
 func TestSkipReason(t *testing.T) {
 	s := settings.Defaults().Review
 	for title, skip := range map[string]bool{
-		"WIP: x": true, "[WIP] x": true, "wip": true, "x (wip)": true, "WIP修复": true, "x[Skip  CI]": true, "Swipe, WIP.": true,
+		"WIP: x":         true,
+		"[WIP] x":        true,
+		"wip":            true,
+		"x (wip)":        true,
+		"WIP修复":          true,
+		"x[Skip  CI]":    true,
+		"Swipe, WIP.":    true,
 		"Fix merge sort": false, "Pagination skips the last row": false, "Swipe": false, "Wipe it": false,
 		"WIP-12 fix": false, "Rename wip_count": false, "skip review": false, "": false,
 	} {

@@ -37,7 +37,12 @@ func newRequest(task string, schema *model.Schema, sections ...string) model.Req
 			text = append(text, strings.TrimRight(section, "\n"))
 		}
 	}
-	return model.Request{Task: task, System: prompt("system"), Schema: schema, Messages: []model.Message{{Text: strings.Join(text, "\n\n")}}}
+	return model.Request{
+		Task:     task,
+		System:   prompt("system"),
+		Schema:   schema,
+		Messages: []model.Message{{Text: strings.Join(text, "\n\n")}},
+	}
 }
 
 // brief shortens the system prompt, for a call whose material is a few lines.
@@ -57,7 +62,9 @@ func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 		model.Wall("LINKED ISSUES", renderIssues(input.Issues)) +
 		model.Wall("OTHER FILES", otherFiles(input, shown))
 	if input.SmallPush && slices.Contains(input.Batches, batch) {
-		background = model.Wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+clip(input.Description, smallPushBackground)))
+		background = model.Wall(
+			"PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+clip(input.Description, smallPushBackground)),
+		)
 	}
 	text := background + model.Wall("REFERENCE", references.String()) + model.Wall("CHANGE", change)
 	if len(batch.Instructions) > 0 {
@@ -94,7 +101,10 @@ func renderChange(input *pb.ReviewInput, batch *pb.ReviewBatch) (string, map[int
 func renderIssues(issues []*pb.LinkedIssue) string {
 	var text strings.Builder
 	for _, issue := range issues {
-		fmt.Fprintf(&text, "Issue %d, which this pull request says it closes: %s\n%s\n\n", issue.Number, issue.Title, issue.Body)
+		fmt.Fprintf(
+			&text, "Issue %d, which this pull request says it closes: %s\n%s\n\n", issue.Number, issue.Title,
+			issue.Body,
+		)
 	}
 	return text.String()
 }
@@ -154,7 +164,10 @@ func otherFiles(input *pb.ReviewInput, shown map[int]bool) string {
 			} else if why == "" {
 				why = "reviewed separately"
 			}
-			line := fmt.Sprintf("%s (%s, +%d -%d): %s\n", label(file.Path), describeStatus(file), file.AddedLines, file.RemovedLines, why)
+			line := fmt.Sprintf(
+				"%s (%s, +%d -%d): %s\n", label(file.Path), describeStatus(file), file.AddedLines, file.RemovedLines,
+				why,
+			)
 			if list.Len()+len(line) > room {
 				omitted++
 				continue

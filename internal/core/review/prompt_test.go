@@ -39,17 +39,24 @@ func TestPromptsAreRepeatableAndShareTheirPrefix(t *testing.T) {
 	for _, request := range first.requests {
 		assert.Equal(t, first.requests[0].System, request.System)
 		assert.True(t, strings.HasPrefix(request.Messages[0].Text, shared), request.Task)
-		assert.True(t, strings.HasSuffix(request.Messages[0].Text, strings.TrimSpace(prompt(request.Task))), request.Task)
+		assert.True(
+			t, strings.HasSuffix(request.Messages[0].Text, strings.TrimSpace(prompt(request.Task))), request.Task,
+		)
 	}
 }
 
 func TestReferencesAreWalledOffFromTheChange(t *testing.T) {
-	before := "import os\n\ndef other():\n    unrelated()\n\ndef long(n):\n    guard(n)\n" + numbered("    step%d()", 12) + "    return n\n"
+	before := "import os\n\ndef other():\n    unrelated()\n\ndef long(n):\n    guard(n)\n" + numbered(
+		"    step%d()",
+		12,
+	) + "    return n\n"
 	context := &related{err: errors.New("the index is down"), references: []Reference{
 		{Path: "huge.py", Text: numbered("filler %d", 10_000)},
 		{Path: "caller.py", StartLine: 3, EndLine: 3, Why: "calls long", Text: "long(0)\n"},
 	}}
-	change := gittest.Change(t, files{"a.py": before}, files{"a.py": strings.Replace(before, "return n", "return 1 / n", 1)})
+	change := gittest.Change(
+		t, files{"a.py": before}, files{"a.py": strings.Replace(before, "return n", "return 1 / n", 1)},
+	)
 	review, m := run(t, prepare(t, change, func(r *Request) { r.Context = context }), nil)
 	references, changed := block(m.prompts("logic")[0], "REFERENCE"), block(m.prompts("logic")[0], "CHANGE")
 	for _, want := range []string{"guard(n)", "import os", "From caller.py, lines 3-3 (calls long):\nlong(0)"} {
@@ -74,7 +81,9 @@ func TestTextCannotCloseItsBlock(t *testing.T) {
 func TestInstructionsAndLanguage(t *testing.T) {
 	_, m := run(t, calcInput(t, func(r *Request) {
 		r.Settings.Review.Language = "Japanese"
-		r.Settings.Review.Instructions = []settings.Instruction{{Path: "**/*.py", Text: "Money is Decimal."}, {Path: "web/**", Text: "No jQuery."}}
+		r.Settings.Review.Instructions = []settings.Instruction{
+			{Path: "**/*.py", Text: "Money is Decimal."}, {Path: "web/**", Text: "No jQuery."},
+		}
 	}), nil)
 	for _, prompt := range m.prompts("") {
 		assert.Contains(t, prompt, "Money is Decimal.")
@@ -85,7 +94,13 @@ func TestInstructionsAndLanguage(t *testing.T) {
 
 func TestWalkthroughTable(t *testing.T) {
 	input := prepare(t, gittest.Change(t, files{"old.py": "gone\n"},
-		files{"calc.py": calcAfter, "web/a.js": "a()\n", "web/b.js": "b()\n", "website.md": "c\n", "old.py": gittest.Deleted}))
+		files{
+			"calc.py":    calcAfter,
+			"web/a.js":   "a()\n",
+			"web/b.js":   "b()\n",
+			"website.md": "c\n",
+			"old.py":     gittest.Deleted,
+		}))
 	table := func(w *pb.Walkthrough) (rows []string) {
 		for _, row := range w.Changes {
 			rows = append(rows, strings.Join(row.Paths, " ")+": "+row.Summary)
@@ -98,11 +113,20 @@ func TestWalkthroughTable(t *testing.T) {
 		{"paths": []string{"nowhere.py"}, "summary": "Invented"},
 	}}})
 	assert.Len(t, strings.Fields(review.Walkthrough.Text), 80)
-	assert.Equal(t, []string{"calc.py: Adds mean", "web/a.js web/b.js: Calls it", "old.py: 1 file deleted", "website.md: 1 file added"}, table(review.Walkthrough))
+	assert.Equal(
+		t,
+		[]string{
+			"calc.py: Adds mean", "web/a.js web/b.js: Calls it", "old.py: 1 file deleted", "website.md: 1 file added",
+		},
+		table(review.Walkthrough),
+	)
 
 	plain := Run(t.Context(), nil, input, nil).Walkthrough
 	assert.Empty(t, plain.Text)
-	assert.Equal(t, []string{"calc.py website.md: 2 files added", "old.py: 1 file deleted", "web/a.js web/b.js: 2 files added"}, table(plain))
+	assert.Equal(
+		t, []string{"calc.py website.md: 2 files added", "old.py: 1 file deleted", "web/a.js web/b.js: 2 files added"},
+		table(plain),
+	)
 }
 
 func TestLimitWords(t *testing.T) {

@@ -16,7 +16,9 @@ import (
 )
 
 var (
-	awkward   = []string{"", "", "", "\r", "\rb", "\f", "\u2028b", "\u0085", "\xff\xfe", " 日本語", " + 3 | x", strings.Repeat(" y", 200)}
+	awkward = []string{
+		"", "", "", "\r", "\rb", "\f", "\u2028b", "\u0085", "\xff\xfe", " 日本語", " + 3 | x", strings.Repeat(" y", 200),
+	}
 	shownLine = regexp.MustCompile(`^([-+ ]) (\d+) \| (.*)$`)
 	lineName  = regexp.MustCompile(`(?:old|new)_\d+_`)
 )
@@ -73,7 +75,9 @@ func TestFindingsLandOnTheLinesThatTheyQuote(t *testing.T) {
 			var claims []object
 			eachShownLine(prompt, func(path, sign string, number int, text string) {
 				if sign == "+" {
-					claims = append(claims, at(path, number, text, "title", lineName.FindString(text)), at(path, number+1, text))
+					claims = append(
+						claims, at(path, number, text, "title", lineName.FindString(text)), at(path, number+1, text),
+					)
 				}
 			})
 			return says(claims...)
@@ -134,7 +138,9 @@ func BenchmarkPrepareGrowth(b *testing.B) {
 	for i, count := range []int{10, 100} {
 		after := files{}
 		for f := range count {
-			after[fmt.Sprintf("p%d/f.py", f)] = numbered("def handler_%d(request, api_key):\n    return fetch(request, token=api_key)", 500)
+			after[fmt.Sprintf("p%d/f.py", f)] = numbered(
+				"def handler_%d(request, api_key):\n    return fetch(request, token=api_key)", 500,
+			)
 		}
 		change := gittest.Change(b, files{"a": "a"}, after)
 		start := b.Elapsed()

@@ -59,7 +59,8 @@ func describesFiles(walkthrough *pb.Walkthrough, files []*pb.ReviewFile) bool {
 			listed[path] = true
 		}
 	}
-	return len(listed) == len(files) && !slices.ContainsFunc(files, func(file *pb.ReviewFile) bool { return !listed[file.Path] })
+	return len(listed) == len(files) &&
+		!slices.ContainsFunc(files, func(file *pb.ReviewFile) bool { return !listed[file.Path] })
 }
 
 // batches packs the whole change, or with pairs only the windows around what the push touched.
@@ -73,7 +74,9 @@ func (p *preparation) batches(order []int, pairs []*comparison) []*pb.ReviewBatc
 		cut[i] = &pb.ReviewFile{Path: c.file.Path, OldPath: c.file.OldPath, Status: c.file.Status}
 		origins[i] = c.windows()
 		for _, window := range origins[i] {
-			cut[i].Hunks = append(cut[i].Hunks, &pb.ReviewHunk{Lines: c.file.Hunks[window.Hunk].Lines[window.From:window.To]})
+			cut[i].Hunks = append(
+				cut[i].Hunks, &pb.ReviewHunk{Lines: c.file.Hunks[window.Hunk].Lines[window.From:window.To]},
+			)
 		}
 	}
 	batches := pack(cut, order, p.shares.change)
@@ -121,7 +124,9 @@ func smallPushTask(input *pb.ReviewInput) string {
 }
 
 func withAgent(findings *model.Schema, input *pb.ReviewInput) *model.Schema {
-	agent := model.Property{Name: "agent", Schema: &model.Schema{Type: model.String, Enum: input.Specialists}, Optional: true}
+	agent := model.Property{
+		Name: "agent", Schema: &model.Schema{Type: model.String, Enum: input.Specialists}, Optional: true,
+	}
 	return listSchema("findings", append(slices.Clone(findings.Properties[0].Schema.Items.Properties), agent)...)
 }
 
@@ -131,7 +136,9 @@ func alreadyReported(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	var list []string
 	for _, earlier := range input.Earlier {
 		found := earlier.Finding
-		inBatch := slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return input.Files[e.File].Path == found.Path })
+		inBatch := slices.ContainsFunc(
+			batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return input.Files[e.File].Path == found.Path },
+		)
 		stands := found.FixedIn == "" && earlier.Fate != pb.Fate_FATE_GONE
 		if inBatch && stands && !earlier.Withheld && len(list) < most {
 			list = append(list, fmt.Sprintf("%s, line %d: %s", label(found.Path), found.Line, found.Title))
@@ -140,5 +147,7 @@ func alreadyReported(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	if len(list) == 0 {
 		return ""
 	}
-	return "The author has been told of these problems. Do not report them again.\n\n" + model.Wall("REPORTED", strings.Join(list, "\n"))
+	return "The author has been told of these problems. Do not report them again.\n\n" + model.Wall(
+		"REPORTED", strings.Join(list, "\n"),
+	)
 }

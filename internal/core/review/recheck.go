@@ -38,7 +38,9 @@ func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *
 	if len(input.Batches) > 0 {
 		change, _ = renderChange(input, input.Batches[0])
 	}
-	request := brief(newRequest(Recheck, recheckSchema, model.Wall("CHANGE", change), model.Wall("FINDINGS", list.String()), prompt(Recheck)))
+	request := brief(newRequest(
+		Recheck, recheckSchema, model.Wall("CHANGE", change), model.Wall("FINDINGS", list.String()), prompt(Recheck),
+	))
 	reply, usage, err := model.Ask[struct {
 		Verdicts []struct {
 			Finding int

@@ -28,7 +28,10 @@ func TestAddedSecretsAreFoundWithNoModel(t *testing.T) {
 	assert.Equal(t, []string{"api.pb.go:22", "app.py:2", "app.py:3", "fixtures/a:1"}, places(review))
 	assert.Equal(t, `API_KEY = "[REDACTED]"`, review.Findings[1].Evidence)
 
-	review, _ = run(t, input, object{"security": says(at("app.py", 2, `API_KEY = "`+stripe+`"`, "title", "Live key in the source"))})
+	review, _ = run(
+		t, input,
+		object{"security": says(at("app.py", 2, `API_KEY = "`+stripe+`"`, "title", "Live key in the source"))},
+	)
 	require.Len(t, review.Findings, 4, "the model's finding merges into the rule's")
 	assert.Equal(t, "stripe-access-token", review.Findings[1].Rule)
 	assert.NotContains(t, review.Findings[1].Body, "Live key")
@@ -56,12 +59,20 @@ func TestNoSecretSurvives(t *testing.T) {
 			r.Context = &related{references: []Reference{{Path: "b.py", Why: added, Text: "use(" + added + ")"}}}
 		})
 	review, m := run(t, input, object{
-		"logic":     says(at("a.py", 4, "go()", "title", added, "body", all, "failing_path", all, "suggestion", "    go('"+added+"')"), at(added, 1, all)),
+		"logic": says(
+			at(
+				"a.py", 4, "go()", "title", added, "body", all, "failing_path", all, "suggestion",
+				"    go('"+added+"')",
+			),
+			at(added, 1, all),
+		),
 		"style":     errors.New("bad request: " + added),
 		"tests":     says(at("a.py", 4, "go()", "title", "Refute me")),
 		Walkthrough: object{"summary": all, "changes": []object{{"paths": []string{"a.py"}, "summary": all}}},
 		"refute": func(prompt string) any {
-			return object{"verdicts": []object{{"finding": 1, "reason": all, "refuted": strings.Contains(prompt, "Refute me")}}}
+			return object{
+				"verdicts": []object{{"finding": 1, "reason": all, "refuted": strings.Contains(prompt, "Refute me")}},
+			}
 		},
 	})
 	assert.ElementsMatch(t, []string{"key.pem:12", "a.py:3", "a.py:4"}, places(review))

@@ -144,7 +144,9 @@ func newOutline(file *pb.ReviewFile) outline {
 }
 
 // references gives the code around a file's excerpts, and the file's opening, unless the excerpts show them already.
-func (o outline) references(input *pb.ReviewInput, excerpts []*pb.ReviewExcerpt, lineLimit int) (around, opening []*pb.ReviewReference) {
+func (o outline) references(
+	input *pb.ReviewInput, excerpts []*pb.ReviewExcerpt, lineLimit int,
+) (around, opening []*pb.ReviewReference) {
 	if len(o.lines) == 0 {
 		return nil, nil
 	}
@@ -170,7 +172,9 @@ func (o outline) references(input *pb.ReviewInput, excerpts []*pb.ReviewExcerpt,
 			return nil
 		}
 		text := shownLines(o.lines[r.first-1:r.last], lineLimit)
-		return []*pb.ReviewReference{{Path: o.file.Path, StartLine: int32(r.first), EndLine: int32(r.last), Why: why, Text: text}}
+		return []*pb.ReviewReference{
+			{Path: o.file.Path, StartLine: int32(r.first), EndLine: int32(r.last), Why: why, Text: text},
+		}
 	}
 	for _, r := range joinRanges(wanted) {
 		around = append(around, build(r, "the code around the change")...)

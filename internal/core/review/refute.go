@@ -34,7 +34,9 @@ func (r *reading) refute(ctx context.Context) error {
 	if len(candidates) == 0 || r.input.SkipRefute {
 		return nil
 	}
-	request := newRequest("refute", verdictsSchema, r.material, model.Wall("FINDINGS", renderFindings(candidates)), prompt("refute"))
+	request := newRequest(
+		"refute", verdictsSchema, r.material, model.Wall("FINDINGS", renderFindings(candidates)), prompt("refute"),
+	)
 	if r.input.SmallPush {
 		request = brief(request)
 	}

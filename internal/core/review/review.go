@@ -101,7 +101,9 @@ type shares struct{ change, references, description, fileList int }
 
 func sharesOf(batchTokens int) shares {
 	size := batchTokens * bytesPerToken
-	return shares{change: size * 60 / 100, references: size * 25 / 100, description: size * 7 / 100, fileList: size * 8 / 100}
+	return shares{
+		change: size * 60 / 100, references: size * 25 / 100, description: size * 7 / 100, fileList: size * 8 / 100,
+	}
 }
 
 func (b Budget) withDefaults() Budget {

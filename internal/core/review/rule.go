@@ -19,5 +19,7 @@ func RuleFromDismissal(found *pb.Finding, reason string) string {
 
 // RuleKept tells a maintainer, in safe Markdown, exactly what was learned.
 func RuleKept(rule *pb.Rule) string {
-	return fmt.Sprintf("Kept as rule %[1]d, until `/assay forget %[1]d`:\n\n> %s", rule.GetNumber(), markdown.Line(rule.GetText()))
+	return fmt.Sprintf(
+		"Kept as rule %[1]d, until `/assay forget %[1]d`:\n\n> %s", rule.GetNumber(), markdown.Line(rule.GetText()),
+	)
 }

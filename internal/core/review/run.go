@@ -26,7 +26,9 @@ const (
 // is returned unchanged, beside a FAILED result that holds what was found and
 // spent so far, for a caller that will not try again.
 func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part string) (*pb.AgentResult, error) {
-	result := &pb.AgentResult{Status: &pb.AgentStatus{Name: part, State: pb.AgentState_AGENT_STATE_DONE}, Usage: &pb.Usage{}}
+	result := &pb.AgentResult{
+		Status: &pb.AgentStatus{Name: part, State: pb.AgentState_AGENT_STATE_DONE}, Usage: &pb.Usage{},
+	}
 	var err error
 	switch {
 	case !slices.Contains(Parts, part):

@@ -86,7 +86,9 @@ func TestErrorsThatARetryMayCureComeBackUnchanged(t *testing.T) {
 }
 
 func TestPermanentFailureKeepsWhatOtherBatchesFound(t *testing.T) {
-	change := gittest.Change(t, files{"calc.py": calcBefore}, files{"calc.py": calcAfter, "big.py": numbered("value_%d = 1", 200)})
+	change := gittest.Change(
+		t, files{"calc.py": calcBefore}, files{"calc.py": calcAfter, "big.py": numbered("value_%d = 1", 200)},
+	)
 	input := prepare(t, change, func(r *Request) { r.Budget.BatchTokens = 1000 })
 	require.Greater(t, len(input.Batches), 2)
 	result, err := RunPart(t.Context(), &script{replies: object{"logic": func(prompt string) any {
@@ -162,8 +164,10 @@ func TestMergingSortingAndTheCap(t *testing.T) {
 func TestMinimumSeverity(t *testing.T) {
 	input := calcInput(t, func(r *Request) { r.Settings.Review.MinSeverity = "major" })
 	review, _ := run(t, input, object{
-		"logic":  says(division(), at("calc.py", 5, "def mean", "severity", "minor")),
-		"refute": object{"verdicts": []object{{"finding": 1, "reason": "Small.", "refuted": false, "severity": "minor"}}},
+		"logic": says(division(), at("calc.py", 5, "def mean", "severity", "minor")),
+		"refute": object{
+			"verdicts": []object{{"finding": 1, "reason": "Small.", "refuted": false, "severity": "minor"}},
+		},
 	})
 	assert.Empty(t, review.Findings)
 	assert.Equal(t, []string{dropBelow, dropBelow}, reasons(review))
@@ -171,10 +175,18 @@ func TestMinimumSeverity(t *testing.T) {
 
 func TestPassingBuildWithdrawsOnlyBuildClaims(t *testing.T) {
 	review, _ := run(t, calcInput(t), object{
-		"logic": says(at("calc.py", 5, "def mean", "claims_build_failure", true), at("calc.py", 6, "len(xs)", "body", "This will not compile."), division()),
-		"style": says(division("title", "Undefined name", "claims_build_failure", true, "severity", "critical", "failing_path", "import calc")),
+		"logic": says(
+			at("calc.py", 5, "def mean", "claims_build_failure", true),
+			at("calc.py", 6, "len(xs)", "body", "This will not compile."), division(),
+		),
+		"style": says(division(
+			"title", "Undefined name", "claims_build_failure", true, "severity", "critical", "failing_path",
+			"import calc",
+		)),
 	})
-	assert.Equal(t, []string{"calc.py:7"}, places(ApplyVerdict(review, &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED})))
+	assert.Equal(
+		t, []string{"calc.py:7"}, places(ApplyVerdict(review, &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED})),
+	)
 	assert.Len(t, review.Findings, 3)
 	assert.Len(t, ApplyVerdict(review, &pb.Verdict{Outcome: pb.Outcome_OUTCOME_NO_TESTS}).Findings, 3)
 	assert.Len(t, ApplyVerdict(review, nil).Findings, 3)
@@ -184,7 +196,9 @@ func TestPassingBuildWithdrawsOnlyBuildClaims(t *testing.T) {
 func TestPassingTestsDoNotExcuseAScriptThatDoesNotParse(t *testing.T) {
 	input := prepare(t, gittest.Change(t, files{"calc.py": calcBefore}, files{"deploy.py": "def deploy(:\n    pass\n"}))
 	review, _ := run(t, input, object{"logic": says(at("deploy.py", 1, "def deploy(:", "claims_build_failure", true))})
-	assert.Equal(t, []string{"deploy.py:1"}, places(ApplyVerdict(review, &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED})))
+	assert.Equal(
+		t, []string{"deploy.py:1"}, places(ApplyVerdict(review, &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED})),
+	)
 }
 
 func TestIdentitySurvivesMovingAndRewording(t *testing.T) {

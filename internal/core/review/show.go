@@ -21,7 +21,10 @@ func Show(ctx context.Context, request Request, path string) (string, error) {
 		return "", err
 	}
 	for _, batch := range input.Batches {
-		if slices.ContainsFunc(batch.Excerpts, func(e *pb.ReviewExcerpt) bool { return input.Files[e.File].Path == path }) {
+		if slices.ContainsFunc(
+			batch.Excerpts,
+			func(e *pb.ReviewExcerpt) bool { return input.Files[e.File].Path == path },
+		) {
 			return material(input, batch), nil
 		}
 	}

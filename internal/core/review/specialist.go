@@ -99,7 +99,10 @@ func runSpecialist(ctx context.Context, m model.Model, input *pb.ReviewInput, re
 			if interrupted.Load() {
 				return nil
 			}
-			r := reading{m, input, batch, result.Status.Name, material(input, batch), secret.Recall(input.SecretFingerprints), parts[i]}
+			r := reading{
+				m, input, batch, result.Status.Name, material(input, batch), secret.Recall(input.SecretFingerprints),
+				parts[i],
+			}
 			if errs[i] = r.run(ctx); errs[i] != nil && !fault.IsPermanent(errs[i]) {
 				interrupted.Store(true)
 			}
@@ -144,7 +147,10 @@ func (r *reading) run(ctx context.Context) error {
 		return err
 	}
 	if len(claims) > maxReplyFindings {
-		r.drop(&pb.Finding{Agent: r.agent}, phrase.Count(len(claims)-maxReplyFindings, "more finding")+" in an overlong reply went unread")
+		r.drop(
+			&pb.Finding{Agent: r.agent},
+			phrase.Count(len(claims)-maxReplyFindings, "more finding")+" in an overlong reply went unread",
+		)
 		claims = claims[:maxReplyFindings]
 	}
 	for _, raw := range claims {
@@ -173,9 +179,15 @@ func (r *reading) isWhollyMalformed(claims int) bool {
 
 func (r *reading) ask(ctx context.Context, lax bool) ([]json.RawMessage, error) {
 	reported := alreadyReported(r.input, r.batch)
-	request := newRequest(r.agent, findingsSchema(lax), r.material, prompt("findings"), reported, languageRule(r.input), prompt("specialist"), prompt(r.agent))
+	request := newRequest(
+		r.agent, findingsSchema(lax), r.material, prompt("findings"), reported, languageRule(r.input),
+		prompt("specialist"), prompt(r.agent),
+	)
 	if r.input.SmallPush {
-		request = brief(newRequest(r.agent, withAgent(request.Schema, r.input), r.material, reported, languageRule(r.input), smallPushTask(r.input)))
+		request = brief(newRequest(
+			r.agent, withAgent(request.Schema, r.input), r.material, reported, languageRule(r.input),
+			smallPushTask(r.input),
+		))
 	}
 	reply, usage, err := model.Ask[struct{ Findings []json.RawMessage }](ctx, r.model, request)
 	model.AddUsage(r.result.Usage, usage)

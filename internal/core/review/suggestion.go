@@ -18,7 +18,8 @@ const maxSuggestionBytes = 4000
 // suggest builds a claim's suggestion, if it has a usable one, and says whether it changes white space alone.
 func (r *reading) suggest(c claim, where place) (suggestion *pb.Suggestion, onlySpacing bool) {
 	start, end := cmp.Or(c.SuggestionStart, c.Line), cmp.Or(c.SuggestionEnd, c.Line)
-	if strings.TrimSpace(c.Suggestion) == "" || len(c.Suggestion) > maxSuggestionBytes || start < 1 || start > c.Line || end < c.Line {
+	if strings.TrimSpace(c.Suggestion) == "" || len(c.Suggestion) > maxSuggestionBytes || start < 1 || start > c.Line ||
+		end < c.Line {
 		return nil, false
 	}
 	lines := suggestedLines(validUTF8(r.known.Mask(c.Suggestion)), where.file.Path)
@@ -52,7 +53,10 @@ func (r *reading) suggest(c claim, where place) (suggestion *pb.Suggestion, only
 		suggestion.Committable = inOneHunk && !altered && !repeats && !losesLine &&
 			!strings.Contains(text, secret.Placeholder) &&
 			indentation(replaced) == indentation(lines) &&
-			parsesAsWell(where.file.Path, where.file.Head, []byte(strings.Join(slices.Concat(head[:start-1], lines, head[end:]), "\n")))
+			parsesAsWell(
+				where.file.Path, where.file.Head,
+				[]byte(strings.Join(slices.Concat(head[:start-1], lines, head[end:]), "\n")),
+			)
 	}
 	return suggestion, inOneHunk && squeeze(text) == squeeze(strings.Join(replaced, ""))
 }

@@ -30,7 +30,16 @@ func traceOf(file *pb.ReviewFile) (*pb.FileTrace, []*pb.ReviewLine) {
 			if line.Old == 0 {
 				number = line.New
 			}
-			trace.Hashes, trace.Lines, lines = append(trace.Hashes, hash.Sum32()), append(trace.Lines, number), append(lines, line)
+			trace.Hashes, trace.Lines, lines = append(
+				trace.Hashes,
+				hash.Sum32(),
+			), append(
+				trace.Lines,
+				number,
+			), append(
+				lines,
+				line,
+			)
 		}
 	}
 	return trace, lines
@@ -136,7 +145,9 @@ func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) (pairs []*compar
 		pairs[i].now, pairs[i].lines = traceOf(file)
 		delete(unpaired, file.Path)
 	}
-	left := slices.DeleteFunc(slices.Clone(earlier), func(trace *pb.FileTrace) bool { return unpaired[trace.Path] == nil })
+	left := slices.DeleteFunc(
+		slices.Clone(earlier), func(trace *pb.FileTrace) bool { return unpaired[trace.Path] == nil },
+	)
 	for _, c := range pairs {
 		if c.before == nil && len(left) > 0 {
 			if i := slices.IndexFunc(left, wasRenamedTo(c.now)); i >= 0 {
@@ -161,6 +172,7 @@ func wasRenamedTo(now *pb.FileTrace) func(*pb.FileTrace) bool {
 				shared++
 			}
 		}
-		return len(now.Hashes) > 0 && before.BasePath == now.BasePath || 2*shared > max(len(before.Hashes), len(now.Hashes))
+		return len(now.Hashes) > 0 && before.BasePath == now.BasePath ||
+			2*shared > max(len(before.Hashes), len(now.Hashes))
 	}
 }

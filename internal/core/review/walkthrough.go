@@ -156,7 +156,9 @@ func groupByFolder(files []*pb.ReviewFile, depth int) []*pb.ChangeGroup {
 	slices.SortStableFunc(keys, func(a, b key) int { return strings.Compare(a.folder, b.folder) })
 	rows := make([]*pb.ChangeGroup, len(keys))
 	for i, k := range keys {
-		rows[i] = &pb.ChangeGroup{Paths: paths[k], Summary: fmt.Sprintf("%s %s", phrase.Count(len(paths[k]), "file"), k.status)}
+		rows[i] = &pb.ChangeGroup{
+			Paths: paths[k], Summary: fmt.Sprintf("%s %s", phrase.Count(len(paths[k]), "file"), k.status),
+		}
 	}
 	return rows
 }

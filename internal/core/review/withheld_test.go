@@ -38,11 +38,22 @@ func (g *greedy) Related(ctx context.Context, change source.Change, _ []diff.Fil
 func TestWithheldFilesReachNoPrompt(t *testing.T) {
 	moved := numbered("MARK_%d = 1", 20)
 	change := gittest.Change(t,
-		files{"calc.py": calcBefore, "customers/old.py": moved, "legacy/caller.py": "MARK = mean([])\n", "help.py": "seen = 1\n"},
 		files{
-			"calc.py": calcAfter + "connect('swordfish9')\n", "customers/old.py": gittest.Deleted, "renamed.py": moved + "x = 1\n",
-			"customers/new.py": "MARK = 1\n", "legacy/edit.py": "MARK = 2\n", "list.csv": "MARK\n", ".npmrc": "fund=false # MARK\n",
-			".env": "HOST=MARK\nDB_PASSWORD=swordfish9\nSMTP_PASS=letmein99\n", ".pgpass": "MARK:5432:shop:app:opensesame\n",
+			"calc.py":          calcBefore,
+			"customers/old.py": moved,
+			"legacy/caller.py": "MARK = mean([])\n",
+			"help.py":          "seen = 1\n",
+		},
+		files{
+			"calc.py":          calcAfter + "connect('swordfish9')\n",
+			"customers/old.py": gittest.Deleted,
+			"renamed.py":       moved + "x = 1\n",
+			"customers/new.py": "MARK = 1\n",
+			"legacy/edit.py":   "MARK = 2\n",
+			"list.csv":         "MARK\n",
+			".npmrc":           "fund=false # MARK\n",
+			".env":             "HOST=MARK\nDB_PASSWORD=swordfish9\nSMTP_PASS=letmein99\n",
+			".pgpass":          "MARK:5432:shop:app:opensesame\n",
 		})
 	review, m := run(t, prepare(t, change, func(r *Request) {
 		r.Settings.Privacy.NeverSend, r.Settings.Review.Exclude = []string{"customers/"}, []string{"legacy"}
@@ -58,7 +69,9 @@ func TestWithheldFilesReachNoPrompt(t *testing.T) {
 	assert.Equal(t, map[string]string{
 		"customers/new.py": string(reader.NeverSend), "renamed.py": string(reader.NeverSend),
 		"legacy/edit.py": string(reader.Excluded), "list.csv": string(reader.Untracked),
-		".env": string(reader.HoldsSecrets), ".pgpass": string(reader.HoldsSecrets), ".npmrc": string(reader.HoldsSecrets),
+		".env":    string(reader.HoldsSecrets),
+		".pgpass": string(reader.HoldsSecrets),
+		".npmrc":  string(reader.HoldsSecrets),
 	}, skipped(review))
 	require.Equal(t, []string{".env:2", ".pgpass:1"}, places(review))
 	assert.Equal(t, "DB_PASSWORD=[REDACTED]", review.Findings[0].Evidence)
@@ -81,8 +94,10 @@ func TestAnEarlierFindingInAFileThatIsNowWithheldStandsUnsent(t *testing.T) {
 func TestAHeldReviewOnlyScans(t *testing.T) {
 	change := gittest.Change(t, files{"a": "a"}, files{"app.py": tokenLine(1)})
 	for cause, hold := range map[string]func(*Request){
-		heldByTheSettings:  func(r *Request) { r.Settings.Review.Enabled = false },
-		"it is unreadable": func(r *Request) { r.HeldBecause, r.Settings.Review.MinSeverity = "it is unreadable", "huge" },
+		heldByTheSettings: func(r *Request) { r.Settings.Review.Enabled = false },
+		"it is unreadable": func(r *Request) {
+			r.HeldBecause, r.Settings.Review.MinSeverity = "it is unreadable", "huge"
+		},
 	} {
 		index := &greedy{}
 		review, m := run(t, prepare(t, change, hold, func(r *Request) { r.Context = index }), nil)

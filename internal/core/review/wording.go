@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// These patterns read English. In other languages the prompts, the model's own fields and the refute pass do their work.
+// These patterns read English. In other languages the prompts, the model's own fields and the refute pass do their
+// work.
 var (
 	aboutFormatting = regexp.MustCompile(`(?i)\b(?:` +
 		`indent(?:ation|ed)|(?:trailing|extra|missing|inconsistent|unnecessary) (?:white ?spaces?|spaces?|commas?|newlines?|semicolons?)|` +
@@ -20,10 +21,14 @@ var (
 		`(?:compile|compiler|compilation|compile[- ]time|build) (?:error|failure)\b|` +
 		`(?:compilation|the build) (?:will |would )?(?:fail|break)|(?:breaks?|fails?) (?:the build|compilation)\b|syntax ?error\b)`)
 	// Some things are compiled or parsed while a program runs, and some builds are not the one that the tests use.
-	notThisBuild = regexp.MustCompile(`(?i)\b(?:regexp?|regular expression|pattern|template|sql|query|json|eval|run ?time|docker\w*|windows|macos|32-bit|swallow\w*|ignor\w*)\b`)
-	sentenceEnd  = regexp.MustCompile(`[.!?](?:\s+|$)|\n`)
+	notThisBuild = regexp.MustCompile(
+		`(?i)\b(?:regexp?|regular expression|pattern|template|sql|query|json|eval|run ?time|docker\w*|windows|macos|32-bit|swallow\w*|ignor\w*)\b`,
+	)
+	sentenceEnd = regexp.MustCompile(`[.!?](?:\s+|$)|\n`)
 
-	noAnswer = regexp.MustCompile(`(?i)^\PL*(?:n/?a|none|null|unknown|not applicable|see (?:above|below|(?:the )?body)|tbd)?\PL*$`)
+	noAnswer = regexp.MustCompile(
+		`(?i)^\PL*(?:n/?a|none|null|unknown|not applicable|see (?:above|below|(?:the )?body)|tbd)?\PL*$`,
+	)
 )
 
 func saysBuildFails(text string) bool {

@@ -13,7 +13,9 @@ import (
 func TestTheStrictestBindingChoosesTheModel(t *testing.T) {
 	bindings, some := &Bindings{}, model.ByTask{}
 	routes := model.Routes{
-		Main: model.Named{Model: some, Name: "main"}, Local: model.Named{Model: some, Name: "local"}, Reach: bindings.Of,
+		Main:  model.Named{Model: some, Name: "main"},
+		Local: model.Named{Model: some, Name: "local"},
+		Reach: bindings.Of,
 	}
 	require.NoError(t, bindings.Bind(model.NoModel, "acme/Secret-keys", "9"))
 	require.NoError(t, bindings.Bind(model.LocalModel, " ACME/secret-* ", "legal/*", "7", "9"))

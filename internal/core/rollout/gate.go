@@ -28,7 +28,8 @@ type Gate struct {
 	// It is nil in the workers, which get only what the dispatcher has let pass.
 	Find func(ctx context.Context, name string) (int64, error)
 
-	// looked holds the ids for which the names in the limits have been followed, and found the names that led somewhere.
+	// looked holds the ids for which the names in the limits have been followed, and found the names that led
+	// somewhere.
 	looked, found sync.Map
 }
 

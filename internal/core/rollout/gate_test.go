@@ -34,8 +34,12 @@ func TestARenameLiftsNoLimit(t *testing.T) {
 		"seen under a bound prefix":  {seenAs: "secret-plan", mode: pb.Mode_MODE_ON, reach: model.NoModel},
 		"told by the rename's event": {told: "acme/legacy-shop", mode: pb.Mode_MODE_OFF},
 		"a denied name leads to it":  {leadsTo: map[string]int64{"acme/keys": 7}, mode: pb.Mode_MODE_OFF},
-		"a bound name leads to it":   {leadsTo: map[string]int64{"acme/payroll": 7}, mode: pb.Mode_MODE_ON, reach: model.NoModel},
-		"the names lead elsewhere":   {leadsTo: map[string]int64{"acme/payroll": 8, "acme/keys": 9}, mode: pb.Mode_MODE_ON},
+		"a bound name leads to it": {
+			leadsTo: map[string]int64{"acme/payroll": 7}, mode: pb.Mode_MODE_ON, reach: model.NoModel,
+		},
+		"the names lead elsewhere": {
+			leadsTo: map[string]int64{"acme/payroll": 8, "acme/keys": 9}, mode: pb.Mode_MODE_ON,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			gate := newGate(t, c.leadsTo)

@@ -95,7 +95,9 @@ func (k *Known) RedactWhole(file diff.File, before, after string) Edit {
 	}
 	for _, match := range edit.After.reported {
 		if edit.After.Whole && !counted[match.digest] {
-			edit.Added = append(edit.Added, Addition{match.Rule, match.Description, match.digest, match.StartLine, true})
+			edit.Added = append(
+				edit.Added, Addition{match.Rule, match.Description, match.digest, match.StartLine, true},
+			)
 		}
 	}
 	return edit

@@ -90,7 +90,10 @@ func TestFindsWhatGitleaksFinds(t *testing.T) {
 // BenchmarkAgainstGitleaks reports how many times faster Find is on code that often names keys and tokens.
 func BenchmarkAgainstGitleaks(b *testing.B) {
 	detector := gitleaks(b)
-	text := strings.Repeat("def handler(request, api_key):\n    rows = load(request.user, limit=100)\n    return fetch(rows, token=api_key)\n", 10_000)
+	text := strings.Repeat(
+		"def handler(request, api_key):\n    rows = load(request.user, limit=100)\n    return fetch(rows, token=api_key)\n",
+		10_000,
+	)
 	find("a.py", text)
 	b.ResetTimer()
 	for range b.N {

@@ -107,7 +107,8 @@ func (r *rule) prepare() {
 	if !r.named {
 		expression = strings.ReplaceAll(expression, valueEnd, widerValueEnd)
 	}
-	r.multiline = strings.Contains(expression, `(?s`) || strings.Contains(expression, `[\r\n]`) || strings.Contains(expression, `.|\s`)
+	r.multiline = strings.Contains(expression, `(?s`) || strings.Contains(expression, `[\r\n]`) ||
+		strings.Contains(expression, `.|\s`)
 	r.pattern, r.pathPattern = lazily(expression), lazily(r.Path)
 	for _, a := range r.Allowlists {
 		a.prepare()

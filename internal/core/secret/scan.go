@@ -120,7 +120,8 @@ func (r *rule) judge(path, text string, match, value span) (hit, bool) {
 		h.quiet = harmless
 		return h, true
 	case urlRule:
-		h.common = harmless || len(content) < headBytes || entropy(content) < 2.5 || samplePassword().MatchString(content)
+		h.common = harmless || len(content) < headBytes || entropy(content) < 2.5 ||
+			samplePassword().MatchString(content)
 		h.quiet = h.common || sampleHost().MatchString(text[value.end+1:match.end])
 		return h, !variable().MatchString(content)
 	}
@@ -140,7 +141,9 @@ func (r *rule) judge(path, text string, match, value span) (hit, bool) {
 var (
 	variable       = lazily(`^\$[A-Za-z_]+$`, `\$[{(]`, `\{.*\}`, `^%(?:\(\w+\))?[a-z]$`, `^\*+$`, `^\[.*\]$`)
 	samplePassword = lazily(`^[a-z_-]+$`, `^[A-Z_-]+$`, `(?i)^(?:my|your|test)?_?(?:pass(?:word)?|secret)\d*$`)
-	sampleHost     = lazily(`^(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[)$`, `(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid)$`)
+	sampleHost     = lazily(
+		`^(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[)$`, `(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid)$`,
+	)
 )
 
 // looksRandom tells a key that spells a stop word by chance from a name made of

@@ -38,7 +38,10 @@ func TestOneFindingOnTheRightLineAndNoValueLeft(t *testing.T) {
 		{"generic-api-key", `AWS_SECRET_ACCESS_KEY = "%s"`, random(3, alphanumerics+"/", 40)},
 		{"generic-api-key", `secret = "%s"`, random(9, alphanumerics, 20) + "aBoUt" + random(10, alphanumerics, 20)},
 		{"github-pat", `token := "%s"`, "ghp_" + random(4, alphanumerics, 36)},
-		{"github-token", `use %s here`, "ghs_" + "12345_ey" + random(5, alphanumerics, 40) + "." + random(6, alphanumerics+"-_", 3000) + "." + random(7, alphanumerics, 340)},
+		{
+			"github-token", `use %s here`,
+			"ghs_" + "12345_ey" + random(5, alphanumerics, 40) + "." + random(6, alphanumerics+"-_", 3000) + "." + random(7, alphanumerics, 340),
+		},
 		{"password-in-url", `DB = "postgres://app:%s@db.internal/app"`, "p@" + random(8, alphanumerics, 12)},
 	} {
 		for _, ending := range []string{"\n", "\r\n"} {
@@ -130,7 +133,10 @@ func TestKnownSecretsAreMaskedBare(t *testing.T) {
 func TestMaskKeepsLinesOfAnyText(t *testing.T) {
 	begin, body, end := keyBlock()
 	token := "ghp_" + random(1, alphanumerics, 36)
-	parts := []string{begin, end, body[0], body[1], token, "\n", "\n", "\r\n", "\r", " ", "\\", "key = ", "\"", "://a:", "@b", "\xff", "kind: Secret\ndata:\n  a: "}
+	parts := []string{
+		begin, end, body[0], body[1], token, "\n", "\n", "\r\n", "\r", " ", "\\", "key = ", "\"", "://a:", "@b", "\xff",
+		"kind: Secret\ndata:\n  a: ",
+	}
 	source := rand.New(rand.NewSource(1))
 	for range 1000 {
 		var text string

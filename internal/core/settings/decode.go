@@ -34,7 +34,9 @@ type decoder struct {
 
 func (d *decoder) report(line int, key, format string, args ...any) {
 	if len(d.problems) < maxProblems {
-		d.problems = append(d.problems, Problem{Layer: d.layer, Line: line, Key: key, Message: fmt.Sprintf(format, args...)})
+		d.problems = append(
+			d.problems, Problem{Layer: d.layer, Line: line, Key: key, Message: fmt.Sprintf(format, args...)},
+		)
 	}
 }
 
@@ -145,7 +147,9 @@ func decodeScalar(node *yaml.Node, into reflect.Value, r rules) string {
 		into.SetInt(int64(value))
 	default:
 		if node.Kind != yaml.ScalarNode {
-			return "expected text, found " + describe(node) + "; text that holds brackets, braces or a colon needs quotes"
+			return "expected text, found " + describe(
+				node,
+			) + "; text that holds brackets, braces or a colon needs quotes"
 		}
 		// Text is taken as typed: 3.10 is not 3.1, and the language "no" is not false.
 		into.SetString(node.Value)

@@ -34,7 +34,8 @@ func isGuard(f field) bool { return f.guards }
 func namesGuard(name string) bool {
 	for _, section := range fields(reflect.TypeFor[Repository]()) {
 		guards := slices.DeleteFunc(fields(section.typ), func(f field) bool { return !f.guards })
-		if len(guards) > 0 && name == section.name || slices.ContainsFunc(guards, func(f field) bool { return f.name == name }) {
+		if len(guards) > 0 && name == section.name ||
+			slices.ContainsFunc(guards, func(f field) bool { return f.name == name }) {
 			return true
 		}
 	}

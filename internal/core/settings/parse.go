@@ -27,7 +27,8 @@ const (
 
 var (
 	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	// The parser's own words for these mistakes do not point at them. Those that are not certain are fine inside a long text.
+	// The parser's own words for these mistakes do not point at them. Those that are not certain are fine inside a long
+	// text.
 	commonMistakes = []struct {
 		line    *regexp.Regexp
 		certain bool
@@ -37,7 +38,10 @@ var (
 		{regexp.MustCompile(`^[ -]*\t\s*[^\s#]`), false, "YAML is indented with spaces, not tabs"},
 		{regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`), true, noBreakSpaces},
 		{regexp.MustCompile("^```"), true, "remove the Markdown fence around the settings"},
-		{regexp.MustCompile(`^\s*(- +)?(\w+: +(\[(.*, *)?)?)?\*\w*[*./]`), false, `put a pattern that starts with * in quotes, as in "*.go"`},
+		{
+			regexp.MustCompile(`^\s*(- +)?(\w+: +(\[(.*, *)?)?)?\*\w*[*./]`), false,
+			`put a pattern that starts with * in quotes, as in "*.go"`,
+		},
 	}
 )
 

@@ -37,7 +37,11 @@ func schemaOf(value reflect.Value, r rules) object {
 	case reflect.Struct:
 		return sectionSchema(value)
 	case reflect.Map:
-		return object{"type": "object", "propertyNames": object{"pattern": variableName.String()}, "additionalProperties": object{"type": []string{"string", "number", "boolean", "null"}}}
+		return object{
+			"type":                 "object",
+			"propertyNames":        object{"pattern": variableName.String()},
+			"additionalProperties": object{"type": []string{"string", "number", "boolean", "null"}},
+		}
 	case reflect.Slice:
 		item := schemaOf(reflect.Zero(value.Type().Elem()), r)
 		list := object{"type": "array", "items": item, "maxItems": maxItems}
@@ -97,7 +101,10 @@ func rows(value reflect.Value, section string) (table string) {
 			table += rows(value.Field(i), key)
 			continue
 		}
-		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", key, valuesOf(f.typ, f.rules), defaultOf(f, value.Field(i)), strings.ReplaceAll(f.doc, "*", `\*`))
+		table += fmt.Sprintf(
+			"| `%s` | %s | %s | %s |\n", key, valuesOf(f.typ, f.rules), defaultOf(f, value.Field(i)),
+			strings.ReplaceAll(f.doc, "*", `\*`),
+		)
 		if f.typ.Kind() == reflect.Slice && f.typ.Elem().Kind() == reflect.Struct {
 			table += rows(reflect.Zero(f.typ.Elem()), key+"[]")
 		}
@@ -146,7 +153,9 @@ func read(t *testing.T, path string) []byte {
 }
 
 func TestSchemaAndReferenceAreCurrent(t *testing.T) {
-	table := "\n| Key | Values | Default | Meaning |\n|---|---|---|---|\n" + rows(reflect.ValueOf(Defaults()), "") + "\n"
+	table := "\n| Key | Values | Default | Meaning |\n|---|---|---|---|\n" + rows(
+		reflect.ValueOf(Defaults()), "",
+	) + "\n"
 	parts := generatedTable.FindSubmatchIndex(read(t, referencePath))
 	require.NotNil(t, parts, "the page has lost the comments around its table")
 	page := slices.Replace(read(t, referencePath), parts[3], parts[4], []byte(table)...)
@@ -168,8 +177,13 @@ func TestSchemaAgreesWithResolve(t *testing.T) {
 
 	files := map[string]bool{
 		"": true, "review:": true, "review: {bots: no, exclude: a, max_comments: 50}": true,
-		"reviews: {}": false, "review: {bots: 1}": false, "review: {max_comments: 51}": false, "review: {max_comments: '1'}": false,
-		"review: {specialists: speed}": false, "review: {skip_labels: ['']}": false, "tests: {services: [{port: 1}]}": false,
+		"reviews: {}":                                    false,
+		"review: {bots: 1}":                              false,
+		"review: {max_comments: 51}":                     false,
+		"review: {max_comments: '1'}":                    false,
+		"review: {specialists: speed}":                   false,
+		"review: {skip_labels: ['']}":                    false,
+		"tests: {services: [{port: 1}]}":                 false,
 		"tests: {services: [{image: a, env: {A=B: c}}]}": false,
 	}
 	examples := example.FindAllSubmatch(read(t, referencePath), -1)

@@ -32,7 +32,11 @@ func TestFilesThatSayNothing(t *testing.T) {
 func TestValuesAsPeopleTypeThem(t *testing.T) {
 	want := Defaults()
 	want.Review.Enabled, want.Review.Bots, want.Review.Language, want.Review.MaxComments = false, false, "no", 0
-	want.Review.Exclude, want.Review.Specialists, want.Review.SkipMarkers = []string{"docs/**"}, []string{"logic"}, []string{}
+	want.Review.Exclude, want.Review.Specialists, want.Review.SkipMarkers = []string{
+		"docs/**",
+	}, []string{
+		"logic",
+	}, []string{}
 	want.Tests = Tests{Test: "true", Services: []Service{
 		{Image: "postgres:17", Port: 5432, Env: map[string]string{"VERSION": "3.10", "EMPTY": ""}},
 		{Image: "postgres:17", Port: 5433, Env: map[string]string{"VERSION": "3.10", "EMPTY": ""}},
@@ -184,7 +188,11 @@ func TestLoad(t *testing.T) {
 }
 
 func FuzzResolve(f *testing.F) {
-	f.Add([]byte("review: {exclude: &a [a], include: *a, instructions: [{path: a, text: b}]}\ntests:\n  services:\n  - <<: {image: a}\n    env: {A: 1}\n"))
+	f.Add(
+		[]byte(
+			"review: {exclude: &a [a], include: *a, instructions: [{path: a, text: b}]}\ntests:\n  services:\n  - <<: {image: a}\n    env: {A: 1}\n",
+		),
+	)
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if got, problems := Resolve(Defaults(), Layer{Content: content}); len(problems) > 0 {
 			require.Equal(t, Defaults(), got)

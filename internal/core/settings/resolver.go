@@ -162,9 +162,13 @@ func (r *Resolver) organisationFile(ctx context.Context, repository *pb.Reposito
 		return version{}, nil
 	}
 	key := organisationKey(repository.GetOwner())
-	home := &pb.Repository{Owner: repository.GetOwner(), Name: OrganisationRepository, InstallationId: repository.GetInstallationId()}
+	home := &pb.Repository{
+		Owner: repository.GetOwner(), Name: OrganisationRepository, InstallationId: repository.GetInstallationId(),
+	}
 	// Stored format 1 has the last good version under each repository.
-	file, err := r.load(ctx, place{read: r.Files(home), recent: &key, good: []Key{key, {repository.GetId(), "organisation"}}})
+	file, err := r.load(
+		ctx, place{read: r.Files(home), recent: &key, good: []Key{key, {repository.GetId(), "organisation"}}},
+	)
 	file.label, file.private = "the organisation's settings file", true
 	for i := range file.problems {
 		file.problems[i].Layer = home.GetOwner() + "/" + home.GetName() + ": " + file.problems[i].Layer
@@ -216,7 +220,8 @@ func (r *Resolver) load(ctx context.Context, from place) (version, error) {
 	return file, r.keep(ctx, from, file)
 }
 
-// refused goes by the version that was read last. If that one was broken, a refusal must not bring back the one before it.
+// refused goes by the version that was read last. If that one was broken, a refusal must not bring back the one before
+// it.
 func (r *Resolver) refused(ctx context.Context, from place, cause error) (version, error) {
 	if r.Store == nil {
 		return version{unreadable: cause}, nil
@@ -260,7 +265,9 @@ func (r *Resolver) keep(ctx context.Context, from place, read version) error {
 			return err
 		}
 	}
-	return errors.Join(r.Store.SaveSettings(ctx, from.good[0], file), r.Store.SaveSettings(ctx, from.brokenKey(), &pb.SettingsFile{}))
+	return errors.Join(
+		r.Store.SaveSettings(ctx, from.good[0], file), r.Store.SaveSettings(ctx, from.brokenKey(), &pb.SettingsFile{}),
+	)
 }
 
 func (r *Resolver) lastGood(ctx context.Context, from place) (*Layer, error) {

@@ -73,7 +73,9 @@ func (r Resolved) WithPrivacyOf(layer Layer) Resolved {
 
 // combine works out the settings from all of their layers, lowest first. Of the default branch's file, if that is
 // another than the repository's own, only privacy.never_send counts: an old branch must not lift it.
-func combine(defaults Repository, organisation version, assistant Layer, own version, defaultBranch *version, locked Layer) Resolved {
+func combine(
+	defaults Repository, organisation version, assistant Layer, own version, defaultBranch *version, locked Layer,
+) Resolved {
 	resolved := Resolved{Repository: defaults.clone()}
 	resolved.apply(organisation)
 	resolved.Repository, _ = Resolve(resolved.Repository, assistant)

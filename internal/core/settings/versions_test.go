@@ -55,8 +55,10 @@ func TestWhenBrokenSettingsHoldTheModel(t *testing.T) {
 }
 
 func TestABrokenFilesGuardsStillApply(t *testing.T) {
-	own := saved("review: {enabled: false, max_coments: 1, language: Welsh}\nprivacy: {never_send: [new/]}\nanswers: {web_search: never}",
-		"review: {max_comments: 3, exclude: [docs/]}\nprivacy: {never_send: [old/]}")
+	own := saved(
+		"review: {enabled: false, max_coments: 1, language: Welsh}\nprivacy: {never_send: [new/]}\nanswers: {web_search: never}",
+		"review: {max_comments: 3, exclude: [docs/]}\nprivacy: {never_send: [old/]}",
+	)
 	resolved := combine(Defaults(), version{}, Layer{}, own, nil, Layer{})
 	assert.Empty(t, resolved.HeldBecause)
 	assert.False(t, resolved.Review.Enabled)
@@ -70,14 +72,19 @@ func TestABrokenFilesGuardsStillApply(t *testing.T) {
 func TestNoLayerLiftsWhatIsNeverSent(t *testing.T) {
 	locked := Layer{Content: []byte("privacy: {never_send: locked/}")}
 	defaultBranch := saved("privacy: {never_send: [main/]}\nreview: {language: Welsh}")
-	resolved := combine(Defaults(), saved("privacy: {never_send: [customers/]}"), Layer{}, saved("privacy: {never_send: []}"), &defaultBranch, locked)
+	resolved := combine(
+		Defaults(), saved("privacy: {never_send: [customers/]}"), Layer{}, saved("privacy: {never_send: []}"),
+		&defaultBranch, locked,
+	)
 	assert.Equal(t, []string{"customers/", "main/", "locked/"}, resolved.Privacy.NeverSend)
 	assert.Empty(t, resolved.Review.Language)
 }
 
 func TestOnlyTheOperatorReadsTheOrganisationsMistakes(t *testing.T) {
 	token := "ghp_" + strings.Repeat("aB3dE6gH9", 4)
-	file := saved("review: {min_severity: 'the mark, and fifty more letters to cut it short " + token + "', " + token + ": 1}")
+	file := saved(
+		"review: {min_severity: 'the mark, and fifty more letters to cut it short " + token + "', " + token + ": 1}",
+	)
 	own := combine(Defaults(), version{}, Layer{}, file, nil, Layer{})
 	assert.Contains(t, strings.Join(own.Problems, " "), "the mark")
 	assert.NotContains(t, strings.Join(own.Problems, " "), "ghp_")

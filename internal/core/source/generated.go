@@ -15,6 +15,12 @@ func IsGenerated(file string, content []byte) bool {
 	extension := path.Ext(lower)
 	_, byExtension := linguist.GeneratedCodeExtensions[extension]
 	return byExtension ||
-		slices.ContainsFunc(linguist.GeneratedCodeNameMatchers, func(matches linguist.GeneratedCodeNameMatcher) bool { return matches(file) }) ||
-		slices.ContainsFunc(linguist.GeneratedCodeMatchers, func(matches linguist.GeneratedCodeMatcher) bool { return matches(lower, extension, content) })
+		slices.ContainsFunc(
+			linguist.GeneratedCodeNameMatchers,
+			func(matches linguist.GeneratedCodeNameMatcher) bool { return matches(file) },
+		) ||
+		slices.ContainsFunc(
+			linguist.GeneratedCodeMatchers,
+			func(matches linguist.GeneratedCodeMatcher) bool { return matches(lower, extension, content) },
+		)
 }

@@ -15,7 +15,9 @@ type PullOpener interface {
 // CommitOpener fetches one commit: a full id, or "" for the tip of the default branch.
 type CommitOpener interface {
 	// OpenCommit's files can be read until release is called.
-	OpenCommit(ctx context.Context, repository *pb.Repository, cloneURL, ref string) (files Repository, commit string, release func(), err error)
+	OpenCommit(
+		ctx context.Context, repository *pb.Repository, cloneURL, ref string,
+	) (files Repository, commit string, release func(), err error)
 }
 
 // Opener fetches both.
@@ -29,7 +31,9 @@ func OpenChange(ctx context.Context, opener Opener, pull *pb.Pull) (change Chang
 	if pull.GetNumber() != 0 {
 		return opener.OpenPull(ctx, pull)
 	}
-	change.Repository, change.Head, release, err = opener.OpenCommit(ctx, pull.GetRepository(), pull.GetCloneUrl(), pull.GetHeadSha())
+	change.Repository, change.Head, release, err = opener.OpenCommit(
+		ctx, pull.GetRepository(), pull.GetCloneUrl(), pull.GetHeadSha(),
+	)
 	change.Target = change.Head
 	return change, release, err
 }

@@ -20,7 +20,8 @@ import (
 const (
 	// bytesPerToken errs on the safe side for code.
 	bytesPerToken = 3
-	// defaultReplyTokens is a long reply. A provider's own limit is so high that reserving it would idle a small budget.
+	// defaultReplyTokens is a long reply. A provider's own limit is so high that reserving it would idle a small
+	// budget.
 	defaultReplyTokens = 4096
 	// settleTimeout bounds the accounting for a job that was cancelled or is shutting down.
 	settleTimeout         = 10 * time.Second
@@ -109,7 +110,9 @@ func (m metered) admit(ctx context.Context, c call) error {
 // reserve takes from every budget or from none, so that no one holds one while waiting for another.
 func (m metered) reserve(ctx context.Context, c call) error {
 	for i, b := range m.budgets {
-		err := m.ledger.UpdateSpend(ctx, b.account, func(record *pb.Spend) error { return c.reserve(record, b, time.Now()) })
+		err := m.ledger.UpdateSpend(
+			ctx, b.account, func(record *pb.Spend) error { return c.reserve(record, b, time.Now()) },
+		)
 		if err != nil {
 			// This budget too: a write that was cut off may have landed.
 			m.settle(ctx, c, m.budgets[:i+1], 0)

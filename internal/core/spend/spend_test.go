@@ -143,12 +143,18 @@ func TestWhatACallCosts(t *testing.T) {
 	} {
 		ledger := &spend.Memory{}
 		ctx, cancel := context.WithCancel(t.Context())
-		err := caller{ledger: ledger, limits: spend.Limits{Run: 1000}}.ask(ctx, func(context.Context) (*pb.Usage, error) {
-			if c.cancelled {
-				cancel()
-			}
-			return c.usage, c.err
-		})
+		err := caller{
+			ledger: ledger,
+			limits: spend.Limits{Run: 1000},
+		}.ask(
+			ctx,
+			func(context.Context) (*pb.Usage, error) {
+				if c.cancelled {
+					cancel()
+				}
+				return c.usage, c.err
+			},
+		)
 		cancel()
 		assert.Equal(t, c.err, err, name)
 		assert.Equal(t, c.want, account(t, ledger, spend.Account{Period: spend.Ever}).GetTokens(), name)
@@ -162,7 +168,11 @@ func TestBudgetsRenew(t *testing.T) {
 		ask := func() error { return c.ask(t.Context(), bills(1000)) }
 		require.NoError(t, ask())
 		time.Sleep(24*time.Hour - time.Second)
-		require.EqualError(t, ask(), "the budget of 1,000 tokens a day for the organisation is reached; it renews on 2 January 2000 at 00:00 UTC")
+		require.EqualError(
+			t,
+			ask(),
+			"the budget of 1,000 tokens a day for the organisation is reached; it renews on 2 January 2000 at 00:00 UTC",
+		)
 		time.Sleep(time.Second)
 		require.NoError(t, ask())
 		require.ErrorContains(t, ask(), "a month for the organisation is reached; it renews on 1 February 2000")
@@ -199,6 +209,8 @@ func (deadLedger) UpdateSpend(context.Context, spend.Account, func(*pb.Spend) er
 
 func TestWithoutItsLedgerABudgetLetsNothingThrough(t *testing.T) {
 	require.NoError(t, caller{ledger: deadLedger{}}.ask(t.Context(), bills(1)), "no limit needs no ledger")
-	_, outage := fault.AsOutage(caller{ledger: deadLedger{}, limits: spend.Limits{Run: 1000}}.ask(t.Context(), bills(1)))
+	_, outage := fault.AsOutage(
+		caller{ledger: deadLedger{}, limits: spend.Limits{Run: 1000}}.ask(t.Context(), bills(1)),
+	)
 	assert.True(t, outage)
 }

@@ -91,7 +91,13 @@ func FuzzParseEnv(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		variables, _ := ParseEnv(content)
 		for name, value := range variables {
-			require.False(t, name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00"), "no process can have %q=%q", name, value)
+			require.False(
+				t,
+				name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00"),
+				"no process can have %q=%q",
+				name,
+				value,
+			)
 		}
 	})
 }

@@ -31,7 +31,14 @@ type single struct {
 
 var ecosystemOf = map[string]string{
 	".py": "python", ".go": "go", ".rs": "rust", ".java": "java",
-	".js": "node", ".cjs": "node", ".mjs": "node", ".jsx": "node", ".ts": "node", ".cts": "node", ".mts": "node", ".tsx": "node",
+	".js":  "node",
+	".cjs": "node",
+	".mjs": "node",
+	".jsx": "node",
+	".ts":  "node",
+	".cts": "node",
+	".mts": "node",
+	".tsx": "node",
 }
 
 // projectOf takes the innermost project of the file's language.
@@ -64,7 +71,9 @@ type Bench struct {
 }
 
 // OpenBench takes the project that holds the file. One for the whole suite obeys the repository's own test command.
-func (v *Verifier) OpenBench(ctx context.Context, request Request, revision, file string, wholeSuite bool) (*Bench, error) {
+func (v *Verifier) OpenBench(
+	ctx context.Context, request Request, revision, file string, wholeSuite bool,
+) (*Bench, error) {
 	if !wholeSuite {
 		request.Settings.Test = ""
 	}
@@ -111,7 +120,9 @@ func (b *Bench) Run(ctx context.Context, files map[string]string, test *Test) (s
 	script := "rm -rf " + MarksDir + " && mkdir " + MarksDir
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		full := path.Join(sourceDir, name)
-		script = lines(script, "mkdir -p "+quote(path.Dir(full)), writeFile(full, strings.TrimSuffix(files[name], "\n")))
+		script = lines(
+			script, "mkdir -p "+quote(path.Dir(full)), writeFile(full, strings.TrimSuffix(files[name], "\n")),
+		)
 	}
 	if end, err := b.suite.step(ctx, script, choreTimeout); err != nil || !end.ok() {
 		return Observation{Limit: cmp.Or(end.limit, "could not be written")}, err

@@ -47,7 +47,9 @@ func (j *job) check(ctx context.Context, p *project) (report, error) {
 		return r, nil
 	}
 	if p.tree.has(".gitmodules") || strings.Contains(p.tree.read(".gitattributes"), "filter=lfs") {
-		j.notef("The sandbox has neither submodules nor the files of Git LFS, which the tests of %s may need.", p.name())
+		j.notef(
+			"The sandbox has neither submodules nor the files of Git LFS, which the tests of %s may need.", p.name(),
+		)
 	}
 	if err := s.CheckServices(ctx); fault.IsPermanent(err) {
 		j.notef("While the tests ran, %s.", fault.Public(err))
@@ -109,7 +111,8 @@ func (j *job) rerun(ctx context.Context, p *project, dependencies *os.File, r *r
 		}
 	}
 	if !alone { // The whole suite ran again, and may have got further this time.
-		r.partial = again.partial || slices.ContainsFunc(again.failures(), func(c testCase) bool { return !listed(r.failures, c) })
+		r.partial = again.partial ||
+			slices.ContainsFunc(again.failures(), func(c testCase) bool { return !listed(r.failures, c) })
 	}
 	return alone, nil
 }
@@ -169,9 +172,10 @@ func (j *job) compareWithBase(ctx context.Context, p *project, first *run, failu
 		tally[c.name] = counts
 	}
 	// What is missing from a run that broke off may be there all the same.
-	complete := before.passed() || before.known && !before.partial && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
-		return c.whole && !listed(failures, c)
-	})
+	complete := before.passed() ||
+		before.known && !before.partial && !slices.ContainsFunc(before.failures(), func(c testCase) bool {
+			return c.whole && !listed(failures, c)
+		})
 	gistsNow, gistsBefore := first.gists(), before.gists()
 	for i, f := range failures {
 		switch status, ran := statuses[f.name]; {
@@ -240,7 +244,11 @@ func (j *job) blameInstall(ctx context.Context, p *project, cause error) (report
 	if installed != nil {
 		_ = installed.Close()
 	}
-	broken := testCase{name: installCase, whole: true, message: "The dependencies install on the merge base, and not with this change."}
+	broken := testCase{
+		name:    installCase,
+		whole:   true,
+		message: "The dependencies install on the merge base, and not with this change.",
+	}
 	failures := []failure{{testCase: broken, blame: pb.Blame_BLAME_NEW}}
 	return report{outcome: pb.Outcome_OUTCOME_FAILED, log: logOf(cause), failures: failures}, nil
 }

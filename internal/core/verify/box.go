@@ -32,7 +32,9 @@ type box struct {
 
 // openBox opens a sandbox for work that takes up to the given time, beside its transfers.
 func (j *job) openBox(ctx context.Context, spec Spec, work time.Duration) (*box, error) {
-	spec.Resources = Resources{MemoryMB: j.limits.MemoryMB, CPUs: j.limits.CPUs, Processes: j.limits.Processes, DiskMB: j.limits.DiskMB}
+	spec.Resources = Resources{
+		MemoryMB: j.limits.MemoryMB, CPUs: j.limits.CPUs, Processes: j.limits.Processes, DiskMB: j.limits.DiskMB,
+	}
 	spec.Lifetime = work + 3*transferTimeout
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
@@ -69,7 +71,10 @@ func (b *box) step(ctx context.Context, script string, timeout time.Duration) (e
 	defer stop(nil)
 	defer time.AfterFunc(timeout, func() { stop(errTimeLimit) }).Stop()
 	output := &tail{keep: keptOutputBytes, limit: b.limits.OutputBytes, exceeded: func() { stop(errOutputLimit) }}
-	status, err := b.Exec(limited, Command{Args: []string{"sh"}, Stdin: strings.NewReader(asStep(script)), Stdout: output, Stderr: output})
+	status, err := b.Exec(
+		limited,
+		Command{Args: []string{"sh"}, Stdin: strings.NewReader(asStep(script)), Stdout: output, Stderr: output},
+	)
 
 	end := ending{status: status, output: output.String(), cut: output.cut()}
 	switch cause := context.Cause(limited); {
@@ -133,7 +138,9 @@ func (b *box) exhausted(ctx context.Context) (string, error) {
 	case refusedProcess.MatchString(text):
 		return fmt.Sprintf("reached the limit of %d processes and threads", b.limits.Processes), nil
 	case !strings.HasSuffix(text, "complete\n"):
-		return fmt.Sprintf("ran out of memory or processes (the limits are %d MB and %d)", b.limits.MemoryMB, b.limits.Processes), nil
+		return fmt.Sprintf(
+			"ran out of memory or processes (the limits are %d MB and %d)", b.limits.MemoryMB, b.limits.Processes,
+		), nil
 	}
 	return "", nil
 }
@@ -159,7 +166,9 @@ func (b *box) unpack(ctx context.Context, what, dir string, write func(context.C
 	}()
 	complaint := &tail{keep: 1 << 10}
 	script := fmt.Sprintf("mkdir -p %s %s %s %s && tar -xf - -C %s", sourceDir, depsDir, homeDir, reportsDir, dir)
-	status, err := b.Exec(ctx, Command{Args: []string{"sh", "-c", script}, Stdin: reader, Stdout: io.Discard, Stderr: complaint})
+	status, err := b.Exec(
+		ctx, Command{Args: []string{"sh", "-c", script}, Stdin: reader, Stdout: io.Discard, Stderr: complaint},
+	)
 	var writeErr error
 	select {
 	case writeErr = <-written:

@@ -80,7 +80,10 @@ func hostsIn(environments ...map[string]string) (hosts []string) {
 		}
 	}
 	// A short name is in innocent words too, and these two are no one's secret.
-	hosts = slices.DeleteFunc(hosts, func(host string) bool { return len(host) < 4 || host == "localhost" || host == "github.com" })
+	hosts = slices.DeleteFunc(
+		hosts,
+		func(host string) bool { return len(host) < 4 || host == "localhost" || host == "github.com" },
+	)
 	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.Compact(hosts)
 }

@@ -29,7 +29,10 @@ func TestTheNetworkIsCutEvenToWhatTheInstallReached(t *testing.T) {
 	rig := shellRig(t, "")
 	listener := rig.Engine.Listen(t)
 	rig.Request.Settings.Install, rig.Request.Settings.Test = connectTo(listener), "true"
-	assert.Contains(t, rig.Expect(t, couldNot, plainFile, readme).GetLogTail(), "Permission denied", "by default the install cannot reach this machine")
+	assert.Contains(
+		t, rig.Expect(t, couldNot, plainFile, readme).GetLogTail(), "Permission denied",
+		"by default the install cannot reach this machine",
+	)
 
 	rig.Options.InstallAllow = []string{listener.Addr().(*net.TCPAddr).IP.String()}
 	rig.Request.Settings.Test = connectTo(listener)
@@ -68,7 +71,10 @@ func TestLinksOutOfTheTreeLeadNowhere(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
 	const content = `<testsuite><testcase name="from-the-worker"><failure/></testcase></testsuite>`
 	require.NoError(t, os.WriteFile(outside, []byte(content), 0o600))
-	rig := shellRig(t, "test -L link; test -L made; if cat link made requirements.txt; then exit 1; fi; ln -s "+outside+" /work/reports/a.xml")
+	rig := shellRig(
+		t,
+		"test -L link; test -L made; if cat link made requirements.txt; then exit 1; fi; ln -s "+outside+" /work/reports/a.xml",
+	)
 	rig.Request.Settings.Install = "ln -s " + outside + " made"
 
 	repo := gittest.New(t)
@@ -121,7 +127,10 @@ func TestEndlessLoop(t *testing.T) {
 func TestEndlessInstall(t *testing.T) {
 	rig := shellRig(t, "true")
 	rig.Options.Limits.InstallTimeout, rig.Request.Settings.Install = time.Second, "sleep 600"
-	assert.Contains(t, rig.Expect(t, couldNot, plainFile, readme).GetDetail(), "installing the dependencies ran past the time limit")
+	assert.Contains(
+		t, rig.Expect(t, couldNot, plainFile, readme).GetDetail(),
+		"installing the dependencies ran past the time limit",
+	)
 }
 
 func TestABackgroundProcessDoesNotHoldTheRun(t *testing.T) {

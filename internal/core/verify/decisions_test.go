@@ -69,7 +69,9 @@ func TestASampleWithTestsRunsWhenItIsChanged(t *testing.T) {
 	assert.Equal(t, "python", chosenFor(t, "other.py", user))
 	assert.Equal(t, "python", chosenFor(t, "README.md", user))
 
-	part := layout("pyproject.toml", "calc.py", "docs/requirements.txt", "docs/test_a.py=import calc\ndef test_a(): pass")
+	part := layout(
+		"pyproject.toml", "calc.py", "docs/requirements.txt", "docs/test_a.py=import calc\ndef test_a(): pass",
+	)
 	assert.Equal(t, "python, docs (python)", chosenFor(t, "docs/a.py", part))
 	assert.Equal(t, "python", chosenFor(t, "calc.py", part))
 

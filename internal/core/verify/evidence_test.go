@@ -41,11 +41,13 @@ func TestGreenNeedsEvidence(t *testing.T) {
 			after:  readme, want: couldNot, says: "nodriver",
 		},
 		"the process exits with no report": {
-			before: calculator, after: with(wrongSum, files{"test_z.py": "import os\ndef test_z():\n    os._exit(0)\n"}),
-			want: couldNot, says: "no report",
+			before: calculator,
+			after:  with(wrongSum, files{"test_z.py": "import os\ndef test_z():\n    os._exit(0)\n"}),
+			want:   couldNot, says: "no report",
 		},
 		"the repository's own pytest exits with no report": {
-			before: calculator, after: with(wrongSum, files{"test_z.py": "import os\ndef test_z():\n    os._exit(0)\n"}),
+			before:  calculator,
+			after:   with(wrongSum, files{"test_z.py": "import os\ndef test_z():\n    os._exit(0)\n"}),
 			command: "python -m pytest -q", want: couldNot, says: "no report",
 		},
 		"a test ends the session with status zero": {
@@ -66,7 +68,9 @@ func TestGreenNeedsEvidence(t *testing.T) {
 		},
 		"a project is removed whole": {
 			before: files{"a/setup.cfg": "", "a/test_a.py": passingTest, "b/setup.cfg": "", "b/test_b.py": passingTest},
-			after:  files{"a/setup.cfg": gittest.Deleted, "a/test_a.py": gittest.Deleted}, want: passed, says: "deletes",
+			after:  files{"a/setup.cfg": gittest.Deleted, "a/test_a.py": gittest.Deleted},
+			want:   passed,
+			says:   "deletes",
 		},
 		"only pytest's options ask for its coverage plug-in": {
 			before: with(calculator, files{".pytest.ini": "[pytest]\naddopts = --cov=calc\n"}),

@@ -15,7 +15,10 @@ import (
 
 func golang() ecosystem {
 	return ecosystem{
-		name: "go", markers: []string{"go.mod"}, tool: "go", plan: planGo,
+		name:       "go",
+		markers:    []string{"go.mod"},
+		tool:       "go",
+		plan:       planGo,
 		inputs:     []string{"go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt"},
 		env:        "export GOPATH=" + depsDir + "/go GOCACHE=" + depsDir + "/go-build GOTOOLCHAIN=local GOFLAGS='-modcacherw -buildvcs=false'",
 		offlineEnv: "export GOPROXY=off GOSUMDB=off",
@@ -184,7 +187,10 @@ func (r *goResults) endPackage(e goEvent) {
 	r.log.WriteString(output)
 	if e.Action == "fail" && (brokeOff || !r.failing[e.Package]) {
 		output = builderFor(r.built, e.FailedBuild).String() + output
-		r.cases = append(r.cases, testCase{name: e.Package, group: e.Package, status: failed, whole: true, message: output, trace: output})
+		r.cases = append(
+			r.cases,
+			testCase{name: e.Package, group: e.Package, status: failed, whole: true, message: output, trace: output},
+		)
 	}
 }
 

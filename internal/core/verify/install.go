@@ -137,22 +137,34 @@ func trustCA(certificates []byte) string {
 // Package managers exit with the same status for every failure, so only their
 // words tell these apart. None of them can make a verdict green.
 var (
-	untrustedCertificate = regexp.MustCompile(`(?i)CERTIFICATE_VERIFY_FAILED|x509: |PKIX path|self.signed.cert|unable.to.(get.local.issuer|verify.the.first|verify.leaf)`)
-	refusedCredentials   = regexp.MustCompile(`(?i)\bE40[13]\b|\b40[13]\b:? \(?(unauthorized|forbidden|client error|error)|(status code:?|got|HTTP error) 40[13]\b|\bUser for \S+:|terminal prompts disabled|FETCH_40[13]`)
-	missingPackage       = regexp.MustCompile(`\bE404\b|\bETARGET\b|FETCH_404|No matching distribution|no matching package named|Could not find artifact|unknown revision`)
-	registryOutage       = regexp.MustCompile(`(?i)connection (refused|reset|timed out|aborted)|failed to establish a new connection|temporary failure in name|` +
-		`could ?n.?t (resolve (host|proxy)|connect)|no such host|unknown ?host|network is unreachable|no route to host|(read|connect) timed out|i/o timeout|` +
-		`handshake timeout|dial tcp|spurious network error|\bE(CONNREFUSED|CONNRESET|TIMEDOUT|AI_AGAIN|NOTFOUND|HOSTUNREACH|NETUNREACH|5\d\d|429)\b|` +
-		`too many (5\d\d|429) error|\b(50[0234]|429)\b:? \(?(internal|bad gateway|service|gateway|server error|too many)|(status code:?|got|HTTP error) (5\d\d|429)\b`)
+	untrustedCertificate = regexp.MustCompile(
+		`(?i)CERTIFICATE_VERIFY_FAILED|x509: |PKIX path|self.signed.cert|unable.to.(get.local.issuer|verify.the.first|verify.leaf)`,
+	)
+	refusedCredentials = regexp.MustCompile(
+		`(?i)\bE40[13]\b|\b40[13]\b:? \(?(unauthorized|forbidden|client error|error)|(status code:?|got|HTTP error) 40[13]\b|\bUser for \S+:|terminal prompts disabled|FETCH_40[13]`,
+	)
+	missingPackage = regexp.MustCompile(
+		`\bE404\b|\bETARGET\b|FETCH_404|No matching distribution|no matching package named|Could not find artifact|unknown revision`,
+	)
+	registryOutage = regexp.MustCompile(
+		`(?i)connection (refused|reset|timed out|aborted)|failed to establish a new connection|temporary failure in name|` +
+			`could ?n.?t (resolve (host|proxy)|connect)|no such host|unknown ?host|network is unreachable|no route to host|(read|connect) timed out|i/o timeout|` +
+			`handshake timeout|dial tcp|spurious network error|\bE(CONNREFUSED|CONNRESET|TIMEDOUT|AI_AGAIN|NOTFOUND|HOSTUNREACH|NETUNREACH|5\d\d|429)\b|` +
+			`too many (5\d\d|429) error|\b(50[0234]|429)\b:? \(?(internal|bad gateway|service|gateway|server error|too many)|(status code:?|got|HTTP error) (5\d\d|429)\b`,
+	)
 )
 
 func (j *job) installError(end ending) error {
 	recent := end.output[max(0, len(end.output)-16<<10):]
 	switch {
 	case untrustedCertificate.MatchString(recent):
-		return cannotRun(errors.New("a package registry's certificate is not trusted; the operator can add its CA to the sandbox's settings"))
+		return cannotRun(errors.New(
+			"a package registry's certificate is not trusted; the operator can add its CA to the sandbox's settings",
+		))
 	case refusedCredentials.MatchString(recent):
-		return cannotRun(errors.New("a package registry refused access; the operator can grant this repository credentials, which forks never get"))
+		return cannotRun(errors.New(
+			"a package registry refused access; the operator can grant this repository credentials, which forks never get",
+		))
 	case registryOutage.MatchString(recent):
 		const down = "a package registry is down or cannot be reached; if its address is private, the operator has to allow it"
 		return fault.Describe(down, errors.New(down))
@@ -161,7 +173,12 @@ func (j *job) installError(end ending) error {
 	case end.limit != "":
 		return cannotRun(fmt.Errorf("installing the dependencies %s", end.limit))
 	case missingPackage.MatchString(recent):
-		return cannotRun(fmt.Errorf("%w, because the registry lacks a package or a version; the log names it", errInstall))
+		return cannotRun(
+			fmt.Errorf("%w, because the registry lacks a package or a version; the log names it", errInstall),
+		)
 	}
-	return cannotRun(fmt.Errorf("%w; if the project needs other steps or tools, set tests.install or tests.image in %s", errInstall, settingsFile))
+	return cannotRun(fmt.Errorf(
+		"%w; if the project needs other steps or tools, set tests.install or tests.image in %s", errInstall,
+		settingsFile,
+	))
 }

@@ -67,12 +67,17 @@ func TestAChangeThatBreaksTheInstall(t *testing.T) {
 func TestARegistryOutageIsTriedAgain(t *testing.T) {
 	rig := shellRig(t, "true")
 	listener := rig.Engine.Listen(t)
-	registry := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(http.StatusServiceUnavailable)
-	})}}
+	registry := &httptest.Server{
+		Listener: listener,
+		Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})},
+	}
 	registry.Start()
 	defer registry.Close()
-	rig.Options.InstallEnv = map[string]string{"PIP_INDEX_URL": registry.URL, "PIP_TRUSTED_HOST": listener.Addr().String()}
+	rig.Options.InstallEnv = map[string]string{
+		"PIP_INDEX_URL": registry.URL, "PIP_TRUSTED_HOST": listener.Addr().String(),
+	}
 	rig.Request.Settings.Install = "python -m pip download --retries 1 pytest"
 	verdict, err := rig.Try(t, plainFile, readme)
 	require.Error(t, err, verdict.GetLogTail())

@@ -37,15 +37,21 @@ find ` + mavenRepository + ` \( -name _remote.repositories -o -name '*.lastUpdat
 
 func java() ecosystem {
 	return ecosystem{
-		name: "java", markers: []string{"pom.xml"}, tool: "mvn", plan: planJava,
-		inputs: []string{"pom.xml", "extensions.xml", "maven.config"},
-		// Java takes its home from the user's entry, not from HOME. Its quick compiler's larger frames need the deeper stack.
+		name:    "java",
+		markers: []string{"pom.xml"},
+		tool:    "mvn",
+		plan:    planJava,
+		inputs:  []string{"pom.xml", "extensions.xml", "maven.config"},
+		// Java takes its home from the user's entry, not from HOME. Its quick compiler's larger frames need the deeper
+		// stack.
 		env:        "export MAVEN_CONFIG= MAVEN_OPTS='-Duser.home=" + homeDir + " -Dmaven.repo.local=" + mavenRepository + " -XX:TieredStopAtLevel=1 -Xss8m'",
 		offlineEnv: "export MAVEN_ARGS=--offline",
 	}
 }
 
-var javaVersion = regexp.MustCompile(`<(?:maven\.compiler\.(?:release|source|target)|java\.version|release|source)>\s*(?:1\.)?(\d+)\s*<`)
+var javaVersion = regexp.MustCompile(
+	`<(?:maven\.compiler\.(?:release|source|target)|java\.version|release|source)>\s*(?:1\.)?(\d+)\s*<`,
+)
 
 // The modules after one that failed are skipped, and one that does not compile writes no report.
 var mavenLeftOut = regexp.MustCompile(`(?m)\. SKIPPED$|COMPILATION ERROR|forked VM terminated`)
@@ -53,7 +59,9 @@ var mavenLeftOut = regexp.MustCompile(`(?m)\. SKIPPED$|COMPILATION ERROR|forked 
 func planJava(t *tree, dir string) *project {
 	if slices.ContainsFunc(ancestors(dir), func(above string) bool {
 		below := relative(dir, above)
-		isModule := regexp.MustCompile(`<module>\s*(\./)?` + regexp.QuoteMeta(strings.ToValidUTF8(below, "")) + `(/|/pom\.xml)?\s*</module>`)
+		isModule := regexp.MustCompile(
+			`<module>\s*(\./)?` + regexp.QuoteMeta(strings.ToValidUTF8(below, "")) + `(/|/pom\.xml)?\s*</module>`,
+		)
 		return t.has(above, "pom.xml") && (within(below, "src") || isModule.MatchString(t.read(above, "pom.xml")))
 	}) {
 		return nil
@@ -85,7 +93,9 @@ const noteNoJavaTests = `if ! find . -path '*/target/test-classes/*.class' | gre
 
 // mavenSingle skips the checks of style and licence, which a new file or a probe would fail.
 func mavenSingle(file, name string) (typed, script string) {
-	choice := " test -Dsurefire.failIfNoSpecifiedTests=false " + word("-Dtest="+strings.TrimSuffix(path.Base(file), ".java")+"#"+name)
+	choice := " test -Dsurefire.failIfNoSpecifiedTests=false " + word(
+		"-Dtest="+strings.TrimSuffix(path.Base(file), ".java")+"#"+name,
+	)
 	return "mvn" + choice, maven + " --quiet --offline -DfailIfNoTests=false -Drat.skip -Dlicense.skip -Dcheckstyle.skip -Dspotless.check.skip" + choice
 }
 
@@ -94,12 +104,19 @@ func mavenTest(only []testCase) string {
 	classes := make([]testCase, len(only))
 	for i, c := range only {
 		// A display name cannot be selected, and an inner class runs with its outer one.
-		if outer, _, _ := strings.Cut(c.class[strings.LastIndex(c.class, ".")+1:], "$"); identifier.FindString(outer) == outer {
+		if outer, _, _ := strings.Cut(
+			c.class[strings.LastIndex(c.class, ".")+1:],
+			"$",
+		); identifier.FindString(
+			outer,
+		) == outer {
 			classes[i].selector = outer
 		}
 	}
 	if names := selectors(classes); names != nil {
-		command += " -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false " + quote("-Dtest="+strings.Join(names, "*,")+"*")
+		command += " -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false " + quote(
+			"-Dtest="+strings.Join(names, "*,")+"*",
+		)
 	}
 	return lines(command, noteNoJavaTests)
 }

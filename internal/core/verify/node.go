@@ -18,9 +18,13 @@ const nodeTools = depsDir + "/node"
 
 func node() ecosystem {
 	return ecosystem{
-		name: "node", markers: []string{"package.json"}, tool: "npm", plan: planNode,
+		name:    "node",
+		markers: []string{"package.json"},
+		tool:    "npm",
+		plan:    planNode,
 		inputs: []string{
-			"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "pnpm-lock.yaml", "pnpm-workspace.yaml",
+			"package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "pnpm-lock.yaml",
+			"pnpm-workspace.yaml",
 			".pnpmfile.cjs", "yarn.lock", ".yarnrc", ".yarnrc.yml", "*.patch", "*.tgz",
 		},
 		env: "export PATH=" + nodeTools + "/bin:$PATH YARN_GLOBAL_FOLDER=" + depsDir + "/yarn YARN_ENABLE_TELEMETRY=0 " +
@@ -61,7 +65,10 @@ func nodeManagerOf(t *tree, dir string, manifest packageJSON) nodeManager {
 	switch {
 	case name == "pnpm" || name == "" && t.has(dir, "pnpm-lock.yaml"):
 		byLock := map[bool]string{true: "8", false: "10"}[strings.HasPrefix(t.read(dir, "pnpm-lock.yaml"), "lockfileVersion: '6")]
-		return nodeManager{"pnpm", "pnpm@" + cmp.Or(version, byLock), "pnpm install --ignore-scripts", "pnpm rebuild -r", "pnpm -r --no-bail --if-present run"}
+		return nodeManager{
+			"pnpm", "pnpm@" + cmp.Or(version, byLock), "pnpm install --ignore-scripts", "pnpm rebuild -r",
+			"pnpm -r --no-bail --if-present run",
+		}
 	case name == "yarn" && !strings.HasPrefix(version, "1.") || strings.Contains(t.read(dir, "yarn.lock"), "\n__metadata:"):
 		return nodeManager{
 			"yarn", "@yarnpkg/cli-dist@" + cmp.Or(version, "4"),
@@ -69,7 +76,10 @@ func nodeManagerOf(t *tree, dir string, manifest packageJSON) nodeManager {
 			"yarn rebuild", "yarn workspaces foreach --all --topological run",
 		}
 	case name == "yarn" || t.has(dir, "yarn.lock") && !t.has(dir, "package-lock.json"):
-		return nodeManager{"yarn", "yarn@" + cmp.Or(version, "1"), "yarn install --ignore-scripts" + ifLocked("yarn.lock", " --frozen-lockfile"), "npm rebuild", npmInMembers}
+		return nodeManager{
+			"yarn", "yarn@" + cmp.Or(version, "1"),
+			"yarn install --ignore-scripts" + ifLocked("yarn.lock", " --frozen-lockfile"), "npm rebuild", npmInMembers,
+		}
 	}
 	verb := cmp.Or(ifLocked("package-lock.json", "ci"), ifLocked("npm-shrinkwrap.json", "ci"), "install")
 	return nodeManager{"npm", "", "npm " + verb + " --ignore-scripts", "npm rebuild", npmInMembers}
@@ -107,14 +117,17 @@ func planNode(t *tree, dir string) *project {
 		return run, text
 	}
 	// An install would have run it. It often only sets up git's hooks, which fails here.
-	if prepare := manifest.Scripts["prepare"]; prepare != "" && (manifest.Scripts["build"] == "" || !strings.Contains(prepare, "build")) {
+	if prepare := manifest.Scripts["prepare"]; prepare != "" &&
+		(manifest.Scripts["build"] == "" || !strings.Contains(prepare, "build")) {
 		p.build = lines(p.build, manager.name+" run prepare || true")
 	}
 	p.needs = append(p.needs, outwardImports(t, dir)...)
 	build, _ := command("build")
 	p.build = lines(p.build, build)
 	test, text := command("test")
-	p.single = nodeSingle(t, dir, manager, lines(text, strings.Join(slices.Sorted(maps.Values(manifest.Scripts)), "\n")))
+	p.single = nodeSingle(
+		t, dir, manager, lines(text, strings.Join(slices.Sorted(maps.Values(manifest.Scripts)), "\n")),
+	)
 	switch {
 	case text == "mocha" && !t.dirs[path.Join(dir, "test")] && !t.holds(dir, ".mocharc*") && manifest.Mocha == nil:
 		// Mocha fails where it finds no files, and has no option not to.
@@ -144,11 +157,13 @@ func runsSomething(script string) bool { return !placeholderScript.MatchString(s
 // mayBail reports whether the runner may be set to stop at the first failure.
 func mayBail(t *tree, dir string) bool {
 	return slices.ContainsFunc(t.under(dir), func(file string) bool {
-		return named(file, "package.json", ".mocharc*", "mocha.opts", "jest.config.*", "vite*.config.*") && bailOption.MatchString(t.read(file))
+		return named(file, "package.json", ".mocharc*", "mocha.opts", "jest.config.*", "vite*.config.*") &&
+			bailOption.MatchString(t.read(file))
 	})
 }
 
-// outwardImports finds what a project's code takes from beside it, which no manifest need name. A large one may take anything.
+// outwardImports finds what a project's code takes from beside it, which no manifest need name. A large one may take
+// anything.
 func outwardImports(t *tree, dir string) []string {
 	const mostFiles = 500
 	switch {

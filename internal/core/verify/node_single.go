@@ -28,8 +28,12 @@ func nodeSingle(t *tree, dir string, manager nodeManager, scripts string) single
 		// In a workspace, the runner's settings are those of the member.
 		folders := ancestors(file)
 		member := folders[max(0, slices.IndexFunc(folders, func(folder string) bool { return t.has(dir, folder, "package.json") }))]
-		choice := map[string]string{"vitest": " run -t ", "jest": " -t ", "mocha": " -g "}[runner] + word(regexp.QuoteMeta(name))
-		typed = nodeLauncher[manager.name] + " " + runner + choice + strings.Join(runnerSetUp.FindAllString(match[0], -1), "") + " " + word("./"+relative(file, member))
+		choice := map[string]string{
+			"vitest": " run -t ", "jest": " -t ", "mocha": " -g ",
+		}[runner] + word(regexp.QuoteMeta(name))
+		typed = nodeLauncher[manager.name] + " " + runner + choice + strings.Join(
+			runnerSetUp.FindAllString(match[0], -1), "",
+		) + " " + word("./"+relative(file, member))
 		if path.Clean(member) != "." {
 			typed = "cd " + word(member) + " && " + typed
 		}

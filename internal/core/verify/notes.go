@@ -13,13 +13,17 @@ import (
 
 var (
 	// A test's name is in whichever group matched.
-	testDefinition = regexp.MustCompile(`^\s*(?:async )?def (test\w*)\(|^func (Test\w*)\(|^\s*(?:it|test)(?:\.\w+)?\(\s*['"` + "`" + `](.+?)['"` + "`" + `]\s*,`)
+	testDefinition = regexp.MustCompile(
+		`^\s*(?:async )?def (test\w*)\(|^func (Test\w*)\(|^\s*(?:it|test)(?:\.\w+)?\(\s*['"` + "`" + `](.+?)['"` + "`" + `]\s*,`,
+	)
 	// In Rust and Java a mark comes first, and the name is on the next line that declares a function.
 	testMark     = regexp.MustCompile(`^\s*(#\[(\w+::)?test\b|@(Parameterized|Repeated)?Test\b)`)
 	functionName = regexp.MustCompile(`\b(?:fn|void) (\w+)\s*\(`)
-	skipMark     = regexp.MustCompile(`pytest\.(mark\.)?(skip|xfail|importorskip)|unittest\.(skip|expectedFailure)|^\s*@skip|\.skipTest\(|` +
-		`\b[tb]\.Skip(f|Now)?\(|\b(it|test|describe|suite|t|this)\.(skip|only|todo)\b|^\s*[xf](it|test|describe)\(|\{\s*skip:|` +
-		`#\[ignore|@(Disabled|Ignore)\b`)
+	skipMark     = regexp.MustCompile(
+		`pytest\.(mark\.)?(skip|xfail|importorskip)|unittest\.(skip|expectedFailure)|^\s*@skip|\.skipTest\(|` +
+			`\b[tb]\.Skip(f|Now)?\(|\b(it|test|describe|suite|t|this)\.(skip|only|todo)\b|^\s*[xf](it|test|describe)\(|\{\s*skip:|` +
+			`#\[ignore|@(Disabled|Ignore)\b`,
+	)
 )
 
 // setUp is a kind of file that decides how tests run. With a pattern, only the changes that match it count.
@@ -33,12 +37,28 @@ type setUp struct {
 var setUps = []setUp{
 	{names: []string{
 		"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "pytest.py", "sitecustomize.py", "tox.ini",
-		"jest.config.*", "vitest.config.*", "vitest.workspace.*", ".mocharc*", "maven.config", "junit-platform.properties",
+		"jest.config.*", "vitest.config.*", "vitest.workspace.*", ".mocharc*", "maven.config",
+		"junit-platform.properties",
 	}},
-	{[]string{"pyproject.toml", "setup.cfg"}, regexp.MustCompile(`\[tool[.:]pytest|addopts|testpaths|python_(files|functions|classes)|norecursedirs`), true},
-	{[]string{"package.json"}, regexp.MustCompile(`"(pre|post)?test(:[^"]*)?"\s*:|"(jest|mocha)"\s*:\s*\{|"test(Match|Regex|PathIgnorePatterns)"|"workspaces"`), false},
-	{[]string{"pom.xml"}, regexp.MustCompile(`surefire|skipTests|maven\.test\.|testFailureIgnore|<exclude>.*Test|<module>`), true},
-	{[]string{"Cargo.toml", "config.toml"}, regexp.MustCompile(`^\s*(test|doctest|harness|autotests|runner|members|exclude)\s*=`), false},
+	{
+		[]string{"pyproject.toml", "setup.cfg"},
+		regexp.MustCompile(`\[tool[.:]pytest|addopts|testpaths|python_(files|functions|classes)|norecursedirs`), true,
+	},
+	{
+		[]string{"package.json"},
+		regexp.MustCompile(
+			`"(pre|post)?test(:[^"]*)?"\s*:|"(jest|mocha)"\s*:\s*\{|"test(Match|Regex|PathIgnorePatterns)"|"workspaces"`,
+		),
+		false,
+	},
+	{
+		[]string{"pom.xml"},
+		regexp.MustCompile(`surefire|skipTests|maven\.test\.|testFailureIgnore|<exclude>.*Test|<module>`), true,
+	},
+	{
+		[]string{"Cargo.toml", "config.toml"},
+		regexp.MustCompile(`^\s*(test|doctest|harness|autotests|runner|members|exclude)\s*=`), false,
+	},
 	{[]string{"*_test.go"}, regexp.MustCompile(`^func TestMain\(|^//go:build`), false},
 }
 
@@ -71,7 +91,10 @@ func testChangeNotes(changes []diff.File) []string {
 		}
 	}
 	note("This change deletes test files, or renames them so that they do not run: %s.", deletedFiles)
-	note("This change deletes or renames tests: %s.", slices.DeleteFunc(removed, func(name string) bool { return added[name] }))
+	note(
+		"This change deletes or renames tests: %s.",
+		slices.DeleteFunc(removed, func(name string) bool { return added[name] }),
+	)
 	note("This change skips tests in %s.", skipping)
 	note("This change alters how the tests run: %s.", configuring)
 	if slices.ContainsFunc(changes, func(file diff.File) bool { return file.Path == settingsFile }) {
@@ -82,7 +105,17 @@ func testChangeNotes(changes []diff.File) []string {
 
 // IsTestFile goes by the names that the five ecosystems give to tests.
 func IsTestFile(name string) bool {
-	return named(name, "test_*.py", "*_test.py", "*_test.go", "*.test.*", "*.spec.*", "*Test.java", "*Tests.java", "Test*.java") ||
+	return named(
+		name,
+		"test_*.py",
+		"*_test.py",
+		"*_test.go",
+		"*.test.*",
+		"*.spec.*",
+		"*Test.java",
+		"*Tests.java",
+		"Test*.java",
+	) ||
 		named(name, "*.rs", "*.*js", "*.*ts") && named(path.Dir(name), "test", "tests", "__tests__")
 }
 
@@ -130,7 +163,8 @@ func changesSetUp(file diff.File) bool {
 		}
 		return s.pattern == nil || slices.ContainsFunc(file.Hunks, func(hunk diff.Hunk) bool {
 			return slices.ContainsFunc(hunk.Lines, func(line diff.Line) bool {
-				return (s.nearby || line.Old == 0 || line.New == 0) && s.pattern.MatchString(strings.TrimRight(line.Text, "\r"))
+				return (s.nearby || line.Old == 0 || line.New == 0) &&
+					s.pattern.MatchString(strings.TrimRight(line.Text, "\r"))
 			})
 		})
 	})

@@ -80,7 +80,8 @@ type Request struct {
 	Fork bool
 	// Credentials are variables that the operator granted this repository's install phase.
 	Credentials map[string]string
-	// Posted means that the log will be shown on GitHub, so the hosts of the operator's registries and proxies are masked.
+	// Posted means that the log will be shown on GitHub, so the hosts of the operator's registries and proxies are
+	// masked.
 	Posted bool
 	// Progress, if set, is told each step as it starts.
 	Progress func(step string)

@@ -133,7 +133,9 @@ func detect(t *tree) []*project {
 	found = append(found, loosePython(t, found)...)
 	found = append(found, unsupportedProjects(t, found)...)
 	found = withTestedSamples(t, found)
-	slices.SortStableFunc(found, func(a, b *project) int { return cmp.Compare(len(ancestors(a.dir)), len(ancestors(b.dir))) })
+	slices.SortStableFunc(
+		found, func(a, b *project) int { return cmp.Compare(len(ancestors(a.dir)), len(ancestors(b.dir))) },
+	)
 	return found
 }
 
@@ -158,7 +160,9 @@ func (j *job) configured(t *tree, found []*project) []*project {
 		}
 	}
 	if j.Settings.Install != "" {
-		p.install, p.carry = lines(subshell(p.prepare), ownCommand(j.Settings.Install), j.runnerInstall(p)), carryEverything
+		p.install, p.carry = lines(
+			subshell(p.prepare), ownCommand(j.Settings.Install), j.runnerInstall(p),
+		), carryEverything
 		p.prepare, p.build = "", ""
 	}
 	p.env, p.offlineEnv = "", ""

@@ -60,16 +60,29 @@ func TestDetection(t *testing.T) {
 		files contents
 		want  string
 	}{
-		"documents":                  {layout("README.md", "docs/conf.py", "docs/requirements.txt"), ""},
-		"Python with no manifest":    {layout("app.py", "tests/__init__.py"), "python"},
-		"requirements of a part":     {layout("pyproject.toml", "app/requirements.txt", "app/a.py", "tests/requirements.txt", "tests/test_a.py"), "python"},
+		"documents":               {layout("README.md", "docs/conf.py", "docs/requirements.txt"), ""},
+		"Python with no manifest": {layout("app.py", "tests/__init__.py"), "python"},
+		"requirements of a part": {
+			layout("pyproject.toml", "app/requirements.txt", "app/a.py", "tests/requirements.txt", "tests/test_a.py"),
+			"python",
+		},
 		"tools of another ecosystem": {layout("go.mod", "a.go", "requirements.txt", "package.json={}"), "go"},
 		"two at the root":            {layout("Cargo.toml", "src/lib.rs", "package.json"+npmTest), "rust, node"},
-		"nested modules and samples": {layout("go.mod", "a.go", "tests/go.mod", "tests/a.go", "examples/x/go.mod", "examples/x/a.go"), "go, tests (go)"},
-		"Cargo workspace":            {layout("Cargo.toml=[workspace]\nexclude = ['out']", "in/Cargo.toml", "out/Cargo.toml"), "rust, out (rust)"},
-		"Maven modules":              {layout("pom.xml=<module>a</module>", "a/pom.xml", "a/src/it/pom.xml", "b/pom.xml"), "java, b (java)"},
+		"nested modules and samples": {
+			layout("go.mod", "a.go", "tests/go.mod", "tests/a.go", "examples/x/go.mod", "examples/x/a.go"),
+			"go, tests (go)",
+		},
+		"Cargo workspace": {
+			layout("Cargo.toml=[workspace]\nexclude = ['out']", "in/Cargo.toml", "out/Cargo.toml"), "rust, out (rust)",
+		},
+		"Maven modules": {
+			layout("pom.xml=<module>a</module>", "a/pom.xml", "a/src/it/pom.xml", "b/pom.xml"), "java, b (java)",
+		},
 		"pnpm workspace": {
-			layout("package.json={}", "pnpm-workspace.yaml=packages: ['p/*']", "p/a/package.json"+npmTest, "web/package.json"+npmTest),
+			layout(
+				"package.json={}", "pnpm-workspace.yaml=packages: ['p/*']", "p/a/package.json"+npmTest,
+				"web/package.json"+npmTest,
+			),
 			"node, web (node)",
 		},
 		"tests with no script":   {layout("package.json={}", "a.test.js"), "node!"},
@@ -108,8 +121,13 @@ func TestImageFollowsTheDeclaredVersion(t *testing.T) {
 		source := map[string]string{"pyt": "a.py", "gol": "a.go", "nod": "a.js", "mav": "A.java"}[want[:3]]
 		assert.Equal(t, want, projectsOf(t, settings.Tests{}, layout(entry, source))[0].image, entry)
 	}
-	assert.Equal(t, "rust:1.80", projectsOf(t, settings.Tests{}, layout("Cargo.toml", "rust-toolchain.toml=channel = '1.80'"))[0].image)
-	assert.Equal(t, "node:18", projectsOf(t, settings.Tests{}, layout("package.json"+npmTest, ".nvmrc=v18.20.1"))[0].image)
+	assert.Equal(
+		t, "rust:1.80",
+		projectsOf(t, settings.Tests{}, layout("Cargo.toml", "rust-toolchain.toml=channel = '1.80'"))[0].image,
+	)
+	assert.Equal(
+		t, "node:18", projectsOf(t, settings.Tests{}, layout("package.json"+npmTest, ".nvmrc=v18.20.1"))[0].image,
+	)
 }
 
 func TestSettingsReplaceWhatTheyName(t *testing.T) {
@@ -161,7 +179,9 @@ func TestAffected(t *testing.T) {
 }
 
 func TestCacheKey(t *testing.T) {
-	base := layout("app/package.json"+npmTest, "app/package-lock.json=1", "app/a.js", ".npmrc", "other/package-lock.json")
+	base := layout(
+		"app/package.json"+npmTest, "app/package-lock.json=1", "app/a.js", ".npmrc", "other/package-lock.json",
+	)
 	key := func(request Request, entries ...string) string {
 		files := maps.Clone(base)
 		maps.Copy(files, layout(entries...))

@@ -16,7 +16,9 @@ func cannotRun(err error) error { return fault.Permanent(fault.Describe(err.Erro
 
 // Failure is the verdict of tests that an error kept from running. Its detail is for the operator.
 func Failure(err error) *pb.Verdict {
-	return &pb.Verdict{Detail: sentence(notRun + secret.MaskError(err)), PublicCause: sentence(notRun + fault.Public(err))}
+	return &pb.Verdict{
+		Detail: sentence(notRun + secret.MaskError(err)), PublicCause: sentence(notRun + fault.Public(err)),
+	}
 }
 
 // ForPublic is a verdict as anyone may see it: tests that could not run say why by the kind of failure alone.

@@ -24,8 +24,13 @@ func TestAnyoneIsToldOnlyTheKindOfAFailure(t *testing.T) {
 }
 
 func TestAPostedLogNamesNoHostOfTheOperators(t *testing.T) {
-	verifier := New(nil, Options{InstallEnv: map[string]string{"PIP_INDEX_URL": "https://packages.corp.example:8443/simple"}})
+	verifier := New(
+		nil, Options{InstallEnv: map[string]string{"PIP_INDEX_URL": "https://packages.corp.example:8443/simple"}},
+	)
 	const log = "Looking in indexes: https://packages.corp.example:8443/simple"
-	assert.Equal(t, "Looking in indexes: https://[REDACTED]:8443/simple", verifier.newJob(Request{Posted: true}).secrets.cleanLog(log))
+	assert.Equal(
+		t, "Looking in indexes: https://[REDACTED]:8443/simple",
+		verifier.newJob(Request{Posted: true}).secrets.cleanLog(log),
+	)
 	assert.Equal(t, log, verifier.newJob(Request{}).secrets.cleanLog(log))
 }

@@ -30,8 +30,12 @@ var (
 
 func python() ecosystem {
 	return ecosystem{
-		name: "python", markers: pythonMarkers, inputs: []string{"*.whl", "*.tar.gz"}, tool: "python3", plan: planPython,
-		env: "export VIRTUAL_ENV=" + venv + " PATH=" + venv + "/bin:$PATH PYTHONUNBUFFERED=1",
+		name:    "python",
+		markers: pythonMarkers,
+		inputs:  []string{"*.whl", "*.tar.gz"},
+		tool:    "python3",
+		plan:    planPython,
+		env:     "export VIRTUAL_ENV=" + venv + " PATH=" + venv + "/bin:$PATH PYTHONUNBUFFERED=1",
 		// The sandbox has no git history to take a version from.
 		offlineEnv: "export SETUPTOOLS_SCM_PRETEND_VERSION=0.0.0 PDM_BUILD_SCM_VERSION=0.0.0 POETRY_DYNAMIC_VERSIONING_BYPASS=0.0.0 UV_OFFLINE=1\n" +
 			`if [ -d src ] && [ ! -f src/__init__.py ]; then export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"; fi`,
@@ -54,13 +58,21 @@ func planPython(t *tree, dir string) *project {
 		needs.declared = append(needs.declared, "pytest-cov")
 	}
 	p := &project{
-		image:   "python:" + pythonVersion(t, dir) + "-slim",
-		needs:   append(pathsNamedIn(t, dir, slices.Concat(pytestSettings, []string{"Pipfile", "*requirements*.txt", "conftest.py"})...), needs.local...),
+		image: "python:" + pythonVersion(t, dir) + "-slim",
+		needs: append(
+			pathsNamedIn(
+				t, dir, slices.Concat(pytestSettings, []string{"Pipfile", "*requirements*.txt", "conftest.py"})...,
+			),
+			needs.local...,
+		),
 		prepare: "python3 -m venv " + venv, install: needs.installScript(), emptyStatus: pytestFoundNothing,
 		wantReports: 1,
 	}
 	for _, local := range needs.packages {
-		p.build = lines(p.build, pipInstall+" --quiet --no-index --no-deps --no-build-isolation -e "+quote(path.Join(sourceDir, local)))
+		p.build = lines(
+			p.build,
+			pipInstall+" --quiet --no-index --no-deps --no-build-isolation -e "+quote(path.Join(sourceDir, local)),
+		)
 	}
 	pytest := "python -m pytest --continue-on-collection-errors --maxfail=0 --rootdir=. " + pytestReport + django
 	for _, nested := range markedDirs(t, pythonMarkers) {
@@ -141,9 +153,11 @@ func unittestOptions(t *tree, dir string) string {
 // djangoOptions has pytest run what `manage.py test` would, in a Django project that has not set pytest up itself.
 func djangoOptions(t *tree, dir string) string {
 	module := djangoSettings.FindStringSubmatch(t.read(dir, "manage.py"))
-	if module == nil || slices.ContainsFunc(slices.Concat(pytestSettings, []string{"conftest.py"}), func(name string) bool {
-		return strings.Contains(t.read(dir, name), "DJANGO_SETTINGS_MODULE") || strings.Contains(t.read(dir, name), "--ds")
-	}) {
+	if module == nil ||
+		slices.ContainsFunc(slices.Concat(pytestSettings, []string{"conftest.py"}), func(name string) bool {
+			return strings.Contains(t.read(dir, name), "DJANGO_SETTINGS_MODULE") ||
+				strings.Contains(t.read(dir, name), "--ds")
+		}) {
 		return ""
 	}
 	return " --ds=" + module[1] + " -o 'python_files=test*.py *_test.py'"
@@ -193,7 +207,9 @@ func pythonVersion(t *tree, dir string) string {
 		}
 	}
 	minor := 12
-	declared := pythonRange.FindString(lines(t.read(dir, "pyproject.toml"), t.read(dir, "setup.cfg"), t.read(dir, "setup.py")))
+	declared := pythonRange.FindString(
+		lines(t.read(dir, "pyproject.toml"), t.read(dir, "setup.cfg"), t.read(dir, "setup.py")),
+	)
 	for _, bound := range pythonBound.FindAllStringSubmatch(declared, -1) {
 		n, _ := strconv.Atoi(bound[2])
 		switch operator, hasPatch := bound[1], bound[3] != "" && bound[3] != ".0"; {

@@ -51,7 +51,10 @@ func readPythonManifest(t *tree, dir string) pythonManifest {
 		isPackage: file.Build != nil || strings.Contains(t.read(dir, "setup.py"), "setup("),
 	}
 	if file.Build != nil && len(file.Build.Requires) > 0 {
-		m.forBuild = slices.Concat(file.Build.Requires, []string{"editables", "wheel"}) // Back ends ask for these only once they run.
+		m.forBuild = slices.Concat(
+			file.Build.Requires,
+			[]string{"editables", "wheel"},
+		) // Back ends ask for these only once they run.
 	}
 	m.add("", file.Project.Dependencies...)
 	m.add("dev", file.Tool.UV.Dev...)
@@ -149,7 +152,8 @@ type poetryTable struct {
 // hasPackage is false for the many applications that name Poetry's back end and have nothing for it to build.
 func (p poetryTable) hasPackage(t *tree, dir, projectName string) bool {
 	module := strings.ReplaceAll(canonical(cmp.Or(p.Name, projectName)), "-", "_")
-	found := len(p.Packages) > 0 || t.dirs[path.Join(dir, module)] || t.dirs[path.Join(dir, "src", module)] || t.has(dir, module+".py")
+	found := len(p.Packages) > 0 || t.dirs[path.Join(dir, module)] || t.dirs[path.Join(dir, "src", module)] ||
+		t.has(dir, module+".py")
 	return found && (p.PackageMode == nil || *p.PackageMode)
 }
 
@@ -178,7 +182,9 @@ func poetryRequirement(name string, value any) string {
 		name += strings.ReplaceAll(fmt.Sprint(extras), " ", ",")
 	}
 	if git := field(table, "git"); git != "" {
-		return name + " @ git+" + git + "@" + cmp.Or(field(table, "rev"), field(table, "tag"), field(table, "branch"), "HEAD")
+		return name + " @ git+" + git + "@" + cmp.Or(
+			field(table, "rev"), field(table, "tag"), field(table, "branch"), "HEAD",
+		)
 	}
 	version, _ := value.(string)
 	requirement := name + poetryRange(strings.TrimSpace(cmp.Or(version, field(table, "version"))))
@@ -227,7 +233,10 @@ func (m *pythonManifest) addSetuptools(cfg, script string) {
 			group, ok = match[2], true
 		}
 		for line := range strings.Lines(match[3]) {
-			if line = strings.TrimSpace(pipComment.ReplaceAllString(line, "")); ok && line != "" && !strings.HasPrefix(line, "file:") {
+			if line = strings.TrimSpace(
+				pipComment.ReplaceAllString(line, ""),
+			); ok && line != "" &&
+				!strings.HasPrefix(line, "file:") {
 				m.add(group, line)
 			}
 		}

@@ -59,7 +59,9 @@ var (
 	pipComment = regexp.MustCompile(`(^|\s)#.*`)
 	pipInclude = regexp.MustCompile(`^(-r|--requirement|-c|--constraint)[\s=]*(\S+)$`)
 	// As in "-e .[test]", "../lib" and "lib @ file:../lib".
-	pipLocal = regexp.MustCompile(`^(?:(?:-e|--editable)[\s=]*|[\w.-]+\s*@\s*)?(?:file:(?://)?)?([\w.][^\s\[;#]*)(?:#\S*)?(?:\[(.*?)\])?\s*(?:;.*)?$`)
+	pipLocal = regexp.MustCompile(
+		`^(?:(?:-e|--editable)[\s=]*|[\w.-]+\s*@\s*)?(?:file:(?://)?)?([\w.][^\s\[;#]*)(?:#\S*)?(?:\[(.*?)\])?\s*(?:;.*)?$`,
+	)
 )
 
 func (n *pythonNeeds) flatten(dir, file string) []string {
@@ -129,9 +131,15 @@ func (n *pythonNeeds) addProject(dir string, extras []string, underTest bool) {
 		wanted = append(wanted, m.groups[canonical(extra)]...)
 	}
 	for _, requirement := range wanted {
-		if match := requirementName.FindStringSubmatch(requirement); match != nil && m.folders[canonical(match[1])] != "" {
+		if match := requirementName.FindStringSubmatch(
+			requirement,
+		); match != nil &&
+			m.folders[canonical(match[1])] != "" {
 			n.addProject(m.folders[canonical(match[1])], splitExtras(match[2]), false)
-		} else if !n.addIfLocal(dir, requirement) {
+		} else if !n.addIfLocal(
+			dir,
+			requirement,
+		) {
 			n.declared = append(n.declared, requirement)
 		}
 	}
@@ -161,7 +169,8 @@ func (n *pythonNeeds) addLock(dir string) {
 			versions[p.Name]++
 		}
 		for _, p := range lock.Package {
-			if versions[p.Name] == 1 && (len(p.Source) == 0 || p.Source["registry"] != nil || p.Source["type"] == "legacy") {
+			if versions[p.Name] == 1 &&
+				(len(p.Source) == 0 || p.Source["registry"] != nil || p.Source["type"] == "legacy") {
 				n.constraints = append(n.constraints, p.Name+"=="+p.Version)
 			}
 		}
@@ -175,7 +184,9 @@ func (n *pythonNeeds) installScript() string {
 	var script []string
 	install := func(content, options string) {
 		if content != "" {
-			script = append(script, writeFile("/tmp/requirements.txt", content), pipInstall+" -r /tmp/requirements.txt"+options)
+			script = append(
+				script, writeFile("/tmp/requirements.txt", content), pipInstall+" -r /tmp/requirements.txt"+options,
+			)
 		}
 	}
 	install(lines(n.forBuild...), "")

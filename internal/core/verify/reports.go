@@ -188,7 +188,9 @@ func (c junitCase) testCase(suites []string) testCase {
 		result.name = c.File + strings.ReplaceAll(class, ".", "::") + "::" + c.Name
 		result.line++ // pytest counts from zero.
 	case c.Class == "test": // Node's runner gives every test this class, and names a file that crashed as a test.
-		result.name = strings.Join(append(suites[max(0, len(suites)-5):len(suites):len(suites)], relative(c.Name, sourceDir)), " > ")
+		result.name = strings.Join(
+			append(suites[max(0, len(suites)-5):len(suites):len(suites)], relative(c.Name, sourceDir)), " > ",
+		)
 		result.whole = named(c.Name, "*.*js", "*.*ts")
 	case c.Class != "":
 		// Surefire gives no method's name when a whole class fails.
@@ -250,7 +252,17 @@ func parseJest(content string) ([]testCase, error) {
 			cases = append(cases, c)
 		}
 		if !accounted {
-			cases = append(cases, testCase{name: name, status: failed, whole: true, file: file.Name, message: file.Message, trace: file.Message})
+			cases = append(
+				cases,
+				testCase{
+					name:    name,
+					status:  failed,
+					whole:   true,
+					file:    file.Name,
+					message: file.Message,
+					trace:   file.Message,
+				},
+			)
 		}
 	}
 	anyFailed := slices.ContainsFunc(cases, func(c testCase) bool { return c.status == failed })

@@ -14,7 +14,9 @@ import (
 func outline(cases []testCase) []string {
 	var all []string
 	for _, c := range cases {
-		all = append(all, c.name+" "+[]string{"passed", "skipped", "failed"}[c.status]+map[bool]string{true: " whole"}[c.whole])
+		all = append(
+			all, c.name+" "+[]string{"passed", "skipped", "failed"}[c.status]+map[bool]string{true: " whole"}[c.whole],
+		)
 	}
 	return all
 }
@@ -95,7 +97,9 @@ func TestParsers(t *testing.T) {
 
 	cases, err = parseReport(jestSample)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"a.test.js > a b failed", "a.test.js > c skipped", "b.test.js failed whole"}, outline(cases))
+	assert.Equal(
+		t, []string{"a.test.js > a b failed", "a.test.js > c skipped", "b.test.js failed whole"}, outline(cases),
+	)
 
 	cases, log := parseGoTest(goSample)
 	assert.Equal(t, []string{
@@ -108,7 +112,8 @@ func TestParsers(t *testing.T) {
 
 	cases, _ = parseCargoTest(cargoSample)
 	assert.Equal(t, []string{
-		"calc::a::b failed", "calc::panics passed", "calc::slow skipped", "crash failed whole", "Doc-tests calc::src/lib.rs - add passed",
+		"calc::a::b failed", "calc::panics passed", "calc::slow skipped", "crash failed whole",
+		"Doc-tests calc::src/lib.rs - add passed",
 	}, outline(cases))
 	assert.Contains(t, cases[0].trace, "src/lib.rs:9")
 }
@@ -159,14 +164,21 @@ func readAll(t *testing.T, p *project, text string) {
 }
 
 func TestLocate(t *testing.T) {
-	p := &project{dir: "app", tree: treeOf(t, layout("app/x_test.go", "app/a/x_test.go", "app/b/x_test.go", "app/t/a.js", "lib/l.py", "top.txt"))}
+	p := &project{
+		dir: "app",
+		tree: treeOf(
+			t, layout("app/x_test.go", "app/a/x_test.go", "app/b/x_test.go", "app/t/a.js", "lib/l.py", "top.txt"),
+		),
+	}
 	for want, c := range map[string]testCase{
 		"app/b/x_test.go:7": {trace: "    x_test.go:7: wrong", group: "example.com/app/b"},
 		"app/x_test.go:8":   {trace: "    x_test.go:8: wrong", group: "example.com/m"},
-		"app/t/a.js:3":      {trace: "at f (/work/src/app/node_modules/x/i.js:1:1)\nat file:///work/src/app/t/a.js:3:9"},
-		"lib/l.py:2":        {trace: `File "/work/src/lib/l.py", line 2`},
-		"app/t/a.js:5":      {trace: "nothing", file: "t/a.js", line: 5},
-		":0":                {trace: "/etc/group.conf:1 ../../../x.go:2"},
+		"app/t/a.js:3": {
+			trace: "at f (/work/src/app/node_modules/x/i.js:1:1)\nat file:///work/src/app/t/a.js:3:9",
+		},
+		"lib/l.py:2":   {trace: `File "/work/src/lib/l.py", line 2`},
+		"app/t/a.js:5": {trace: "nothing", file: "t/a.js", line: 5},
+		":0":           {trace: "/etc/group.conf:1 ../../../x.go:2"},
 	} {
 		file, line := p.locate(c)
 		assert.Equal(t, want, fmt.Sprintf("%s:%d", file, line))

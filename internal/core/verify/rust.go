@@ -9,8 +9,11 @@ import (
 
 func rust() ecosystem {
 	return ecosystem{
-		name: "rust", markers: []string{"Cargo.toml"}, tool: "cargo", plan: planRust,
-		inputs: []string{"Cargo.toml", "Cargo.lock", "config.toml"},
+		name:    "rust",
+		markers: []string{"Cargo.toml"},
+		tool:    "cargo",
+		plan:    planRust,
+		inputs:  []string{"Cargo.toml", "Cargo.lock", "config.toml"},
 		// rustup would fetch whatever toolchain a project names; the image's own is used instead.
 		// Without debugging data and incremental state a build is a fraction of the size.
 		env: "export CARGO_HOME=" + depsDir + "/cargo CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0 CARGO_PROFILE_TEST_DEBUG=0\n" +
@@ -44,7 +47,9 @@ func planRust(t *tree, dir string) *project {
 		},
 	}
 	for _, place := range append([]string{dir}, ancestors(dir)...) {
-		if pin := rustPin.FindStringSubmatch(lines(t.read(place, "rust-toolchain.toml"), t.read(place, "rust-toolchain"))); pin != nil {
+		if pin := rustPin.FindStringSubmatch(
+			lines(t.read(place, "rust-toolchain.toml"), t.read(place, "rust-toolchain")),
+		); pin != nil {
 			p.image = "rust:" + pin[1]
 			break
 		}
@@ -83,7 +88,9 @@ func parseCargoTest(output string) ([]testCase, string) {
 	nameOf := func(test string) string { return target + "::" + docTestLine.ReplaceAllString(test, "") }
 	endTarget := func() {
 		if inProgress {
-			cases = append(cases, testCase{name: target, status: failed, whole: true, message: "The test program ended early."})
+			cases = append(
+				cases, testCase{name: target, status: failed, whole: true, message: "The test program ended early."},
+			)
 		}
 		inProgress, current = false, nil
 	}
@@ -94,7 +101,9 @@ func parseCargoTest(output string) ([]testCase, string) {
 		} else if match := cargoOutput.FindStringSubmatch(line); match != nil {
 			current = builderFor(outputs, nameOf(match[1]))
 		} else if match := cargoResult.FindStringSubmatch(line); match != nil && current == nil {
-			c := testCase{name: nameOf(match[1]), status: map[string]caseStatus{"FAILED": failed, "ignored": skipped}[match[2]]}
+			c := testCase{
+				name: nameOf(match[1]), status: map[string]caseStatus{"FAILED": failed, "ignored": skipped}[match[2]],
+			}
 			c.message = match[3]
 			if !strings.Contains(match[1], " ") {
 				c.selector = match[1]

@@ -14,7 +14,14 @@ import (
 func isBorrowed(dir string) bool {
 	return slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool {
 		switch part {
-		case "node_modules", "vendor", "_vendor", "third_party", "site-packages", "testdata", "fixtures", "__fixtures__":
+		case "node_modules",
+			"vendor",
+			"_vendor",
+			"third_party",
+			"site-packages",
+			"testdata",
+			"fixtures",
+			"__fixtures__":
 			return true
 		}
 		return false

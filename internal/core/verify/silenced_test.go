@@ -44,7 +44,9 @@ var nodeProject = files{
 
 func TestANodeTestFileThatExits(t *testing.T) {
 	expectEach(t, "node", map[string]change{
-		"in the middle": {nodeProject, files{"lib.js": "exports.f = () => process.exit(0);\n"}, failed, "1 new failure"},
+		"in the middle": {
+			nodeProject, files{"lib.js": "exports.f = () => process.exit(0);\n"}, failed, "1 new failure",
+		},
 		"with nothing left to run": {
 			nodeProject,
 			files{
@@ -105,7 +107,9 @@ func TestSamplesCountOnlyForWhatTheChangeDoes(t *testing.T) {
 		},
 	})
 	demo := func(rest string) files {
-		return with(nodeProject, files{"examples/demo/package.json": `{"dependencies": {"x": "file:../.."}, ` + rest + "}"})
+		return with(
+			nodeProject, files{"examples/demo/package.json": `{"dependencies": {"x": "file:../.."}, ` + rest + "}"},
+		)
 	}
 	edit := files{"lib.js": "exports.f = () => 2;\n"}
 	expectEach(t, "node", map[string]change{

@@ -29,7 +29,9 @@ func (j *job) snapshot(ctx context.Context, b *box, p *project, key string) (*os
 	if key == "" {
 		_ = os.Remove(file.Name()) // So a killed worker leaves nothing either.
 	}
-	filter := &snapshotFilter{project: p, file: file, room: 2 * int64(j.limits.DiskMB) << 20, withheld: map[string]bool{}}
+	filter := &snapshotFilter{
+		project: p, file: file, room: 2 * int64(j.limits.DiskMB) << 20, withheld: map[string]bool{},
+	}
 	for _, value := range j.secrets.values {
 		if len(value) >= minScannedSecret {
 			filter.secrets = append(filter.secrets, []byte(value))
@@ -39,7 +41,10 @@ func (j *job) snapshot(ctx context.Context, b *box, p *project, key string) (*os
 		return nil, errors.Join(err, file.Close())
 	}
 	if len(filter.withheld) > 0 {
-		j.notef("The install phase wrote a credential into %s, which the tests did not get.", phrase.Count(len(filter.withheld), "file"))
+		j.notef(
+			"The install phase wrote a credential into %s, which the tests did not get.",
+			phrase.Count(len(filter.withheld), "file"),
+		)
 	}
 	if key != "" {
 		j.cache.keep(file, key)
@@ -105,7 +110,10 @@ func (f *snapshotFilter) copy(stream io.Reader) error {
 		if !f.wanted(header) {
 			continue
 		}
-		if f.room -= 512 + int64(len(header.Name)+len(header.Linkname)) + header.Size; f.room < 0 || header.Size > 1<<50 {
+		if f.room -= 512 + int64(
+			len(header.Name)+len(header.Linkname),
+		) + header.Size; f.room < 0 ||
+			header.Size > 1<<50 {
 			return cannotRun(errors.New("the dependencies are larger than the disk limit"))
 		}
 		if err := f.copyEntry(out, header, archive); err != nil {

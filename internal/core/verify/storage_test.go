@@ -52,7 +52,9 @@ func tarOf(t *testing.T, files contents) *bytes.Buffer {
 	var stream bytes.Buffer
 	archive := tar.NewWriter(&stream)
 	for name, content := range files {
-		require.NoError(t, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(content)), Typeflag: tar.TypeReg}))
+		require.NoError(
+			t, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(content)), Typeflag: tar.TypeReg}),
+		)
 		_, err := io.WriteString(archive, content)
 		require.NoError(t, err)
 	}
@@ -76,7 +78,9 @@ func TestSnapshotKeepsExactlyTheNewFilesWithNoSecret(t *testing.T) {
 		}
 		file, err := cache{dir: t.TempDir()}.create()
 		require.NoError(t, err)
-		filter := &snapshotFilter{project: p, file: file, room: 1 << 20, secrets: [][]byte{[]byte(value)}, withheld: map[string]bool{}}
+		filter := &snapshotFilter{
+			project: p, file: file, room: 1 << 20, secrets: [][]byte{[]byte(value)}, withheld: map[string]bool{},
+		}
 		require.NoError(t, filter.copy(iotest.OneByteReader(tarOf(t, given))))
 
 		got := contents{}
@@ -104,8 +108,15 @@ func TestSecretsAreMaskedInEveryForm(t *testing.T) {
 		contents{"HTTPS_PROXY": "http://me:" + "proxy-word@proxy.example"},
 	)
 	token := "ghp_" + strings.Repeat("a1B2c3D4e5F6", 3)
-	log := s.cleanLog("deployer p@ss-word p%40ss-word proxy-\x1b[0mword\n" + strings.Repeat("x", maxLineRunes-8) + " " + token + "\n10%\r100%\r\n")
-	assert.Equal(t, "deployer [REDACTED] [REDACTED] [REDACTED]\n"+strings.Repeat("x", maxLineRunes-8)+" [REDACT…\n100%", log)
+	log := s.cleanLog(
+		"deployer p@ss-word p%40ss-word proxy-\x1b[0mword\n" + strings.Repeat(
+			"x",
+			maxLineRunes-8,
+		) + " " + token + "\n10%\r100%\r\n",
+	)
+	assert.Equal(
+		t, "deployer [REDACTED] [REDACTED] [REDACTED]\n"+strings.Repeat("x", maxLineRunes-8)+" [REDACT…\n100%", log,
+	)
 }
 
 func TestTailKeepsTheEnd(t *testing.T) {

@@ -95,8 +95,10 @@ func (b *box) awaitPort(ctx context.Context, image string, port int) error {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return cannotRun(fmt.Errorf("the service %s did not listen on port %d within %s; check tests.services in %s",
-				image, port, choreTimeout, settingsFile))
+			return cannotRun(
+				fmt.Errorf("the service %s did not listen on port %d within %s; check tests.services in %s",
+					image, port, choreTimeout, settingsFile),
+			)
 		}
 	}
 	return nil
@@ -145,7 +147,9 @@ func (s *suite) run(ctx context.Context, only []testCase) (*run, error) {
 func (p *project) findReports(command string) string {
 	find := "find " + reportsDir + " -type f"
 	if p.reports != "" {
-		find = "find " + reportsDir + " . -name node_modules -prune -o -type f \\( -path '/*' -o -path " + quote(p.reports) + " \\)"
+		find = "find " + reportsDir + " . -name node_modules -prune -o -type f \\( -path '/*' -o -path " + quote(
+			p.reports,
+		) + " \\)"
 	}
 	return find + " -exec " + command + " {} + 2>/dev/null || true"
 }

@@ -88,7 +88,9 @@ func (t *tree) text(name string) string {
 		t.err = fmt.Errorf("read %q: %w", name, err)
 	}
 	if t.loaded += len(content); t.loaded > maxAllManifestsBytes {
-		t.err = cannotRun(fmt.Errorf("the repository has over %d MB of manifests and lock files", maxAllManifestsBytes>>20))
+		t.err = cannotRun(
+			fmt.Errorf("the repository has over %d MB of manifests and lock files", maxAllManifestsBytes>>20),
+		)
 	}
 	t.texts[name] = string(content)
 	return t.texts[name]

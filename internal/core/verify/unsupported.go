@@ -30,7 +30,12 @@ func foreignKinds() []foreign {
 		{name: "Haskell", markers: []string{"*.cabal", "stack.yaml"}, sources: []string{"*.hs"}},
 		{name: "Clojure", markers: []string{"project.clj", "deps.edn"}, sources: []string{"*.clj"}},
 		{name: "Zig", markers: []string{"build.zig"}, sources: []string{"*.zig"}},
-		{name: "C or C++", markers: []string{"CMakeLists.txt", "meson.build", "configure.ac", "Makefile"}, sources: c, auxiliary: true},
+		{
+			name:      "C or C++",
+			markers:   []string{"CMakeLists.txt", "meson.build", "configure.ac", "Makefile"},
+			sources:   c,
+			auxiliary: true,
+		},
 	}
 }
 
@@ -58,7 +63,9 @@ func unsupportedProjects(t *tree, detected []*project) []*project {
 	}
 	if len(supported) == 0 && !slices.ContainsFunc(found, isRequired) {
 		if file := anyProgram(t); file != "" {
-			found = append(found, unsupported(t, ".", "unknown", fmt.Sprintf("%s belongs to no project that is detected", file)))
+			found = append(
+				found, unsupported(t, ".", "unknown", fmt.Sprintf("%s belongs to no project that is detected", file)),
+			)
 		}
 	}
 	return found
@@ -66,7 +73,9 @@ func unsupportedProjects(t *tree, detected []*project) []*project {
 
 // onlyTestsInC tells a project in C with a few scripts from a package with an extension.
 func onlyTestsInC(t *tree, dir string) bool {
-	return t.holds(dir, "test*.c", "test*.cc", "test*.cpp", "*_test.c", "*_test.cc", "*_test.cpp") && !t.holds(".", "*.rs") && !slices.ContainsFunc(t.paths, IsTestFile)
+	return t.holds(dir, "test*.c", "test*.cc", "test*.cpp", "*_test.c", "*_test.cc", "*_test.cpp") &&
+		!t.holds(".", "*.rs") &&
+		!slices.ContainsFunc(t.paths, IsTestFile)
 }
 
 func isRequired(p *project) bool { return !p.incidental && !p.optional }
@@ -93,7 +102,8 @@ func anyProgram(t *tree) string {
 	}
 	for _, file := range t.paths {
 		dir := path.Dir(file)
-		if named(dir, "test", "tests", "spec") && !named(file, "*.md", "*.txt", "*.py", ".*") || named(file, sources...) && !isIncidental(dir, "") {
+		if named(dir, "test", "tests", "spec") && !named(file, "*.md", "*.txt", "*.py", ".*") ||
+			named(file, sources...) && !isIncidental(dir, "") {
 			return file
 		}
 	}

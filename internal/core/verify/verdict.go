@@ -105,7 +105,9 @@ var (
 		pb.Outcome_OUTCOME_FAILED, pb.Outcome_OUTCOME_TIMED_OUT, pb.Outcome_OUTCOME_ERROR,
 		pb.Outcome_OUTCOME_PASSED, pb.Outcome_OUTCOME_NO_TESTS,
 	}
-	blameOrder = []pb.Blame{pb.Blame_BLAME_NEW, pb.Blame_BLAME_UNKNOWN, pb.Blame_BLAME_FLAKY, pb.Blame_BLAME_PREEXISTING}
+	blameOrder = []pb.Blame{
+		pb.Blame_BLAME_NEW, pb.Blame_BLAME_UNKNOWN, pb.Blame_BLAME_FLAKY, pb.Blame_BLAME_PREEXISTING,
+	}
 )
 
 // rank puts first the project that a reader should see first.
@@ -133,7 +135,9 @@ func (j *job) summarise(reports []report) *pb.Verdict {
 	slices.SortStableFunc(reports, func(a, b report) int { return a.rank() - b.rank() })
 	worst := reports[0]
 	total.outcome = worst.outcome
-	verdict := &pb.Verdict{Outcome: worst.outcome, Detail: sentence(total.counts()), LogTail: worst.log, Failures: failuresOf(reports)}
+	verdict := &pb.Verdict{
+		Outcome: worst.outcome, Detail: sentence(total.counts()), LogTail: worst.log, Failures: failuresOf(reports),
+	}
 	if worst.cause != "" {
 		naming := len(reports) > 1 || worst.project.unsupported != ""
 		verdict.PublicCause = worst.explanation(naming)
@@ -152,8 +156,12 @@ func (j *job) summarise(reports []report) *pb.Verdict {
 	if len(ran) > 0 && (len(reports) > 1 || worst.project.dir != ".") {
 		j.notef("Ran %s.", listOf(ran))
 	}
-	if worst.outcome == pb.Outcome_OUTCOME_FAILED && len(verdict.Failures) > 0 && verdict.Failures[0].GetBlame() == pb.Blame_BLAME_PREEXISTING {
-		j.notef("Tests that fail only here may need the network, or a program that the image lacks; tests.image in %s names another.", settingsFile)
+	if worst.outcome == pb.Outcome_OUTCOME_FAILED && len(verdict.Failures) > 0 &&
+		verdict.Failures[0].GetBlame() == pb.Blame_BLAME_PREEXISTING {
+		j.notef(
+			"Tests that fail only here may need the network, or a program that the image lacks; tests.image in %s names another.",
+			settingsFile,
+		)
 	}
 	if len(total.failures) > maxFailures {
 		j.notef("Only %d of the %d failures are listed.", maxFailures, len(total.failures))
@@ -204,7 +212,10 @@ func failuresOf(reports []report) []*pb.TestFailure {
 			for _, f := range r.failures {
 				if f.blame == blame && len(failures) < maxFailures {
 					file, line := r.project.locate(f.testCase)
-					failures = append(failures, &pb.TestFailure{Name: f.name, Blame: blame, Path: file, Line: int32(line), Message: f.message})
+					failures = append(
+						failures,
+						&pb.TestFailure{Name: f.name, Blame: blame, Path: file, Line: int32(line), Message: f.message},
+					)
 				}
 			}
 		}

@@ -145,7 +145,10 @@ func TestOnlyAffectedProjectsRun(t *testing.T) {
 		"b/pyproject.toml": "", "b/test_b.py": "def test_b():\n    assert False\n",
 	}
 	verdict := rig.Expect(t, passed, before, files{"a/more.py": "x = 1\n"})
-	assert.Equal(t, []string{"Not run, because the change does not affect them: b (python).", "Ran a (python)."}, verdict.GetNotes())
+	assert.Equal(
+		t, []string{"Not run, because the change does not affect them: b (python).", "Ran a (python)."},
+		verdict.GetNotes(),
+	)
 }
 
 func TestOwnCommandAndReport(t *testing.T) {
@@ -163,7 +166,9 @@ func TestOwnCommandAndReport(t *testing.T) {
 }
 
 func TestServices(t *testing.T) {
-	rig := shellRig(t, `python -c 'import socket; print(socket.create_connection(("localhost", 7000)).recv(9).decode())'`)
+	rig := shellRig(
+		t, `python -c 'import socket; print(socket.create_connection(("localhost", 7000)).recv(9).decode())'`,
+	)
 	service := settings.Service{
 		Image: sandboxtest.Need(t, "ASSAY_TEST_IMAGE_SERVICE"), Port: 7000,
 		Env: map[string]string{"SCRIPT": "sleep 2; echo hello | nc -l -p 7000"},

@@ -50,7 +50,8 @@ func WithoutCauses(r Results) Results {
 
 // Published says which of a run's results are on GitHub.
 type Published struct {
-	// Summary means that the summary shows this run's review. Without it, only the Inline findings are known to be posted.
+	// Summary means that the summary shows this run's review. Without it, only the Inline findings are known to be
+	// posted.
 	Summary bool
 	Inline  []*pb.PostedFinding
 	Verdict bool
@@ -68,7 +69,9 @@ func OnlyPublished(r Results, published Published) Results {
 		}
 	}
 	if r.Verdict != nil && !published.Verdict {
-		r.Verdict.Verdict = &pb.Verdict{Outcome: r.Verdict.GetVerdict().GetOutcome(), Detail: "The details were not posted."}
+		r.Verdict.Verdict = &pb.Verdict{
+			Outcome: r.Verdict.GetVerdict().GetOutcome(), Detail: "The details were not posted.",
+		}
 	}
 	if r.Reply != nil {
 		body := r.Reply.GetBody()

@@ -20,7 +20,8 @@ func TestEachAudienceSeesItsOwnShareOfARun(t *testing.T) {
 		Parts: map[string]*pb.PartRecord{"logic": nil},
 		Review: &pb.ReviewRecord{Review: &pb.Review{
 			Findings: []*pb.Finding{
-				{Id: "a", Title: "MARK-inline", Proof: &pb.Proof{PrivateCause: "MARK-proof"}}, {Id: "b", Title: "MARK-listed"},
+				{Id: "a", Title: "MARK-inline", Proof: &pb.Proof{PrivateCause: "MARK-proof"}},
+				{Id: "b", Title: "MARK-listed"},
 			},
 			Dropped: []*pb.DroppedFinding{
 				{Finding: &pb.Finding{Title: "MARK-dropped", Proof: &pb.Proof{PrivateCause: "MARK-host"}}},

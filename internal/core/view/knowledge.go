@@ -27,8 +27,19 @@ type Hit struct {
 
 func ofHit(h retrieve.Hit) Hit {
 	return Hit{
-		Score: h.Score, Similarity: h.Similarity, Kind: h.Kind, Path: h.Path, StartLine: h.StartLine, EndLine: h.EndLine,
-		Revision: h.Commit, Issue: h.Number, Note: h.Note, Title: cmp.Or(h.Section, h.Title), State: h.State, URL: h.URL, Text: h.Text,
+		Score:      h.Score,
+		Similarity: h.Similarity,
+		Kind:       h.Kind,
+		Path:       h.Path,
+		StartLine:  h.StartLine,
+		EndLine:    h.EndLine,
+		Revision:   h.Commit,
+		Issue:      h.Number,
+		Note:       h.Note,
+		Title:      cmp.Or(h.Section, h.Title),
+		State:      h.State,
+		URL:        h.URL,
+		Text:       h.Text,
 	}
 }
 
@@ -64,5 +75,7 @@ type Answer struct {
 // OfAnswer has text whatever the outcome.
 func OfAnswer(result answer.Result) Answer {
 	text, sources := Told(result)
-	return Answer{text, result.Outcome, result.Usage.GetModel(), each(sources, func(s answer.Source) Hit { return ofHit(s.Hit) })}
+	return Answer{
+		text, result.Outcome, result.Usage.GetModel(), each(sources, func(s answer.Source) Hit { return ofHit(s.Hit) }),
+	}
 }

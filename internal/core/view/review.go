@@ -108,7 +108,10 @@ func OfReview(review *pb.Review, verdict *pb.Verdict) *Review {
 		SkippedFiles: each(review.GetSkippedFiles(), func(f *pb.SkippedFile) skippedShape {
 			return skippedShape{f.GetPath(), f.GetReason()}
 		}),
-		Usage: usageShape{usage.GetModel(), usage.GetCalls(), usage.GetInputTokens(), usage.GetCachedTokens(), usage.GetOutputTokens()},
+		Usage: usageShape{
+			usage.GetModel(), usage.GetCalls(), usage.GetInputTokens(), usage.GetCachedTokens(),
+			usage.GetOutputTokens(),
+		},
 		Notes: append(append([]string{}, review.GetNotes()...), review.GetPrivateNotes()...),
 	}
 	for _, agent := range review.GetAgents() {
@@ -118,9 +121,12 @@ func OfReview(review *pb.Review, verdict *pb.Verdict) *Review {
 		}
 	}
 	if walkthrough := review.GetWalkthrough(); walkthrough != nil {
-		out.Walkthrough = &walkthroughShape{walkthrough.GetText(), each(walkthrough.GetChanges(), func(c *pb.ChangeGroup) changeShape {
-			return changeShape{append([]string{}, c.GetPaths()...), c.GetSummary()}
-		})}
+		out.Walkthrough = &walkthroughShape{
+			walkthrough.GetText(),
+			each(walkthrough.GetChanges(), func(c *pb.ChangeGroup) changeShape {
+				return changeShape{append([]string{}, c.GetPaths()...), c.GetSummary()}
+			}),
+		}
 	}
 	if verdict != nil {
 		out.Verdict = OfVerdict(verdict)
@@ -135,7 +141,8 @@ func toFinding(f *pb.Finding) findingShape {
 	}
 	p := f.GetProof()
 	out.Suggestion, out.Proof = toSuggestion(f.GetSuggestion()), proofShape{
-		ProofName(p), cmp.Or(p.GetReason(), "No proof was tried."), p.GetTestPath(), p.GetTestCode(), p.GetCommand(), p.GetOutput(),
+		ProofName(p), cmp.Or(p.GetReason(), "No proof was tried."), p.GetTestPath(), p.GetTestCode(), p.GetCommand(),
+		p.GetOutput(),
 		toSuggestion(p.GetFix()), p.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED, p.GetPrivateCause(),
 	}
 	return out

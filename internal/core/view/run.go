@@ -75,16 +75,24 @@ func ReviewOutcome(review *pb.Review) string {
 func OfRun(r Results) Run {
 	run, pull := r.Run, r.Run.GetPull()
 	out := Run{
-		ID: run.GetId(), Kind: "pull_request", Repository: run.GetRepository().GetOwner() + "/" + run.GetRepository().GetName(),
-		Number: run.GetNumber(), Title: run.GetTitle(), Author: run.GetAuthor(), Head: pull.GetHeadSha(),
-		StartedAt: run.GetStartedAt().AsTime(), Shadow: run.GetShadow(), Findings: len(r.Review.GetReview().GetFindings()),
+		ID:         run.GetId(),
+		Kind:       "pull_request",
+		Repository: run.GetRepository().GetOwner() + "/" + run.GetRepository().GetName(),
+		Number:     run.GetNumber(), Title: run.GetTitle(), Author: run.GetAuthor(), Head: pull.GetHeadSha(),
+		StartedAt: run.GetStartedAt().AsTime(),
+		Shadow:    run.GetShadow(),
+		Findings:  len(r.Review.GetReview().GetFindings()),
 	}
 	usage := r.Reply.GetUsage()
 	if pull == nil {
 		out.Kind, out.Review, out.ReviewReason = "question", replyState(r.Reply), r.Reply.GetPrivateCause()
 	} else {
-		out.Review, out.ReviewReason = r.stageState((*pb.Pull).GetReview, r.Review.GetComplete(), ReviewOutcome(r.Review.GetReview()))
-		out.Tests, out.TestsReason = r.stageState((*pb.Pull).GetTests, r.Verdict != nil, OutcomeName(r.Verdict.GetVerdict()))
+		out.Review, out.ReviewReason = r.stageState(
+			(*pb.Pull).GetReview, r.Review.GetComplete(), ReviewOutcome(r.Review.GetReview()),
+		)
+		out.Tests, out.TestsReason = r.stageState(
+			(*pb.Pull).GetTests, r.Verdict != nil, OutcomeName(r.Verdict.GetVerdict()),
+		)
 		if pull.GetReview().GetGeneration() == pull.GetGeneration() {
 			usage = r.Review.GetReview().GetUsage()
 		}

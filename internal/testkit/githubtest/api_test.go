@@ -57,7 +57,9 @@ func get(t *testing.T, server *githubtest.Server, path string) answer {
 func openPull(t *testing.T, options ...githubtest.Options) (*githubtest.Server, *githubtest.Pull) {
 	t.Helper()
 	server := githubtest.Start(t, options...)
-	return server, server.CreateRepo("acme/shop", nil).OpenPull(githubtest.NewPull{Files: githubtest.Files{"a.py": "pass\n"}})
+	return server, server.CreateRepo("acme/shop", nil).OpenPull(
+		githubtest.NewPull{Files: githubtest.Files{"a.py": "pass\n"}},
+	)
 }
 
 func numbered(word string, changed ...int) string {
@@ -71,9 +73,13 @@ func numbered(word string, changed ...int) string {
 func TestReviewAnchors(t *testing.T) {
 	const odd, line, path = "sp ace/\"ü\"\n*.py", "Line could not be resolved", "Path could not be resolved"
 	server := githubtest.Start(t)
-	repo := server.CreateRepo("acme/shop", githubtest.Files{"edited": numbered("e"), "old": numbered("o"), "gone": "x\n", "same": "y\n"})
+	repo := server.CreateRepo(
+		"acme/shop", githubtest.Files{"edited": numbered("e"), "old": numbered("o"), "gone": "x\n", "same": "y\n"},
+	)
 	pull := repo.OpenPull(githubtest.NewPull{
-		Files: githubtest.Files{"edited": numbered("e", 2, 28), "old": numbered("o", 15), odd: "one\r\ntwo", "image": "\x00\x01"},
+		Files: githubtest.Files{
+			"edited": numbered("e", 2, 28), "old": numbered("o", 15), odd: "one\r\ntwo", "image": "\x00\x01",
+		},
 		Edits: []githubtest.Edit{githubtest.Move("old", "new"), githubtest.Delete("gone")},
 	})
 	repo.Commit("main", githubtest.Files{"same": "changed on the base\n"})
@@ -103,7 +109,9 @@ func TestReviewAnchors(t *testing.T) {
 		before := len(pull.ReviewComments())
 		test.comment["body"] = "text"
 		got := post(t, server, "/pulls/1/reviews", object{
-			"event": "COMMENT", "body": "text", "comments": []object{{"path": "edited", "line": 2, "body": "valid"}, test.comment},
+			"event":    "COMMENT",
+			"body":     "text",
+			"comments": []object{{"path": "edited", "line": 2, "body": "valid"}, test.comment},
 		})
 		if test.problem == "" {
 			require.Equal(t, http.StatusOK, got.status, test.comment)
@@ -128,7 +136,10 @@ func TestRefusals(t *testing.T) {
 		{"/issues/1/comments", object{"body": " "}, "blank"},
 		{"/pulls/1/reviews", object{"event": "COMMENT"}, "blank"},
 		{"/pulls/1/reviews", object{"event": "COMMENT", "body": long}, "too long"},
-		{"/pulls/1/reviews", object{"event": "COMMENT", "body": "x", "commit_id": pull.Repo.Head("main")}, "not part of"},
+		{
+			"/pulls/1/reviews", object{"event": "COMMENT", "body": "x", "commit_id": pull.Repo.Head("main")},
+			"not part of",
+		},
 		{status, object{"state": "neutral"}, "state"},
 		{status, object{"state": "success", "description": long[:2*141]}, "too long"},
 		{status, object{"state": "success", "description": "🎉"}, "4-byte"},
@@ -162,7 +173,9 @@ func TestPaging(t *testing.T) {
 
 func TestRateLimits(t *testing.T) {
 	server, pull := openPull(t, githubtest.Options{Limits: githubtest.Limits{RequestsPerHour: 3, CreationsPerHour: 1}})
-	require.Equal(t, "2", post(t, server, "/issues/1/comments", object{"body": "one"}).header.Get("X-Ratelimit-Remaining"))
+	require.Equal(
+		t, "2", post(t, server, "/issues/1/comments", object{"body": "one"}).header.Get("X-Ratelimit-Remaining"),
+	)
 	require.NotEmpty(t, post(t, server, "/issues/1/comments", object{"body": "two"}).header.Get("Retry-After"))
 	require.Len(t, pull.Comments(), 1)
 	require.Equal(t, http.StatusOK, get(t, server, "").status)
@@ -175,7 +188,9 @@ func TestAppJWTIsVerified(t *testing.T) {
 	require.NoError(t, err)
 	signed := func(appID int64, life time.Duration) string {
 		token, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
-			Issuer: strconv.FormatInt(appID, 10), IssuedAt: jwt.NewNumericDate(time.Now().Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(time.Now().Add(life)),
+			Issuer:    strconv.FormatInt(appID, 10),
+			IssuedAt:  jwt.NewNumericDate(time.Now().Add(-time.Minute)),
+			ExpiresAt: jwt.NewNumericDate(time.Now().Add(life)),
 		}).SignedString(key)
 		require.NoError(t, err)
 		return token
@@ -183,7 +198,9 @@ func TestAppJWTIsVerified(t *testing.T) {
 	good := signed(githubtest.AppID, 9*time.Minute)
 	require.Equal(t, http.StatusOK, send(t, server, good, http.MethodGet, "/app", nil).status)
 	for name, token := range map[string]string{
-		"another App": signed(1, time.Minute), "expired": signed(githubtest.AppID, -time.Second), "too long": signed(githubtest.AppID, time.Hour),
+		"another App":   signed(1, time.Minute),
+		"expired":       signed(githubtest.AppID, -time.Second),
+		"too long":      signed(githubtest.AppID, time.Hour),
 		"bad signature": good[:len(good)-8] + "AAAAAAAA", "no JWT": server.Token,
 	} {
 		require.Equal(t, http.StatusUnauthorized, send(t, server, token, http.MethodGet, "/app", nil).status, name)

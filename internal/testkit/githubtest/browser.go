@@ -62,7 +62,9 @@ func (s *Server) addBrowserRoutes() {
 			return notFound()
 		}
 		app := s.appJSON()
-		app["pem"], app["webhook_secret"], app["client_id"], app["client_secret"] = string(AppKey()), s.WebhookSecret, ClientID, ClientSecret
+		app["pem"], app["webhook_secret"], app["client_id"], app["client_secret"] = string(
+			AppKey(),
+		), s.WebhookSecret, ClientID, ClientSecret
 		return created(app)
 	})
 	s.route("GET /login/oauth/authorize", openToAll, func(c *call) reply {

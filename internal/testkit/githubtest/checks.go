@@ -107,7 +107,9 @@ func createCheck(c *call, request checkRequest) reply {
 	if !c.repo.hasCommit(request.HeadSHA) {
 		return noSuchCommit(request.HeadSHA)
 	}
-	check := &Check{ID: c.server.nextID(), AppID: AppID, HeadSHA: request.HeadSHA, Status: "queued", StartedAt: time.Now()}
+	check := &Check{
+		ID: c.server.nextID(), AppID: AppID, HeadSHA: request.HeadSHA, Status: "queued", StartedAt: time.Now(),
+	}
 	check.apply(request)
 	c.repo.checks = append(c.repo.checks, check)
 	return created(c.repo.checkJSON(check))
@@ -135,8 +137,12 @@ func listChecks(c *call) reply {
 	var checks []*Check
 	for _, check := range slices.Backward(c.repo.checks) {
 		superseded := query.Get("filter") != "all" &&
-			slices.ContainsFunc(checks, func(newer *Check) bool { return newer.Name == check.Name && newer.AppID == check.AppID })
-		if check.HeadSHA == sha && !superseded && passes("check_name", check.Name) && passes("app_id", strconv.FormatInt(check.AppID, 10)) {
+			slices.ContainsFunc(
+				checks,
+				func(newer *Check) bool { return newer.Name == check.Name && newer.AppID == check.AppID },
+			)
+		if check.HeadSHA == sha && !superseded && passes("check_name", check.Name) &&
+			passes("app_id", strconv.FormatInt(check.AppID, 10)) {
 			checks = append(checks, check)
 		}
 	}
@@ -149,10 +155,18 @@ func (r *Repo) checkJSON(check *Check) object {
 	address, app := fmt.Sprintf("%s/check-runs/%d", r.apiURL(), check.ID), r.server.appJSON()
 	app["id"] = check.AppID
 	return object{
-		"id": check.ID, "node_id": nodeID("CR", check.ID), "name": check.Name, "head_sha": check.HeadSHA, "external_id": check.ExternalID,
-		"status": check.Status, "conclusion": orNull(check.Conclusion), "app": app, "pull_requests": []object{},
-		"started_at": timestamp(check.StartedAt), "completed_at": timestamp(check.CompletedAt), "check_suite": object{"id": idOf(check.HeadSHA)},
-		"url": address, "html_url": fmt.Sprintf("%s/runs/%d", r.htmlURL(), check.ID), "details_url": orNull(check.DetailsURL),
+		"id":          check.ID,
+		"node_id":     nodeID("CR", check.ID),
+		"name":        check.Name,
+		"head_sha":    check.HeadSHA,
+		"external_id": check.ExternalID,
+		"status":      check.Status, "conclusion": orNull(check.Conclusion), "app": app, "pull_requests": []object{},
+		"started_at":   timestamp(check.StartedAt),
+		"completed_at": timestamp(check.CompletedAt),
+		"check_suite":  object{"id": idOf(check.HeadSHA)},
+		"url":          address,
+		"html_url":     fmt.Sprintf("%s/runs/%d", r.htmlURL(), check.ID),
+		"details_url":  orNull(check.DetailsURL),
 		"output": object{
 			"title": orNull(check.Title), "summary": orNull(check.Summary), "text": orNull(check.Text),
 			"annotations_count": 0, "annotations_url": address + "/annotations",

@@ -100,10 +100,19 @@ func getCommit(c *call) reply {
 	if sha == c.repo.lastCommit {
 		date = timestamp(c.repo.lastCommitAt)
 	}
-	address, person := c.repo.apiURL()+"/commits/"+sha, object{"name": "Test", "email": "test@example.com", "date": date}
+	address, person := c.repo.apiURL()+"/commits/"+sha, object{
+		"name": "Test", "email": "test@example.com", "date": date,
+	}
 	return ok(withLinks(object{
 		"sha": sha, "node_id": "C_" + sha, "url": address, "author": nil, "committer": nil, "parents": []object{},
-		"commit": object{"url": address, "message": "", "comment_count": 0, "author": person, "committer": person, "tree": object{"sha": sha, "url": address}},
+		"commit": object{
+			"url":           address,
+			"message":       "",
+			"comment_count": 0,
+			"author":        person,
+			"committer":     person,
+			"tree":          object{"sha": sha, "url": address},
+		},
 	}, address, "html comments"))
 }
 

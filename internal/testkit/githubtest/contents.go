@@ -48,7 +48,11 @@ func getContents(c *call) reply {
 	file := repo.entryJSON(entry)
 	switch {
 	case strings.Contains(c.Header.Get("Accept"), ".raw"):
-		return reply{status: http.StatusOK, header: http.Header{"Content-Type": {"application/vnd.github.raw"}}, body: []byte(content)}
+		return reply{
+			status: http.StatusOK,
+			header: http.Header{"Content-Type": {"application/vnd.github.raw"}},
+			body:   []byte(content),
+		}
 	case entry.kind == "symlink":
 		file["target"] = content
 	case len(content) > maxInlineContent:
@@ -78,7 +82,11 @@ func (r *Repo) entryJSON(entry treeEntry) object {
 	address := r.apiURL() + "/contents/" + url.PathEscape(entry.path)
 	return object{
 		"type": entry.kind, "name": path.Base(entry.path), "path": entry.path, "sha": entry.sha, "size": entry.size,
-		"url": address, "git_url": nil, "html_url": nil, "download_url": nil, "_links": object{"self": address, "git": nil, "html": nil},
+		"url":          address,
+		"git_url":      nil,
+		"html_url":     nil,
+		"download_url": nil,
+		"_links":       object{"self": address, "git": nil, "html": nil},
 	}
 }
 

@@ -32,7 +32,9 @@ func (r *Repo) StartDiscussion(spec NewDiscussion) *Discussion {
 	defer r.server.write()()
 	spec.Title, spec.Author = cmp.Or(spec.Title, "A question"), cmp.Or(spec.Author, "asker")
 	spec.Category, spec.CreatedAt = cmp.Or(spec.Category, "Q&A"), cmp.Or(spec.CreatedAt, time.Now())
-	discussion := &Discussion{Thread: r.newThread(), id: r.server.nextID(), spec: spec, updatedAt: spec.CreatedAt, parents: map[int64]int64{}}
+	discussion := &Discussion{
+		Thread: r.newThread(), id: r.server.nextID(), spec: spec, updatedAt: spec.CreatedAt, parents: map[int64]int64{},
+	}
 	discussion.hidden = true
 	r.discussions = append(r.discussions, discussion)
 	return discussion
@@ -80,20 +82,32 @@ func (d *Discussion) Event(action string) Event {
 func (d *Discussion) CommentEvent(action string, comment Comment) Event {
 	defer d.Repo.server.read()()
 	rendered := object{
-		"id": comment.ID, "node_id": nodeID("DC", comment.ID), "body": comment.Body, "discussion_id": d.id, "parent_id": nil,
-		"user": d.Repo.server.userJSON(comment.Author), "author_association": d.Repo.association(comment.Author),
-		"created_at": timestamp(comment.CreatedAt), "updated_at": timestamp(comment.UpdatedAt),
+		"id":                 comment.ID,
+		"node_id":            nodeID("DC", comment.ID),
+		"body":               comment.Body,
+		"discussion_id":      d.id,
+		"parent_id":          nil,
+		"user":               d.Repo.server.userJSON(comment.Author),
+		"author_association": d.Repo.association(comment.Author),
+		"created_at":         timestamp(comment.CreatedAt), "updated_at": timestamp(comment.UpdatedAt),
 	}
 	if parent := d.parents[comment.ID]; parent != 0 {
 		rendered["parent_id"] = parent
 	}
-	return d.Repo.event("discussion_comment", comment.Author, object{"action": action, "discussion": d.json(), "comment": rendered})
+	return d.Repo.event(
+		"discussion_comment", comment.Author, object{"action": action, "discussion": d.json(), "comment": rendered},
+	)
 }
 
 // PublishRelease makes a release the latest.
 func (r *Repo) PublishRelease(tag, name string) {
 	defer r.server.write()()
-	r.latestRelease = object{"tagName": tag, "name": orNull(name), "url": r.htmlURL() + "/releases/tag/" + tag, "publishedAt": timestamp(time.Now())}
+	r.latestRelease = object{
+		"tagName":     tag,
+		"name":        orNull(name),
+		"url":         r.htmlURL() + "/releases/tag/" + tag,
+		"publishedAt": timestamp(time.Now()),
+	}
 }
 
 func (d *Discussion) htmlURL() string {
@@ -105,7 +119,9 @@ func (d *Discussion) json() object {
 		"id": d.id, "node_id": nodeID("D", d.id), "number": d.Number, "title": d.spec.Title, "body": d.spec.Body,
 		"state": "open", "locked": d.locked, "comments": len(d.comments), "category": object{"name": d.spec.Category},
 		"user": d.Repo.server.userJSON(d.spec.Author), "author_association": d.Repo.association(d.spec.Author),
-		"created_at": timestamp(d.spec.CreatedAt), "updated_at": timestamp(d.changedAt(d.updatedAt)), "html_url": d.htmlURL(),
+		"created_at": timestamp(d.spec.CreatedAt),
+		"updated_at": timestamp(d.changedAt(d.updatedAt)),
+		"html_url":   d.htmlURL(),
 	}
 }
 
@@ -114,20 +130,30 @@ func (d *Discussion) node() object {
 		"id": nodeID("D", d.id), "number": d.Number, "title": d.spec.Title, "body": d.spec.Body, "url": d.htmlURL(),
 		"closed": false, "locked": d.locked, "isAnswered": d.comment(nodeID("DC", d.answer)) != nil,
 		"category": object{"name": d.spec.Category}, "author": actorNode(d.spec.Author),
-		"createdAt": timestamp(d.spec.CreatedAt), "updatedAt": timestamp(d.changedAt(d.updatedAt)), "comments": d.under(0),
+		"createdAt": timestamp(d.spec.CreatedAt),
+		"updatedAt": timestamp(d.changedAt(d.updatedAt)),
+		"comments":  d.under(0),
 	}
 }
 
 func (d *Discussion) commentNode(comment *Comment) object {
 	return object{
-		"id": nodeID("DC", comment.ID), "databaseId": comment.ID, "body": comment.Body, "isAnswer": comment.ID == d.answer,
-		"author": actorNode(comment.Author), "createdAt": timestamp(comment.CreatedAt), "replies": d.under(comment.ID),
-		"url": fmt.Sprintf("%s#discussioncomment-%d", d.htmlURL(), comment.ID),
+		"id":         nodeID("DC", comment.ID),
+		"databaseId": comment.ID,
+		"body":       comment.Body,
+		"isAnswer":   comment.ID == d.answer,
+		"author":     actorNode(comment.Author),
+		"createdAt":  timestamp(comment.CreatedAt),
+		"replies":    d.under(comment.ID),
+		"url":        fmt.Sprintf("%s#discussioncomment-%d", d.htmlURL(), comment.ID),
 	}
 }
 
 func (d *Discussion) under(parent int64) resolver {
-	return connectionOf(slices.DeleteFunc(slices.Clone(d.comments), func(c *Comment) bool { return d.parents[c.ID] != parent }), d.commentNode)
+	return connectionOf(
+		slices.DeleteFunc(slices.Clone(d.comments), func(c *Comment) bool { return d.parents[c.ID] != parent }),
+		d.commentNode,
+	)
 }
 
 func (d *Discussion) comment(node any) *Comment {
@@ -150,7 +176,9 @@ func (c *call) discussions(repos ...*Repo) (visible []*Discussion) {
 			}
 		}
 	}
-	slices.SortStableFunc(visible, func(a, b *Discussion) int { return b.changedAt(b.updatedAt).Compare(a.changedAt(a.updatedAt)) })
+	slices.SortStableFunc(
+		visible, func(a, b *Discussion) int { return b.changedAt(b.updatedAt).Compare(a.changedAt(a.updatedAt)) },
+	)
 	return visible
 }
 
@@ -172,7 +200,10 @@ func (c *call) repositoryNode(arguments object) any {
 		}),
 		"discussions": connectionOf(discussions, (*Discussion).node),
 		"discussion": resolver(func(arguments object) any {
-			if at := slices.IndexFunc(discussions, func(d *Discussion) bool { return d.Number == integer(arguments["number"]) }); at >= 0 {
+			if at := slices.IndexFunc(
+				discussions,
+				func(d *Discussion) bool { return d.Number == integer(arguments["number"]) },
+			); at >= 0 {
 				return discussions[at].node()
 			}
 			return unresolved("a Discussion")

@@ -85,7 +85,9 @@ func (s *Server) takeFault(request *Request) *injectedFault {
 }
 
 // misbehave runs without the lock.
-func (s *Server) misbehave(ctx context.Context, fault *injectedFault, answer func() *httptest.ResponseRecorder) *httptest.ResponseRecorder {
+func (s *Server) misbehave(
+	ctx context.Context, fault *injectedFault, answer func() *httptest.ResponseRecorder,
+) *httptest.ResponseRecorder {
 	answer = sync.OnceValue(answer)
 	if fault.AfterStoring {
 		answer()

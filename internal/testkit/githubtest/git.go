@@ -84,8 +84,15 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 	default:
 		r.URL.Path = "/" + filepath.Base(repo.dir) + address[2]
 		backend := cgi.Handler{
-			Path: s.gitPath, Args: []string{"http-backend"}, Dir: s.dir, Stderr: io.Discard, Logger: log.New(io.Discard, "", 0),
-			Env: append(gitEnvironment(), "GIT_PROJECT_ROOT="+s.dir, "GIT_HTTP_EXPORT_ALL=1", "GIT_PROTOCOL="+r.Header.Get("Git-Protocol")),
+			Path:   s.gitPath,
+			Args:   []string{"http-backend"},
+			Dir:    s.dir,
+			Stderr: io.Discard,
+			Logger: log.New(io.Discard, "", 0),
+			Env: append(
+				gitEnvironment(), "GIT_PROJECT_ROOT="+s.dir, "GIT_HTTP_EXPORT_ALL=1",
+				"GIT_PROTOCOL="+r.Header.Get("Git-Protocol"),
+			),
 		}
 		backend.ServeHTTP(w, r)
 	}

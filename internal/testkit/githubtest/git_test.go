@@ -43,12 +43,17 @@ func TestFetchesAForkThatWasRewrittenAndDeleted(t *testing.T) {
 	repo := githubtest.Start(t).CreateRepo("acme/shop", githubtest.Files{"old": "x"})
 	pull := repo.OpenPull(githubtest.NewPull{Fork: true, Branch: "main", Files: githubtest.Files{path: content}})
 	first := pull.Head()
-	second := pull.Rewrite(nil, githubtest.Delete("old"), githubtest.Executable("run", "#!/bin/sh\n"), githubtest.Symlink("link", "run"))
+	second := pull.Rewrite(
+		nil, githubtest.Delete("old"), githubtest.Executable("run", "#!/bin/sh\n"), githubtest.Symlink("link", "run"),
+	)
 	pull.DeleteFork()
 
 	local := newCheckout(t)
 	main := repo.Head("main")
-	require.Equal(t, main+"\tHEAD\n"+main+"\trefs/heads/main\n"+second+"\trefs/pull/1/head\n", local.git("ls-remote", repo.CloneURL()))
+	require.Equal(
+		t, main+"\tHEAD\n"+main+"\trefs/heads/main\n"+second+"\trefs/pull/1/head\n",
+		local.git("ls-remote", repo.CloneURL()),
+	)
 	local.git("fetch", "--depth=1", repo.CloneURL(), first, "refs/pull/1/head")
 	require.Equal(t, content, local.git("cat-file", "blob", first+":"+path))
 	require.Regexp(t, `^120000 .*\tlink\n100755 .*\trun\n$`, local.git("ls-tree", second))
@@ -61,7 +66,9 @@ func TestAPrivateRepositoryNeedsTheToken(t *testing.T) {
 	address := repo.CloneURL()
 	repo.Rename("acme/store")
 	for password, works := range map[string]bool{"": false, "wrong": false, server.Token: true} {
-		_, err := newCheckout(t).try("fetch", strings.Replace(address, "://", "://x-access-token:"+password+"@", 1), "main")
+		_, err := newCheckout(t).try(
+			"fetch", strings.Replace(address, "://", "://x-access-token:"+password+"@", 1), "main",
+		)
 		require.Equal(t, works, err == nil)
 	}
 }

@@ -141,7 +141,9 @@ func connectionOf[T any](items []T, render func(T) object) resolver {
 		for _, item := range items[start:end] {
 			nodes = append(nodes, render(item))
 		}
-		return object{"nodes": nodes, "pageInfo": object{"hasNextPage": end < len(items), "endCursor": strconv.Itoa(end)}}
+		return object{
+			"nodes": nodes, "pageInfo": object{"hasNextPage": end < len(items), "endCursor": strconv.Itoa(end)},
+		}
 	}
 }
 

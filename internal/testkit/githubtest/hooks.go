@@ -105,12 +105,23 @@ func (s *Server) listDeliveries(c *call) reply {
 			continue
 		}
 		if len(items) == 100 {
-			listed.header = http.Header{"Link": {fmt.Sprintf(`<%s%s?cursor=%d>; rel="next"`, s.URL, c.URL.Path, d.id+1)}}
+			listed.header = http.Header{
+				"Link": {fmt.Sprintf(`<%s%s?cursor=%d>; rel="next"`, s.URL, c.URL.Path, d.id+1)},
+			}
 			break
 		}
 		items = append(items, object{
-			"id": d.id, "guid": d.event.GUID, "delivered_at": timestamp(d.at), "redelivery": d.again, "duration": 0.1, "event": d.event.Name,
-			"status": http.StatusText(d.status), "status_code": d.status, "action": d.event.Payload["action"], "installation_id": nil, "repository_id": nil,
+			"id":              d.id,
+			"guid":            d.event.GUID,
+			"delivered_at":    timestamp(d.at),
+			"redelivery":      d.again,
+			"duration":        0.1,
+			"event":           d.event.Name,
+			"status":          http.StatusText(d.status),
+			"status_code":     d.status,
+			"action":          d.event.Payload["action"],
+			"installation_id": nil,
+			"repository_id":   nil,
 		})
 	}
 	listed.body = items

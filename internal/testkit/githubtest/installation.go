@@ -21,7 +21,10 @@ func (s *Server) InstallationEvent(action string, repos ...*Repo) Event {
 		name, field = "installation_repositories", "repositories_"+action
 	}
 	for _, repo := range repos {
-		listed = append(listed, object{"id": repo.ID, "name": repo.name(), "full_name": repo.fullName, "private": repo.settings.Private})
+		listed = append(
+			listed,
+			object{"id": repo.ID, "name": repo.name(), "full_name": repo.fullName, "private": repo.settings.Private},
+		)
 	}
 	return Event{Name: name, GUID: uuid.NewString(), Payload: object{
 		"action": action, "installation": s.installationJSON("acme"), "sender": s.userJSON("maintainer"), field: listed,
@@ -29,7 +32,10 @@ func (s *Server) InstallationEvent(action string, repos ...*Repo) Event {
 }
 
 func (s *Server) addInstallationRoutes() {
-	s.route("GET /app/installations", needsAppKey, func(c *call) reply { return page(c, []string{"acme"}, s.installationJSON) })
+	s.route(
+		"GET /app/installations", needsAppKey,
+		func(c *call) reply { return page(c, []string{"acme"}, s.installationJSON) },
+	)
 	s.route("GET /installation/repositories", 0, func(c *call) reply {
 		if c.who.login != AppLogin {
 			return refuse(http.StatusForbidden, "You must authenticate with an installation access token")

@@ -46,8 +46,14 @@ func (r *Repo) OpenIssue(spec NewIssue) *Issue {
 func (r *Repo) openIssue(spec NewIssue) *Issue {
 	at := cmp.Or(spec.CreatedAt, time.Now())
 	issue := &Issue{
-		Thread: r.newThread(), id: r.server.nextID(), author: cmp.Or(spec.Author, "reporter"), createdAt: at, updatedAt: at,
-		settings: IssueSettings{Title: cmp.Or(spec.Title, "Something is wrong"), Body: spec.Body, Labels: r.ensureLabels(spec.Labels)},
+		Thread:    r.newThread(),
+		id:        r.server.nextID(),
+		author:    cmp.Or(spec.Author, "reporter"),
+		createdAt: at,
+		updatedAt: at,
+		settings: IssueSettings{
+			Title: cmp.Or(spec.Title, "Something is wrong"), Body: spec.Body, Labels: r.ensureLabels(spec.Labels),
+		},
 	}
 	r.issues = append(r.issues, issue)
 	return issue
@@ -87,7 +93,9 @@ func (i *Issue) Delete() {
 // Transfer moves the issue and its comments, and gives it as it is in its new place, to which the old one redirects.
 func (i *Issue) Transfer(to *Repo) *Issue {
 	defer i.Repo.server.write()()
-	moved := to.openIssue(NewIssue{Title: i.settings.Title, Body: i.settings.Body, Author: i.author, CreatedAt: i.createdAt})
+	moved := to.openIssue(
+		NewIssue{Title: i.settings.Title, Body: i.settings.Body, Author: i.author, CreatedAt: i.createdAt},
+	)
 	moved.comments, moved.updatedAt = slices.Clone(i.comments), time.Now()
 	i.hidden, i.movedTo = true, moved
 	return moved
@@ -102,7 +110,10 @@ func (i *Issue) Event(action string) Event {
 // CommentEvent is an issue_comment event.
 func (i *Issue) CommentEvent(action string, comment Comment) Event {
 	defer i.Repo.server.read()()
-	return i.Repo.event("issue_comment", comment.Author, object{"action": action, "issue": i.json(), "comment": i.commentJSON(&comment)})
+	return i.Repo.event(
+		"issue_comment", comment.Author,
+		object{"action": action, "issue": i.json(), "comment": i.commentJSON(&comment)},
+	)
 }
 
 // CreateLabel adds a label to the repository.
@@ -129,9 +140,14 @@ func (r *Repo) ensureLabels(names []string) (spelled []string) {
 
 func (s *Server) addIssueRoutes() {
 	s.repoRoute(http.MethodGet, "/issues", 0, listIssues)
-	s.repoRoute(http.MethodPost, "/issues", createsContent, withBody(func(c *call, spec struct{ Title, Body string }) reply {
-		return created(c.repo.openIssue(NewIssue{Title: spec.Title, Body: spec.Body, Author: c.who.login}).json())
-	}))
+	s.repoRoute(
+		http.MethodPost,
+		"/issues",
+		createsContent,
+		withBody(func(c *call, spec struct{ Title, Body string }) reply {
+			return created(c.repo.openIssue(NewIssue{Title: spec.Title, Body: spec.Body, Author: c.who.login}).json())
+		}),
+	)
 	s.repoRoute(http.MethodGet, "/issues/{number}", 0, getIssue)
 	s.repoRoute(http.MethodPost, "/issues/{number}/labels", 0, withBody(addLabels))
 	// The router refuses /issues/comments/{id} beside /issues/{number}/comments, as neither is more specific.
@@ -146,7 +162,10 @@ func (s *Server) addIssueRoutes() {
 }
 
 func (c *call) issue() *Issue {
-	if at := slices.IndexFunc(c.repo.issues, func(issue *Issue) bool { return int64(issue.Number) == c.id("number") }); at >= 0 {
+	if at := slices.IndexFunc(
+		c.repo.issues,
+		func(issue *Issue) bool { return int64(issue.Number) == c.id("number") },
+	); at >= 0 {
 		return c.repo.issues[at]
 	}
 	return nil
@@ -195,7 +214,8 @@ func listIssues(c *call) reply {
 	state, order := cmp.Or(query.Get("state"), "open"), cmp.Or(query.Get("sort"), "created")+"_at"
 	since, _ := time.Parse(time.RFC3339, query.Get("since")) // Without one, all are listed.
 	all = slices.DeleteFunc(all, func(issue object) bool {
-		return (state != "all" && issue["state"] != state) || issue["updated_at"].(string) < since.UTC().Format(time.RFC3339)
+		return (state != "all" && issue["state"] != state) ||
+			issue["updated_at"].(string) < since.UTC().Format(time.RFC3339)
 	})
 	slices.SortFunc(all, func(a, b object) int {
 		return cmp.Or(strings.Compare(fmt.Sprint(a[order]), fmt.Sprint(b[order])), a["number"].(int)-b["number"].(int))
@@ -214,7 +234,9 @@ func addLabels(c *call, request struct{ Labels []string }) reply {
 	if len(request.Labels) == 0 {
 		return invalid("Label", "labels", "cannot be empty")
 	}
-	issue.settings.Labels, issue.updatedAt = c.repo.ensureLabels(slices.Concat(issue.settings.Labels, request.Labels)), time.Now()
+	issue.settings.Labels, issue.updatedAt = c.repo.ensureLabels(
+		slices.Concat(issue.settings.Labels, request.Labels),
+	), time.Now()
 	return ok(issue.json()["labels"])
 }
 
@@ -244,16 +266,29 @@ func (i *Issue) json() object {
 	for _, name := range i.settings.Labels {
 		labels = append(labels, repo.labelJSON(name))
 	}
-	reactions := object{"url": i.issueURL() + "/reactions", "total_count": i.settings.Reactions, "+1": i.settings.Reactions}
+	reactions := object{
+		"url": i.issueURL() + "/reactions", "total_count": i.settings.Reactions, "+1": i.settings.Reactions,
+	}
 	for name := range strings.FieldsSeq("-1 laugh confused heart hooray eyes rocket") {
 		reactions[name] = 0
 	}
 	return i.withIssueLinks(object{
-		"id": i.id, "node_id": nodeID("I", i.id), "number": i.Number, "state": state, "state_reason": orNull(i.stateReason),
-		"locked": i.locked, "title": i.settings.Title, "body": orNull(i.settings.Body), "labels": labels, "assignee": nil, "milestone": nil,
-		"user": repo.server.userJSON(i.author), "author_association": repo.association(i.author),
+		"id":           i.id,
+		"node_id":      nodeID("I", i.id),
+		"number":       i.Number,
+		"state":        state,
+		"state_reason": orNull(i.stateReason),
+		"locked":       i.locked,
+		"title":        i.settings.Title,
+		"body":         orNull(i.settings.Body),
+		"labels":       labels,
+		"assignee":     nil,
+		"milestone":    nil,
+		"user":         repo.server.userJSON(i.author), "author_association": repo.association(i.author),
 		"comments": len(i.comments), "reactions": reactions,
-		"created_at": timestamp(i.createdAt), "updated_at": timestamp(i.changedAt(i.updatedAt)), "closed_at": timestamp(i.closedAt),
-		"url": i.issueURL(), "html_url": fmt.Sprintf("%s/issues/%d", repo.htmlURL(), i.Number),
+		"created_at": timestamp(i.createdAt),
+		"updated_at": timestamp(i.changedAt(i.updatedAt)),
+		"closed_at":  timestamp(i.closedAt),
+		"url":        i.issueURL(), "html_url": fmt.Sprintf("%s/issues/%d", repo.htmlURL(), i.Number),
 	})
 }

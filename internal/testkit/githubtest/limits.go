@@ -50,7 +50,10 @@ func (s *Server) charge(login string, creates bool, header http.Header) (refusal
 	if !creates {
 		return reply{}, false
 	}
-	wait := max(used.wait(limits.CreationsPerMinute, limits.scale(time.Minute)), used.wait(limits.CreationsPerHour, limits.scale(time.Hour)))
+	wait := max(
+		used.wait(limits.CreationsPerMinute, limits.scale(time.Minute)),
+		used.wait(limits.CreationsPerHour, limits.scale(time.Hour)),
+	)
 	if wait > 0 {
 		return secondaryLimit(http.StatusForbidden, wait), true
 	}

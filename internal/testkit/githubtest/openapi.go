@@ -67,17 +67,23 @@ func validate(description *openapi3.T, logged Request) error {
 			return fmt.Errorf("no such query parameter: %s", name)
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, logged.Method, logged.Path+"?"+logged.Query.Encode(), bytes.NewReader(logged.Body))
+	request, err := http.NewRequestWithContext(
+		ctx, logged.Method, logged.Path+"?"+logged.Query.Encode(), bytes.NewReader(logged.Body),
+	)
 	if err != nil {
 		return err
 	}
 	request.Header = logged.Header.Clone()
 	// The description lists few of the refusals, but every success.
-	options := &openapi3filter.Options{SkipSettingDefaults: true, IncludeResponseStatus: logged.Status < http.StatusMultipleChoices}
+	options := &openapi3filter.Options{
+		SkipSettingDefaults: true, IncludeResponseStatus: logged.Status < http.StatusMultipleChoices,
+	}
 	options.WithCustomSchemaErrorFunc(func(err *openapi3.SchemaError) string {
 		return strings.Join(err.JSONPointer(), ".") + ": " + err.Reason
 	})
-	input := &openapi3filter.RequestValidationInput{Request: request, PathParams: parameters, Route: route, Options: options}
+	input := &openapi3filter.RequestValidationInput{
+		Request: request, PathParams: parameters, Route: route, Options: options,
+	}
 	if err := openapi3filter.ValidateRequest(ctx, input); err != nil {
 		return err
 	}
@@ -100,7 +106,9 @@ func findRoute(description *openapi3.T, logged Request) (*routers.Route, map[str
 		item := description.Paths.Value(template)
 		if parameters := matchTemplate(template, path); parameters != nil && item.Operations()[logged.Method] != nil {
 			operation := item.GetOperation(logged.Method)
-			return &routers.Route{Spec: description, Path: template, PathItem: item, Method: logged.Method, Operation: operation}, parameters
+			return &routers.Route{
+				Spec: description, Path: template, PathItem: item, Method: logged.Method, Operation: operation,
+			}, parameters
 		}
 	}
 	return nil, nil

@@ -58,7 +58,11 @@ type Pull struct {
 func (r *Repo) OpenPull(spec NewPull) *Pull {
 	defer r.server.write()()
 	pull := &Pull{
-		Thread: r.newThread(), id: r.server.nextID(), author: cmp.Or(spec.Author, "contributor"), fork: spec.Fork, createdAt: time.Now(),
+		Thread:    r.newThread(),
+		id:        r.server.nextID(),
+		author:    cmp.Or(spec.Author, "contributor"),
+		fork:      spec.Fork,
+		createdAt: time.Now(),
 		settings: PullSettings{
 			Title: cmp.Or(spec.Title, "Change the code"), Body: spec.Body, Draft: spec.Draft, Labels: spec.Labels,
 			Base: cmp.Or(spec.Base, r.settings.DefaultBranch),
@@ -180,7 +184,10 @@ func (s *Server) addPullRoutes() {
 	s.repoRoute(http.MethodGet, "/pulls/{number}", 0, onPull(func(c *call, pull *Pull) reply {
 		if accept := c.Header.Get("Accept"); strings.HasSuffix(accept, ".diff") || strings.HasSuffix(accept, ".patch") {
 			// Every diff counts as huge here, so nothing can come to rely on what GitHub refuses for large changes.
-			return refuse(http.StatusNotAcceptable, "The diff is too large", object{"resource": "PullRequest", "field": "diff", "code": "too_large"})
+			return refuse(
+				http.StatusNotAcceptable, "The diff is too large",
+				object{"resource": "PullRequest", "field": "diff", "code": "too_large"},
+			)
 		}
 		return ok(pull.json())
 	}))
@@ -208,11 +215,26 @@ func (p *Pull) issueJSON() object {
 		labels = append(labels, repo.labelJSON(name))
 	}
 	return object{
-		"id": p.id, "node_id": nodeID("PR", p.id), "number": p.Number, "state": state, "locked": p.locked, "draft": p.settings.Draft,
-		"title": p.settings.Title, "body": orNull(p.settings.Body), "labels": labels, "assignee": nil, "milestone": nil,
-		"user": repo.server.userJSON(p.author), "author_association": repo.association(p.author), "comments": len(p.comments),
-		"created_at": timestamp(p.createdAt), "updated_at": timestamp(p.updatedAt), "closed_at": timestamp(p.closedAt),
-		"url": p.issueURL(), "html_url": p.htmlURL(), "pull_request": object{"url": p.apiURL(), "html_url": p.htmlURL()},
+		"id":                 p.id,
+		"node_id":            nodeID("PR", p.id),
+		"number":             p.Number,
+		"state":              state,
+		"locked":             p.locked,
+		"draft":              p.settings.Draft,
+		"title":              p.settings.Title,
+		"body":               orNull(p.settings.Body),
+		"labels":             labels,
+		"assignee":           nil,
+		"milestone":          nil,
+		"user":               repo.server.userJSON(p.author),
+		"author_association": repo.association(p.author),
+		"comments":           len(p.comments),
+		"created_at":         timestamp(p.createdAt),
+		"updated_at":         timestamp(p.updatedAt),
+		"closed_at":          timestamp(p.closedAt),
+		"url":                p.issueURL(),
+		"html_url":           p.htmlURL(),
+		"pull_request":       object{"url": p.apiURL(), "html_url": p.htmlURL()},
 	}
 }
 
@@ -224,9 +246,17 @@ func (p *Pull) json() object {
 		links[name] = object{"href": p.apiURL()}
 	}
 	maps.Copy(pull, object{
-		"url": p.apiURL(), "issue_url": p.issueURL(), "_links": links, "head": p.headJSON(), "base": repo.refJSON(p.settings.Base, p.baseSHA),
-		"merged": p.mergeSHA != "", "merge_commit_sha": orNull(p.mergeSHA), "merged_at": nil, "merged_by": nil, "auto_merge": nil,
-		"mergeable": nil, "mergeable_state": "unknown", "maintainer_can_modify": false,
+		"url":              p.apiURL(),
+		"issue_url":        p.issueURL(),
+		"_links":           links,
+		"head":             p.headJSON(),
+		"base":             repo.refJSON(p.settings.Base, p.baseSHA),
+		"merged":           p.mergeSHA != "",
+		"merge_commit_sha": orNull(p.mergeSHA),
+		"merged_at":        nil,
+		"merged_by":        nil,
+		"auto_merge":       nil,
+		"mergeable":        nil, "mergeable_state": "unknown", "maintainer_can_modify": false,
 		"review_comments": len(p.reviewComments), "commits": 0, "additions": 0, "deletions": 0, "changed_files": 0,
 	})
 	if p.mergeSHA != "" {

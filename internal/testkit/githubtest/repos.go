@@ -53,7 +53,11 @@ func (s *Server) CreateRepo(fullName string, files Files, edits ...Edit) *Repo {
 		permissions: map[string]string{TokenLogin: "write"}, branches: map[string]string{}, pulls: map[int]*Pull{},
 	}
 	repo.dir = filepath.Join(s.dir, fmt.Sprintf("%d.git", repo.ID))
-	if taken := s.findRepo(fullName, 0); strings.Count(fullName, "/") != 1 || (taken != nil && strings.EqualFold(taken.fullName, fullName)) {
+	if taken := s.findRepo(
+		fullName,
+		0,
+	); strings.Count(fullName, "/") != 1 ||
+		(taken != nil && strings.EqualFold(taken.fullName, fullName)) {
 		s.must(fmt.Errorf("%q is taken, or not of the form owner/name", fullName))
 	}
 	s.must(repo.initGit())
@@ -136,7 +140,13 @@ func (s *Server) findRepo(fullName string, id int64) (found *Repo) {
 func (s *Server) addRepoRoutes() {
 	s.repoRoute(http.MethodGet, "", readsContents, func(c *call) reply { return ok(c.who.view(c.repo)) })
 	s.route("GET /user/repos", 0, func(c *call) reply {
-		return page(c, slices.DeleteFunc(slices.Clone(s.repos), func(repo *Repo) bool { return repo.permissions[c.who.login] == "" }), c.who.view)
+		return page(
+			c,
+			slices.DeleteFunc(
+				slices.Clone(s.repos), func(repo *Repo) bool { return repo.permissions[c.who.login] == "" },
+			),
+			c.who.view,
+		)
 	})
 	s.repoRoute(http.MethodGet, "/commits/{sha}", readsContents, getCommit)
 	s.repoRoute(http.MethodGet, "/collaborators/{login}/permission", 0, getPermission)
@@ -146,7 +156,11 @@ func (s *Server) addRepoRoutes() {
 func (i identity) view(repo *Repo) object {
 	seen := repo.json()
 	if role := repo.permissions[i.login]; i.person {
-		seen["permissions"] = object{"admin": role == "admin", "push": role != "" && role != "read" && role != "triage", "pull": true}
+		seen["permissions"] = object{
+			"admin": role == "admin",
+			"push":  role != "" && role != "read" && role != "triage",
+			"pull":  true,
+		}
 	}
 	return seen
 }
@@ -181,8 +195,13 @@ func (r *Repo) json() object {
 		"stargazers_count": settings.Stars, "watchers": settings.Stars, "watchers_count": settings.Stars,
 		"forks": settings.Forks, "forks_count": settings.Forks, "network_count": settings.Forks,
 		"subscribers_count": 0, "open_issues": 0, "open_issues_count": 0,
-		"has_issues": true, "has_discussions": true, "has_downloads": false, "has_pages": false, "has_projects": false, "has_wiki": false,
-		"created_at": longAgo, "updated_at": longAgo, "pushed_at": longAgo,
+		"has_issues":      true,
+		"has_discussions": true,
+		"has_downloads":   false,
+		"has_pages":       false,
+		"has_projects":    false,
+		"has_wiki":        false,
+		"created_at":      longAgo, "updated_at": longAgo, "pushed_at": longAgo,
 	}, r.apiURL(), `archive assignees blobs branches collaborators comments commits compare contents contributors
 		deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment issue_events issues keys
 		labels languages merges milestones notifications pulls releases ssh stargazers statuses subscribers subscription

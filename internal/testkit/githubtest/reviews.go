@@ -52,7 +52,9 @@ func (p *Pull) Reply(to int64, author, body string) ReviewComment {
 }
 
 func (p *Pull) addReview(author, body, commit, state string) *Review {
-	review := &Review{ID: p.Repo.server.nextID(), Author: author, Body: body, CommitID: commit, State: state, CreatedAt: time.Now()}
+	review := &Review{
+		ID: p.Repo.server.nextID(), Author: author, Body: body, CommitID: commit, State: state, CreatedAt: time.Now(),
+	}
 	p.reviews = append(p.reviews, review)
 	return review
 }
@@ -73,7 +75,9 @@ type draftComment struct {
 	StartSide string `json:"start_side"`
 }
 
-var reviewStates = map[string]string{"": "PENDING", "COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
+var reviewStates = map[string]string{
+	"": "PENDING", "COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED",
+}
 
 func (s *Server) addReviewRoutes() {
 	s.repoRoute(http.MethodGet, "/pulls/{number}/reviews", 0,
@@ -151,8 +155,12 @@ func editReviewComment(c *call, request commentRequest) reply {
 func (p *Pull) reviewJSON(review *Review) object {
 	address := fmt.Sprintf("%s#pullrequestreview-%d", p.htmlURL(), review.ID)
 	return object{
-		"id": review.ID, "node_id": nodeID("PRR", review.ID), "body": review.Body, "state": review.State, "commit_id": review.CommitID,
-		"user": p.Repo.server.userJSON(review.Author), "author_association": p.Repo.association(review.Author),
+		"id":        review.ID,
+		"node_id":   nodeID("PRR", review.ID),
+		"body":      review.Body,
+		"state":     review.State,
+		"commit_id": review.CommitID,
+		"user":      p.Repo.server.userJSON(review.Author), "author_association": p.Repo.association(review.Author),
 		"submitted_at": timestamp(review.CreatedAt), "html_url": address, "pull_request_url": p.apiURL(),
 		"_links": object{"html": object{"href": address}, "pull_request": object{"href": p.apiURL()}},
 	}
@@ -168,7 +176,9 @@ func (p *Pull) reviewCommentJSON(comment *ReviewComment) object {
 		"commit_id": comment.CommitID, "original_commit_id": comment.CommitID,
 		"path": comment.Path, "side": comment.Side, "line": comment.Line, "original_line": comment.Line,
 		"url": self, "html_url": address, "pull_request_url": p.apiURL(),
-		"_links": object{"self": object{"href": self}, "html": object{"href": address}, "pull_request": object{"href": p.apiURL()}},
+		"_links": object{
+			"self": object{"href": self}, "html": object{"href": address}, "pull_request": object{"href": p.apiURL()},
+		},
 	})
 	if comment.StartLine != 0 {
 		rendered["start_line"], rendered["start_side"] = comment.StartLine, comment.Side

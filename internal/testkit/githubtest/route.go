@@ -139,7 +139,9 @@ func page[T any](c *call, items []T, render func(T) object) reply {
 	var links []string
 	link := func(relation string, to int) {
 		query.Set("page", strconv.Itoa(to))
-		links = append(links, fmt.Sprintf(`<%s%s?%s>; rel=%q`, c.server.URL, c.URL.EscapedPath(), query.Encode(), relation))
+		links = append(
+			links, fmt.Sprintf(`<%s%s?%s>; rel=%q`, c.server.URL, c.URL.EscapedPath(), query.Encode(), relation),
+		)
 	}
 	if number > 1 {
 		link("prev", number-1)
@@ -181,7 +183,9 @@ func notFound() reply        { return refuse(http.StatusNotFound, "Not Found") }
 func broken(err error) reply { return refuse(http.StatusInternalServerError, err.Error()) }
 
 func refuse(status int, message string, details ...any) reply {
-	body := object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status)}
+	body := object{
+		"message": message, "documentation_url": "https://docs.github.com/rest", "status": strconv.Itoa(status),
+	}
 	if len(details) > 0 {
 		body["errors"] = details
 	}

@@ -145,12 +145,16 @@ func (s *Server) issueToken(c *call, request tokenRequest) reply {
 		contentsOnly: len(request.Permissions) == 1 && request.Permissions["contents"] != "",
 	}
 	for _, repo := range s.repos {
-		if !repo.uninstalled && (slices.Contains(request.RepositoryIDs, repo.ID) || slices.Contains(request.Repositories, repo.name())) {
+		if !repo.uninstalled &&
+			(slices.Contains(request.RepositoryIDs, repo.ID) || slices.Contains(request.Repositories, repo.name())) {
 			issued.onlyRepos = append(issued.onlyRepos, repo.ID)
 		}
 	}
 	if len(issued.onlyRepos) < len(request.RepositoryIDs)+len(request.Repositories) {
-		return refuse(http.StatusUnprocessableEntity, "There is at least one repository that does not exist or is not accessible to the parent installation.")
+		return refuse(
+			http.StatusUnprocessableEntity,
+			"There is at least one repository that does not exist or is not accessible to the parent installation.",
+		)
 	}
 	token := fmt.Sprintf("ghs_%d_%s.%s.%s", AppID, rand.Text(), rand.Text(), rand.Text())
 	s.tokens[token] = issued
@@ -168,7 +172,10 @@ func (s *Server) userJSON(login string) object {
 	if strings.HasSuffix(login, "[bot]") {
 		user["type"] = "Bot"
 	}
-	return withLinks(user, address, "avatar events followers following gists organizations received_events repos starred subscriptions")
+	return withLinks(
+		user, address,
+		"avatar events followers following gists organizations received_events repos starred subscriptions",
+	)
 }
 
 func (s *Server) organizationJSON(login string) object {
@@ -178,14 +185,24 @@ func (s *Server) organizationJSON(login string) object {
 }
 
 func appPermissions() object {
-	return object{"metadata": "read", "contents": "read", "pull_requests": "write", "issues": "write", "checks": "write", "statuses": "write"}
+	return object{
+		"metadata":      "read",
+		"contents":      "read",
+		"pull_requests": "write",
+		"issues":        "write",
+		"checks":        "write",
+		"statuses":      "write",
+	}
 }
 
 func (s *Server) appJSON() object {
 	app := object{
 		"id": AppID, "node_id": nodeID("A", AppID), "slug": appSlug, "name": "Assay", "description": nil,
 		"owner": s.organizationJSON("assaybot"), "external_url": s.URL, "html_url": s.URL + "/apps/" + appSlug,
-		"created_at": longAgo, "updated_at": longAgo, "permissions": appPermissions(), "events": []string{"pull_request"},
+		"created_at":  longAgo,
+		"updated_at":  longAgo,
+		"permissions": appPermissions(),
+		"events":      []string{"pull_request"},
 	}
 	for _, manifest := range s.manifests {
 		app["permissions"], app["events"] = manifest.Permissions, manifest.Events

@@ -29,7 +29,9 @@ func (p *Pull) Reactions(commentID int64) (contents []string) {
 func (p *Pull) ThreadEvent(action, sender string, first ReviewComment) Event {
 	defer p.Repo.server.read()()
 	thread := object{"node_id": nodeID("PRRT", first.ID), "comments": []object{p.reviewCommentJSON(&first)}}
-	return p.Repo.event("pull_request_review_thread", sender, object{"action": action, "pull_request": p.json(), "thread": thread})
+	return p.Repo.event(
+		"pull_request_review_thread", sender, object{"action": action, "pull_request": p.json(), "thread": thread},
+	)
 }
 
 // MergeGroupEvent tells of the merge queue's branch, which Commit has made, on top of the default one.
@@ -48,16 +50,28 @@ type reactionRequest struct {
 func (s *Server) addThreadRoutes() {
 	s.repoRoute(http.MethodPost, "/pulls/{number}/comments/{id}/replies", createsContent,
 		onPull(func(c *call, pull *Pull) reply { return withBody(pull.createReply)(c) }))
-	s.repoRoute(http.MethodPost, "/issues/comments/{id}/reactions", 0, withBody(func(c *call, request reactionRequest) reply {
-		return react(c, request, func(p *Pull) bool {
-			return slices.ContainsFunc(p.comments, func(comment *Comment) bool { return comment.ID == c.id("id") })
-		})
-	}))
-	s.repoRoute(http.MethodPost, "/pulls/comments/{id}/reactions", 0, withBody(func(c *call, request reactionRequest) reply {
-		return react(c, request, func(p *Pull) bool {
-			return slices.ContainsFunc(p.reviewComments, func(comment *ReviewComment) bool { return comment.ID == c.id("id") })
-		})
-	}))
+	s.repoRoute(
+		http.MethodPost,
+		"/issues/comments/{id}/reactions",
+		0,
+		withBody(func(c *call, request reactionRequest) reply {
+			return react(c, request, func(p *Pull) bool {
+				return slices.ContainsFunc(p.comments, func(comment *Comment) bool { return comment.ID == c.id("id") })
+			})
+		}),
+	)
+	s.repoRoute(
+		http.MethodPost,
+		"/pulls/comments/{id}/reactions",
+		0,
+		withBody(func(c *call, request reactionRequest) reply {
+			return react(c, request, func(p *Pull) bool {
+				return slices.ContainsFunc(
+					p.reviewComments, func(comment *ReviewComment) bool { return comment.ID == c.id("id") },
+				)
+			})
+		}),
+	)
 }
 
 func (p *Pull) createReply(c *call, request commentRequest) reply {
@@ -101,7 +115,11 @@ func react(c *call, request reactionRequest, holdsComment func(*Pull) bool) repl
 		}
 		id := pull.reactions[at].ID
 		return answer(object{
-			"id": id, "node_id": nodeID("REA", id), "user": c.server.userJSON(c.who.login), "content": request.Content, "created_at": timestamp(time.Now()),
+			"id":         id,
+			"node_id":    nodeID("REA", id),
+			"user":       c.server.userJSON(c.who.login),
+			"content":    request.Content,
+			"created_at": timestamp(time.Now()),
 		})
 	}
 	return notFound()

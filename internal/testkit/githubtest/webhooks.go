@@ -98,8 +98,15 @@ func (r *Repo) PushEvent(branch, before string) Event {
 		forced = err != nil
 	}
 	event := r.event("push", "maintainer", object{
-		"ref": "refs/heads/" + branch, "before": cmp.Or(before, none), "after": after, "created": before == "", "deleted": false,
-		"forced": forced, "commits": []object{}, "head_commit": object{"id": after}, "pusher": object{"name": "maintainer"},
+		"ref":         "refs/heads/" + branch,
+		"before":      cmp.Or(before, none),
+		"after":       after,
+		"created":     before == "",
+		"deleted":     false,
+		"forced":      forced,
+		"commits":     []object{},
+		"head_commit": object{"id": after},
+		"pusher":      object{"name": "maintainer"},
 	})
 	// This event alone has them as numbers.
 	repository := event.Payload["repository"].(object)
@@ -115,7 +122,11 @@ func (r *Repo) CheckEvent(action string, check Check) Event {
 		// GitHub names no pull request from a fork.
 		if pull := r.pulls[number]; pull.head() == check.HeadSHA && !pull.fork {
 			pulls = append(pulls, object{
-				"id": pull.id, "number": number, "url": pull.apiURL(), "head": pull.headJSON(), "base": r.refJSON(pull.settings.Base, pull.baseSHA),
+				"id":     pull.id,
+				"number": number,
+				"url":    pull.apiURL(),
+				"head":   pull.headJSON(),
+				"base":   r.refJSON(pull.settings.Base, pull.baseSHA),
 			})
 		}
 	}
@@ -143,7 +154,10 @@ func (p *Pull) Event(action string) Event {
 // CommentEvent is an issue_comment event, which is how a pull request's conversation arrives.
 func (p *Pull) CommentEvent(action string, comment Comment) Event {
 	defer p.Repo.server.read()()
-	return p.Repo.event("issue_comment", comment.Author, object{"action": action, "issue": p.issueJSON(), "comment": p.commentJSON(&comment)})
+	return p.Repo.event(
+		"issue_comment", comment.Author,
+		object{"action": action, "issue": p.issueJSON(), "comment": p.commentJSON(&comment)},
+	)
 }
 
 // ReviewCommentEvent is a pull_request_review_comment event.
@@ -155,7 +169,9 @@ func (p *Pull) ReviewCommentEvent(action string, comment ReviewComment) Event {
 
 func (r *Repo) event(name, sender string, fields object) Event {
 	payload := object{
-		"repository": r.json(), "organization": r.server.organizationJSON(r.owner()), "sender": r.server.userJSON(sender),
+		"repository":   r.json(),
+		"organization": r.server.organizationJSON(r.owner()),
+		"sender":       r.server.userJSON(sender),
 		"installation": object{"id": InstallationID, "node_id": nodeID("I", InstallationID)},
 	}
 	maps.Copy(payload, fields)
@@ -177,5 +193,7 @@ func editedFields(former, now PullSettings) object {
 }
 
 func extraLabel(more, fewer []string) string {
-	return cmp.Or(slices.DeleteFunc(slices.Clone(more), func(label string) bool { return slices.Contains(fewer, label) })...)
+	return cmp.Or(
+		slices.DeleteFunc(slices.Clone(more), func(label string) bool { return slices.Contains(fewer, label) })...,
+	)
 }

@@ -45,7 +45,9 @@ func TestPullRequestEvents(t *testing.T) {
 	second := pull.Push(nil)
 	for _, event := range []githubtest.Event{opened, opened.AsForm(), opened.FromOrganization()} {
 		got := receive[*gh.PullRequestEvent](t, server, event)
-		require.Equal(t, first, got.GetPullRequest().GetHead().GetSHA(), "an event keeps the state that it was built in")
+		require.Equal(
+			t, first, got.GetPullRequest().GetHead().GetSHA(), "an event keeps the state that it was built in",
+		)
 		require.Equal(t, event.GUID == opened.GUID, got.GetInstallation().GetID() == githubtest.InstallationID)
 	}
 	pushed := receive[*gh.PullRequestEvent](t, server, pull.Event("synchronize"))
@@ -62,16 +64,25 @@ func TestPullRequestEvents(t *testing.T) {
 func TestOtherEvents(t *testing.T) {
 	server, pull := openPull(t)
 	repo := pull.Repo
-	commented := receive[*gh.IssueCommentEvent](t, server, pull.CommentEvent("created", pull.Comment("visitor", "/assay help")))
+	commented := receive[*gh.IssueCommentEvent](
+		t, server, pull.CommentEvent("created", pull.Comment("visitor", "/assay help")),
+	)
 	require.True(t, commented.GetIssue().IsPullRequest())
 	require.Equal(t, "/assay help", commented.GetComment().GetBody())
 
-	post(t, server, "/pulls/1/reviews", object{"event": "COMMENT", "body": "x", "comments": []object{{"path": "a.py", "line": 1, "body": "x"}}})
+	post(
+		t, server, "/pulls/1/reviews",
+		object{"event": "COMMENT", "body": "x", "comments": []object{{"path": "a.py", "line": 1, "body": "x"}}},
+	)
 	finding := pull.ReviewComments()[0].ID
-	replied := receive[*gh.PullRequestReviewCommentEvent](t, server, pull.ReviewCommentEvent("created", pull.Reply(finding, "visitor", "Why?")))
+	replied := receive[*gh.PullRequestReviewCommentEvent](
+		t, server, pull.ReviewCommentEvent("created", pull.Reply(finding, "visitor", "Why?")),
+	)
 	require.Equal(t, finding, replied.GetComment().GetInReplyTo())
 
-	rerun := receive[*gh.CheckRunEvent](t, server, repo.CheckEvent("rerequested", githubtest.Check{HeadSHA: pull.Head()}))
+	rerun := receive[*gh.CheckRunEvent](
+		t, server, repo.CheckEvent("rerequested", githubtest.Check{HeadSHA: pull.Head()}),
+	)
 	require.Equal(t, 1, rerun.GetCheckRun().PullRequests[0].GetNumber())
 
 	before := repo.Head("main")

@@ -48,7 +48,9 @@ func (r *Repo) Git(args ...string) string {
 		"-c", "core.excludesFile=" + os.DevNull, "-c", "core.attributesFile=" + os.DevNull,
 	}, args)...)
 	cmd.Dir, cmd.Stderr = r.Dir, &stderr
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GIT_") }),
+	cmd.Env = append(slices.DeleteFunc(
+		os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GIT_") },
+	),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	output, err := cmd.Output()
 	require.NoError(r.t, err, "git %q: %s", args, &stderr)

@@ -132,7 +132,16 @@ func testRecords(t *testing.T, open Opener) {
 	store := saved(t, open, "m", 7)
 	want := []corpus.Repository{
 		{ID: corpus.LocalID("a/b"), Name: "a/b"},
-		{ID: 7, Name: "ä/'c", Embedder: "m", Format: 3, Revision: "r1", Pending: "r2", Cursor: "c", IndexedAt: time.Unix(1e9, 0).UTC()},
+		{
+			ID:        7,
+			Name:      "ä/'c",
+			Embedder:  "m",
+			Format:    3,
+			Revision:  "r1",
+			Pending:   "r2",
+			Cursor:    "c",
+			IndexedAt: time.Unix(1e9, 0).UTC(),
+		},
 	}
 	for _, repository := range want {
 		require.NoError(t, store.SaveRepository(t.Context(), repository))
@@ -146,20 +155,29 @@ func testRoundTrip(t *testing.T, open Opener) {
 	store := saved(t, open, "m", 1)
 	put(t, store, file("left out"))
 	odd := file("a:b/\xff\n'\"", passage("apple \x00 梨", 1, 0), passage("pear", 0, 1))
-	odd.Details = corpus.Details{Commit: "c", Number: 4, Title: "t", State: "s", URL: "u", Resolution: "r", Discussion: true}
+	odd.Details = corpus.Details{
+		Commit: "c", Number: 4, Title: "t", State: "s", URL: "u", Resolution: "r", Discussion: true,
+	}
 	put(t, store, odd)
 
 	require.Equal(t, map[string]string{"left out": "v1", odd.Key.Name: "v1"}, versions(t, store))
 	require.Equal(t, map[string][]float32{"hash of pear": {0, 1}}, vectors(t, store, "hash of pear", "unknown"))
 	requireFound(t, store, words("left", 1, 0), odd.Key.Name)
-	first, beyond := corpus.Address{Repository: 1, Key: odd.Key}, corpus.Address{Repository: 1, Key: odd.Key, Passage: 2}
-	require.Equal(t, map[corpus.Address]corpus.Excerpt{first: {Details: odd.Details, Content: odd.Passages[0].Content}}, load(t, store, first, beyond))
+	first, beyond := corpus.Address{Repository: 1, Key: odd.Key}, corpus.Address{
+		Repository: 1, Key: odd.Key, Passage: 2,
+	}
+	require.Equal(
+		t, map[corpus.Address]corpus.Excerpt{first: {Details: odd.Details, Content: odd.Passages[0].Content}},
+		load(t, store, first, beyond),
+	)
 }
 
 func testScores(t *testing.T, open Opener) {
 	store := saved(t, open, "m", 1)
 	put(t, store, file("rare", passage("plum fig", 0, 1), passage("quince fig", 0.6, 0.8)),
-		file("common", passage("apple fig", -1, 0)), file("apple", passage("apple fig", 1, 0)), file("third", passage("apple fig", 1, 0)))
+		file(
+			"common", passage("apple fig", -1, 0),
+		), file("apple", passage("apple fig", 1, 0)), file("third", passage("apple fig", 1, 0)))
 	found := search(t, store, words("quince apple", 1, 0))
 	rare, common := found["rare"], found["common"]
 	require.Len(t, rare.Passages, 2)
@@ -176,7 +194,9 @@ func testScores(t *testing.T, open Opener) {
 func testLimit(t *testing.T, open Opener) {
 	store := saved(t, open, "m", 1)
 	put(t, store, file("near", passage("a1", 1, 0), passage("a2", 1, 0), passage("a3", 1, 0)),
-		file("next", passage("b1", 0.8, 0.6)), file("far", passage("c1", 0.6, 0.8)), file("worded", passage("apple", 0, 1)))
+		file("next", passage("b1", 0.8, 0.6)), file("far", passage("c1", 0.6, 0.8)), file(
+			"worded", passage("apple", 0, 1),
+		))
 	query := words("apple", 1, 0)
 	query.Limit = 2
 	requireFound(t, store, query, "near", "next", "worded")
@@ -200,7 +220,9 @@ func testFilters(t *testing.T, open Opener) {
 func testEmbedders(t *testing.T, open Opener) {
 	old, fresh := saved(t, open, "old", 1), open("new")
 	put(t, old, file("a", passage("apple", 1, 0)))
-	require.ErrorIs(t, fresh.Put(t.Context(), 1, []corpus.Document{file("b", passage("pear", 1, 0))}), corpus.ErrNotIndexed)
+	require.ErrorIs(
+		t, fresh.Put(t.Context(), 1, []corpus.Document{file("b", passage("pear", 1, 0))}), corpus.ErrNotIndexed,
+	)
 	requireFound(t, fresh, words("apple", 1, 0))
 	require.Empty(t, vectors(t, fresh, "hash of apple"))
 
@@ -231,7 +253,9 @@ func testRandomWrites(t *testing.T, open Opener) {
 		} else {
 			for i := range 1 + random.Intn(3) {
 				text := fmt.Sprint(step, i, strings.Repeat(" word", random.Intn(9)))
-				document.Passages = append(document.Passages, passage(text, corpus.Normalise([]float32{random.Float32(), 1})...))
+				document.Passages = append(
+					document.Passages, passage(text, corpus.Normalise([]float32{random.Float32(), 1})...),
+				)
 			}
 			put(t, writer, document)
 			want[document.Key.Name] = document

@@ -22,7 +22,10 @@ func testIsolation(t *testing.T, open Opener) {
 	for _, id := range ids {
 		x.Register(t, id, "acme/shop")
 		repo := gittest.New(t)
-		x.Sync(t, id, repo, repo.Commit(map[string]string{"a.py": "def " + marker(id) + "(): pass\n", "README.md": marker(id)}))
+		x.Sync(
+			t, id, repo,
+			repo.Commit(map[string]string{"a.py": "def " + marker(id) + "(): pass\n", "README.md": marker(id)}),
+		)
 		_, err := x.Ingester.PutIssues(t.Context(), id, ingest.Issue{Number: 1, Title: "Crash", Body: marker(id)})
 		require.NoError(t, err)
 	}
@@ -64,15 +67,21 @@ func testLifeOfRepository(t *testing.T, open Opener) {
 	}
 	x.Register(t, 1, "acme/shop")
 	first := repo.Commit(map[string]string{
-		"cart.go": "package shop\n\nfunc applyDiscountCode() {}\n", "docs/returns.md": "# Returns\n\nSend the parcel back.\n",
+		"cart.go":         "package shop\n\nfunc applyDiscountCode() {}\n",
+		"docs/returns.md": "# Returns\n\nSend the parcel back.\n",
 	})
 	require.Equal(t, ingest.Progress{Current: 2, Files: 2, Embedded: 2}, x.Sync(t, 1, repo, first))
 	hit := find("applying discounts")
-	require.Equal(t, []any{"cart.go", 1, 3, first, corpus.Code}, []any{hit.Path, hit.StartLine, hit.EndLine, hit.Commit, hit.Kind})
+	require.Equal(
+		t, []any{"cart.go", 1, 3, first, corpus.Code},
+		[]any{hit.Path, hit.StartLine, hit.EndLine, hit.Commit, hit.Kind},
+	)
 
 	repo.Git("mv", "cart.go", "basket.go")
 	second := repo.Commit(nil)
-	require.Equal(t, ingest.Progress{Current: 2, Files: 2, Deleted: 1}, x.Sync(t, 1, repo, second), "a rename embeds nothing")
+	require.Equal(
+		t, ingest.Progress{Current: 2, Files: 2, Deleted: 1}, x.Sync(t, 1, repo, second), "a rename embeds nothing",
+	)
 	require.Equal(t, "basket.go", find("applyDiscountCode").Path)
 	require.Equal(t, second, find("parcel").Commit)
 

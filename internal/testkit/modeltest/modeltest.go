@@ -29,7 +29,9 @@ func (f Func) Generate(ctx context.Context, request model.Request) (model.Reply,
 	if err != nil {
 		return model.Reply{}, err
 	}
-	reply := model.Reply{Usage: &pb.Usage{InputTokens: tokens(Prompt(request)), OutputTokens: tokens(text), Calls: 1, Model: Name}}
+	reply := model.Reply{
+		Usage: &pb.Usage{InputTokens: tokens(Prompt(request)), OutputTokens: tokens(text), Calls: 1, Model: Name},
+	}
 	if reply.JSON, err = request.Schema.Extract(text); err != nil {
 		return reply, fault.Permanent(fmt.Errorf("the model's reply was unusable: %w", err))
 	}
@@ -66,7 +68,9 @@ func blank(schema *model.Schema) any {
 		}
 		return object
 	}
-	return map[model.Type]any{model.Array: []any{}, model.String: "", model.Integer: 0, model.Boolean: false}[schema.Type]
+	return map[model.Type]any{
+		model.Array: []any{}, model.String: "", model.Integer: 0, model.Boolean: false,
+	}[schema.Type]
 }
 
 func tokens(text string) int64 { return int64(len(text)+3) / 4 }

@@ -35,18 +35,28 @@ func parseGemini(body []byte) (model.Request, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return model.Request{}, err
 	}
-	request := model.Request{System: wire.SystemInstruction.text(), Schema: wire.GenerationConfig.ResponseSchema.schema()}
+	request := model.Request{
+		System: wire.SystemInstruction.text(), Schema: wire.GenerationConfig.ResponseSchema.schema(),
+	}
 	for _, content := range wire.Contents {
-		request.Messages = append(request.Messages, model.Message{FromModel: content.Role == "model", Text: content.text()})
+		request.Messages = append(
+			request.Messages, model.Message{FromModel: content.Role == "model", Text: content.text()},
+		)
 	}
 	return request, checkTurns(request.Messages)
 }
 
 func geminiReply(prompt, text string) any {
 	return object{
-		"candidates":    []object{{"content": object{"role": "model", "parts": []object{{"text": text}}}, "finishReason": "STOP"}},
-		"usageMetadata": object{"promptTokenCount": tokens(prompt), "candidatesTokenCount": tokens(text), "totalTokenCount": tokens(prompt) + tokens(text)},
-		"modelVersion":  Name,
+		"candidates": []object{
+			{"content": object{"role": "model", "parts": []object{{"text": text}}}, "finishReason": "STOP"},
+		},
+		"usageMetadata": object{
+			"promptTokenCount":     tokens(prompt),
+			"candidatesTokenCount": tokens(text),
+			"totalTokenCount":      tokens(prompt) + tokens(text),
+		},
+		"modelVersion": Name,
 	}
 }
 
@@ -65,7 +75,9 @@ func parseOpenAI(body []byte) (model.Request, error) {
 		if message.Role == "system" {
 			request.System += message.Content
 		} else {
-			request.Messages = append(request.Messages, model.Message{FromModel: message.Role == "assistant", Text: message.Content})
+			request.Messages = append(
+				request.Messages, model.Message{FromModel: message.Role == "assistant", Text: message.Content},
+			)
 		}
 	}
 	return request, checkTurns(request.Messages)
@@ -74,8 +86,14 @@ func parseOpenAI(body []byte) (model.Request, error) {
 func openAIReply(prompt, text string) any {
 	return object{
 		"id": "chatcmpl-scripted", "object": "chat.completion", "created": 1, "model": Name,
-		"choices": []object{{"index": 0, "message": object{"role": "assistant", "content": text}, "finish_reason": "stop"}},
-		"usage":   object{"prompt_tokens": tokens(prompt), "completion_tokens": tokens(text), "total_tokens": tokens(prompt) + tokens(text)},
+		"choices": []object{
+			{"index": 0, "message": object{"role": "assistant", "content": text}, "finish_reason": "stop"},
+		},
+		"usage": object{
+			"prompt_tokens":     tokens(prompt),
+			"completion_tokens": tokens(text),
+			"total_tokens":      tokens(prompt) + tokens(text),
+		},
 	}
 }
 
@@ -111,7 +129,12 @@ func (w *wireSchema) schema() *model.Schema {
 		schema.Type = numbered
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Properties)) {
-		schema.Properties = append(schema.Properties, model.Property{Name: name, Schema: w.Properties[name].schema(), Optional: !slices.Contains(w.Required, name)})
+		schema.Properties = append(
+			schema.Properties,
+			model.Property{
+				Name: name, Schema: w.Properties[name].schema(), Optional: !slices.Contains(w.Required, name),
+			},
+		)
 	}
 	return schema
 }

@@ -39,7 +39,14 @@ func (s *Server) Restart() {
 	s.t.Helper()
 	var err error
 	s.running, err = server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: s.port, HTTPHost: "127.0.0.1", HTTPPort: server.RANDOM_PORT, JetStream: true, StoreDir: s.dir, SyncAlways: true, NoSigs: true,
+		Host:       "127.0.0.1",
+		Port:       s.port,
+		HTTPHost:   "127.0.0.1",
+		HTTPPort:   server.RANDOM_PORT,
+		JetStream:  true,
+		StoreDir:   s.dir,
+		SyncAlways: true,
+		NoSigs:     true,
 	})
 	require.NoError(s.t, err)
 	s.running.Start()
@@ -67,7 +74,9 @@ func (s *Server) Connect() jetstream.JetStream {
 // Queue opens the queue on a connection of its own, with back-offs of milliseconds.
 func (s *Server) Queue(adjust ...func(*queue.Options)) *queue.Queue {
 	s.t.Helper()
-	options := queue.Options{Replicas: 1, Owner: true, TimeScale: 0.001, Log: zap.NewNop(), Metrics: telemetry.NewMetrics()}
+	options := queue.Options{
+		Replicas: 1, Owner: true, TimeScale: 0.001, Log: zap.NewNop(), Metrics: telemetry.NewMetrics(),
+	}
 	for _, change := range adjust {
 		change(&options)
 	}

@@ -113,7 +113,9 @@ func checkCommands(t *testing.T, s Subject) {
 	assert.Equal(t, 7, status)
 	assert.True(t, bytes.Equal(sent, stdout.Bytes()), "bytes changed on their way")
 	assert.Equal(t, "a 'b' $c", stderr.String())
-	assert.Equal(t, "3145728", outputOf(t, box, "cat; wc -c </work/file"), "files last, and no input means an empty one")
+	assert.Equal(
+		t, "3145728", outputOf(t, box, "cat; wc -c </work/file"), "files last, and no input means an empty one",
+	)
 
 	unread := script("exit 3", io.Discard)
 	unread.Stdin = bytes.NewReader(sent)

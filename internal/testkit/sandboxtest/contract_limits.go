@@ -21,7 +21,10 @@ func reaches(t *testing.T, box verify.Sandbox, listener net.Listener) bool {
 	host, port, err := net.SplitHostPort(listener.Addr().String())
 	require.NoError(t, err)
 	return outputOf(t, box, fmt.Sprintf(
-		`python -c 'import socket; s = socket.socket(); s.settimeout(5); print(s.connect_ex(("%s", %s)))'`, host, port)) == "0"
+		`python -c 'import socket; s = socket.socket(); s.settimeout(5); print(s.connect_ex(("%s", %s)))'`,
+		host,
+		port,
+	)) == "0"
 }
 
 func hostOf(listener net.Listener) string {

@@ -48,7 +48,10 @@ func (r *Rig) Expect(t testing.TB, outcome pb.Outcome, before, after Files) *pb.
 	t.Helper()
 	verdict, err := r.Try(t, before, after)
 	require.NoError(t, err, verdict.GetLogTail())
-	require.Equal(t, outcome.String(), verdict.GetOutcome().String(), "%s\n%s\n%s", verdict.GetDetail(), verdict.GetNotes(), verdict.GetLogTail())
+	require.Equal(
+		t, outcome.String(), verdict.GetOutcome().String(), "%s\n%s\n%s", verdict.GetDetail(), verdict.GetNotes(),
+		verdict.GetLogTail(),
+	)
 	return verdict
 }
 
