@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/view"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -36,8 +37,8 @@ func (c *call) results(ctx context.Context, run *pb.Run, detailed bool) (view.Re
 
 // publishedOnPull allows for a run that was replaced, or switched to shadow, before its results could be posted.
 func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.Published, error) {
-	pull := results.Run.GetPull()
-	posted, _, err := c.Posts.Load(ctx, pull.JobOf(pull))
+	pr := results.Run.GetPull()
+	posted, _, err := c.Posts.Load(ctx, pull.JobOf(pr))
 	if err != nil {
 		return view.Published{}, err
 	}
@@ -46,12 +47,12 @@ func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.
 		return view.Published{}, err
 	}
 	speaks := mode == pb.Mode_MODE_ON
-	isCurrent := results.Current.GetReview().GetGeneration() == pull.GetReview().GetGeneration()
+	isCurrent := results.Current.GetReview().GetGeneration() == pr.GetReview().GetGeneration()
 	check := posted.GetCheck()
 	return view.Published{
 		Summary: speaks && isCurrent && posted.GetSummary().GetId() != 0,
 		Inline:  posted.GetFindings(),
-		Verdict: speaks || check.GetConcluded() && check.GetGeneration() == pull.GetTests().GetGeneration(),
+		Verdict: speaks || check.GetConcluded() && check.GetGeneration() == pr.GetTests().GetGeneration(),
 	}, nil
 }
 
