@@ -147,3 +147,11 @@ func (e enumValue) finishReason() string {
 	}
 	return string(e)
 }
+
+// jsonResponse names the type itself, because small servers often get it wrong.
+func jsonResponse(request *http.Request, body []byte) *http.Response {
+	return &http.Response{
+		StatusCode: http.StatusOK, Request: request, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+	}
+}

@@ -1,19 +1,18 @@
 package llm
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
-
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
@@ -22,14 +21,19 @@ import (
 
 const (
 	openAIURL = "https://api.openai.com/v1"
+	chatPath  = "/chat/completions"
 	// openAIOutputTokens stops a model that repeats itself, and is within what common hosted models allow.
 	openAIOutputTokens = 16384
 )
 
+// openAI asks any server that speaks OpenAI's chat completions.
 type openAI struct {
-	chat      openai.ChatCompletionService
+	transport *transport
+	// server is the base URL. Its path is left to the dialect.
+	server    url.URL
+	key       string
 	model     string
-	maxTokens int64
+	maxTokens int
 	// dialect is the last one that worked.
 	dialect atomic.Pointer[dialect]
 }
@@ -48,101 +52,132 @@ func newOpenAI(config Config, base *transport) (*openAI, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: base}), option.WithMaxRetries(0)}
-	if config.APIKey != "" {
-		options = append(options, option.WithAPIKey(config.APIKey))
-	}
-	for name, values := range address.Query() {
-		options = append(options, option.WithQuery(name, values[0]))
-	}
-	address.Path, address.RawQuery = cmp.Or(strings.TrimSuffix(address.Path, "/chat/completions"), "/v1"), ""
+	address.RawQuery = address.Query().Encode()
 	o := &openAI{
-		// Unlike openai.NewClient, a service made on its own reads no OPENAI_ variable.
-		chat:  openai.NewChatCompletionService(options...),
-		model: config.Model, maxTokens: int64(cmp.Or(config.MaxOutputTokens, openAIOutputTokens)),
+		transport: base,
+		server:    *address,
+		key:       config.APIKey,
+		model:     config.Model,
+		maxTokens: cmp.Or(config.MaxOutputTokens, openAIOutputTokens),
 	}
-	o.dialect.Store(&dialect{baseURL: address.String()})
+	o.dialect.Store(&dialect{basePath: cmp.Or(strings.TrimSuffix(address.Path, chatPath), "/v1")})
 	return o, nil
 }
 
 func (*openAI) close() error { return nil }
 
+// complete asks again in a simpler dialect for as long as the server's refusal suggests one.
 func (o *openAI) complete(ctx context.Context, request model.Request) (completion, error) {
-	for current := *o.dialect.Load(); ; {
-		response, err := o.chat.New(ctx, o.params(request, current), option.WithBaseURL(current.baseURL))
+	current := *o.dialect.Load()
+	for {
+		body, err := o.post(ctx, current.basePath, o.chatRequest(request, current))
 		if err == nil {
 			o.dialect.Store(&current)
-			return o.read(request, response)
+			return o.read(request, body)
 		}
-		if refusal, ok := errors.AsType[*statusError](err); !ok || !current.adapt(refusal) {
+		refusal, refused := errors.AsType[*statusError](err)
+		if !refused {
 			return completion{}, err
 		}
+		simpler, found := current.after(refusal)
+		if !found {
+			return completion{}, err
+		}
+		current = simpler
 	}
 }
 
-func (o *openAI) params(request model.Request, d dialect) openai.ChatCompletionNewParams {
-	params := openai.ChatCompletionNewParams{Model: o.model}
+// post sends one request, and returns the body of a successful response.
+func (o *openAI) post(ctx context.Context, basePath string, chat chatRequest) ([]byte, error) {
+	body, err := json.Marshal(chat)
+	if err != nil {
+		return nil, fmt.Errorf("encode the request: %w", err)
+	}
+	address := o.server
+	address.Path = basePath + chatPath
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("make the request: %w", err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", "assay")
+	if o.key != "" {
+		request.Header.Set("Authorization", "Bearer "+o.key)
+	}
+	return o.transport.exchange(request)
+}
+
+func (o *openAI) chatRequest(request model.Request, d dialect) chatRequest {
+	chat := chatRequest{Model: o.model}
 	if request.System != "" {
-		params.Messages = append(params.Messages, openai.SystemMessage(request.System))
+		chat.Messages = append(chat.Messages, chatMessage{Role: "system", Content: request.System})
 	}
 	for _, message := range request.Messages {
+		role := "user"
 		if message.FromModel {
-			params.Messages = append(params.Messages, openai.AssistantMessage(message.Text))
-		} else {
-			params.Messages = append(params.Messages, openai.UserMessage(message.Text))
+			role = "assistant"
 		}
+		chat.Messages = append(chat.Messages, chatMessage{Role: role, Content: message.Text})
 	}
 	switch d.limit {
 	case limitMaxTokens:
-		params.MaxTokens = openai.Int(o.maxTokens)
+		chat.MaxTokens = o.maxTokens
 	case limitMaxCompletionTokens:
-		params.MaxCompletionTokens = openai.Int(o.maxTokens)
+		chat.MaxCompletionTokens = o.maxTokens
 	}
 	switch d.format {
 	case formatSchema:
-		params.ResponseFormat.OfJSONSchema = &shared.ResponseFormatJSONSchemaParam{
-			JSONSchema: shared.ResponseFormatJSONSchemaJSONSchemaParam{
-				Name:   cmp.Or(request.Task, "reply"),
-				Schema: request.Schema,
-				Strict: openai.Bool(allRequired(request.Schema)),
-			},
-		}
+		chat.ResponseFormat = &responseFormat{Type: "json_schema", JSONSchema: &namedSchema{
+			Name:   cmp.Or(request.Task, "reply"),
+			Strict: allRequired(request.Schema),
+			Schema: request.Schema,
+		}}
 	case formatObject:
-		params.ResponseFormat.OfJSONObject = &shared.ResponseFormatJSONObjectParam{}
+		chat.ResponseFormat = &responseFormat{Type: "json_object"}
 	}
-	return params
+	return chat
 }
 
-// allRequired reports whether OpenAI's strict mode would take the schema.
+// allRequired reports whether no field of the schema is optional, which OpenAI's strict mode demands.
 func allRequired(schema *model.Schema) bool {
-	return schema == nil ||
-		allRequired(schema.Items) && !slices.ContainsFunc(schema.Properties, func(p model.Property) bool {
-			return p.Optional || !allRequired(p.Schema)
-		})
+	if schema == nil {
+		return true
+	}
+	for _, property := range schema.Properties {
+		if property.Optional || !allRequired(property.Schema) {
+			return false
+		}
+	}
+	return allRequired(schema.Items)
 }
 
-func (o *openAI) read(request model.Request, response *openai.ChatCompletion) (completion, error) {
-	if response == nil {
-		return completion{}, errors.New("it is empty")
+// read takes the text and the usage from a response's body.
+func (o *openAI) read(request model.Request, body []byte) (completion, error) {
+	response, err := decodeChatResponse(body)
+	if err != nil {
+		return completion{}, err
 	}
 	used := response.Usage
 	answer := completion{usage: &pb.Usage{
-		Calls: 1, Model: validText(cmp.Or(response.Model, o.model)),
-		InputTokens: used.PromptTokens, CachedTokens: used.PromptTokensDetails.CachedTokens,
+		Calls:        1,
+		Model:        validText(cmp.Or(response.Model, o.model)),
+		InputTokens:  int64(used.PromptTokens),
+		CachedTokens: int64(used.PromptTokensDetails.CachedTokens),
 		// Some servers count thinking only in the total.
-		OutputTokens: max(used.CompletionTokens, used.TotalTokens-used.PromptTokens),
+		OutputTokens: int64(max(used.CompletionTokens, used.TotalTokens-used.PromptTokens)),
 	}}
 	if len(response.Choices) == 0 {
-		return answer, fmt.Errorf("it has no choices: %s", response.RawJSON())
+		return answer, fmt.Errorf("it has no choices: %s", body)
 	}
-	if wasTruncated(request, used.PromptTokens) {
+	if wasTruncated(request, answer.usage.GetInputTokens()) {
 		return answer, fault.Permanent(fmt.Errorf(
 			"the server read only %d tokens of a longer prompt; give it a larger context (OLLAMA_CONTEXT_LENGTH on Ollama)",
-			used.PromptTokens,
+			answer.usage.GetInputTokens(),
 		))
 	}
 	choice := response.Choices[0]
-	answer.text = textOf(choice.Message)
+	answer.text = textOf(choice.Message.Content)
 	switch {
 	case choice.Message.Refusal != "":
 		return answer, fault.Permanent(fmt.Errorf("the model refused: %s", choice.Message.Refusal))

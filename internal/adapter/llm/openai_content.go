@@ -3,8 +3,6 @@ package llm
 import (
 	"encoding/json"
 	"strings"
-
-	"github.com/openai/openai-go/v3"
 )
 
 type contentPart struct {
@@ -15,17 +13,10 @@ type contentPart struct {
 
 // textOf is a message's answer. Some servers send a list of parts in place of a string, with the thinking among
 // them. Content of any other shape gives no text, so that it cannot be mistaken for the model's own JSON.
-func textOf(message openai.ChatCompletionMessage) string {
-	raw := strings.TrimSpace(message.JSON.Content.Raw())
-	if strings.HasPrefix(raw, `"`) {
-		return message.Content
-	}
-	if strings.HasPrefix(raw, "{") {
-		raw = "[" + raw + "]"
-	}
+func textOf(content json.RawMessage) string {
 	var parts []json.RawMessage
-	if err := json.Unmarshal([]byte(raw), &parts); err != nil {
-		return ""
+	if err := json.Unmarshal(content, &parts); err != nil {
+		return textOfPart(content) // It is not a list, so it is a string or a single part.
 	}
 	var text strings.Builder
 	for _, raw := range parts {

@@ -22,40 +22,41 @@ const (
 
 // dialect is the form of request that one OpenAI-compatible server accepts.
 type dialect struct {
-	baseURL       string
+	basePath      string
 	format, limit int
 }
 
-// adapt takes one step towards what the server accepts, if its refusal suggests
-// one. Few servers name the refused parameter anywhere but in their message.
-func (d *dialect) adapt(refusal *statusError) bool {
-	if refusal.status == http.StatusNotFound && !strings.HasSuffix(d.baseURL, "/v1") {
-		d.baseURL += "/v1"
-		return true
+// invalidRequestStatuses are those with which servers refuse a parameter. Some report it as their own error.
+var invalidRequestStatuses = []int{
+	http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError, http.StatusNotImplemented,
+}
+
+// The words by which a refusal points at a parameter. Few servers name it anywhere but in their message.
+var (
+	limitWords  = []string{"max_tokens", "max_completion_tokens"}
+	formatWords = []string{
+		"response_format", "response format", "json_object", "schema", "grammar", "structured output",
 	}
-	// Some servers report a request that fails their validation as their own error.
-	if !slices.Contains(
-		[]int{
-			http.StatusBadRequest,
-			http.StatusUnprocessableEntity,
-			http.StatusInternalServerError,
-			http.StatusNotImplemented,
-		},
-		refusal.status,
-	) {
-		return false
-	}
-	names := func(words ...string) bool {
-		said := strings.ToLower(refusal.param + " " + refusal.cause)
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(said, word) })
-	}
+)
+
+// after returns the dialect to try after a refusal, if the refusal suggests one.
+func (d dialect) after(refusal *statusError) (next dialect, found bool) {
 	switch {
-	case d.limit < limitNone && names("max_tokens", "max_completion_tokens"):
+	case refusal.status == http.StatusNotFound && !strings.HasSuffix(d.basePath, "/v1"):
+		d.basePath += "/v1"
+	case !slices.Contains(invalidRequestStatuses, refusal.status):
+		return d, false
+	case d.limit < limitNone && mentions(refusal, limitWords):
 		d.limit++
-	case d.format < formatNone && names("response_format", "response format", "json_object", "schema", "grammar", "structured output"):
+	case d.format < formatNone && mentions(refusal, formatWords):
 		d.format++
 	default:
-		return false
+		return d, false
 	}
-	return true
+	return d, true
+}
+
+func mentions(refusal *statusError, words []string) bool {
+	said := strings.ToLower(refusal.param + " " + refusal.cause)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(said, word) })
 }

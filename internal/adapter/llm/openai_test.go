@@ -54,6 +54,34 @@ func TestOpenAIReplies(t *testing.T) {
 	})
 }
 
+func TestOpenAIReadsLooselyTypedFields(t *testing.T) {
+	reply, _, err := ask(t, "openai", response{Raw: `{
+		"model": 7,
+		"choices": [{"message": {` + validContent + `, "refusal": null}, "finish_reason": null}],
+		"usage": {"prompt_tokens": 9.0, "completion_tokens": "4", "total_tokens": "unknown", "prompt_tokens_details": []}
+	}`})
+	require.NoError(t, err)
+	assert.JSONEq(t, valid, string(reply.JSON))
+	assert.Equal(t, "some-model", reply.Usage.GetModel())
+	assert.EqualValues(t, 9, reply.Usage.GetInputTokens())
+	assert.EqualValues(t, 4, reply.Usage.GetOutputTokens())
+}
+
+func TestOpenAISendsTheDocumentedRequest(t *testing.T) {
+	_, calls, err := ask(t, "openai", response{Text: valid})
+	require.NoError(t, err)
+	schema, err := question.Schema.MarshalJSON()
+	require.NoError(t, err)
+	assert.JSONEq(t, fmt.Sprintf(`{
+		"model": "some-model",
+		"messages": [{"role": "system", "content": "You review code."}, {"role": "user", "content": %q}],
+		"max_tokens": 16384,
+		"response_format": {"type": "json_schema", "json_schema": {"name": "logic", "strict": false, "schema": %s}}
+	}`, calls[0].Messages[0].Text, schema), string(calls[0].Body))
+	assert.Equal(t, "application/json", calls[0].Header.Get("Content-Type"))
+	assert.Equal(t, "Bearer "+apiKey, calls[0].Header.Get("Authorization"))
+}
+
 func TestOpenAILearnsWhatAServerRefuses(t *testing.T) {
 	for refused, kept := range map[string]string{
 		"max_tokens": "max_completion_tokens", "json_schema": "json_object",

@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -24,8 +23,8 @@ func withTask(ctx context.Context, task string) context.Context {
 	return context.WithValue(ctx, taskKey{}, task)
 }
 
-// transport sits under both SDKs. It turns every status but 200 into an error,
-// so that neither retries on its own, and no redirect takes the key elsewhere.
+// transport carries the requests of both providers. It turns every status but 200 into an error,
+// so that Gemini's SDK does not retry on its own, and no redirect takes the key elsewhere.
 type transport struct {
 	base *http.Transport
 	key  string
@@ -37,14 +36,6 @@ func newTransport(key string) *transport {
 		// Specialists call in parallel; the default of two would reconnect for most of them.
 		MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: 30 * time.Second,
 	}}
-}
-
-func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	body, err := t.exchange(request)
-	if err != nil {
-		return nil, err
-	}
-	return jsonResponse(request, body), nil
 }
 
 // exchange returns the body of a successful response.
@@ -68,12 +59,4 @@ func (t *transport) exchange(request *http.Request) ([]byte, error) {
 		return nil, fault.Permanent(fmt.Errorf("the model's reply is over %d MiB", maxReplyBytes>>20))
 	}
 	return body, nil
-}
-
-// jsonResponse names the type itself, because small servers often get it wrong.
-func jsonResponse(request *http.Request, body []byte) *http.Response {
-	return &http.Response{
-		StatusCode: http.StatusOK, Request: request, Header: http.Header{"Content-Type": {"application/json"}},
-		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
-	}
 }
