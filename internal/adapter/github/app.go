@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/bradleyfalzon/ghinstallation/v2"
+	"github.com/golang-jwt/jwt/v4"
 	gh "github.com/google/go-github/v66/github"
 )
 
@@ -46,10 +46,11 @@ func newApp(client *Client, id int64, key []byte) (*app, error) {
 	if id <= 0 || len(key) == 0 {
 		return nil, errors.New("a GitHub App needs both " + appSettings)
 	}
-	transport, err := ghinstallation.NewAppsTransport(client.transport, id, key)
+	privateKey, err := jwt.ParseRSAPrivateKeyFromPEM(key)
 	if err != nil {
 		return nil, fmt.Errorf("ASSAY_GITHUB_APP_KEY_FILE is not the App's PEM key: %w", err)
 	}
+	transport := &appTransport{base: client.transport, id: id, key: privateKey}
 	return &app{client: client, id: id, transport: transport}, nil
 }
 
