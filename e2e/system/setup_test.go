@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/yaml"
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
@@ -124,9 +124,10 @@ func TestSetupWritesASecretOrRegistersOneHook(t *testing.T) {
 	createApp(t, s, dir, "--format", "kubernetes")
 	manifest, err := os.ReadFile(filepath.Join(dir, "assay-secret.yaml"))
 	require.NoError(t, err)
-	object, _, err := scheme.Codecs.UniversalDeserializer().Decode(manifest, nil, nil)
-	require.NoError(t, err)
-	assert.Equal(t, string(githubtest.AppKey()), object.(*corev1.Secret).StringData["ASSAY_GITHUB_APP_KEY"])
+	var secret corev1.Secret
+	require.NoError(t, yaml.UnmarshalStrict(manifest, &secret))
+	assert.Equal(t, corev1.SchemeGroupVersion.WithKind("Secret"), secret.GroupVersionKind())
+	assert.Equal(t, string(githubtest.AppKey()), secret.StringData["ASSAY_GITHUB_APP_KEY"])
 
 	var secrets []string
 	for range 2 {

@@ -59,16 +59,16 @@ func (s *sandbox) await(
 	b := s.backend
 	w := &waiter{backend: b, job: job, since: time.Now()}
 	err = poll(ctx, func() (bool, error) {
-		found, err := b.pods.List(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + job.Name})
+		found, err := b.api.listPods(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + job.Name})
 		switch {
 		case err != nil:
 			return false, b.explain(ctx, "list pods", err)
-		case s.held.Err() != nil, len(found.Items) == 0 && pod != nil:
+		case s.held.Err() != nil, len(found) == 0 && pod != nil:
 			return false, errVanished
-		case len(found.Items) == 0:
+		case len(found) == 0:
 			return false, w.withoutPod(ctx)
 		}
-		pod = &found.Items[0]
+		pod = &found[0]
 		if err := b.ending(ctx, pod); err != nil {
 			return false, err
 		}
@@ -189,12 +189,12 @@ func (w *waiter) stuck(pod *corev1.Pod, status corev1.ContainerStatus) error {
 // warnings counts the warnings about an object, and returns the latest.
 func (b *Backend) warnings(ctx context.Context, name string) (count int, latest string, err error) {
 	selector := fields.Set{"involvedObject.name": name, "type": corev1.EventTypeWarning}
-	events, err := b.core.Events(b.config.Namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
+	events, err := b.api.listEvents(ctx, metav1.ListOptions{FieldSelector: selector.String()})
 	if err != nil {
 		return 0, "", b.explain(ctx, "list events", err)
 	}
 	var last time.Time
-	for _, event := range events.Items {
+	for _, event := range events {
 		count += max(1, int(event.Count))
 		if !event.LastTimestamp.Time.Before(last) {
 			last, latest = event.LastTimestamp.Time, event.Message

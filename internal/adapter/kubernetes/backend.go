@@ -20,9 +20,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -79,10 +76,7 @@ type Backend struct {
 	config      Config
 	tolerations []corev1.Toleration
 	connection  *rest.Config
-	core        coreclient.CoreV1Interface
-	jobs        batchclient.JobInterface
-	pods        coreclient.PodInterface
-	policies    networkingclient.NetworkPolicyInterface
+	api         *api
 }
 
 // New prepares a backend and does not connect.
@@ -163,40 +157,27 @@ func parseTolerations(texts []string) ([]corev1.Toleration, error) {
 	return tolerations, nil
 }
 
-func (b *Backend) connect() (err error) {
+// connect finds the cluster as kubectl would, or else from inside a pod.
+func (b *Backend) connect() error {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = b.config.Kubeconfig, nil
-	if b.connection, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(
-		rules,
-		nil,
-	).ClientConfig(); err != nil {
+	rules.ExplicitPath = b.config.Kubeconfig
+	rules.MigrationRules = nil
+	connection, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+	if err != nil {
 		return err
 	}
-	b.connection.UserAgent, b.connection.WarningHandler = "assay", rest.NoWarnings{}
+	connection.UserAgent = "assay"
+	connection.WarningHandler = rest.NoWarnings{}
 	// The default of five a second would make a few starting sandboxes delay the others' leases.
-	b.connection.QPS, b.connection.Burst = 50, 100
-	bounded := rest.CopyConfig(b.connection)
-	bounded.Timeout = requestTimeout
-	core, coreErr := coreclient.NewForConfig(bounded)
-	batch, batchErr := batchclient.NewForConfig(bounded)
-	networking, networkingErr := networkingclient.NewForConfig(bounded)
-	if err := cmp.Or(coreErr, batchErr, networkingErr); err != nil {
-		return err
-	}
-	namespace := b.config.Namespace
-	b.core, b.pods, b.jobs, b.policies = core, core.Pods(
-		namespace,
-	), batch.Jobs(
-		namespace,
-	), networking.NetworkPolicies(
-		namespace,
-	)
-	return nil
+	connection.QPS, connection.Burst = 50, 100
+	b.connection = connection
+	b.api, err = newAPI(connection, b.config.Namespace)
+	return err
 }
 
 // Ping reports whether the cluster answers, and lets the worker see its Jobs.
 func (b *Backend) Ping(ctx context.Context) error {
-	_, err := b.jobs.List(ctx, metav1.ListOptions{Limit: 1})
+	_, err := b.api.listJobs(ctx, metav1.ListOptions{Limit: 1})
 	return b.explain(ctx, "list Jobs", err)
 }
 

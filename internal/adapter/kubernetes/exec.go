@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	protocol "k8s.io/apimachinery/pkg/util/remotecommand"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
 	spdyclient "k8s.io/client-go/transport/spdy"
@@ -84,21 +83,7 @@ func (b *Backend) executor(pod string, options *corev1.PodExecOptions) (remoteco
 	if err != nil {
 		return nil, nil, err
 	}
-	address := b.core.RESTClient().Post().Timeout(
-		0,
-	).Namespace(
-		b.config.Namespace,
-	).Resource(
-		"pods",
-	).Name(
-		pod,
-	).SubResource(
-		"exec",
-	).
-		VersionedParams(
-			options,
-			scheme.ParameterCodec,
-		).URL()
+	address := b.api.execURL(pod, options)
 	watcher := &statusWatcher{UpgradeRoundTripper: upgrader}
 	executor, err := remotecommand.NewSPDYExecutorForProtocols(
 		transport, spdyclient.NewUpgraderForStreaming(watcher), http.MethodPost, address, protocol.StreamProtocolV4Name)

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // renewals is how many tries a lease has, so that a few may fail.
@@ -42,7 +41,7 @@ func (s *sandbox) renew(name string, born time.Time) {
 
 func (b *Backend) extend(ctx context.Context, name string, born time.Time) (*batchv1.Job, error) {
 	patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, seconds(time.Since(born)+b.config.Lease))
-	return b.jobs.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return b.api.patchJob(ctx, name, patch)
 }
 
 func failure(job *batchv1.Job) *batchv1.JobCondition {
@@ -60,12 +59,12 @@ func failure(job *batchv1.Job) *batchv1.JobCondition {
 // their lifetime passed. Any number of workers may call it at once. A Job that
 // failed in another way stays for its worker to read, until the cluster removes it.
 func (b *Backend) Reap(ctx context.Context) error {
-	jobs, err := b.jobs.List(ctx, metav1.ListOptions{LabelSelector: labelScope + "=" + b.config.Scope})
+	jobs, err := b.api.listJobs(ctx, metav1.ListOptions{LabelSelector: labelScope + "=" + b.config.Scope})
 	if err != nil {
 		return b.explain(ctx, "list Jobs", err)
 	}
 	var failures []error
-	for _, job := range jobs.Items {
+	for _, job := range jobs {
 		if ended := failure(&job); ended != nil && ended.Reason == batchv1.JobReasonDeadlineExceeded {
 			failures = append(failures, b.deleteJob(ctx, job.Name))
 		}
@@ -73,9 +72,9 @@ func (b *Backend) Reap(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// deleteJob starts a Job's removal. The Job stays in sight until its pod has gone.
+// deleteJob starts a Job's removal, unless it has gone already.
 func (b *Backend) deleteJob(ctx context.Context, name string) error {
-	err := b.jobs.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)})
+	err := b.api.deleteJob(ctx, name)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

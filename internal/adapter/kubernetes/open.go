@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/verify"
@@ -75,7 +74,7 @@ func (s *sandbox) create(ctx context.Context, job *batchv1.Job) error {
 		return err
 	}
 	b, born := s.backend, time.Now()
-	_, err := b.jobs.Create(context.WithoutCancel(ctx), job, metav1.CreateOptions{})
+	err := b.api.createJob(context.WithoutCancel(ctx), job)
 	switch {
 	case err == nil:
 		go s.renew(job.Name, born)

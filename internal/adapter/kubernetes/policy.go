@@ -14,7 +14,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/verify"
@@ -70,7 +69,7 @@ func (s *sandbox) confirmPolicy(ctx context.Context, witnessJob *batchv1.Job) er
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, labelNetwork, network)
-	if _, err := b.pods.Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+	if err := b.api.patchPod(ctx, pod.Name, patch); err != nil {
 		return b.explain(ctx, "label a pod", err)
 	}
 	if err := b.awaitProbe(
@@ -133,13 +132,13 @@ func quiet(script string, args ...string) verify.Command {
 }
 
 func (b *Backend) checkPolicies(ctx context.Context, podLabels map[string]string, network string) error {
-	found, err := b.policies.List(ctx, metav1.ListOptions{})
+	found, err := b.api.listPolicies(ctx)
 	if err != nil {
 		return b.explain(ctx, "list NetworkPolicies", err)
 	}
 	podLabels = maps.Clone(podLabels)
 	podLabels[labelNetwork] = network
-	if err := judgePolicies(found.Items, podLabels); err != nil {
+	if err := judgePolicies(found, podLabels); err != nil {
 		return fault.Permanent(
 			fmt.Errorf("the sandbox's network is not cut: in the namespace %s, %w; use the policies in %s, %s",
 				b.config.Namespace, err, manual, useGuard),

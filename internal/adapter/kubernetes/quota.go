@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/assaybot/assay/internal/core/fault"
 )
@@ -46,11 +45,11 @@ type room struct {
 }
 
 func (b *Backend) room(ctx context.Context, need corev1.ResourceList) (room, error) {
-	quotas, err := b.core.ResourceQuotas(b.config.Namespace).List(ctx, metav1.ListOptions{})
+	quotas, err := b.api.listQuotas(ctx)
 	if err != nil {
 		return room{}, b.explain(ctx, "list ResourceQuotas", err)
 	}
-	return roomIn(quotas.Items, need), nil
+	return roomIn(quotas, need), nil
 }
 
 func roomIn(quotas []corev1.ResourceQuota, need corev1.ResourceList) (found room) {

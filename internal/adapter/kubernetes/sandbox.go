@@ -66,7 +66,7 @@ func (s *sandbox) Exec(ctx context.Context, command verify.Command) (int, error)
 
 // inspect returns the pod, or the reason why the sandbox has ended.
 func (s *sandbox) inspect(ctx context.Context) (*corev1.Pod, error) {
-	pod, err := s.backend.pods.Get(ctx, s.pod, metav1.GetOptions{})
+	pod, err := s.backend.api.getPod(ctx, s.pod)
 	if apierrors.IsNotFound(err) {
 		return nil, errVanished
 	} else if err != nil {
@@ -132,9 +132,9 @@ func (s *sandbox) CheckServices(ctx context.Context) error {
 
 // lastOutput is for error messages, so it does without what it cannot read.
 func (b *Backend) lastOutput(ctx context.Context, pod, container string) string {
-	output, err := b.pods.GetLogs(pod, &corev1.PodLogOptions{
+	output, err := b.api.podLog(ctx, pod, &corev1.PodLogOptions{
 		Container: container, TailLines: new(int64(10)), LimitBytes: new(int64(4 << 10)),
-	}).DoRaw(ctx)
+	})
 	if err != nil {
 		return "(its output could not be read)"
 	}
@@ -149,19 +149,19 @@ func (s *sandbox) Close(ctx context.Context) error {
 	}
 	b, own := s.backend, metav1.ListOptions{LabelSelector: labelSandbox + "=" + s.job.Name}
 	return poll(ctx, func() (bool, error) {
-		jobs, err := b.jobs.List(ctx, own)
+		jobs, err := b.api.listJobs(ctx, own)
 		if err != nil {
 			return false, b.explain(ctx, "list Jobs", err)
 		}
-		for _, job := range jobs.Items {
+		for _, job := range jobs {
 			if job.DeletionTimestamp == nil {
 				err = errors.Join(err, b.deleteJob(ctx, job.Name))
 			}
 		}
-		if err != nil || len(jobs.Items) > 0 {
+		if err != nil || len(jobs) > 0 {
 			return false, err
 		}
-		pods, err := b.pods.List(ctx, own)
-		return err == nil && len(pods.Items) == 0, b.explain(ctx, "list pods", err)
+		pods, err := b.api.listPods(ctx, own)
+		return err == nil && len(pods) == 0, b.explain(ctx, "list pods", err)
 	})
 }
