@@ -92,7 +92,7 @@ func (p *process) checkSettings(ctx context.Context) error {
 	if !p.allInOne && p.config.NATS.URL == "" {
 		problems = append(problems, errors.New("ASSAY_NATS_URL is not set; only `assay up` embeds a queue"))
 	}
-	_, err := p.newServerGate()
+	_, err := p.newGate(p.config.Rollout.Allow, rollout.ParseMode(p.config.Rollout.Default), nil)
 	problems = append(problems, err)
 	needed := map[*need]bool{}
 	for _, role := range roles() {
