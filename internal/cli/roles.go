@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/services/dispatcher"
 	"github.com/assaybot/assay/services/ingress"
@@ -154,11 +155,12 @@ func (p *process) addReviewer(ctx context.Context) error {
 	role := &reviewer.Reviewer{
 		Assistants: p.records.Assistants,
 		Findings:   p.records.Findings,
-		Pulls:      p.records.Pulls,
 		Replies:    p.records.Replies,
 		Results:    p.records.Results,
 		Rules:      p.records.Rules,
-		Queue:      p.queue, Gate: p.gate, Metrics: p.metrics, Log: p.log,
+		Queue:      p.queue,
+		Guard:      rollout.NewGuard(p.gate, p.records.Pulls, p.config.TimeScale),
+		Metrics:    p.metrics, Log: p.log,
 		Budget: p.reviewBudget(), Context: p.reviewerContext(),
 		Slots:         p.config.Review.Slots,
 		Deadline:      p.config.Review.Deadline,
@@ -205,7 +207,9 @@ func (p *process) addSandbox(context.Context) error {
 	role := &sandbox.Sandbox{
 		Pulls: p.records.Pulls, Results: p.records.Results,
 		Credentials: grants.of, Metrics: p.metrics, ProofPause: p.scaled(10 * time.Second),
-		Queue: p.queue, Gate: p.gate, Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
+		Queue:  p.queue,
+		Guard:  rollout.NewGuard(p.gate, p.records.Pulls, p.config.TimeScale),
+		Source: source, Verifier: verify.New(backend, options), Profile: string(profile),
 		// Room for several projects, each run again and on the merge base.
 		Slots: p.config.Sandbox.Slots, TimeLimit: 8 * (options.Limits.Timeout + options.Limits.InstallTimeout),
 	}

@@ -48,6 +48,12 @@ func (s remoteSource) OpenPull(ctx context.Context, pull *pb.Pull) (source.Chang
 	return change, release, fault.Describe(notFetched, err)
 }
 
+func (s remoteSource) OpenMergeGroup(ctx context.Context, group *pb.MergeGroup) (source.Change, func(), error) {
+	remote := s.remote(group.GetRepository(), group.GetCloneUrl())
+	change, release, err := s.cache.MergeGroup(ctx, remote, group.GetBaseRef(), group.GetBaseSha(), group.GetHeadSha())
+	return change, release, fault.Describe(notFetched, err)
+}
+
 // OpenCommit looks at the address again afterwards. If that changed meanwhile, the branch may be another repository's.
 func (s remoteSource) OpenCommit(
 	ctx context.Context, repository *pb.Repository, cloneURL, ref string,

@@ -54,7 +54,7 @@ type Pull struct {
 	// When the dispatcher first saw this head. An approval from before then is for another one.
 	HeadSeenAt *timestamppb.Timestamp `protobuf:"bytes,21,opt,name=head_seen_at,json=headSeenAt,proto3" json:"head_seen_at,omitempty"`
 	Issues     []*LinkedIssue         `protobuf:"bytes,22,rep,name=issues,proto3" json:"issues,omitempty"`
-	// This is a merge group, with no number and no review.
+	// Set only in a Run, whose subject may be a merge group.
 	MergeGroup bool `protobuf:"varint,23,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
 	// The run is recorded, and nothing is posted.
 	Shadow bool `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
@@ -277,6 +277,166 @@ func (x *Pull) GetTopics() []string {
 	return nil
 }
 
+// MergeGroup is an entry of a merge queue. It has tests, and no number, review or comments.
+// It is stored in the same bucket as Pull, and a field that both have has the same number and meaning.
+type MergeGroup struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Repository *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
+	Generation uint64                 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	Tests      *Stage                 `protobuf:"bytes,5,opt,name=tests,proto3" json:"tests,omitempty"`
+	Dispatched bool                   `protobuf:"varint,6,opt,name=dispatched,proto3" json:"dispatched,omitempty"`
+	Open       bool                   `protobuf:"varint,7,opt,name=open,proto3" json:"open,omitempty"`
+	HeadSha    string                 `protobuf:"bytes,8,opt,name=head_sha,json=headSha,proto3" json:"head_sha,omitempty"`
+	// The tip of the target branch when the entry was first seen.
+	BaseSha       string  `protobuf:"bytes,9,opt,name=base_sha,json=baseSha,proto3" json:"base_sha,omitempty"`
+	BaseRef       string  `protobuf:"bytes,10,opt,name=base_ref,json=baseRef,proto3" json:"base_ref,omitempty"`
+	CloneUrl      string  `protobuf:"bytes,11,opt,name=clone_url,json=cloneUrl,proto3" json:"clone_url,omitempty"`
+	RepositoryUrl string  `protobuf:"bytes,12,opt,name=repository_url,json=repositoryUrl,proto3" json:"repository_url,omitempty"`
+	Settings      []byte  `protobuf:"bytes,18,opt,name=settings,proto3" json:"settings,omitempty"`
+	Orders        *Orders `protobuf:"bytes,20,opt,name=orders,proto3" json:"orders,omitempty"`
+	// Always true. It tells the two kinds of record apart.
+	MergeGroup    bool     `protobuf:"varint,23,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
+	Shadow        bool     `protobuf:"varint,24,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	Topics        []string `protobuf:"bytes,26,rep,name=topics,proto3" json:"topics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MergeGroup) Reset() {
+	*x = MergeGroup{}
+	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MergeGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MergeGroup) ProtoMessage() {}
+
+func (x *MergeGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MergeGroup.ProtoReflect.Descriptor instead.
+func (*MergeGroup) Descriptor() ([]byte, []int) {
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *MergeGroup) GetRepository() *Repository {
+	if x != nil {
+		return x.Repository
+	}
+	return nil
+}
+
+func (x *MergeGroup) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *MergeGroup) GetTests() *Stage {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+func (x *MergeGroup) GetDispatched() bool {
+	if x != nil {
+		return x.Dispatched
+	}
+	return false
+}
+
+func (x *MergeGroup) GetOpen() bool {
+	if x != nil {
+		return x.Open
+	}
+	return false
+}
+
+func (x *MergeGroup) GetHeadSha() string {
+	if x != nil {
+		return x.HeadSha
+	}
+	return ""
+}
+
+func (x *MergeGroup) GetBaseSha() string {
+	if x != nil {
+		return x.BaseSha
+	}
+	return ""
+}
+
+func (x *MergeGroup) GetBaseRef() string {
+	if x != nil {
+		return x.BaseRef
+	}
+	return ""
+}
+
+func (x *MergeGroup) GetCloneUrl() string {
+	if x != nil {
+		return x.CloneUrl
+	}
+	return ""
+}
+
+func (x *MergeGroup) GetRepositoryUrl() string {
+	if x != nil {
+		return x.RepositoryUrl
+	}
+	return ""
+}
+
+func (x *MergeGroup) GetSettings() []byte {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *MergeGroup) GetOrders() *Orders {
+	if x != nil {
+		return x.Orders
+	}
+	return nil
+}
+
+func (x *MergeGroup) GetMergeGroup() bool {
+	if x != nil {
+		return x.MergeGroup
+	}
+	return false
+}
+
+func (x *MergeGroup) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
+}
+
+func (x *MergeGroup) GetTopics() []string {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
 // Orders are what maintainers have asked for by command.
 type Orders struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -298,7 +458,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	mi := &file_assay_v1_pull_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -310,7 +470,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[1]
+	mi := &file_assay_v1_pull_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -323,7 +483,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{1}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Orders) GetPaused() bool {
@@ -403,7 +563,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_assay_v1_pull_proto_msgTypes[2]
+	mi := &file_assay_v1_pull_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +575,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[2]
+	mi := &file_assay_v1_pull_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +588,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{2}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Stage) GetGeneration() uint64 {
@@ -490,7 +650,7 @@ type ClosedPulls struct {
 
 func (x *ClosedPulls) Reset() {
 	*x = ClosedPulls{}
-	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	mi := &file_assay_v1_pull_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +662,7 @@ func (x *ClosedPulls) String() string {
 func (*ClosedPulls) ProtoMessage() {}
 
 func (x *ClosedPulls) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	mi := &file_assay_v1_pull_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +675,7 @@ func (x *ClosedPulls) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClosedPulls.ProtoReflect.Descriptor instead.
 func (*ClosedPulls) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{3}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ClosedPulls) GetPulls() []*ClosedPull {
@@ -537,7 +697,7 @@ type ClosedPull struct {
 
 func (x *ClosedPull) Reset() {
 	*x = ClosedPull{}
-	mi := &file_assay_v1_pull_proto_msgTypes[4]
+	mi := &file_assay_v1_pull_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +709,7 @@ func (x *ClosedPull) String() string {
 func (*ClosedPull) ProtoMessage() {}
 
 func (x *ClosedPull) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[4]
+	mi := &file_assay_v1_pull_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +722,7 @@ func (x *ClosedPull) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClosedPull.ProtoReflect.Descriptor instead.
 func (*ClosedPull) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{4}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ClosedPull) GetNumber() int32 {
@@ -626,6 +786,31 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"mergeGroup\x12\x16\n" +
 	"\x06shadow\x18\x18 \x01(\bR\x06shadow\x12\x14\n" +
 	"\x05draft\x18\x19 \x01(\bR\x05draft\x12\x16\n" +
+	"\x06topics\x18\x1a \x03(\tR\x06topics\"\xe9\x03\n" +
+	"\n" +
+	"MergeGroup\x124\n" +
+	"\n" +
+	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
+	"repository\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\x04R\n" +
+	"generation\x12%\n" +
+	"\x05tests\x18\x05 \x01(\v2\x0f.assay.v1.StageR\x05tests\x12\x1e\n" +
+	"\n" +
+	"dispatched\x18\x06 \x01(\bR\n" +
+	"dispatched\x12\x12\n" +
+	"\x04open\x18\a \x01(\bR\x04open\x12\x19\n" +
+	"\bhead_sha\x18\b \x01(\tR\aheadSha\x12\x19\n" +
+	"\bbase_sha\x18\t \x01(\tR\abaseSha\x12\x19\n" +
+	"\bbase_ref\x18\n" +
+	" \x01(\tR\abaseRef\x12\x1b\n" +
+	"\tclone_url\x18\v \x01(\tR\bcloneUrl\x12%\n" +
+	"\x0erepository_url\x18\f \x01(\tR\rrepositoryUrl\x12\x1a\n" +
+	"\bsettings\x18\x12 \x01(\fR\bsettings\x12(\n" +
+	"\x06orders\x18\x14 \x01(\v2\x10.assay.v1.OrdersR\x06orders\x12\x1f\n" +
+	"\vmerge_group\x18\x17 \x01(\bR\n" +
+	"mergeGroup\x12\x16\n" +
+	"\x06shadow\x18\x18 \x01(\bR\x06shadow\x12\x16\n" +
 	"\x06topics\x18\x1a \x03(\tR\x06topics\"\xf6\x01\n" +
 	"\x06Orders\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\x12#\n" +
@@ -674,33 +859,37 @@ func file_assay_v1_pull_proto_rawDescGZIP() []byte {
 	return file_assay_v1_pull_proto_rawDescData
 }
 
-var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_assay_v1_pull_proto_goTypes = []any{
 	(*Pull)(nil),                  // 0: assay.v1.Pull
-	(*Orders)(nil),                // 1: assay.v1.Orders
-	(*Stage)(nil),                 // 2: assay.v1.Stage
-	(*ClosedPulls)(nil),           // 3: assay.v1.ClosedPulls
-	(*ClosedPull)(nil),            // 4: assay.v1.ClosedPull
-	(*Repository)(nil),            // 5: assay.v1.Repository
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*LinkedIssue)(nil),           // 7: assay.v1.LinkedIssue
+	(*MergeGroup)(nil),            // 1: assay.v1.MergeGroup
+	(*Orders)(nil),                // 2: assay.v1.Orders
+	(*Stage)(nil),                 // 3: assay.v1.Stage
+	(*ClosedPulls)(nil),           // 4: assay.v1.ClosedPulls
+	(*ClosedPull)(nil),            // 5: assay.v1.ClosedPull
+	(*Repository)(nil),            // 6: assay.v1.Repository
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*LinkedIssue)(nil),           // 8: assay.v1.LinkedIssue
 }
 var file_assay_v1_pull_proto_depIdxs = []int32{
-	5,  // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
-	2,  // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
-	2,  // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
-	1,  // 3: assay.v1.Pull.orders:type_name -> assay.v1.Orders
-	6,  // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
-	7,  // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
-	6,  // 6: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
-	6,  // 7: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
-	4,  // 8: assay.v1.ClosedPulls.pulls:type_name -> assay.v1.ClosedPull
-	6,  // 9: assay.v1.ClosedPull.closed_at:type_name -> google.protobuf.Timestamp
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
+	3,  // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
+	3,  // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
+	2,  // 3: assay.v1.Pull.orders:type_name -> assay.v1.Orders
+	7,  // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
+	8,  // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
+	6,  // 6: assay.v1.MergeGroup.repository:type_name -> assay.v1.Repository
+	3,  // 7: assay.v1.MergeGroup.tests:type_name -> assay.v1.Stage
+	2,  // 8: assay.v1.MergeGroup.orders:type_name -> assay.v1.Orders
+	7,  // 9: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
+	7,  // 10: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
+	5,  // 11: assay.v1.ClosedPulls.pulls:type_name -> assay.v1.ClosedPull
+	7,  // 12: assay.v1.ClosedPull.closed_at:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_pull_proto_init() }
@@ -716,7 +905,7 @@ func file_assay_v1_pull_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_pull_proto_rawDesc), len(file_assay_v1_pull_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,7 +10,8 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/command"
-	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -95,23 +96,20 @@ func (r *remark) run(ctx context.Context, given command.Command) (*pb.Reply, err
 }
 
 func (r *remark) order(ctx context.Context, given command.Command) (*pb.Reply, error) {
-	o := &order{id: fmt.Sprint(r.target.GetKind(), r.ID), Command: given, givenAt: r.CreatedAt}
-	pr, _, err := r.syncPull(ctx, r.event, o)
+	kinds := map[command.Name]pull.OrderKind{
+		command.Review: pull.OrderReview, command.FullReview: pull.OrderFullReview, command.Summary: pull.OrderSummary,
+		command.Verify: pull.OrderVerify, command.Pause: pull.OrderPause, command.Resume: pull.OrderResume,
+	}
+	order := pull.Order{
+		ID: fmt.Sprint(r.target.GetKind(), r.ID), Kind: kinds[given.Name], Argument: given.Argument,
+		GivenAt: r.CreatedAt, CommentID: r.ID,
+	}
+	record, err := r.applyOrder(ctx, r.event, order)
 	if err != nil {
 		return nil, err
 	}
-	_, named := o.commit()
-	reviews := given.Name == command.Review || given.Name == command.FullReview || given.Name == command.Summary
-	switch {
-	case !pr.GetOpen():
-		return notDone("This pull request is closed."), nil
-	case given.Name == command.Verify && !o.isFor(pr) && (named || pr.GetTests().GetHeldBecause() != ""):
-		return notDone(fmt.Sprintf(
-			"The head is now `%.12s`, which may be newer than what you read. To run its tests, comment `/assay verify %[1]s`.",
-			pr.GetHeadSha(),
-		)), nil
-	case reviews && pr.GetReview().GetHeldBecause() != "":
-		return notDone("No review: " + markdown.Line(pr.GetReview().GetHeldBecause()) + "."), nil
+	if refusal := report.OrderRefusal(record, order); refusal != "" {
+		return notDone(refusal), nil
 	}
 	return done(""), nil
 }

@@ -2,78 +2,83 @@ package dispatcher
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/assaybot/assay/internal/adapter/github"
-	"github.com/assaybot/assay/internal/adapter/records"
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-const groupsGetNoReview = "its pull requests were reviewed on their own"
-
+// groupOf returns the job that names an event's merge group.
 func groupOf(event *pb.Event) *pb.Job {
 	return &pb.Job{RepositoryId: event.GetRepository().GetId(), MergeGroup: event.GetHeadSha()}
 }
 
-// onMergeGroup goes by the event, since the API has no merge groups to read. A
-// group's commit never changes, and once destroyed it never comes back.
 func (d *Dispatcher) onMergeGroup(ctx context.Context, event *pb.Event) error {
-	stored, read, err := d.Pulls.Load(ctx, groupOf(event))
-	if err != nil || event.GetHeadSha() == "" {
+	if event.GetHeadSha() == "" {
+		return nil
+	}
+	stored, read, err := d.Pulls.LoadGroup(ctx, groupOf(event))
+	if err != nil {
 		return err
 	}
-	group := proto.CloneOf(stored)
-	if read == 0 {
-		group = &pb.Pull{
+	seen := pull.GroupObservation{
+		Destroyed: event.GetAction() != "checks_requested",
+		Facts: &pb.MergeGroup{
 			Repository: event.GetRepository(),
-			MergeGroup: true,
-			Open:       true,
-			Shadow:     event.GetShadow(),
 			Topics:     event.GetTopics(),
-			Orders:     &pb.Orders{},
+			Shadow:     event.GetShadow(),
 			HeadSha:    event.GetHeadSha(),
-			BaseSha:    event.GetBaseSha(),
 			BaseRef:    strings.TrimPrefix(event.GetBaseRef(), "refs/heads/"),
-		}
+		},
 	}
-	group.Open = group.GetOpen() && event.GetAction() == "checks_requested"
-	if read == 0 && group.GetOpen() {
-		client := d.GitHub.Repo(github.RepoOf(group.GetRepository()), github.PriorityVerdict)
-		info, err := client.Info(ctx)
-		if err != nil {
-			return err
-		}
-		group.CloneUrl, group.RepositoryUrl = info.CloneURL, info.HTMLURL
-		// The event's base is the entry before this one. Merging this entry merges that one too, so
-		// it is compared with the target branch, and takes its settings from there.
-		group.BaseSha, err = client.BranchTip(ctx, group.GetBaseRef())
-		if err != nil {
-			return fmt.Errorf("find the tip of the merge queue's target branch: %w", err)
-		}
-		if _, err := d.attachSettings(ctx, group, info.DefaultBranch, false); err != nil {
+	if read == 0 && !seen.Destroyed {
+		if err := d.completeGroup(ctx, seen.Facts); err != nil {
 			return err
 		}
 	}
-	return d.storeGroup(ctx, stored, group, read)
+	return d.start(ctx, pull.NextGroup(stored, seen, time.Now()), read)
 }
 
-func (d *Dispatcher) rerunMergeGroup(ctx context.Context, event *pb.Event, rerun *order) error {
-	stored, read, err := d.Pulls.Load(ctx, groupOf(event))
-	if err != nil || !stored.GetOpen() {
+// completeGroup adds what the tests need and the event does not say: the addresses, the base and the settings.
+func (d *Dispatcher) completeGroup(ctx context.Context, group *pb.MergeGroup) error {
+	client := d.GitHub.Repo(github.RepoOf(group.GetRepository()), github.PriorityVerdict)
+	info, err := client.Info(ctx)
+	if err != nil {
+		return fmt.Errorf("read the merge group's repository: %w", err)
+	}
+	group.CloneUrl = info.CloneURL
+	group.RepositoryUrl = info.HTMLURL
+	// The event's base is the entry before this one. Merging this entry merges that one too, so
+	// it is compared with the target branch, and takes its settings from there.
+	group.BaseSha, err = client.BranchTip(ctx, group.GetBaseRef())
+	if err != nil {
+		return fmt.Errorf("find the tip of the merge queue's target branch: %w", err)
+	}
+	resolved, err := d.resolve(ctx, settings.Request{
+		Repository:    group.GetRepository(),
+		Branch:        group.GetBaseRef(),
+		DefaultBranch: info.DefaultBranch,
+		Seen:          group.GetBaseSha(),
+	})
+	if err != nil {
+		return fmt.Errorf("read the settings: %w", err)
+	}
+	group.Settings, err = json.Marshal(resolved.Repository)
+	return err
+}
+
+func (d *Dispatcher) rerunMergeGroup(ctx context.Context, event *pb.Event, order pull.Order) error {
+	stored, read, err := d.Pulls.LoadGroup(ctx, groupOf(event))
+	if err != nil {
 		return err
 	}
-	group := proto.CloneOf(stored)
-	rerun.applyOnce(group)
-	return d.storeGroup(ctx, stored, group, read)
-}
-
-func (d *Dispatcher) storeGroup(ctx context.Context, stored, group *pb.Pull, read records.Revision) error {
-	group.Review, group.Tests = newStage(group, groupsGetNoReview, 0), newStage(
-		group, "", group.GetOrders().GetTestsReruns(),
-	)
-	return d.store(ctx, advance(stored, group, time.Now(), 0), read)
+	if !stored.GetOpen() {
+		return nil
+	}
+	return d.start(ctx, pull.NextGroup(stored, pull.GroupObservation{Rerun: &order}, time.Now()), read)
 }

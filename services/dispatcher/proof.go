@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,7 +81,11 @@ func (d *Dispatcher) reproduce(
 		Title:       secret.Mask(c.Title),
 		Description: secret.Mask(c.Posts[0].Body),
 	}
-	resolved, err := d.attachSettings(ctx, report, "", true)
+	resolved, err := d.resolve(ctx, settings.Request{Repository: target.GetRepository()})
+	if err != nil {
+		return err
+	}
+	report.Settings, err = json.Marshal(resolved.Repository)
 	if err != nil {
 		return err
 	}

@@ -1,93 +1,169 @@
 package dispatcher
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// GitHub's API can lag this far behind its webhooks.
-const apiLag = 30 * time.Second
+const apiLag = pull.APILag
 
+// pullOf returns the job that names an event's pull request.
 func pullOf(event *pb.Event) *pb.Job {
 	return &pb.Job{RepositoryId: event.GetRepository().GetId(), Number: event.GetNumber()}
 }
 
 func (d *Dispatcher) onPullRequest(ctx context.Context, event *pb.Event) error {
-	if !startsRun(event) {
-		if _, read, err := d.Pulls.Load(ctx, pullOf(event)); err != nil || read == 0 {
+	seen := pull.Observation{StartsRun: pull.StartsRun(event)}
+	if !seen.StartsRun {
+		_, read, err := d.Pulls.Load(ctx, pullOf(event))
+		if err != nil {
 			return err
 		}
+		if read == 0 {
+			return nil
+		}
 	}
-	_, current, err := d.syncPull(ctx, event, nil)
-	if err == nil && isAhead(event, current) {
+	record, updatedAt, err := d.syncPull(ctx, event, seen)
+	if err != nil {
+		return err
+	}
+	if pull.IsAhead(event, record, updatedAt, time.Now()) {
 		return fault.Wait("GitHub to show what the event tells", 2*time.Second)
 	}
-	return err
+	return nil
 }
 
-// startsRun is false for housekeeping, which must not wake a pull request from before Assay's time.
-func startsRun(event *pb.Event) bool {
-	switch event.GetAction() {
-	case "opened", "synchronize", "reopened", "ready_for_review":
-		return true
-	}
-	return event.GetBaseChanged()
-}
-
-// isAhead reports whether the event tells of something that the API does not show yet.
-func isAhead(event *pb.Event, current github.PullRequest) bool {
-	unseen := map[string]bool{
-		"synchronize": event.GetHeadSha() != current.HeadSHA, "reopened": !current.Open, "closed": current.Open,
-		"ready_for_review": current.Draft, "converted_to_draft": !current.Draft, "edited": event.GetBaseChanged(),
-	}[event.GetAction()]
-	told := event.GetUpdatedAt().AsTime()
-	// GitHub's times are in whole seconds, and it may change the time before the head.
-	later := told.After(current.UpdatedAt) ||
-		told.Equal(current.UpdatedAt) && event.GetPreviousHeadSha() == current.HeadSHA
-	return unseen && later && !current.UpdatedAt.IsZero() &&
-		time.Since(event.GetReceivedAt().AsTime()) < apiLag
-}
-
-// syncPull brings the record up to date with GitHub, after an order if there is one, and publishes what that starts.
+// syncPull brings a pull request's record up to date with GitHub, and publishes the jobs that this starts.
+// The caller says in seen why it looks. It returns the new record, and when GitHub last changed the pull request.
 func (d *Dispatcher) syncPull(
-	ctx context.Context, event *pb.Event, order *order,
-) (*pb.Pull, github.PullRequest, error) {
-	// The record is read before GitHub and written even when nothing changed:
-	// of two dispatchers, the one with the older view then loses the write.
+	ctx context.Context, event *pb.Event, seen pull.Observation,
+) (record *pb.Pull, updatedAt time.Time, err error) {
+	// The record is read before GitHub, and is written even when nothing changed.
+	// Of two dispatchers, the one with the older view then loses the write.
 	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
 	if err != nil {
-		return nil, github.PullRequest{}, err
+		return nil, time.Time{}, err
 	}
-	current, err := d.readPull(ctx, event)
+	client := d.GitHub.Repo(github.RepoOf(event.GetRepository()), github.PriorityVerdict)
+	current, err := readPull(ctx, client, event)
 	if err != nil {
-		return nil, current, err
+		return nil, time.Time{}, err
 	}
-	observed, err := d.observe(ctx, event, current, stored, order)
-	if err != nil {
-		return nil, current, err
+	seen.Facts = factsOf(event, current, stored)
+	seen.Labels = current.Labels
+	if err := d.addSettings(ctx, &seen, current.Repo.DefaultBranch); err != nil {
+		return nil, time.Time{}, err
 	}
-	pr := advance(stored, observed, time.Now(), d.Debounce)
-	return pr, current, d.store(ctx, pr, read)
+	client = d.GitHub.Repo(github.RepoOf(seen.Facts.GetRepository()), github.PriorityVerdict)
+	if pull.NeedsTrust(stored, seen.Facts) {
+		seen.Trusted, err = d.trustsFork(ctx, client, current)
+		if err != nil {
+			return nil, time.Time{}, err
+		}
+	}
+
+	record = pull.Next(stored, seen, time.Now(), d.Debounce)
+	if pull.StartsReview(stored, record) {
+		record.Issues, err = linkedIssues(ctx, client, record)
+		if err != nil {
+			return nil, time.Time{}, fmt.Errorf("read the linked issues: %w", err)
+		}
+	}
+	return record, current.UpdatedAt, d.start(ctx, record, read)
 }
 
-func (d *Dispatcher) readPull(ctx context.Context, event *pb.Event) (github.PullRequest, error) {
-	repository := event.GetRepository()
-	client := d.GitHub.Repo(github.RepoOf(repository), github.PriorityVerdict)
+// readPull reads an event's pull request, and waits for one that the API does not show yet.
+func readPull(ctx context.Context, client *github.RepoClient, event *pb.Event) (github.PullRequest, error) {
 	current, err := client.PullRequest(ctx, int(event.GetNumber()))
 	if err == nil && current.Repo.CloneURL == "" {
 		current.Repo, err = client.Info(ctx)
 	}
-	if errors.Is(err, github.ErrNotFound) && time.Since(event.GetReceivedAt().AsTime()) < apiLag {
+	if errors.Is(err, github.ErrNotFound) && time.Since(event.GetReceivedAt().AsTime()) < pull.APILag {
 		return current, fault.Wait("GitHub to show the pull request", 2*time.Second)
 	}
 	if err != nil {
-		err = fmt.Errorf("read %s/%s#%d: %w", repository.GetOwner(), repository.GetName(), event.GetNumber(), err)
+		return current, fmt.Errorf("read %s#%d: %w", records.FullName(event.GetRepository()), event.GetNumber(), err)
 	}
-	return current, err
+	return current, nil
+}
+
+// factsOf describes a pull request as GitHub and the rollout have it now.
+func factsOf(event *pb.Event, current github.PullRequest, stored *pb.Pull) *pb.Pull {
+	repository := event.GetRepository()
+	return &pb.Pull{
+		Repository: &pb.Repository{
+			Id:             repository.GetId(),
+			Owner:          cmp.Or(current.Repo.Owner, repository.GetOwner()),
+			Name:           cmp.Or(current.Repo.Name, repository.GetName()),
+			InstallationId: cmp.Or(repository.GetInstallationId(), stored.GetRepository().GetInstallationId()),
+		},
+		CloneUrl:      current.Repo.CloneURL,
+		RepositoryUrl: current.Repo.HTMLURL,
+		Topics:        event.GetTopics(),
+		Shadow:        event.GetShadow(),
+		Number:        int32(current.Number),
+		Open:          current.Open,
+		Draft:         current.Draft,
+		HeadSha:       current.HeadSHA,
+		BaseSha:       current.BaseSHA,
+		BaseRef:       current.BaseRef,
+		Title:         current.Title,
+		Description:   current.Body,
+		Author:        current.Author,
+		AuthorIsBot:   current.AuthorIsBot,
+		Fork:          current.Fork,
+	}
+}
+
+// addSettings reads the settings from the base branch, so that a pull request cannot change the rules for itself.
+func (d *Dispatcher) addSettings(ctx context.Context, seen *pull.Observation, defaultBranch string) error {
+	facts := seen.Facts
+	request := settings.Request{
+		Repository:    facts.GetRepository(),
+		Branch:        facts.GetBaseRef(),
+		DefaultBranch: defaultBranch,
+		Pull:          facts.GetNumber(),
+	}
+	// An event may use a recent copy. An order often follows a change to the settings, so it reads them afresh.
+	if seen.Order == nil {
+		request.Seen = facts.GetBaseSha()
+	}
+	resolved, err := d.resolve(ctx, request)
+	if err != nil {
+		return fmt.Errorf("read the settings: %w", err)
+	}
+	seen.Settings = resolved
+	facts.SettingsProblems = resolved.Problems
+	facts.Settings, err = json.Marshal(resolved.Repository)
+	return err
+}
+
+// trustsFork reports whether the code of a pull request from a fork may run without an approval.
+func (d *Dispatcher) trustsFork(
+	ctx context.Context, client *github.RepoClient, current github.PullRequest,
+) (bool, error) {
+	if d.RunForks {
+		return true, nil
+	}
+	authorMayWrite, err := d.canWrite(ctx, client, current.Author)
+	if err != nil {
+		return false, err
+	}
+	if !authorMayWrite || current.HeadOwner == "" || strings.EqualFold(current.HeadOwner, current.Author) {
+		return authorMayWrite, nil
+	}
+	// The fork's owner can push to it too.
+	return d.canWrite(ctx, client, current.HeadOwner)
 }

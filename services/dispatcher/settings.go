@@ -3,7 +3,6 @@ package dispatcher
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	mathrand "math/rand/v2"
 	"strings"
@@ -32,26 +31,6 @@ func (d *Dispatcher) resolve(ctx context.Context, request settings.Request) (set
 				"details", secret.Mask(strings.Join(resolved.Details, "; ")),
 			))
 	}
-	return resolved, err
-}
-
-// attachSettings reads the base branch, so that a pull request cannot change the rules for itself.
-// Unless it is to read afresh, it takes a recent copy.
-func (d *Dispatcher) attachSettings(
-	ctx context.Context, pr *pb.Pull, defaultBranch string, afresh bool,
-) (settings.Resolved, error) {
-	request := settings.Request{
-		Repository: pr.GetRepository(), Branch: pr.GetBaseRef(), DefaultBranch: defaultBranch, Pull: pr.GetNumber(),
-	}
-	if !afresh {
-		request.Seen = pr.GetBaseSha()
-	}
-	resolved, err := d.resolve(ctx, request)
-	if err != nil {
-		return resolved, err
-	}
-	pr.SettingsProblems = resolved.Problems
-	pr.Settings, err = json.Marshal(resolved.Repository)
 	return resolved, err
 }
 

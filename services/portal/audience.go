@@ -38,7 +38,7 @@ func (c *call) results(ctx context.Context, run *pb.Run, detailed bool) (view.Re
 // publishedOnPull allows for a run that was replaced, or switched to shadow, before its results could be posted.
 func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.Published, error) {
 	pr := results.Run.GetPull()
-	posted, _, err := c.Posts.Load(ctx, pull.JobOf(pr))
+	posted, _, err := c.Posts.Load(ctx, pull.JobOf(pull.SubjectOfRun(results.Run)))
 	if err != nil {
 		return view.Published{}, err
 	}
@@ -47,7 +47,7 @@ func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.
 		return view.Published{}, err
 	}
 	speaks := mode == pb.Mode_MODE_ON
-	isCurrent := results.Current.GetReview().GetGeneration() == pr.GetReview().GetGeneration()
+	isCurrent := pull.AsPull(results.Current).GetReview().GetGeneration() == pr.GetReview().GetGeneration()
 	check := posted.GetCheck()
 	return view.Published{
 		Summary: speaks && isCurrent && posted.GetSummary().GetId() != 0,

@@ -37,7 +37,7 @@ func (r *Reviewer) stepProof(
 ) error {
 	record, err := r.Results.WhileProving(
 		ctx,
-		r.Gate,
+		r.Guard,
 		job,
 		func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
 			if record.GetStep() != pb.ProofRecord_STEP_WRITE {

@@ -24,13 +24,12 @@ import (
 type Reviewer struct {
 	Assistants records.Assistants
 	Findings   records.Findings
-	Pulls      records.Pulls
 	Replies    records.Replies
 	Results    records.Results
 	Rules      records.Rules
 
 	Queue   *queue.Queue
-	Gate    *rollout.Gate
+	Guard   rollout.Guard
 	Metrics *telemetry.Metrics
 	Log     *zap.Logger
 	Source  source.Opener
@@ -78,11 +77,7 @@ func (r *Reviewer) whileCurrent(
 ) func(context.Context, *pb.Job) error {
 	return func(ctx context.Context, job *pb.Job) error {
 		current := false
-		err := r.Pulls.WhileCurrent(
-			ctx,
-			r.Gate,
-			job,
-			(*pb.Pull).GetReview,
+		err := r.Guard.WhileReviewing(ctx, job,
 			func(ctx context.Context, pr *pb.Pull) error {
 				err := step(ctx, job, pr)
 				current = ctx.Err() == nil

@@ -28,7 +28,7 @@ func (s *Sandbox) stepProof(
 ) error {
 	record, err := s.Results.WhileProving(
 		ctx,
-		s.Gate,
+		s.Guard,
 		job,
 		func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
 			step := record.GetStep()

@@ -44,11 +44,25 @@ func NewCache(dir string, maxBytes int64) (*Cache, error) {
 func (c *Cache) Pull(
 	ctx context.Context, remote Remote, number int, baseRef, baseSHA, headSHA string,
 ) (change source.Change, release func(), err error) {
+	head := wanted{fmt.Sprintf("refs/pull/%d/head", number), headSHA}
+	return c.change(ctx, remote, fmt.Sprintf("pull request %d", number), baseRef, baseSHA, head)
+}
+
+// MergeGroup is Pull for an entry of a merge queue. Its branch's name is not known, so its head is fetched by id.
+func (c *Cache) MergeGroup(
+	ctx context.Context, remote Remote, baseRef, baseSHA, headSHA string,
+) (change source.Change, release func(), err error) {
+	return c.change(ctx, remote, "the merge group", baseRef, baseSHA, wanted{id: headSHA})
+}
+
+// change fetches a head and its base branch, and finds their merge base. The name is for messages.
+func (c *Cache) change(
+	ctx context.Context, remote Remote, name, baseRef, baseSHA string, head wanted,
+) (source.Change, func(), error) {
+	headSHA := head.id
 	var base string
 	repo, release, err := c.open(ctx, remote, func(f *fetcher) error {
-		err := f.obtain(
-			ctx, wanted{"refs/heads/" + baseRef, baseSHA}, wanted{fmt.Sprintf("refs/pull/%d/head", number), headSHA},
-		)
+		err := f.obtain(ctx, wanted{"refs/heads/" + baseRef, baseSHA}, head)
 		if err != nil {
 			return err
 		}
@@ -58,7 +72,7 @@ func (c *Cache) Pull(
 		// Unreadable history looks the same.
 		f.entry.checkForDamage(ctx, f.git)
 		return fault.Plain(fmt.Sprintf(
-			"pull request %d shares no history with %s, so there is nothing to compare it with", number, baseRef,
+			"%s shares no history with %s, so there is nothing to compare it with", name, baseRef,
 		))
 	})
 	if err != nil {

@@ -65,13 +65,20 @@ func (s Pulls) ForgetClosed(ctx context.Context, repositoryID int64, before time
 	})
 }
 
+// forget deletes all that is kept of a pull request or merge group, unless it was reopened.
 func (s Pulls) forget(ctx context.Context, job *pb.Job) error {
-	if pr, _, err := s.Load(ctx, job); err != nil || pr.GetOpen() {
+	subject, err := s.Subject(ctx, job)
+	if err != nil {
 		return err
+	}
+	if subject.GetOpen() {
+		return nil
 	}
 	key := pullKey(job)
 	return errors.Join(
-		s.purgeKeys(ctx, s.pulls, key+".>"), s.purgeKeys(ctx, s.spend, key+".>"), s.purgeKeys(ctx, s.posted, key),
+		s.purgeKeys(ctx, s.pulls, key+".>"),
+		s.purgeKeys(ctx, s.spend, key+".>"),
+		s.purgeKeys(ctx, s.posted, key),
 		s.purgeKeys(ctx, s.pulls, key),
 	)
 }

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -25,7 +26,10 @@ func (s Results) Proof(job *pb.ProofJob) Result[*pb.ProofRecord] {
 // the pull request is the record's stand-in for one. Work may change the record, which is then stored unless it gives
 // an error.
 func (s Results) WhileProving(
-	ctx context.Context, gate Gate, job *pb.ProofJob, work func(context.Context, *pb.ProofRecord, *pb.Pull) error,
+	ctx context.Context,
+	guard rollout.Guard,
+	job *pb.ProofJob,
+	work func(context.Context, *pb.ProofRecord, *pb.Pull) error,
 ) (*pb.ProofRecord, error) {
 	record, read, err := s.Proof(job).Load(ctx)
 	if err != nil || record == nil {
@@ -45,12 +49,11 @@ func (s Results) WhileProving(
 	}
 	if job.GetIssue() != nil {
 		report := proto.CloneOf(record.GetReport())
-		report.Topics = job.GetIssue().GetTopics()
-		err = Pulls{s.buckets}.whileWanted(
-			ctx, gate, step, func(context.Context) (*pb.Pull, error) { return proto.CloneOf(report), nil },
-		)
+		err = guard.WhileOn(ctx, report.GetRepository(), job.GetIssue().GetTopics(), func(ctx context.Context) error {
+			return step(ctx, report)
+		})
 	} else {
-		err = Pulls{s.buckets}.WhileCurrent(ctx, gate, job.GetReview(), (*pb.Pull).GetReview, step)
+		err = guard.WhileReviewing(ctx, job.GetReview(), step)
 	}
 	return stored, err
 }

@@ -2,15 +2,14 @@ package records
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-var errSuperseded = errors.New("a newer generation replaced this job")
+// Pulls keeps the record of each pull request and merge group.
+type Pulls struct{ *buckets }
 
 func threadKey(repositoryID int64, number int32) string {
 	return fmt.Sprintf("%d.%d", repositoryID, number)
@@ -18,88 +17,56 @@ func threadKey(repositoryID int64, number int32) string {
 
 func pullKey(job *pb.Job) string { return fmt.Sprintf("%d.%s", job.GetRepositoryId(), pull.Name(job)) }
 
-// Pulls keeps the record of each pull request and merge group.
-type Pulls struct{ *buckets }
-
-// Load reads the record of a job's pull request or merge group, which is empty if there is none.
+// Load reads the record of a job's pull request, which is empty if there is none.
 func (s Pulls) Load(ctx context.Context, job *pb.Job) (*pb.Pull, Revision, error) {
-	pr := &pb.Pull{}
-	read, err := s.pulls.get(ctx, pullKey(job), pr)
-	return pr, read, err
+	record := &pb.Pull{}
+	read, err := s.pulls.get(ctx, pullKey(job), record)
+	return record, read, err
 }
 
-// Save gives ErrConflict unless the record still has the revision that was read.
-func (s Pulls) Save(ctx context.Context, pr *pb.Pull, read Revision) (Revision, error) {
-	return s.pulls.swap(ctx, pullKey(pull.JobOf(pr)), pr, read)
+// LoadGroup reads the record of a job's merge group, which is empty if there is none.
+func (s Pulls) LoadGroup(ctx context.Context, job *pb.Job) (*pb.MergeGroup, Revision, error) {
+	record := &pb.MergeGroup{}
+	read, err := s.pulls.get(ctx, pullKey(job), record)
+	return record, read, err
 }
 
-// Gate says how far Assay is switched on for a repository now.
-type Gate interface {
-	Pass(ctx context.Context, repository *pb.Repository, topics []string) (pb.Mode, error)
-}
-
-// WhileCurrent runs work for as long as the job's generation is the one that stage picks from the
-// pull request, and the gate lets the repository pass. Work that has been superseded or switched
-// off, before or while it runs, is cancelled and counts as done.
-func (s Pulls) WhileCurrent(
-	ctx context.Context,
-	gate Gate,
-	job *pb.Job,
-	stage func(*pb.Pull) *pb.Stage,
-	work func(context.Context, *pb.Pull) error,
-) error {
-	return s.whileWanted(ctx, gate, work, func(ctx context.Context) (*pb.Pull, error) {
-		pr, _, err := s.Load(ctx, job)
-		if err != nil {
-			return nil, err
-		}
-		if !pr.GetOpen() || stage(pr).GetGeneration() != job.GetGeneration() {
-			return nil, nil
-		}
-		return pr, nil
-	})
-}
-
-// whileWanted runs work on what load gives, until load gives nil or the gate closes.
-func (s Pulls) whileWanted(
-	ctx context.Context,
-	gate Gate,
-	work func(context.Context, *pb.Pull) error,
-	load func(context.Context) (*pb.Pull, error),
-) error {
-	wanted := func(ctx context.Context) (*pb.Pull, error) {
-		pr, err := load(ctx)
-		if pr == nil {
-			return nil, err
-		}
-		mode, err := gate.Pass(ctx, pr.GetRepository(), pr.GetTopics())
-		if mode == pb.Mode_MODE_OFF {
-			return nil, err
-		}
-		return pr, err
+// Subject reads the record of whichever of the two a job is for.
+func (s Pulls) Subject(ctx context.Context, job *pb.Job) (pull.Subject, error) {
+	if job.GetMergeGroup() != "" {
+		group, _, err := s.LoadGroup(ctx, job)
+		return group, err
 	}
-	pr, err := wanted(ctx)
-	if pr == nil {
-		return err
-	}
+	record, _, err := s.Load(ctx, job)
+	return record, err
+}
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go func() {
-		for ticker := time.Tick(s.pollEvery); ; {
-			select {
-			case <-ticker:
-			case <-ctx.Done():
-				return
-			}
-			if pr, err := wanted(ctx); err == nil && pr == nil {
-				cancel(errSuperseded)
-			}
-		}
-	}()
-	err = work(ctx, pr)
-	if errors.Is(context.Cause(ctx), errSuperseded) {
-		return nil
+// Save returns ErrConflict unless the record still has the revision that was read.
+func (s Pulls) Save(ctx context.Context, subject pull.Subject, read Revision) (Revision, error) {
+	return s.pulls.swap(ctx, pullKey(pull.JobOf(subject)), subject, read)
+}
+
+// Progress reads the results of a subject's current stages, and what was posted of them.
+func (s Pulls) Progress(ctx context.Context, subject pull.Subject) (pull.Progress, error) {
+	results := Results(s)
+	progress := pull.Progress{Subject: subject}
+	var err error
+	progress.Posted, _, err = Posts(s).Load(ctx, pull.JobOf(subject))
+	if err != nil {
+		return progress, err
 	}
-	return err
+	progress.Verdict, _, err = results.Verdict(pull.TestsJob(subject)).Load(ctx)
+	if err != nil {
+		return progress, err
+	}
+	record := pull.AsPull(subject)
+	if record == nil {
+		return progress, nil
+	}
+	progress.Review, _, err = results.Review(pull.ReviewJob(record)).Load(ctx)
+	if err != nil {
+		return progress, err
+	}
+	progress.Prepared, err = results.ReviewInput(pull.ReviewJob(record)).Exists(ctx)
+	return progress, err
 }

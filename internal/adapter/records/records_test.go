@@ -89,12 +89,9 @@ func TestANewerGenerationCancelsWork(t *testing.T) {
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	require.NoError(
-		t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work),
-	)
-	require.NoError(
-		t, store.Pulls.WhileCurrent(t.Context(), &rollout.Gate{Store: store.Rollouts}, job, (*pb.Pull).GetReview, work),
-	)
+	guard := rollout.NewGuard(&rollout.Gate{Store: store.Rollouts}, store.Pulls, 0)
+	require.NoError(t, guard.WhileReviewing(t.Context(), job, work))
+	require.NoError(t, guard.WhileReviewing(t.Context(), job, work))
 	assert.Equal(t, 1, runs)
 }
 

@@ -111,25 +111,36 @@ func (s Runs) runsBetween(ctx context.Context, filter string, start, end uint64)
 	return runs, nil
 }
 
-// Results loads what is stored under a run's jobs; each part's progress only if detailed.
-func (s Runs) Results(ctx context.Context, run *pb.Run, detailed bool) (results view.Results, err error) {
-	results = view.Results{Run: run, Parts: map[string]*pb.PartRecord{}}
-	pr := run.GetPull()
-	if pr == nil {
-		results.Reply, _, err = Replies{s.buckets}.To(run.GetQuestion()).Load(ctx)
+// Results loads what is stored under a run's jobs. It loads the progress of each part only if detailed is set.
+func (s Runs) Results(ctx context.Context, run *pb.Run, detailed bool) (view.Results, error) {
+	results := view.Results{Run: run, Parts: map[string]*pb.PartRecord{}}
+	var err error
+	if run.GetPull() == nil {
+		results.Reply, _, err = Replies(s).To(run.GetQuestion()).Load(ctx)
 		return results, err
 	}
-	var reviewErr, verdictErr error
-	results.Current, _, err = Pulls{s.buckets}.Load(ctx, pull.JobOf(pr))
-	results.Review, _, reviewErr = Results{s.buckets}.Review(pull.ReviewJob(pr)).Load(ctx)
-	results.Verdict, _, verdictErr = Results{s.buckets}.Verdict(pull.TestsJob(pr)).Load(ctx)
+	subject := pull.SubjectOfRun(run)
+	results.Current, err = Pulls(s).Subject(ctx, pull.JobOf(subject))
+	if err != nil {
+		return results, err
+	}
+	progress, err := Pulls(s).Progress(ctx, subject)
+	if err != nil {
+		return results, err
+	}
+	results.Review = progress.Review
+	results.Verdict = progress.Verdict
 	if results.Review != nil {
 		results.Review.Review = review.ApplyVerdict(results.Review.GetReview(), results.Verdict.GetVerdict())
 	}
+	if !detailed || pull.AsPull(subject) == nil {
+		return results, nil
+	}
 	for _, name := range review.Parts {
-		if detailed && err == nil {
-			results.Parts[name], _, err = Results{s.buckets}.ReviewPart(pull.ReviewJob(pr), name).Load(ctx)
+		results.Parts[name], _, err = Results(s).ReviewPart(pull.ReviewJob(run.GetPull()), name).Load(ctx)
+		if err != nil {
+			return results, err
 		}
 	}
-	return results, errors.Join(err, reviewErr, verdictErr)
+	return results, nil
 }

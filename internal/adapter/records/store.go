@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/assaybot/assay/internal/core/pull"
 )
 
 const (
 	// Under the 1 MB that a NATS server accepts by default.
-	maxValueBytes = 900 << 10
-	// ResultRetention is longer than any job is retried. What was posted outlives the results.
-	ResultRetention = 14 * 24 * time.Hour
+	maxValueBytes   = 900 << 10
 	budgetRetention = 2 * time.Hour
 	objectBucket    = "assay_objects_v1"
 )
@@ -25,7 +25,7 @@ type Options struct {
 	Replicas int
 	// Owner is true for the dispatcher, whose options replace those of existing buckets.
 	Owner bool
-	// TimeScale multiplies the length of leases and the time between looks for a newer generation.
+	// TimeScale multiplies the length of leases.
 	TimeScale float64
 }
 
@@ -61,7 +61,6 @@ type buckets struct {
 	runs      jetstream.Stream
 	objects   jetstream.ObjectStore
 	leaseTime time.Duration
-	pollEvery time.Duration
 }
 
 // Open creates the buckets that are missing.
@@ -71,7 +70,6 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		js: js,
 		// Below two seconds a busy machine misses renewals.
 		leaseTime: max(scaled(20*time.Second), 2*time.Second),
-		pollEvery: max(scaled(2*time.Second), 50*time.Millisecond),
 	}
 	for _, b := range []struct {
 		into      *bucket
@@ -81,7 +79,7 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		{&s.pulls, "assay_pulls_v1", 0},
 		{&s.posted, "assay_posted_v1", 0},
 		{&s.repositories, "assay_repositories_v1", 0},
-		{&s.results, "assay_results_v1", ResultRetention},
+		{&s.results, "assay_results_v1", pull.ResultRetention},
 		{&s.budgets, "assay_budgets_v1", budgetRetention},
 		{&s.sessions, "assay_sessions_v1", SessionLife},
 		{&s.spend, "assay_spend_v1", 0},
@@ -98,7 +96,7 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		return nil, fmt.Errorf("create the bucket %s: %w", objectBucket, err)
 	}
 	s.runs, err = openStream(ctx, js, options, jetstream.StreamConfig{
-		Name: runStream, Subjects: []string{runPrefix + ">"}, MaxMsgsPerSubject: 1, MaxAge: ResultRetention,
+		Name: runStream, Subjects: []string{runPrefix + ">"}, MaxMsgsPerSubject: 1, MaxAge: pull.ResultRetention,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("create the stream %s: %w", runStream, err)
@@ -157,7 +155,7 @@ func openStream(
 func openObjects(ctx context.Context, js jetstream.JetStream, options Options) (jetstream.ObjectStore, error) {
 	// An object outlives the record that names it.
 	config := jetstream.ObjectStoreConfig{
-		Bucket: objectBucket, TTL: ResultRetention + time.Hour, Replicas: options.Replicas,
+		Bucket: objectBucket, TTL: pull.ResultRetention + time.Hour, Replicas: options.Replicas,
 	}
 	objects, err := js.CreateObjectStore(ctx, config)
 	switch {

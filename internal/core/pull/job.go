@@ -1,5 +1,3 @@
-// Package pull is the life of a pull request, and of a merge group: their states, what moves them on, and the
-// jobs that follow. It is made of pure functions of the stored record, what GitHub shows, and the time.
 package pull
 
 import (
@@ -10,12 +8,12 @@ import (
 )
 
 // JobOf returns the job of a record's whole generation.
-func JobOf(record *pb.Pull) *pb.Job {
-	job := &pb.Job{
-		RepositoryId: record.GetRepository().GetId(), Number: record.GetNumber(), Generation: record.GetGeneration(),
-	}
-	if record.GetMergeGroup() {
-		job.MergeGroup = record.GetHeadSha()
+func JobOf(subject Subject) *pb.Job {
+	job := &pb.Job{RepositoryId: subject.GetRepository().GetId(), Generation: subject.GetGeneration()}
+	if record, isPull := subject.(*pb.Pull); isPull {
+		job.Number = record.GetNumber()
+	} else {
+		job.MergeGroup = subject.GetHeadSha()
 	}
 	return job
 }
@@ -28,9 +26,9 @@ func ReviewJob(record *pb.Pull) *pb.Job {
 }
 
 // TestsJob returns the job of the current test run. It is also the key of the verdict.
-func TestsJob(record *pb.Pull) *pb.Job {
-	job := JobOf(record)
-	job.Generation = record.GetTests().GetGeneration()
+func TestsJob(subject Subject) *pb.Job {
+	job := JobOf(subject)
+	job.Generation = subject.GetTests().GetGeneration()
 	return job
 }
 

@@ -20,10 +20,12 @@ type CommitOpener interface {
 	) (files Repository, commit string, release func(), err error)
 }
 
-// Opener fetches both.
+// Opener fetches both, and merge groups.
 type Opener interface {
 	PullOpener
 	CommitOpener
+	// OpenMergeGroup's change can be read until release is called.
+	OpenMergeGroup(ctx context.Context, group *pb.MergeGroup) (change Change, release func(), err error)
 }
 
 // OpenChange gives a pull request's change or, for one with no number, its commit with nothing to compare it with.

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -18,8 +19,8 @@ type Results struct {
 	Verdict *pb.VerdictRecord
 	Parts   map[string]*pb.PartRecord
 	Reply   *pb.Reply
-	// Current is the pull request as it is now.
-	Current *pb.Pull
+	// Current is the pull request or merge group as it is now.
+	Current pull.Subject
 }
 
 // Run is one line of a list of runs.
@@ -73,31 +74,31 @@ func ReviewOutcome(review *pb.Review) string {
 
 // OfRun sums a run up.
 func OfRun(r Results) Run {
-	run, pull := r.Run, r.Run.GetPull()
+	run, stages := r.Run, r.Run.GetPull()
 	out := Run{
 		ID:         run.GetId(),
 		Kind:       "pull_request",
 		Repository: run.GetRepository().GetOwner() + "/" + run.GetRepository().GetName(),
-		Number:     run.GetNumber(), Title: run.GetTitle(), Author: run.GetAuthor(), Head: pull.GetHeadSha(),
-		StartedAt: run.GetStartedAt().AsTime(),
-		Shadow:    run.GetShadow(),
-		Findings:  len(r.Review.GetReview().GetFindings()),
+		Number:     run.GetNumber(),
+		Title:      run.GetTitle(),
+		Author:     run.GetAuthor(),
+		Head:       stages.GetHeadSha(),
+		StartedAt:  run.GetStartedAt().AsTime(),
+		Shadow:     run.GetShadow(),
+		Findings:   len(r.Review.GetReview().GetFindings()),
 	}
 	usage := r.Reply.GetUsage()
-	if pull == nil {
-		out.Kind, out.Review, out.ReviewReason = "question", replyState(r.Reply), r.Reply.GetPrivateCause()
+	if stages == nil {
+		out.Kind = "question"
+		out.Review, out.ReviewReason = replyState(r.Reply), r.Reply.GetPrivateCause()
 	} else {
-		out.Review, out.ReviewReason = r.stageState(
-			(*pb.Pull).GetReview, r.Review.GetComplete(), ReviewOutcome(r.Review.GetReview()),
-		)
-		out.Tests, out.TestsReason = r.stageState(
-			(*pb.Pull).GetTests, r.Verdict != nil, OutcomeName(r.Verdict.GetVerdict()),
-		)
-		if pull.GetReview().GetGeneration() == pull.GetGeneration() {
+		out.Review, out.ReviewReason = r.reviewState()
+		out.Tests, out.TestsReason = r.testsState()
+		if stages.GetReview().GetGeneration() == stages.GetGeneration() {
 			usage = r.Review.GetReview().GetUsage()
 		}
 	}
-	if pull.GetMergeGroup() {
+	if stages.GetMergeGroup() {
 		out.Kind = "merge_group"
 	}
 	out.Tokens = usage.GetInputTokens() + usage.GetOutputTokens()
@@ -119,13 +120,32 @@ func replyState(reply *pb.Reply) string {
 	return "answered"
 }
 
-func (r Results) stageState(of func(*pb.Pull) *pb.Stage, ended bool, outcome string) (state, reason string) {
-	switch stage := of(r.Run.GetPull()); {
+func (r Results) reviewState() (state, reason string) {
+	stage := r.Run.GetPull().GetReview()
+	switch {
 	case stage.GetHeldBecause() != "":
 		return "skipped", stage.GetHeldBecause()
-	case ended:
-		return outcome, ""
-	case of(r.Current).GetGeneration() == stage.GetGeneration():
+	case r.Review.GetComplete():
+		return ReviewOutcome(r.Review.GetReview()), ""
+	}
+	return r.unfinishedState(stage, pull.AsPull(r.Current).GetReview())
+}
+
+func (r Results) testsState() (state, reason string) {
+	stage := r.Run.GetPull().GetTests()
+	switch {
+	case stage.GetHeldBecause() != "":
+		return "skipped", stage.GetHeldBecause()
+	case r.Verdict != nil:
+		return OutcomeName(r.Verdict.GetVerdict()), ""
+	}
+	return r.unfinishedState(stage, r.Current.GetTests())
+}
+
+// unfinishedState is the state of a run's stage that has no result, given that stage as it is now.
+func (r Results) unfinishedState(stage, current *pb.Stage) (state, reason string) {
+	switch {
+	case current.GetGeneration() == stage.GetGeneration():
 		return "running", ""
 	case r.Current.GetOpen():
 		return "cancelled", "a newer run replaced it"

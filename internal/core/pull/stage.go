@@ -1,0 +1,53 @@
+package pull
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// newStage returns a stage with the digest of its inputs, and no generation yet.
+//
+// The digest is stored, so any change to its form would run every open pull request again. It leaves out the base
+// branch's tip, which moves with every merge while the diff from the merge base stays the same.
+func newStage(subject Subject, baseRef, heldBecause string, reruns uint32) *pb.Stage {
+	// Strings, numbers and booleans always encode.
+	inputs, _ := json.Marshal([]any{
+		subject.GetOpen(), subject.GetHeadSha(), baseRef, heldBecause, reruns, subject.GetShadow(),
+	})
+	return &pb.Stage{HeldBecause: heldBecause, Reruns: reruns, Inputs: fmt.Sprintf("%x", sha256.Sum256(inputs))}
+}
+
+// stageChange is one stage as it was stored, and as it is wanted now.
+type stageChange struct {
+	stored, next *pb.Stage
+}
+
+func (c stageChange) mustStart() bool { return c.stored.GetInputs() != c.next.GetInputs() }
+
+// advance completes each next stage, and returns the record's generation and whether its jobs are on the queue.
+// A stage starts again only for reasons of its own, so marking a draft ready leaves the tests running.
+func advance(stored Subject, now time.Time, stages ...stageChange) (generation uint64, dispatched bool) {
+	anyStarts := slices.ContainsFunc(stages, stageChange.mustStart)
+	for _, stage := range stages {
+		// A new generation writes the summary again, which needs both results. So an old one is made anew too.
+		mayExpire := anyStarts && age(stage.stored, now) > followedFor
+		if stage.mustStart() || mayExpire {
+			stage.next.Generation = stored.GetGeneration() + 1
+			stage.next.StartedAt = timestamppb.New(now)
+		} else {
+			proto.Merge(stage.next, stage.stored)
+		}
+	}
+	if anyStarts {
+		return stored.GetGeneration() + 1, false
+	}
+	return stored.GetGeneration(), stored.GetDispatched()
+}

@@ -1,0 +1,87 @@
+package pull
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Watcher sees to it that no run stays pending for good.
+type Watcher struct {
+	// Every is the least time between two looks at a run that has not ended.
+	Every time.Duration
+	// VerdictDeadline is how long a check may stay pending, time on the queue included.
+	VerdictDeadline time.Duration
+}
+
+// Actions are what one look at a run calls for, in the order of the fields.
+type Actions struct {
+	// Overdue is a verdict to store. The tests stay queued, and their own verdict replaces it.
+	Overdue *pb.VerdictRecord
+	// Report asks the reporter to bring GitHub up to date.
+	Report bool
+	// Aggregate asks the reviewer to look at the review's deadline.
+	Aggregate bool
+	// Again is the time until the next look. It is zero when the watch has ended.
+	Again time.Duration
+}
+
+// Look decides what a run needs now. The mode is the repository's.
+func (w Watcher) Look(p Progress, mode pb.Mode, now time.Time) Actions {
+	runAge := min(age(p.Subject.GetTests(), now), age(AsPull(p.Subject).GetReview(), now))
+	if runAge > followedFor {
+		return Actions{}
+	}
+	if mode != pb.Mode_MODE_ON && !p.Subject.GetShadow() {
+		// The reporter ends the check from before the switch.
+		return Actions{Report: true}
+	}
+	var actions Actions
+	testsGoOn := w.lookAtTests(p, now, &actions)
+	reviewGoesOn := lookAtReview(p, now, &actions)
+	if testsGoOn || reviewGoesOn {
+		// Looks grow rarer with age, so a run that is stuck costs little.
+		actions.Again = min(max(w.Every, runAge/20), 20*w.Every)
+	}
+	return actions
+}
+
+// lookAtTests adds what the tests need to actions. They are watched until GitHub shows a concluded check.
+func (w Watcher) lookAtTests(p Progress, now time.Time, actions *Actions) (goOn bool) {
+	if p.CheckConcluded() || p.Subject.GetShadow() {
+		return false
+	}
+	if p.TestsState() == Running {
+		if age(p.Subject.GetTests(), now) < w.VerdictDeadline {
+			return true
+		}
+		cause := fmt.Sprintf("No sandbox worker finished the tests within %s.", w.VerdictDeadline)
+		actions.Overdue = &pb.VerdictRecord{
+			Verdict:     &pb.Verdict{Detail: cause, PublicCause: cause},
+			Provisional: true,
+			EndedAt:     timestamppb.New(now),
+		}
+	}
+	actions.Report = true
+	return true
+}
+
+// lookAtReview adds what the review needs to actions. It is watched until its findings may be posted.
+func lookAtReview(p Progress, now time.Time, actions *Actions) (goOn bool) {
+	if after := p.Review.GetInlineAfter(); after != nil {
+		if now.Before(after.AsTime()) {
+			return true
+		}
+		// The inline comments have waited long enough for their proofs.
+		actions.Report = true
+		return false
+	}
+	if state := p.ReviewState(now); state != Running && state != Stalled {
+		return false
+	}
+	actions.Aggregate = p.Prepared
+	return true
+}
