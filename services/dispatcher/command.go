@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/command"
+	"github.com/assaybot/assay/internal/core/conversation"
+	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/core/review"
@@ -49,14 +51,11 @@ func (r *remark) authorise(ctx context.Context, given command.Command) (*pb.Repl
 	if r.maintainer {
 		return r.run(ctx, given)
 	}
-	const perDay = 5
-	if ruling, err := r.Replies.AdmitPerson(
-		ctx,
-		r.target,
-		"commands of "+r.Author,
-		perDay,
-	); err != nil ||
-		ruling != records.Admitted {
+	var ruling conversation.Ruling
+	err := r.Replies.UpdateCommandAllowance(ctx, r.target.GetRepository().GetId(), r.Author, func(a *pb.Allowance) {
+		ruling = conversation.AdmitPerson(a, r.target, conversation.OutsiderCommandsPerDay, time.Now())
+	})
+	if err != nil || ruling != conversation.Admitted {
 		return nil, err
 	}
 	if given.Name == command.Help {
@@ -115,8 +114,10 @@ func (r *remark) order(ctx context.Context, given command.Command) (*pb.Reply, e
 }
 
 func (r *remark) remember(ctx context.Context, text string) (*pb.Reply, error) {
-	rule, err := r.Rules.Add(ctx, r.target.GetRepository().GetId(), text, r.Author, r.URL)
-	if errors.Is(err, records.ErrRuleRefused) {
+	rule, err := r.Rules.Add(
+		ctx, r.target.GetRepository().GetId(), feedback.Lesson{Text: text, Author: r.Author, SourceURL: r.URL},
+	)
+	if errors.Is(err, feedback.ErrRuleRefused) {
 		return notDone("Sorry, " + err.Error() + "."), nil
 	}
 	return done(review.RuleKept(rule)), err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -27,7 +28,10 @@ func (r *remark) dismiss(ctx context.Context, reason string) (*pb.Reply, error) 
 		}
 		id, reason = named[0].GetId(), strings.TrimSpace(rest)
 	}
-	if err := r.Findings.Settle(ctx, job, id, pb.Settlement_SETTLEMENT_DISMISSED, r.Author); err != nil {
+	err = r.Findings.UpdateFeedback(ctx, job, func(record *pb.Feedback) {
+		feedback.Settle(record, id, pb.Settlement_SETTLEMENT_DISMISSED, r.Author)
+	})
+	if err != nil {
 		return nil, fmt.Errorf("store the dismissal: %w", err)
 	}
 	if err := queue.Report.Publish(ctx, r.Queue, job); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/command"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -136,12 +137,13 @@ func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) erro
 	if err != nil || remarks.Finding == "" {
 		return awaitComment(event, err)
 	}
-	if event.GetAction() == "resolved" {
-		const how = pb.Settlement_SETTLEMENT_RESOLVED
-		err = d.Findings.Settle(ctx, pullOf(event), remarks.Finding, how, event.GetSender())
-	} else {
-		err = d.Findings.Unresolve(ctx, pullOf(event), remarks.Finding)
-	}
+	err = d.Findings.UpdateFeedback(ctx, pullOf(event), func(record *pb.Feedback) {
+		if event.GetAction() == "resolved" {
+			feedback.Settle(record, remarks.Finding, pb.Settlement_SETTLEMENT_RESOLVED, event.GetSender())
+		} else {
+			feedback.Unresolve(record, remarks.Finding)
+		}
+	})
 	if err != nil {
 		return err
 	}

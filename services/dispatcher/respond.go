@@ -18,6 +18,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/command"
+	"github.com/assaybot/assay/internal/core/conversation"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
@@ -132,22 +133,28 @@ func (d *Dispatcher) applyCaps(
 ) (bool, error) {
 	target := question.GetTarget()
 	if !maintainer {
-		ruling, err := d.Replies.AdmitPerson(ctx, target, asker, chosen.MaxPerPerson)
-		if err != nil || ruling != records.Admitted {
+		var ruling conversation.Ruling
+		err := d.Replies.UpdateQuestionAllowance(ctx, target.GetRepository().GetId(), asker, func(a *pb.Allowance) {
+			ruling = conversation.AdmitPerson(a, target, chosen.MaxPerPerson, time.Now())
+		})
+		if err != nil || ruling != conversation.Admitted {
 			question.Notice = "I have reached my limit of replies to one person for today. A maintainer can still ask me."
-			return ruling == records.FirstRefused, err
+			return ruling == conversation.FirstRefused, err
 		}
 	}
-	ruling, admitted, err := d.Replies.AdmitInThread(
-		ctx,
-		target,
-		chosen.MaxPerThread,
-		maintainer && question.GetMentioned(),
-	)
-	if ruling == records.FirstRefused {
+	var ruling conversation.Ruling
+	var admitted []int64
+	exempt := maintainer && question.GetMentioned()
+	err := d.Replies.UpdateThreadAllowance(ctx, target, func(allowance *pb.Allowance) {
+		ruling, admitted = conversation.AdmitInThread(allowance, target, chosen.MaxPerThread, exempt, time.Now()), nil
+		for _, admission := range allowance.GetAdmitted() {
+			admitted = append(admitted, admission.GetCommentId())
+		}
+	})
+	if ruling == conversation.FirstRefused {
 		question.Notice, question.NoticeFollows = "I have reached my limit of replies in this thread. A maintainer can still ask me.", admitted
 	}
-	return ruling != records.Refused, err
+	return ruling != conversation.Refused, err
 }
 
 // saveQuestionRun fills in the rest of the run, which has its title and author.

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -160,17 +160,9 @@ func (c *call) saveRule(ctx context.Context, in ruleText) (out nothing, err erro
 	if strings.TrimSpace(in.Text) == "" {
 		return out, invalid(errors.New("a rule needs some text"))
 	}
-	if _, err = c.Rules.Replace(
-		ctx,
-		c.id(),
-		int32(c.number("rule")),
-		in.Text,
-		c.who.login,
-		"",
-	); errors.Is(
-		err,
-		records.ErrRuleRefused,
-	) {
+	lesson := feedback.Lesson{Text: in.Text, Author: c.who.login}
+	_, err = c.Rules.Replace(ctx, c.id(), int32(c.number("rule")), lesson)
+	if errors.Is(err, feedback.ErrRuleRefused) {
 		err = invalid(err)
 	}
 	return out, err

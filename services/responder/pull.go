@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/review"
@@ -205,17 +206,22 @@ func (t *talk) settle(ctx context.Context, result answer.Result) (string, error)
 	if wrong {
 		how, told = pb.Settlement_SETTLEMENT_WITHDRAWN, "I have withdrawn this finding."
 	}
-	if err := t.Findings.Settle(ctx, job, found.GetId(), how, t.remarks.All[t.remarks.At].Author); err != nil {
+	err = t.Findings.UpdateFeedback(ctx, job, func(record *pb.Feedback) {
+		feedback.Settle(record, found.GetId(), how, t.remarks.All[t.remarks.At].Author)
+	})
+	if err != nil {
 		return "", err
 	}
 	if teaches {
 		last := t.remarks.All[t.remarks.At]
 		rule, err := t.Rules.Add(
-			ctx, job.GetRepositoryId(), review.RuleFromDismissal(found, ownWords(last.Body)), last.Author, last.URL,
+			ctx, job.GetRepositoryId(), feedback.Lesson{
+				Text: review.RuleFromDismissal(found, ownWords(last.Body)), Author: last.Author, SourceURL: last.URL,
+			},
 		)
 		if err == nil {
 			told = markdown.Blocks(told, review.RuleKept(rule))
-		} else if !errors.Is(err, records.ErrRuleRefused) {
+		} else if !errors.Is(err, feedback.ErrRuleRefused) {
 			return "", err
 		}
 	}

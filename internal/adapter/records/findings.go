@@ -52,34 +52,6 @@ func (s Findings) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, erro
 	return feedback, err
 }
 
-// Settle puts a finding to rest in a person's name.
-// A dismissal outranks a resolved thread, and a withdrawal both.
-func (s Findings) Settle(ctx context.Context, job *pb.Job, findingID string, how pb.Settlement, login string) error {
-	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
-		if feedback.Settled == nil {
-			feedback.Settled = map[string]pb.Settlement{}
-		}
-		if feedback.SettledBy == nil {
-			feedback.SettledBy = map[string]string{}
-		}
-		if how > feedback.Settled[findingID] {
-			feedback.Settled[findingID], feedback.SettledBy[findingID] = how, login
-		}
-		return nil
-	})
-}
-
-// Unresolve brings back a finding whose thread was only resolved.
-func (s Findings) Unresolve(ctx context.Context, job *pb.Job, findingID string) error {
-	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
-		if feedback.Settled[findingID] == pb.Settlement_SETTLEMENT_RESOLVED {
-			delete(feedback.Settled, findingID)
-			delete(feedback.SettledBy, findingID)
-		}
-		return nil
-	})
-}
-
 // Outcomes are what became of the findings on a repository's last closed pull requests.
 func (s Findings) Outcomes(ctx context.Context, repositoryID int64) (*pb.Outcomes, error) {
 	outcomes := &pb.Outcomes{}

@@ -1,0 +1,66 @@
+package conversation
+
+import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// OutsiderCommandsPerDay caps the commands that get a response from one person who may not write to the repository,
+// so that nobody can make Assay flood a thread.
+const OutsiderCommandsPerDay = 5
+
+// Ruling is what a cap makes of a post. A post that is delivered again gets the same ruling.
+type Ruling int
+
+// The rulings.
+const (
+	Refused Ruling = iota
+	// FirstRefused is the one refusal that gets a notice.
+	FirstRefused
+	Admitted
+)
+
+// AdmitInThread counts a post against its thread's cap. An exempt post is always admitted, and does not count.
+func AdmitInThread(allowance *pb.Allowance, target *pb.ReplyTarget, limit int, exempt bool, now time.Time) Ruling {
+	if exempt {
+		// This makes the record exist, which marks the thread as one that Assay takes part in.
+		allowance.HadExempt = true
+		return Admitted
+	}
+	return admit(allowance, target, limit, now)
+}
+
+// AdmitPerson counts a post against a cap on what one person may ask in 24 hours.
+func AdmitPerson(allowance *pb.Allowance, target *pb.ReplyTarget, limit int, now time.Time) Ruling {
+	expired := func(admission *pb.Admission) bool { return now.Sub(admission.GetAt().AsTime()) > 24*time.Hour }
+	allowance.Admitted = slices.DeleteFunc(allowance.Admitted, expired)
+	if expired(allowance.GetTold()) {
+		allowance.Told = nil
+	}
+	return admit(allowance, target, limit, now)
+}
+
+func admit(allowance *pb.Allowance, target *pb.ReplyTarget, limit int, now time.Time) Ruling {
+	post := &pb.Admission{Number: target.GetNumber(), CommentId: target.GetCommentId(), At: timestamppb.New(now)}
+	isPost := func(other *pb.Admission) bool {
+		return other.GetNumber() == post.GetNumber() && other.GetCommentId() == post.GetCommentId()
+	}
+	switch {
+	case slices.ContainsFunc(allowance.GetAdmitted(), isPost):
+		return Admitted
+	case isPost(allowance.GetTold()):
+		return FirstRefused
+	case len(allowance.GetAdmitted()) < limit:
+		allowance.Admitted = append(allowance.Admitted, post)
+		return Admitted
+	case allowance.GetTold() == nil && post.GetCommentId() != 0:
+		// A thread's opening gets no notice, so only a comment can use up the one that there is.
+		allowance.Told = post
+		return FirstRefused
+	}
+	return Refused
+}

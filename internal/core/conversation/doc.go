@@ -1,0 +1,2 @@
+// Package conversation describes a thread of any kind, says who wrote each post, and decides whether Assay replies.
+package conversation
