@@ -101,9 +101,9 @@ func TestALeaseExcludesOthersUntilItIsFreed(t *testing.T) {
 	one, other := open(t, server), open(t, server)
 	ran := errors.New("ran")
 	try := func(number int32) error {
-		return other.WithThreadLease(t.Context(), 1, number, func(context.Context) error { return ran })
+		return other.Leases.WithThread(t.Context(), 1, number, func(context.Context) error { return ran })
 	}
-	require.NoError(t, one.WithThreadLease(t.Context(), 1, 2, func(context.Context) error {
+	require.NoError(t, one.Leases.WithThread(t.Context(), 1, 2, func(context.Context) error {
 		_, waits := fault.AsWait(try(2))
 		assert.True(t, waits)
 		assert.ErrorIs(t, try(3), ran)
@@ -118,14 +118,14 @@ func TestTheLeaseOfACutOffWorkerLapsesAndItsWorkStops(t *testing.T) {
 	js := server.Connect()
 	cutOff, err := records.Open(t.Context(), js, records.Options{Replicas: 1, Owner: true, TimeScale: 0.01})
 	require.NoError(t, err)
-	require.Error(t, cutOff.WithThreadLease(t.Context(), 1, 2, func(ctx context.Context) error {
+	require.Error(t, cutOff.Leases.WithThread(t.Context(), 1, 2, func(ctx context.Context) error {
 		js.Conn().Close()
 		<-ctx.Done()
 		return ctx.Err()
 	}))
 	other := open(t, server)
 	require.Eventually(t, func() bool {
-		return other.WithThreadLease(t.Context(), 1, 2, func(context.Context) error { return nil }) == nil
+		return other.Leases.WithThread(t.Context(), 1, 2, func(context.Context) error { return nil }) == nil
 	}, time.Minute, 50*time.Millisecond)
 }
 
