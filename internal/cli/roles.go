@@ -246,7 +246,6 @@ func (p *process) addReporter(context.Context) error {
 		Posts:    p.records.Posts,
 		Pulls:    p.records.Pulls,
 		Replies:  p.records.Replies,
-		Results:  p.records.Results,
 		Queue:    p.queue, Gate: p.gate, GitHub: client, Log: p.log,
 		NeutralErrors: p.config.Check.NeutralErrors, PortalURL: p.publicURL(),
 	}

@@ -25,7 +25,7 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 	if err != nil {
 		return err
 	}
-	progress, err := d.Pulls.Progress(ctx, subject)
+	progress, _, err := d.Pulls.Progress(ctx, subject)
 	if err != nil {
 		return fmt.Errorf("read the run's results: %w", err)
 	}
@@ -43,7 +43,7 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 		}
 	}
 	if actions.Aggregate {
-		if err := queue.Aggregate.Publish(ctx, d.Queue, pull.ReviewJob(pull.AsPull(subject))); err != nil {
+		if err := d.askToAggregate(ctx, pull.ReviewJob(pull.AsPull(subject))); err != nil {
 			return err
 		}
 	}
@@ -51,4 +51,16 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 		return fault.Wait("the run to end", actions.Again)
 	}
 	return nil
+}
+
+// askToAggregate has the reviewer look at a review's deadline, once the specialists have their input.
+func (d *Dispatcher) askToAggregate(ctx context.Context, job *pb.Job) error {
+	prepared, err := d.Results.ReviewInput(job).Exists(ctx)
+	if err != nil {
+		return err
+	}
+	if !prepared {
+		return nil
+	}
+	return queue.Aggregate.Publish(ctx, d.Queue, job)
 }

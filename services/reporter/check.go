@@ -2,6 +2,8 @@ package reporter
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -9,42 +11,38 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// checkState is the verdict as an App's check run, and as a token's commit status.
-type checkState struct {
-	Conclusion, State    string
-	Title, Summary, Text string
-}
-
-func (c checkState) concluded() bool { return c.Conclusion != "" }
-
-func (t *thread) reconcileCheck(ctx context.Context) error {
-	generation := t.pr.GetTests().GetGeneration()
-	if old := t.posted.GetCheck(); old != nil && old.GetGeneration() != generation {
+func (t *thread) writeCheck(ctx context.Context) error {
+	if t.isSilent() {
+		return t.leaveNothingPending(ctx)
+	}
+	generation := t.Subject.GetTests().GetGeneration()
+	if old := t.Posted.GetCheck(); old != nil && old.GetGeneration() != generation {
 		if err := t.retireCheck(ctx, old); err != nil {
 			return err
 		}
 	}
-	if !t.pr.GetOpen() {
+	if !t.Subject.GetOpen() {
 		return nil
 	}
-	if t.posted.GetCheck() == nil {
-		t.posted.Check = &pb.PostedCheck{HeadSha: t.pr.GetHeadSha()}
+	if t.Posted.GetCheck() == nil {
+		t.Posted.Check = &pb.PostedCheck{HeadSha: t.Subject.GetHeadSha()}
 	}
-	posted := t.posted.GetCheck()
+	posted := t.Posted.GetCheck()
 	posted.Generation = generation
-	wanted := t.wantedCheck()
-	if posted.GetConcluded() && !wanted.concluded() {
+	wanted := report.CheckOf(t.Subject, t.Verdict, t.NeutralErrors)
+	if posted.GetConcluded() && !wanted.Concluded() {
 		return nil // The verdict's record has expired; what was posted stands.
 	}
-	return t.writeCheck(ctx, posted, wanted)
+	return t.writeOne(ctx, posted, wanted)
 }
 
 // leaveNothingPending is all that is written in shadow: the end of a check from before it.
 func (t *thread) leaveNothingPending(ctx context.Context) error {
-	if old := t.posted.GetCheck(); old != nil && !old.GetConcluded() {
+	if old := t.Posted.GetCheck(); old != nil && !old.GetConcluded() {
 		return t.retireCheck(ctx, old)
 	}
 	return nil
@@ -59,39 +57,39 @@ func (t *thread) retireCheck(ctx context.Context, old *pb.PostedCheck) error {
 		}
 	}
 	pending := !old.GetConcluded() && (old.GetId() != 0 || old.GetDigest() != "" || old.GetUnsureUntil() != nil)
-	if pending && t.pr.GetOpen() && !t.pr.GetShadow() && old.GetHeadSha() == t.pr.GetHeadSha() {
+	if pending && t.Subject.GetOpen() && !t.isSilent() && old.GetHeadSha() == t.Subject.GetHeadSha() {
 		return nil
 	}
 	if pending {
 		why := "Not tested: a newer commit replaced this one"
 		switch {
-		case t.pr.GetShadow():
+		case t.isSilent():
 			why = "Not reported: Assay was switched off, or to shadow mode"
-		case t.pr.GetMergeGroup():
+		case pull.AsPull(t.Subject) == nil:
 			why = "Not tested: the merge group was dissolved"
-		case !t.pr.GetOpen():
+		case !t.Subject.GetOpen():
 			why = "Not tested: the pull request was closed"
 		}
 		// The old commit may be gone, which must not block the new one's check.
-		err := t.writeCheck(
-			ctx, old, checkState{Conclusion: "cancelled", State: "error", Title: why, Summary: why + "."},
+		err := t.writeOne(
+			ctx, old, report.Check{Conclusion: "cancelled", State: "error", Title: why, Summary: why + "."},
 		)
 		if err != nil && !fault.IsPermanent(err) {
 			return err
 		}
 	}
-	t.posted.Check = nil
+	t.Posted.Check = nil
 	return t.save(ctx)
 }
 
-func (t *thread) writeCheck(ctx context.Context, posted *pb.PostedCheck, wanted checkState) error {
+func (t *thread) writeOne(ctx context.Context, posted *pb.PostedCheck, wanted report.Check) error {
 	if t.GitHub.IsApp() {
 		return t.writeCheckRun(ctx, posted, wanted)
 	}
 	return t.writeStatus(ctx, posted, wanted)
 }
 
-func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, wanted checkState) error {
+func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, wanted report.Check) error {
 	if err := t.settleCheckRun(ctx, posted); err != nil || posted.GetDigest() == digest(wanted) {
 		return err
 	}
@@ -105,7 +103,7 @@ func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, want
 	if posted.GetId() != 0 {
 		err := t.checks.UpdateCheck(ctx, posted.GetId(), check)
 		if err == nil {
-			posted.Digest, posted.Concluded = digest(wanted), wanted.concluded()
+			posted.Digest, posted.Concluded = digest(wanted), wanted.Concluded()
 			return t.save(ctx)
 		}
 		if !errors.Is(err, github.ErrNotFound) {
@@ -115,7 +113,7 @@ func (t *thread) writeCheckRun(ctx context.Context, posted *pb.PostedCheck, want
 	}
 	return t.post(ctx, &posted.UnsureUntil, func(ctx context.Context) (err error) {
 		if posted.Id, err = t.checks.CreateCheck(ctx, check); err == nil {
-			posted.Digest, posted.Concluded = digest(wanted), wanted.concluded()
+			posted.Digest, posted.Concluded = digest(wanted), wanted.Concluded()
 		}
 		return err
 	})
@@ -138,12 +136,12 @@ func (t *thread) settleCheckRun(ctx context.Context, posted *pb.PostedCheck) err
 }
 
 func (t *thread) externalID(posted *pb.PostedCheck) string {
-	return fmt.Sprintf("%d.%d", t.number, posted.GetGeneration())
+	return fmt.Sprintf("%d.%d", t.number(), posted.GetGeneration())
 }
 
 // writeStatus may repeat a status, which changes nothing. It must not let an
 // earlier one, still on its way, land on top of a different one.
-func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted checkState) error {
+func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted report.Check) error {
 	status := github.Status{
 		Context: github.CheckName, State: wanted.State, Description: wanted.Title, TargetURL: t.detailsURL(posted),
 	}
@@ -162,7 +160,7 @@ func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted
 	return t.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
 		err := t.checks.SetStatus(ctx, posted.GetHeadSha(), status)
 		if err == nil {
-			posted.Digest, posted.Concluded = content, wanted.concluded()
+			posted.Digest, posted.Concluded = content, wanted.Concluded()
 		}
 		return err
 	})
@@ -170,12 +168,17 @@ func (t *thread) writeStatus(ctx context.Context, posted *pb.PostedCheck, wanted
 
 func (t *thread) detailsURL(posted *pb.PostedCheck) string {
 	if t.PortalURL != "" {
-		job := pull.JobOf(t.pr)
+		job := pull.JobOf(t.Subject)
 		job.Generation = posted.GetGeneration()
 		return t.PortalURL + "/runs/" + pull.RunID(job)
 	}
-	if t.pr.GetRepositoryUrl() == "" || t.pr.GetMergeGroup() {
-		return t.pr.GetRepositoryUrl()
+	if t.Subject.GetRepositoryUrl() == "" || pull.AsPull(t.Subject) == nil {
+		return t.Subject.GetRepositoryUrl()
 	}
-	return fmt.Sprintf("%s/pull/%d", t.pr.GetRepositoryUrl(), t.number)
+	return fmt.Sprintf("%s/pull/%d", t.Subject.GetRepositoryUrl(), t.number())
+}
+
+func digest(content any) string {
+	data, _ := json.Marshal(content)
+	return fmt.Sprintf("%x", sha256.Sum256(data))[:32]
 }

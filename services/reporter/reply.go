@@ -13,6 +13,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -151,7 +152,7 @@ func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget
 		return labelErr
 	}
 	body := markdown.Marker(github.ReplyMarker, markerOf(target)) + "\n" + markdown.Blocks(
-		markdown.Cut(reply.GetBody(), maxBodyBytes), automatedNote,
+		markdown.Cut(reply.GetBody(), report.MaxBodyBytes), automatedNote,
 	)
 	err = p.post(ctx, &reply.UnsureUntil, func(ctx context.Context) error { return v.create(ctx, body) })
 	if errors.Is(err, github.ErrForbidden) || errors.Is(err, github.ErrRejected) {
@@ -159,7 +160,7 @@ func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget
 			return lookErr // It was locked a moment ago.
 		}
 	}
-	return mostHopeful(err, labelErr)
+	return preferRetry(err, labelErr)
 }
 
 // mayShow is false if what the reply drew on has become more private, or its thread more public, since it was written.

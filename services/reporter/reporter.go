@@ -11,11 +11,8 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
-	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/rollout"
-	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -26,7 +23,6 @@ type Reporter struct {
 	Posts    records.Posts
 	Pulls    records.Pulls
 	Replies  records.Replies
-	Results  records.Results
 
 	Queue  *queue.Queue
 	Gate   *rollout.Gate
@@ -42,111 +38,39 @@ type Reporter struct {
 // Workers are the role's consumers.
 func (r *Reporter) Workers() []queue.Worker {
 	return []queue.Worker{
-		queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.reportFirst}),
-		queue.ReportBacklog.Worker(
-			queue.Handler[*pb.Job]{
-				Slots:     4,
-				TimeLimit: 5 * time.Minute,
-				Handle: func(ctx context.Context, job *pb.Job) error {
-					return r.report(ctx, job, github.PriorityBot)
-				},
-			},
-		),
+		queue.Report.Worker(queue.Handler[*pb.Job]{Slots: 8, TimeLimit: 5 * time.Minute, Handle: r.onReport}),
+		queue.ReportBacklog.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: 5 * time.Minute, Handle: r.onBacklog}),
 		r.replyWorker(),
 	}
 }
 
-// reportFirst passes a bot's pull request on to the backlog, where waiting for the budget holds up no person.
-func (r *Reporter) reportFirst(ctx context.Context, job *pb.Job) error {
-	pr, _, err := r.Pulls.Load(ctx, job)
+// onReport passes a bot's pull request on to the backlog, where waiting for the budget holds up no person.
+func (r *Reporter) onReport(ctx context.Context, job *pb.Job) error {
+	subject, err := r.Pulls.Subject(ctx, job)
 	if err != nil {
 		return err
 	}
-	if pr.GetAuthorIsBot() {
+	if pull.AsPull(subject).GetAuthorIsBot() {
 		return queue.ReportBacklog.Publish(ctx, r.Queue, job)
 	}
 	return r.report(ctx, job, github.PriorityVerdict)
 }
 
-// report goes by the current records, whichever generation asked. The priority is that of a check which is still
-// pending.
-func (r *Reporter) report(ctx context.Context, job *pb.Job, pending github.Priority) error {
+func (r *Reporter) onBacklog(ctx context.Context, job *pb.Job) error {
+	return r.report(ctx, job, github.PriorityBot)
+}
+
+// report writes what the current records call for, whichever generation asked.
+// A check that is still pending is written with the given priority.
+func (r *Reporter) report(ctx context.Context, job *pb.Job, pendingCheck github.Priority) error {
 	return r.Leases.WithThread(ctx, job.GetRepositoryId(), job.GetNumber(), func(ctx context.Context) error {
-		t, err := r.load(ctx, job)
-		if err != nil || t == nil {
+		t, err := r.load(ctx, job, pendingCheck)
+		if err != nil {
 			return err
 		}
-		if t.pr.GetShadow() {
-			return t.leaveNothingPending(ctx)
+		if t == nil {
+			return nil
 		}
-		if t.verdict == nil {
-			t.checks = r.GitHub.Repo(github.RepoOf(t.pr.GetRepository()), pending)
-		}
-		// One refused write must not keep the others back.
-		checkErr := t.reconcileCheck(ctx)
-		if t.pr.GetMergeGroup() {
-			return checkErr
-		}
-		if !t.pr.GetOpen() {
-			return mostHopeful(checkErr, t.countOutcomes(ctx))
-		}
-		if err := t.adopt(ctx); err != nil {
-			return mostHopeful(checkErr, err)
-		}
-		return mostHopeful(checkErr, t.reconcileReview(ctx), t.reconcileComments(ctx), t.reconcileSummary(ctx))
+		return t.write(ctx)
 	})
-}
-
-// mostHopeful prefers an error that leads to another try.
-func mostHopeful(errs ...error) (worst error) {
-	for _, err := range errs {
-		if err != nil && (worst == nil || fault.IsPermanent(worst)) {
-			worst = err
-		}
-	}
-	return worst
-}
-
-func (r *Reporter) load(ctx context.Context, job *pb.Job) (*thread, error) {
-	pr, read, err := r.Pulls.Load(ctx, job)
-	if err != nil || read == 0 {
-		return nil, err
-	}
-	mode, err := r.Gate.Pass(ctx, pr.GetRepository(), pr.GetTopics())
-	if err != nil {
-		return nil, err
-	}
-	pr.Shadow = pr.GetShadow() || mode != pb.Mode_MODE_ON
-	priority := github.PriorityPerson
-	if pr.GetAuthorIsBot() {
-		priority = github.PriorityBot
-	}
-	repo := github.RepoOf(pr.GetRepository())
-	t := &thread{
-		Reporter: r, pr: pr, number: int(pr.GetNumber()),
-		checks: r.GitHub.Repo(repo, github.PriorityVerdict), comments: r.GitHub.Repo(repo, priority),
-	}
-	t.poster = poster{r.GitHub, t.save}
-	if t.posted, t.revision, err = r.Posts.Load(ctx, job); err != nil {
-		return nil, err
-	}
-	if t.verdict, _, err = r.Results.Verdict(pull.TestsJob(pr)).Load(ctx); err != nil {
-		return nil, err
-	}
-	if t.verdict != nil {
-		t.verdict.Verdict = verify.ForPublic(t.verdict.GetVerdict())
-	}
-	if t.review, _, err = r.Results.Review(pull.ReviewJob(pr)).Load(ctx); err != nil {
-		return nil, err
-	}
-	if t.history, err = r.Findings.History(ctx, job); err != nil {
-		return nil, err
-	}
-	if t.feedback, err = r.Findings.Feedback(ctx, job); err != nil {
-		return nil, err
-	}
-	if t.review != nil {
-		t.review.Review = review.ApplyVerdict(t.review.GetReview(), t.verdict.GetVerdict())
-	}
-	return t, nil
 }

@@ -2,67 +2,137 @@ package reporter
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// The kinds of hidden marker. They are in people's repositories for good.
-const (
-	summaryMarker = "summary"
-	reviewMarker  = "review"
-	findingMarker = github.FindingMarker
-)
+// commentAPI is what the reporter needs of GitHub for a pull request's review and comments.
+type commentAPI interface {
+	Comments(ctx context.Context, number int) ([]github.Comment, error)
+	CreateComment(ctx context.Context, number int, body string) (int64, error)
+	EditComment(ctx context.Context, id int64, body string) error
+	Reviews(ctx context.Context, number int) ([]github.Review, error)
+	CreateReview(ctx context.Context, number int, review github.NewReview) (int64, error)
+	ReviewComments(ctx context.Context, number int) ([]github.ReviewComment, error)
+	EditReviewComment(ctx context.Context, id int64, body string) error
+}
 
-// thread is one pull request while its lease is held.
+// thread is one pull request or merge group while its lease is held.
 type thread struct {
 	*Reporter
 	poster
-	pr     *pb.Pull
-	number int
-	// Each is nil until there is a result.
-	review  *pb.ReviewRecord
-	verdict *pb.VerdictRecord
-	// history is the last review that had a result, which may be this one.
-	history  *pb.History
-	feedback *pb.Feedback
+	pull.Progress
 
-	posted   *pb.Posted
+	// revision is that of Posted.
 	revision records.Revision
-
-	checks, comments *github.RepoClient
+	// isOn means that the rollout lets Assay write to the repository now.
+	isOn     bool
+	checks   *github.RepoClient
+	comments commentAPI
 }
 
-func (t *thread) isHeld() bool { return t.pr.GetReview().GetHeldBecause() != "" }
-
-func (t *thread) save(ctx context.Context) error {
-	// What GitHub has done must be recorded even while the worker is stopping.
-	written, err := t.Posts.Save(context.WithoutCancel(ctx), pull.JobOf(t.pr), t.posted, t.revision)
-	if err == nil {
-		t.revision = written
+// load reads a job's records. It returns nil if its pull request or merge group has none.
+func (r *Reporter) load(ctx context.Context, job *pb.Job, pendingCheck github.Priority) (*thread, error) {
+	subject, err := r.Pulls.Subject(ctx, job)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	if subject.GetGeneration() == 0 {
+		return nil, nil
+	}
+	mode, err := r.Gate.Pass(ctx, subject.GetRepository(), subject.GetTopics())
+	if err != nil {
+		return nil, err
+	}
+	t := &thread{Reporter: r, isOn: mode == pb.Mode_MODE_ON}
+	t.poster = poster{r.GitHub, t.save}
+	t.Progress, t.revision, err = r.Pulls.Progress(ctx, subject)
+	if err != nil {
+		return nil, fmt.Errorf("read the results: %w", err)
+	}
+
+	checkPriority, commentPriority := github.PriorityVerdict, github.PriorityPerson
+	if t.Verdict == nil {
+		checkPriority = pendingCheck
+	}
+	if pull.AsPull(subject).GetAuthorIsBot() {
+		commentPriority = github.PriorityBot
+	}
+	repo := github.RepoOf(subject.GetRepository())
+	t.checks = r.GitHub.Repo(repo, checkPriority)
+	t.comments = r.GitHub.Repo(repo, commentPriority)
+	return t, nil
 }
 
-// stillCurrent is the last look before a write that cannot be taken back.
+func (t *thread) job() *pb.Job { return pull.JobOf(t.Subject) }
+
+func (t *thread) number() int { return int(t.job().GetNumber()) }
+
+// isSilent reports whether the run is only recorded, and nothing of it may be posted.
+func (t *thread) isSilent() bool { return !t.isOn || t.Subject.GetShadow() }
+
+// write brings GitHub up to date. One write that fails does not keep the others back.
+func (t *thread) write(ctx context.Context) error {
+	checkErr := t.writeCheck(ctx)
+	if t.isSilent() || pull.AsPull(t.Subject) == nil {
+		return checkErr
+	}
+	return preferRetry(checkErr, t.writePage(ctx))
+}
+
+func (t *thread) writePage(ctx context.Context) error {
+	history, err := t.Findings.History(ctx, t.job())
+	if err != nil {
+		return fmt.Errorf("read the findings: %w", err)
+	}
+	feedback, err := t.Findings.Feedback(ctx, t.job())
+	if err != nil {
+		return fmt.Errorf("read what became of the findings: %w", err)
+	}
+	page := report.NewPage(t.Progress, history, feedback)
+	if !t.Subject.GetOpen() {
+		if outcome, counted := page.Outcome(); counted {
+			return t.Findings.SaveOutcome(ctx, t.job().GetRepositoryId(), outcome)
+		}
+		return nil
+	}
+	if err := t.adopt(ctx); err != nil {
+		return err
+	}
+	return preferRetry(t.writeReview(ctx, page), t.editComments(ctx, page), t.writeSummary(ctx, page))
+}
+
+// save stores Posted. What GitHub has done must be recorded even while the worker is stopping.
+func (t *thread) save(ctx context.Context) error {
+	written, err := t.Posts.Save(context.WithoutCancel(ctx), t.job(), t.Posted, t.revision)
+	if err != nil {
+		return fmt.Errorf("record what was posted: %w", err)
+	}
+	t.revision = written
+	return nil
+}
+
+// stillCurrent fails if a newer generation has begun. It comes right before a write that cannot be taken back.
 func (t *thread) stillCurrent(ctx context.Context) error {
-	pr, _, err := t.Pulls.Load(ctx, pull.JobOf(t.pr))
-	if err == nil && pr.GetGeneration() != t.pr.GetGeneration() {
+	now, err := t.Pulls.Subject(ctx, t.job())
+	if err != nil {
+		return err
+	}
+	if now.GetGeneration() != t.Subject.GetGeneration() {
 		return records.ErrConflict
 	}
-	return err
+	return nil
 }
 
-// adopt picks up what an earlier installation, whose records are gone, left on the pull request.
+// adopt notes what an earlier installation, whose records are gone, left on the pull request. It looks only once.
 func (t *thread) adopt(ctx context.Context) error {
-	if t.posted.GetSummary() != nil {
+	if t.Posted.GetSummary() != nil {
 		return nil
 	}
 	summary := &pb.PostedSummary{}
@@ -71,28 +141,17 @@ func (t *thread) adopt(ctx context.Context) error {
 		return err
 	}
 	if found {
-		own, err := t.ownFindingComments(ctx)
+		own, err := t.findingComments(ctx)
 		if err != nil {
 			return err
 		}
+		for _, known := range t.Posted.GetFindings() {
+			delete(own, known.GetId())
+		}
 		for id := range own {
-			if t.postedFinding(id) == nil {
-				t.posted.Findings = append(t.posted.Findings, &pb.PostedFinding{Id: id})
-			}
+			t.Posted.Findings = append(t.Posted.Findings, &pb.PostedFinding{Id: id})
 		}
 	}
-	t.posted.Summary = summary
+	t.Posted.Summary = summary
 	return t.save(ctx)
-}
-
-func digest(content any) string {
-	data, _ := json.Marshal(content)
-	return fmt.Sprintf("%x", sha256.Sum256(data))[:32]
-}
-
-func ignoreNotFound(err error) error {
-	if errors.Is(err, github.ErrNotFound) {
-		return nil
-	}
-	return err
 }

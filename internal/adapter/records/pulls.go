@@ -46,27 +46,20 @@ func (s Pulls) Save(ctx context.Context, subject pull.Subject, read Revision) (R
 	return s.pulls.swap(ctx, pullKey(pull.JobOf(subject)), subject, read)
 }
 
-// Progress reads the results of a subject's current stages, and what was posted of them.
-func (s Pulls) Progress(ctx context.Context, subject pull.Subject) (pull.Progress, error) {
-	results := Results(s)
-	progress := pull.Progress{Subject: subject}
-	var err error
-	progress.Posted, _, err = Posts(s).Load(ctx, pull.JobOf(subject))
+// Progress reads the results of a subject's current stages, and what was posted of them, with the latter's revision.
+func (s Pulls) Progress(ctx context.Context, subject pull.Subject) (pull.Progress, Revision, error) {
+	posted, read, err := Posts(s).Load(ctx, pull.JobOf(subject))
 	if err != nil {
-		return progress, err
+		return pull.Progress{}, 0, err
 	}
+	results := Results(s)
+	progress := pull.Progress{Subject: subject, Posted: posted}
 	progress.Verdict, _, err = results.Verdict(pull.TestsJob(subject)).Load(ctx)
 	if err != nil {
-		return progress, err
+		return pull.Progress{}, 0, err
 	}
-	record := pull.AsPull(subject)
-	if record == nil {
-		return progress, nil
+	if record := pull.AsPull(subject); record != nil {
+		progress.Review, _, err = results.Review(pull.ReviewJob(record)).Load(ctx)
 	}
-	progress.Review, _, err = results.Review(pull.ReviewJob(record)).Load(ctx)
-	if err != nil {
-		return progress, err
-	}
-	progress.Prepared, err = results.ReviewInput(pull.ReviewJob(record)).Exists(ctx)
-	return progress, err
+	return progress, read, err
 }

@@ -124,7 +124,7 @@ func (s Runs) Results(ctx context.Context, run *pb.Run, detailed bool) (view.Res
 	if err != nil {
 		return results, err
 	}
-	progress, err := Pulls(s).Progress(ctx, subject)
+	progress, _, err := Pulls(s).Progress(ctx, subject)
 	if err != nil {
 		return results, err
 	}

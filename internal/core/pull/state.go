@@ -36,11 +36,9 @@ const (
 // Progress is what is stored of a subject's current stages. A result that is not there is nil.
 type Progress struct {
 	Subject Subject
-	// Prepared means that the specialists have their input.
-	Prepared bool
-	Review   *pb.ReviewRecord
-	Verdict  *pb.VerdictRecord
-	Posted   *pb.Posted
+	Review  *pb.ReviewRecord
+	Verdict *pb.VerdictRecord
+	Posted  *pb.Posted
 }
 
 // TestsState returns the state of the tests.

@@ -82,6 +82,6 @@ func lookAtReview(p Progress, now time.Time, actions *Actions) (goOn bool) {
 	if state := p.ReviewState(now); state != Running && state != Stalled {
 		return false
 	}
-	actions.Aggregate = p.Prepared
+	actions.Aggregate = true
 	return true
 }

@@ -1,6 +1,8 @@
-package reporter
+package report
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"strings"
@@ -8,10 +10,10 @@ import (
 	"github.com/assaybot/assay/internal/core/markdown"
 )
 
-// GitHub refuses a body above 65,535 characters. The rest is room for a marker.
-const maxBodyBytes = 65000
+// MaxBodyBytes is the longest comment. GitHub refuses one above 65,535 characters; the rest is room for a marker.
+const MaxBodyBytes = 65000
 
-// folded takes a title that Assay wrote itself: Markdown does not work there.
+// folded hides content under a title. The title must be Assay's own, since it is not escaped.
 func folded(title, content string) string {
 	if content == "" {
 		return ""
@@ -24,7 +26,8 @@ func fitting(items []string, maxBytes int) string {
 	const room, separator = 80, "\n"
 	size := 0
 	for i, item := range items {
-		if size += len(item) + len(separator); size > maxBytes-room {
+		size += len(item) + len(separator)
+		if size > maxBytes-room {
 			return markdown.Blocks(
 				strings.Join(items[:i], separator), fmt.Sprintf("_Cut to fit: %d more not shown._", len(items)-i),
 			)
@@ -33,10 +36,10 @@ func fitting(items []string, maxBytes int) string {
 	return strings.Join(items, separator)
 }
 
-// line is markdown.Line for text of any length.
+// line shortens untrusted text and makes it safe to post on one line.
 func line(text string, maxRunes int) string { return markdown.Line(shorten(text, maxRunes)) }
 
-// modelLine is line for what a model wrote.
+// modelLine is line for what a model wrote, which also must not look like Assay's verdict.
 func modelLine(text string, maxRunes int) string { return markdown.Unofficial(shorten(text, maxRunes)) }
 
 func shorten(text string, maxRunes int) string {
@@ -49,12 +52,12 @@ func shorten(text string, maxRunes int) string {
 func shortSHA(sha string) string { return markdown.Code(sha[:min(7, len(sha))]) }
 
 // place links to a line of a commit.
-func (t *thread) place(sha, path string, number int32) string {
+func place(repositoryURL, sha, path string, number int32) string {
 	label, anchor := path, ""
 	if number > 0 {
 		label, anchor = fmt.Sprintf("%s:%d", path, number), fmt.Sprintf("#L%d", number)
 	}
-	if t.pr.GetRepositoryUrl() == "" {
+	if repositoryURL == "" {
 		return markdown.Code(label)
 	}
 	segments := strings.Split(path, "/")
@@ -65,7 +68,14 @@ func (t *thread) place(sha, path string, number int32) string {
 		segments[i] = strings.ReplaceAll(url.QueryEscape(segment), "+", "%20")
 	}
 	return fmt.Sprintf(
-		"[%s](%s/blob/%s/%s%s)", markdown.Code(label), t.pr.GetRepositoryUrl(), sha, strings.Join(segments, "/"),
+		"[%s](%s/blob/%s/%s%s)", markdown.Code(label), repositoryURL, sha, strings.Join(segments, "/"),
 		anchor,
 	)
+}
+
+// digest stands for content in the record of what was posted, to spare writes that would change nothing.
+func digest(content any) string {
+	// Only strings and numbers are passed, and they always encode.
+	data, _ := json.Marshal(content)
+	return fmt.Sprintf("%x", sha256.Sum256(data))[:32]
 }

@@ -1,4 +1,4 @@
-package reporter
+package report
 
 import (
 	"fmt"
@@ -13,16 +13,16 @@ import (
 )
 
 // receipt says what the review read and cost. It is empty until the review is complete.
-func (t *thread) receipt() string {
-	review := t.review.GetReview()
-	if t.review.GetEndedAt() == nil || t.isHeld() {
+func (p Page) receipt() string {
+	review := p.review.GetReview()
+	if p.review.GetEndedAt() == nil || p.isHeld() {
 		return ""
 	}
 	usage, model := review.GetUsage(), "none"
 	if usage.GetModel() != "" {
 		model = markdown.CodeCell(shorten(usage.GetModel(), 100))
 	}
-	took := t.review.GetEndedAt().AsTime().Sub(t.pr.GetReview().GetStartedAt().AsTime())
+	took := p.review.GetEndedAt().AsTime().Sub(p.pr.GetReview().GetStartedAt().AsTime())
 	return strings.Join([]string{
 		"| This review | |\n|---|---|",
 		fmt.Sprintf("| Files | %d read, %d skipped |", review.GetFilesReviewed(), len(review.GetSkippedFiles())),

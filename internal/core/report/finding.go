@@ -1,11 +1,10 @@
-package reporter
+package report
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/prove"
@@ -24,18 +23,19 @@ var severityNames = map[pb.Severity]string{
 	pb.Severity_SEVERITY_CRITICAL: "Critical", pb.Severity_SEVERITY_MAJOR: "Major", pb.Severity_SEVERITY_MINOR: "Minor",
 }
 
-func inlineComment(finding *pb.Finding) github.NewReviewComment {
-	comment := github.NewReviewComment{
+func inlineComment(finding *pb.Finding) InlineComment {
+	comment := InlineComment{
 		Path: finding.GetPath(), Line: int(finding.GetLine()), OnBase: finding.GetOnBase(),
 	}
 	if suggestion := finding.GetSuggestion(); committable(suggestion) != "" {
 		// GitHub replaces exactly the lines that the comment is on.
 		comment.StartLine, comment.Line = int(suggestion.GetStartLine()), int(suggestion.GetEndLine())
 	}
-	comment.Body = markdown.Marker(findingMarker, finding.GetId()) + "\n" + commentText(finding)
+	comment.Body = markdown.Marker(FindingMarker, finding.GetId()) + "\n" + commentText(finding)
 	return comment
 }
 
+// committable returns a block that GitHub offers to commit, or "" if the suggestion cannot be one.
 func committable(suggestion *pb.Suggestion) string {
 	if block, ok := markdown.Suggestion(
 		suggestion.GetText(),
@@ -56,7 +56,7 @@ func commentText(finding *pb.Finding) string {
 	)
 }
 
-// proofText is empty for a proof that showed nothing, even of a fix, unless someone asked for it.
+// proofText shows the evidence of a proof. It is empty for one that proved nothing, unless someone asked for it.
 func proofText(finding *pb.Finding) string {
 	proof := finding.GetProof()
 	if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_UNPROVEN && proof.GetRequest() == 0 &&
@@ -66,7 +66,8 @@ func proofText(finding *pb.Finding) string {
 	return markdown.Cut(prove.Evidence(proof, prove.IsSuggested(finding)), maxProofBytes)
 }
 
-// proofDigest stays the same when a push only runs the proof again, so that the comment keeps its suggestion.
+// proofDigest identifies the proof that a comment shows. A mere rerun after a push leaves it as it is,
+// so the comment is not edited and keeps its suggestion.
 func proofDigest(finding *pb.Finding) string {
 	if proofText(finding) == "" {
 		return ""
@@ -142,7 +143,7 @@ func disprovedComment(sha string) string {
 	)
 }
 
-// withdrawnComment keeps the finding in view, since whoever argued may have fooled the model.
+// withdrawnComment marks a finding as wrong. It still shows it, since whoever argued may have fooled the model.
 func withdrawnComment(finding *pb.Finding) string {
 	text := "**Withdrawn.** After the replies below, Assay takes this finding to be wrong."
 	if finding == nil {

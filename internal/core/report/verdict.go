@@ -1,8 +1,10 @@
-package reporter
+package report
 
 import (
 	"cmp"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/pull"
@@ -16,7 +18,7 @@ const (
 	maxNotesBytes    = 2500
 )
 
-// The table of outcomes. Only these two lines of it are green, and only a verdict selects one.
+// outcomes says how each outcome shows. Only the first two are green, and only a verdict selects one.
 var outcomes = map[pb.Outcome]struct{ conclusion, state, icon, title string }{
 	pb.Outcome_OUTCOME_PASSED:    {"success", "success", "✅", "Tests passed"},
 	pb.Outcome_OUTCOME_NO_TESTS:  {"neutral", "success", "⚪", "No tests were found"},
@@ -36,8 +38,33 @@ var blames = []struct {
 	{pb.Blame_BLAME_PREEXISTING, "fails without this pull request too"},
 }
 
-// outcome takes a value from a newer release for an error.
-func (t *thread) outcome() pb.Outcome {
+// tests are a subject's tests, as anyone may see them. The verdict is nil until there is one.
+type tests struct {
+	subject pull.Subject
+	verdict *pb.VerdictRecord
+}
+
+// publicTests leaves out of the verdict what is for the operator alone.
+func publicTests(subject pull.Subject, verdict *pb.VerdictRecord) tests {
+	if verdict != nil {
+		verdict = proto.CloneOf(verdict)
+		verdict.Verdict = verify.ForPublic(verdict.GetVerdict())
+	}
+	return tests{subject: subject, verdict: verdict}
+}
+
+// Check is a verdict in both of GitHub's forms: an App's check run has the Conclusion, and a token's commit status
+// has the State. The names of the fields are part of a stored digest.
+type Check struct {
+	Conclusion, State    string
+	Title, Summary, Text string
+}
+
+// Concluded reports whether the check is no longer pending.
+func (c Check) Concluded() bool { return c.Conclusion != "" }
+
+// outcome returns the verdict's outcome. A value that only a newer release knows counts as an error.
+func (t tests) outcome() pb.Outcome {
 	outcome := t.verdict.GetVerdict().GetOutcome()
 	if _, known := outcomes[outcome]; !known {
 		return pb.Outcome_OUTCOME_ERROR
@@ -45,19 +72,20 @@ func (t *thread) outcome() pb.Outcome {
 	return outcome
 }
 
-func (t *thread) wantedCheck() checkState {
-	if held := t.pr.GetTests().GetHeldBecause(); held != "" {
-		return checkState{Conclusion: "action_required", State: "error", Title: shorten(held, 200), Summary: held}
+// check words the check. With neutralErrors, tests that could not run do not block a merge.
+func (t tests) check(neutralErrors bool) Check {
+	if held := t.subject.GetTests().GetHeldBecause(); held != "" {
+		return Check{Conclusion: "action_required", State: "error", Title: shorten(held, 200), Summary: held}
 	}
 	if t.verdict == nil {
-		return checkState{
+		return Check{
 			State:   "pending",
 			Title:   "Running the tests",
 			Summary: "The tests run in a sandbox with no network and no secrets.",
 		}
 	}
 	row := outcomes[t.outcome()]
-	check := checkState{
+	check := Check{
 		Conclusion: row.conclusion, State: row.state, Title: row.title, Summary: t.verdictText(), Text: t.logText(),
 	}
 	if detail := verify.Elaboration(
@@ -66,14 +94,14 @@ func (t *thread) wantedCheck() checkState {
 		t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
 		check.Title = shorten(row.title+": "+detail, 200)
 	}
-	if t.NeutralErrors && t.outcome() == pb.Outcome_OUTCOME_ERROR {
+	if neutralErrors && t.outcome() == pb.Outcome_OUTCOME_ERROR {
 		check.Conclusion = "neutral"
 	}
 	return check
 }
 
-func (t *thread) verdictText() string {
-	if held := t.pr.GetTests().GetHeldBecause(); held != "" {
+func (t tests) verdictText() string {
+	if held := t.subject.GetTests().GetHeldBecause(); held != "" {
 		return "⏸️ " + held
 	}
 	if t.verdict == nil {
@@ -82,7 +110,7 @@ func (t *thread) verdictText() string {
 	verdict, row := t.verdict.GetVerdict(), outcomes[t.outcome()]
 	lead := row.icon + " **" + row.title + ".** " + line(verify.Elaboration(verdict), 600)
 	if t.outcome() == pb.Outcome_OUTCOME_ERROR {
-		lead += " This is run " + markdown.Code(pull.RunID(pull.TestsJob(t.pr))) + "."
+		lead += " This is run " + markdown.Code(pull.RunID(pull.TestsJob(t.subject))) + "."
 	}
 	if t.verdict.GetProvisional() {
 		lead += " Assay keeps trying, and will update this."
@@ -90,7 +118,7 @@ func (t *thread) verdictText() string {
 	return markdown.Blocks(lead, t.failuresText(), notesText(verdict.GetNotes()))
 }
 
-func (t *thread) failuresText() string {
+func (t tests) failuresText() string {
 	rank := func(failure *pb.TestFailure) int {
 		for i, row := range blames {
 			if row.blame == failure.GetBlame() {
@@ -109,7 +137,9 @@ func (t *thread) failuresText() string {
 	for _, failure := range failures {
 		item := "- " + markdown.Code(shorten(failure.GetName(), 200))
 		if failure.GetPath() != "" {
-			item += " at " + t.place(t.pr.GetHeadSha(), failure.GetPath(), failure.GetLine())
+			item += " at " + place(
+				t.subject.GetRepositoryUrl(), t.subject.GetHeadSha(), failure.GetPath(), failure.GetLine(),
+			)
 		}
 		item += ", " + blames[rank(failure)].text
 		if message := failure.GetMessage(); message != "" {
@@ -120,7 +150,7 @@ func (t *thread) failuresText() string {
 	return fitting(items, maxFailuresBytes)
 }
 
-func (t *thread) logText() string {
+func (t tests) logText() string {
 	log := t.verdict.GetVerdict().GetLogTail()
 	if log == "" || outcomes[t.outcome()].state == "success" {
 		return ""
@@ -139,4 +169,9 @@ func notesText(notes []string) string {
 		items = append(items, "- "+line(note, 500))
 	}
 	return fitting(items, maxNotesBytes)
+}
+
+// CheckOf words the check of one subject.
+func CheckOf(subject pull.Subject, verdict *pb.VerdictRecord, neutralErrors bool) Check {
+	return publicTests(subject, verdict).check(neutralErrors)
 }

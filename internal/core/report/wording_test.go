@@ -1,4 +1,4 @@
-package reporter
+package report
 
 import (
 	"flag"
@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -102,25 +103,23 @@ func parse[M proto.Message](t *testing.T, text string) M {
 func TestTheWordingIsAsPinned(t *testing.T) {
 	var out strings.Builder
 	for _, sample := range samples {
-		records := &thread{
-			Reporter: &Reporter{},
-			pr:       parse[*pb.Pull](t, samplePull+sample.pull),
-			review:   parse[*pb.ReviewRecord](t, sample.review),
-			verdict:  parse[*pb.VerdictRecord](t, sample.verdict),
-			history:  parse[*pb.History](t, sample.history),
-			feedback: parse[*pb.Feedback](t, sample.feedback),
-			posted:   parse[*pb.Posted](t, sample.posted),
+		progress := pull.Progress{
+			Subject: parse[*pb.Pull](t, samplePull+sample.pull),
+			Review:  parse[*pb.ReviewRecord](t, sample.review),
+			Verdict: parse[*pb.VerdictRecord](t, sample.verdict),
+			Posted:  parse[*pb.Posted](t, sample.posted),
 		}
-		check := records.wantedCheck()
+		page := NewPage(progress, parse[*pb.History](t, sample.history), parse[*pb.Feedback](t, sample.feedback))
+		check := page.tests.check(false)
 		fmt.Fprintf(&out, "===== %s\n--- check %s\n%+v\n", sample.name, digest(check), check)
-		fmt.Fprintf(&out, "--- summary\n%s\n", records.summary())
-		for _, finding := range records.standing() {
+		fmt.Fprintf(&out, "--- summary\n%s\n", page.summary())
+		for _, finding := range page.standing() {
 			comment := inlineComment(finding)
 			fmt.Fprintf(&out, "--- comment on %s, %d to %d\n", comment.Path, comment.StartLine, comment.Line)
 			fmt.Fprintln(&out, comment.Body)
 		}
-		for _, posted := range records.posted.GetFindings() {
-			fmt.Fprintf(&out, "--- edit of %s\n%s\n", posted.GetId(), records.revisionOf(posted).text)
+		for _, posted := range page.posted.GetFindings() {
+			fmt.Fprintf(&out, "--- edit of %s\n%s\n", posted.GetId(), page.editForState(posted).Body)
 		}
 	}
 	const golden = "testdata/wording.golden"

@@ -1,4 +1,4 @@
-package reporter
+package report
 
 import (
 	"cmp"
@@ -20,22 +20,22 @@ type listing struct {
 }
 
 // listed gives this head's findings or, until a model has read it, the last review's and the newest secrets.
-func (t *thread) listed() listing {
-	current := t.review.GetReview()
+func (p Page) listed() listing {
+	current := p.review.GetReview()
 	findings := slices.Concat(current.GetFindings(), review.Excused(current))
-	list := listing{sha: t.pr.GetHeadSha()}
+	list := listing{sha: p.pr.GetHeadSha()}
 	if current.GetWalkthrough() == nil {
-		findings, list.sha = t.history.GetFindings(), cmp.Or(t.history.GetHeadSha(), list.sha)
-		if t.isHeld() && t.review.GetEndedAt() != nil {
+		findings, list.sha = p.history.GetFindings(), cmp.Or(p.history.GetHeadSha(), list.sha)
+		if p.isHeld() && p.review.GetEndedAt() != nil {
 			findings = review.WithSecrets(findings, current)
 		}
 	}
 	for _, finding := range findings {
 		switch {
 		case finding.GetFixedIn() != "":
-		case review.IsSettled(t.feedback, finding), finding.GetExcused():
+		case review.IsSettled(p.feedback, finding), finding.GetExcused():
 			list.settled = append(list.settled, finding)
-		case !t.postedFinding(finding.GetId()).GetWithdrawn():
+		case !p.postedFinding(finding.GetId()).GetWithdrawn():
 			list.open = append(list.open, finding)
 		}
 	}
@@ -43,29 +43,29 @@ func (t *thread) listed() listing {
 }
 
 // findingsText lists every finding that stands, and explains those that have no comment of their own.
-func (t *thread) findingsText(list listing) string {
+func (p Page) findingsText(list listing) string {
 	if len(list.open) == 0 {
 		return ""
 	}
 	title := "**" + phrase.Count(len(list.open), "finding") + "**"
-	if list.sha != t.pr.GetHeadSha() && !slices.ContainsFunc(list.open, review.IsSecret) {
+	if list.sha != p.pr.GetHeadSha() && !slices.ContainsFunc(list.open, review.IsSecret) {
 		title += " from the review of " + shortSHA(list.sha)
 	}
 	var items, proofs []string
 	for _, finding := range list.open {
-		place := t.placeOf(finding, list.sha)
-		items = append(items, "- "+headline(finding)+" at "+place+t.detailsOf(finding))
-		if proof := proofText(finding); proof != "" && t.postedFinding(finding.GetId()) == nil {
-			proofs = append(proofs, markdown.Blocks("At "+place+":", proof)+"\n")
+		where := p.placeOf(finding, list.sha)
+		items = append(items, "- "+headline(finding)+" at "+where+p.detailsOf(finding))
+		if proof := proofText(finding); proof != "" && p.postedFinding(finding.GetId()) == nil {
+			proofs = append(proofs, markdown.Blocks("At "+where+":", proof)+"\n")
 		}
 	}
 	return markdown.Blocks(title, fitting(items, maxFindingsBytes), fitting(proofs, maxFindingsBytes))
 }
 
 // detailsOf is the paragraphs that go under a finding's item.
-func (t *thread) detailsOf(finding *pb.Finding) string {
+func (p Page) detailsOf(finding *pb.Finding) string {
 	const paragraph = "\n\n  "
-	hasComment := t.postedFinding(finding.GetId()) != nil
+	hasComment := p.postedFinding(finding.GetId()) != nil
 	details := ""
 	switch {
 	case finding.GetLeftHead():
@@ -76,8 +76,8 @@ func (t *thread) detailsOf(finding *pb.Finding) string {
 	default:
 		details = paragraph + "> " + modelLine(finding.GetBody(), 700)
 	}
-	if t.feedback.GetSettled()[finding.GetId()] == pb.Settlement_SETTLEMENT_RESOLVED {
-		details += paragraph + "Its thread was resolved" + t.byWhom(finding) + ", which revokes nothing."
+	if p.feedback.GetSettled()[finding.GetId()] == pb.Settlement_SETTLEMENT_RESOLVED {
+		details += paragraph + "Its thread was resolved" + p.byWhom(finding) + ", which revokes nothing."
 	}
 	if review.IsSecret(finding) {
 		details += paragraph + "Once it is revoked, a maintainer comments `/assay dismiss " + finding.GetId() + "`."
@@ -85,47 +85,47 @@ func (t *thread) detailsOf(finding *pb.Finding) string {
 	return details
 }
 
-func (t *thread) placeOf(finding *pb.Finding, sha string) string {
+func (p Page) placeOf(finding *pb.Finding, sha string) string {
 	if finding.GetPathQuoted() {
 		return markdown.Code(fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
 	}
 	if finding.GetOnBase() {
-		sha = t.pr.GetBaseSha()
+		sha = p.pr.GetBaseSha()
 	}
-	return t.place(cmp.Or(finding.GetCommit(), sha), finding.GetPath(), finding.GetLine())
+	return place(p.pr.GetRepositoryUrl(), cmp.Or(finding.GetCommit(), sha), finding.GetPath(), finding.GetLine())
 }
 
 // settledText keeps in view what was closed without a fix, and who closed it. The author can do that alone.
-func (t *thread) settledText(list listing) string {
+func (p Page) settledText(list listing) string {
 	if len(list.settled) == 0 {
 		return ""
 	}
 	var items []string
 	for _, finding := range list.settled {
 		items = append(items, fmt.Sprintf("- %s at %s (%s): %s", modelLine(finding.GetTitle(), 120),
-			t.placeOf(finding, list.sha), view.SeverityName(finding), t.settlementOf(finding)))
+			p.placeOf(finding, list.sha), view.SeverityName(finding), p.settlementOf(finding)))
 	}
 	title := "**" + phrase.Count(len(items), "finding") + " closed without a fix**"
 	return markdown.Blocks(title, fitting(items, maxSettledBytes))
 }
 
-func (t *thread) settlementOf(finding *pb.Finding) string {
-	switch how := t.feedback.GetSettled()[finding.GetId()]; {
+func (p Page) settlementOf(finding *pb.Finding) string {
+	switch how := p.feedback.GetSettled()[finding.GetId()]; {
 	case finding.GetExcused() && how != pb.Settlement_SETTLEMENT_DISMISSED:
 		return "excused by a `gitleaks:allow` that was added later; if it is real, revoke it"
 	case how == pb.Settlement_SETTLEMENT_WITHDRAWN:
-		return "withdrawn after a reply" + t.byWhom(finding)
+		return "withdrawn after a reply" + p.byWhom(finding)
 	case how == pb.Settlement_SETTLEMENT_RESOLVED:
-		return "resolved" + t.byWhom(finding)
+		return "resolved" + p.byWhom(finding)
 	case review.IsSecret(finding):
-		return "dismissed as revoked" + t.byWhom(finding)
+		return "dismissed as revoked" + p.byWhom(finding)
 	}
-	return "dismissed" + t.byWhom(finding)
+	return "dismissed" + p.byWhom(finding)
 }
 
 // byWhom is empty for what the first release stored, which kept no names.
-func (t *thread) byWhom(finding *pb.Finding) string {
-	login := t.feedback.GetSettledBy()[finding.GetId()]
+func (p Page) byWhom(finding *pb.Finding) string {
+	login := p.feedback.GetSettledBy()[finding.GetId()]
 	if login == "" {
 		return ""
 	}

@@ -1,4 +1,4 @@
-package reporter
+package report
 
 import (
 	"cmp"
@@ -24,32 +24,32 @@ const (
 	maxPathsInRow    = 4
 )
 
-func (t *thread) summary() string {
-	review := t.review.GetReview()
-	walkthrough := cmp.Or(review.GetWalkthrough(), t.history.GetWalkthrough())
-	list := t.listed()
+func (p Page) summary() string {
+	review := p.review.GetReview()
+	walkthrough := cmp.Or(review.GetWalkthrough(), p.history.GetWalkthrough())
+	list := p.listed()
 	return markdown.Cut(markdown.Blocks(
-		"### Assay on "+shortSHA(t.pr.GetHeadSha()),
-		t.verdictText(),
-		folded("The end of the log", t.logText()),
+		"### Assay on "+shortSHA(p.pr.GetHeadSha()),
+		p.tests.verdictText(),
+		folded("The end of the log", p.tests.logText()),
 		walkthroughText(walkthrough.GetText()),
 		unmetText(walkthrough.GetUnmet()),
 		changesTable(walkthrough.GetChanges()),
-		t.reviewStatus(list),
-		t.findingsText(list),
-		t.settledText(list),
+		p.reviewStatus(list),
+		p.findingsText(list),
+		p.settledText(list),
 		folded(phrase.Count(len(review.GetFixed()), "finding")+" fixed", fixedText(review.GetFixed())),
 		notesText(review.GetNotes()),
 		folded(
 			phrase.Count(len(review.GetSkippedFiles()), "file")+" not reviewed", skippedText(review.GetSkippedFiles()),
 		),
-		settingsText(t.pr.GetSettingsProblems()),
-		folded("Receipt", t.receipt()),
+		settingsText(p.pr.GetSettingsProblems()),
+		folded("Receipt", p.receipt()),
 		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for commands.</sub>",
-	), maxBodyBytes)
+	), MaxBodyBytes)
 }
 
-// walkthroughText says whose words these are, since they stand right under the verdict.
+// walkthroughText quotes the model's description. It names the model, since the text stands right under the verdict.
 func walkthroughText(text string) string {
 	if text == "" {
 		return ""
@@ -83,20 +83,22 @@ func changesTable(groups []*pb.ChangeGroup) string {
 	return fitting(rows, maxChangesBytes)
 }
 
-// reviewStatus says "no findings" only for what a specialist really read.
-func (t *thread) reviewStatus(list listing) string {
-	if held := t.pr.GetReview().GetHeldBecause(); held != "" {
-		return markdown.Blocks("**No review:** "+line(held, 300)+".", t.scanFailure())
+// reviewStatus says how far the review has come. It says "no findings" only for what a specialist really read.
+func (p Page) reviewStatus(list listing) string {
+	if held := p.pr.GetReview().GetHeldBecause(); held != "" {
+		return markdown.Blocks("**No review:** "+line(held, 300)+".", p.scanFailure())
 	}
-	if t.review == nil {
+	if p.review == nil {
 		return "**The review is running.**"
 	}
-	review := t.review.GetReview()
+	review := p.review.GetReview()
 	states := map[pb.AgentState]int{}
 	for _, agent := range review.GetAgents() {
 		states[agent.GetState()]++
 	}
-	done, failed, waiting := states[pb.AgentState_AGENT_STATE_DONE], states[pb.AgentState_AGENT_STATE_FAILED], states[pb.AgentState_AGENT_STATE_WAITING]
+	done := states[pb.AgentState_AGENT_STATE_DONE]
+	failed := states[pb.AgentState_AGENT_STATE_FAILED]
+	waiting := states[pb.AgentState_AGENT_STATE_WAITING]
 	findings := len(list.open) + len(list.settled)
 	var lead string
 	switch {
@@ -124,23 +126,23 @@ func (t *thread) reviewStatus(list listing) string {
 	if failed+waiting == 0 && len(review.GetPrivateNotes()) == 0 {
 		return markdown.Blocks(lead, absentText(review.GetAgents()))
 	}
-	return markdown.Blocks(lead, absentText(review.GetAgents()), t.whereToLook())
+	return markdown.Blocks(lead, absentText(review.GetAgents()), p.whereToLook())
 }
 
 // scanFailure is empty unless the secret scan of a held review has failed.
-func (t *thread) scanFailure() string {
-	for _, agent := range t.review.GetReview().GetAgents() {
+func (p Page) scanFailure() string {
+	for _, agent := range p.review.GetReview().GetAgents() {
 		if agent.GetState() == pb.AgentState_AGENT_STATE_FAILED {
 			cause := line(review.PublicCause(agent), 400)
-			return "⚠️ **The secret scan could not run:** " + cause + ". " + t.whereToLook()
+			return "⚠️ **The secret scan could not run:** " + cause + ". " + p.whereToLook()
 		}
 	}
 	return ""
 }
 
 // whereToLook names the run, under which the operator finds the details that a comment must not show.
-func (t *thread) whereToLook() string {
-	run := pull.RunID(pull.ReviewJob(t.pr))
+func (p Page) whereToLook() string {
+	run := pull.RunID(pull.ReviewJob(p.pr))
 	return "The operator has the details, under run " + markdown.Code(run) + "."
 }
 
