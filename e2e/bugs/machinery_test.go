@@ -30,8 +30,8 @@ func BenchmarkMachinery(b *testing.B) {
 		code := bug.repo.Git("show", bug.fix+":"+bug.test.Path) + "\n"
 		// It tries each test that the fix touched, and stops at one that reproduces.
 		run := func(c change, line int) (proof *pb.Proof) {
-			lab := prove.Lab{Verifier: verify.New(rig.Backend, rig.Options)}
-			lab.Request = verify.Request{RepositoryKey: bug.fix, Change: bug.repo.Change(c.base, c.head)}
+			runner := prove.Runner{Verifier: verify.New(rig.Backend, rig.Options)}
+			runner.Request = verify.Request{RepositoryKey: bug.fix, Change: bug.repo.Change(c.base, c.head)}
 			for _, name := range changedTests(bug.test, code) {
 				proof = &pb.Proof{
 					HeadSha:  c.head,
@@ -41,9 +41,9 @@ func BenchmarkMachinery(b *testing.B) {
 					TestCode: code,
 					TestName: name,
 				}
-				if err := lab.Run(b.Context(), proof); err != nil {
-					prove.Failed(proof, err)
-				} else if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
+				record := &pb.ProofRecord{Step: pb.ProofRecord_STEP_RUN, Proof: proof}
+				proof = prove.Next(record, runner.Step(b.Context(), record)).GetProof()
+				if proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
 					break
 				}
 			}

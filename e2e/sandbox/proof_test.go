@@ -66,7 +66,7 @@ func TestProofsInEveryEcosystem(t *testing.T) {
 				proof.Fix = &pb.Suggestion{StartLine: proof.GetLine(), EndLine: proof.GetLine(), Text: lines[at]}
 				require.NoError(
 					t,
-					prove.Lab{
+					prove.Runner{
 						Verifier: verify.New(rig.Backend, rig.Options), Request: rig.Request,
 					}.Run(t.Context(), proof),
 				)

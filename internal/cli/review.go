@@ -136,9 +136,9 @@ func (w *wiring) review(
 	)
 	testing.Wait()
 	if tester != nil {
-		lab := prove.Lab{Verifier: tester.verifier, Request: target.tests()}
+		runner := prove.Runner{Verifier: tester.verifier, Request: target.tests()}
 		rules := reader.ForReview(target.settings.Repository).WithUntracked(target.untracked)
-		prove.Review(ctx, model, lab, rules, result, target.settings.Proofs, verdict, func(finding *pb.Finding) {
+		prove.Review(ctx, model, runner, rules, result, target.settings.Proofs, verdict, func(finding *pb.Finding) {
 			progress.Step("proofs", fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
 		})
 	}

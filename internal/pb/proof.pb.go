@@ -160,9 +160,9 @@ type ProofRecord struct {
 	Step    ProofRecord_Step       `protobuf:"varint,1,opt,name=step,proto3,enum=assay.v1.ProofRecord_Step" json:"step,omitempty"`
 	Proof   *Proof                 `protobuf:"bytes,2,opt,name=proof,proto3" json:"proof,omitempty"`
 	Finding *Finding               `protobuf:"bytes,3,opt,name=finding,proto3" json:"finding,omitempty"`
-	// For an issue: its title and description, and the repository's address and settings. The head is set once it is fetched.
-	Report        *Pull  `protobuf:"bytes,4,opt,name=report,proto3" json:"report,omitempty"`
-	Usage         *Usage `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
+	// In place of a finding.
+	Report        *BugReport `protobuf:"bytes,4,opt,name=report,proto3" json:"report,omitempty"`
+	Usage         *Usage     `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -218,7 +218,7 @@ func (x *ProofRecord) GetFinding() *Finding {
 	return nil
 }
 
-func (x *ProofRecord) GetReport() *Pull {
+func (x *ProofRecord) GetReport() *BugReport {
 	if x != nil {
 		return x.Report
 	}
@@ -228,6 +228,94 @@ func (x *ProofRecord) GetReport() *Pull {
 func (x *ProofRecord) GetUsage() *Usage {
 	if x != nil {
 		return x.Usage
+	}
+	return nil
+}
+
+// BugReport is an issue that a maintainer has asked to have reproduced.
+// Stored records hold it in the encoding of a Pull with no number, so it has that message's field numbers.
+type BugReport struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Repository *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
+	// The tip of the default branch when the first test was written. Empty until then.
+	HeadSha     string `protobuf:"bytes,8,opt,name=head_sha,json=headSha,proto3" json:"head_sha,omitempty"`
+	CloneUrl    string `protobuf:"bytes,11,opt,name=clone_url,json=cloneUrl,proto3" json:"clone_url,omitempty"`
+	Title       string `protobuf:"bytes,13,opt,name=title,proto3" json:"title,omitempty"`
+	Description string `protobuf:"bytes,14,opt,name=description,proto3" json:"description,omitempty"`
+	// The resolved repository settings, in the JSON form of .github/assay.yml.
+	Settings      []byte `protobuf:"bytes,18,opt,name=settings,proto3" json:"settings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BugReport) Reset() {
+	*x = BugReport{}
+	mi := &file_assay_v1_proof_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BugReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BugReport) ProtoMessage() {}
+
+func (x *BugReport) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_proof_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BugReport.ProtoReflect.Descriptor instead.
+func (*BugReport) Descriptor() ([]byte, []int) {
+	return file_assay_v1_proof_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *BugReport) GetRepository() *Repository {
+	if x != nil {
+		return x.Repository
+	}
+	return nil
+}
+
+func (x *BugReport) GetHeadSha() string {
+	if x != nil {
+		return x.HeadSha
+	}
+	return ""
+}
+
+func (x *BugReport) GetCloneUrl() string {
+	if x != nil {
+		return x.CloneUrl
+	}
+	return ""
+}
+
+func (x *BugReport) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *BugReport) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *BugReport) GetSettings() []byte {
+	if x != nil {
+		return x.Settings
 	}
 	return nil
 }
@@ -242,7 +330,7 @@ type ProofAllowance struct {
 
 func (x *ProofAllowance) Reset() {
 	*x = ProofAllowance{}
-	mi := &file_assay_v1_proof_proto_msgTypes[2]
+	mi := &file_assay_v1_proof_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -254,7 +342,7 @@ func (x *ProofAllowance) String() string {
 func (*ProofAllowance) ProtoMessage() {}
 
 func (x *ProofAllowance) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_proof_proto_msgTypes[2]
+	mi := &file_assay_v1_proof_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -267,7 +355,7 @@ func (x *ProofAllowance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProofAllowance.ProtoReflect.Descriptor instead.
 func (*ProofAllowance) Descriptor() ([]byte, []int) {
-	return file_assay_v1_proof_proto_rawDescGZIP(), []int{2}
+	return file_assay_v1_proof_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ProofAllowance) GetFindingIds() []string {
@@ -281,19 +369,19 @@ var File_assay_v1_proof_proto protoreflect.FileDescriptor
 
 const file_assay_v1_proof_proto_rawDesc = "" +
 	"\n" +
-	"\x14assay/v1/proof.proto\x12\bassay.v1\x1a\x15assay/v1/answer.proto\x1a\x12assay/v1/job.proto\x1a\x13assay/v1/pull.proto\x1a\x15assay/v1/review.proto\"\xbc\x01\n" +
+	"\x14assay/v1/proof.proto\x12\bassay.v1\x1a\x15assay/v1/answer.proto\x1a\x14assay/v1/event.proto\x1a\x12assay/v1/job.proto\x1a\x15assay/v1/review.proto\"\xbc\x01\n" +
 	"\bProofJob\x12#\n" +
 	"\rrepository_id\x18\x01 \x01(\x03R\frepositoryId\x12%\n" +
 	"\x06review\x18\x02 \x01(\v2\r.assay.v1.JobR\x06review\x12\x1d\n" +
 	"\n" +
 	"finding_id\x18\x03 \x01(\tR\tfindingId\x12+\n" +
 	"\x05issue\x18\x04 \x01(\v2\x15.assay.v1.ReplyTargetR\x05issue\x12\x18\n" +
-	"\arequest\x18\x05 \x01(\x03R\arequest\"\xa6\x02\n" +
+	"\arequest\x18\x05 \x01(\x03R\arequest\"\xab\x02\n" +
 	"\vProofRecord\x12.\n" +
 	"\x04step\x18\x01 \x01(\x0e2\x1a.assay.v1.ProofRecord.StepR\x04step\x12%\n" +
 	"\x05proof\x18\x02 \x01(\v2\x0f.assay.v1.ProofR\x05proof\x12+\n" +
-	"\afinding\x18\x03 \x01(\v2\x11.assay.v1.FindingR\afinding\x12&\n" +
-	"\x06report\x18\x04 \x01(\v2\x0e.assay.v1.PullR\x06report\x12%\n" +
+	"\afinding\x18\x03 \x01(\v2\x11.assay.v1.FindingR\afinding\x12+\n" +
+	"\x06report\x18\x04 \x01(\v2\x13.assay.v1.BugReportR\x06report\x12%\n" +
 	"\x05usage\x18\x05 \x01(\v2\x0f.assay.v1.UsageR\x05usage\"D\n" +
 	"\x04Step\x12\x0e\n" +
 	"\n" +
@@ -302,7 +390,18 @@ const file_assay_v1_proof_proto_rawDesc = "" +
 	"\n" +
 	"STEP_RERUN\x10\x02\x12\x0e\n" +
 	"\n" +
-	"STEP_ENDED\x10\x03\"1\n" +
+	"STEP_ENDED\x10\x03\"\xf1\x01\n" +
+	"\tBugReport\x124\n" +
+	"\n" +
+	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
+	"repository\x12\x19\n" +
+	"\bhead_sha\x18\b \x01(\tR\aheadSha\x12\x1b\n" +
+	"\tclone_url\x18\v \x01(\tR\bcloneUrl\x12\x14\n" +
+	"\x05title\x18\r \x01(\tR\x05title\x12 \n" +
+	"\vdescription\x18\x0e \x01(\tR\vdescription\x12\x1a\n" +
+	"\bsettings\x18\x12 \x01(\fR\bsettingsJ\x04\b\x02\x10\bJ\x04\b\t\x10\n" +
+	"J\x04\b\n" +
+	"\x10\vJ\x04\b\f\x10\rJ\x04\b\x0f\x10\x12J\x04\b\x13\x10\x1b\"1\n" +
 	"\x0eProofAllowance\x12\x1f\n" +
 	"\vfinding_ids\x18\x01 \x03(\tR\n" +
 	"findingIdsB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
@@ -320,32 +419,34 @@ func file_assay_v1_proof_proto_rawDescGZIP() []byte {
 }
 
 var file_assay_v1_proof_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_assay_v1_proof_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_assay_v1_proof_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_assay_v1_proof_proto_goTypes = []any{
 	(ProofRecord_Step)(0),  // 0: assay.v1.ProofRecord.Step
 	(*ProofJob)(nil),       // 1: assay.v1.ProofJob
 	(*ProofRecord)(nil),    // 2: assay.v1.ProofRecord
-	(*ProofAllowance)(nil), // 3: assay.v1.ProofAllowance
-	(*Job)(nil),            // 4: assay.v1.Job
-	(*ReplyTarget)(nil),    // 5: assay.v1.ReplyTarget
-	(*Proof)(nil),          // 6: assay.v1.Proof
-	(*Finding)(nil),        // 7: assay.v1.Finding
-	(*Pull)(nil),           // 8: assay.v1.Pull
+	(*BugReport)(nil),      // 3: assay.v1.BugReport
+	(*ProofAllowance)(nil), // 4: assay.v1.ProofAllowance
+	(*Job)(nil),            // 5: assay.v1.Job
+	(*ReplyTarget)(nil),    // 6: assay.v1.ReplyTarget
+	(*Proof)(nil),          // 7: assay.v1.Proof
+	(*Finding)(nil),        // 8: assay.v1.Finding
 	(*Usage)(nil),          // 9: assay.v1.Usage
+	(*Repository)(nil),     // 10: assay.v1.Repository
 }
 var file_assay_v1_proof_proto_depIdxs = []int32{
-	4, // 0: assay.v1.ProofJob.review:type_name -> assay.v1.Job
-	5, // 1: assay.v1.ProofJob.issue:type_name -> assay.v1.ReplyTarget
-	0, // 2: assay.v1.ProofRecord.step:type_name -> assay.v1.ProofRecord.Step
-	6, // 3: assay.v1.ProofRecord.proof:type_name -> assay.v1.Proof
-	7, // 4: assay.v1.ProofRecord.finding:type_name -> assay.v1.Finding
-	8, // 5: assay.v1.ProofRecord.report:type_name -> assay.v1.Pull
-	9, // 6: assay.v1.ProofRecord.usage:type_name -> assay.v1.Usage
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	5,  // 0: assay.v1.ProofJob.review:type_name -> assay.v1.Job
+	6,  // 1: assay.v1.ProofJob.issue:type_name -> assay.v1.ReplyTarget
+	0,  // 2: assay.v1.ProofRecord.step:type_name -> assay.v1.ProofRecord.Step
+	7,  // 3: assay.v1.ProofRecord.proof:type_name -> assay.v1.Proof
+	8,  // 4: assay.v1.ProofRecord.finding:type_name -> assay.v1.Finding
+	3,  // 5: assay.v1.ProofRecord.report:type_name -> assay.v1.BugReport
+	9,  // 6: assay.v1.ProofRecord.usage:type_name -> assay.v1.Usage
+	10, // 7: assay.v1.BugReport.repository:type_name -> assay.v1.Repository
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_proof_proto_init() }
@@ -354,8 +455,8 @@ func file_assay_v1_proof_proto_init() {
 		return
 	}
 	file_assay_v1_answer_proto_init()
+	file_assay_v1_event_proto_init()
 	file_assay_v1_job_proto_init()
-	file_assay_v1_pull_proto_init()
 	file_assay_v1_review_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -363,7 +464,7 @@ func file_assay_v1_proof_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_proof_proto_rawDesc), len(file_assay_v1_proof_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -75,7 +75,7 @@ func (d *Dispatcher) reproduce(
 	if err != nil {
 		return err
 	}
-	report := &pb.Pull{
+	report := &pb.BugReport{
 		Repository:  target.GetRepository(),
 		CloneUrl:    info.CloneURL,
 		Title:       secret.Mask(c.Title),

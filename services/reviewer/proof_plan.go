@@ -1,134 +1,114 @@
 package reviewer
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
-	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// proofPlan starts one review's proofs, and collects those that have ended.
-type proofPlan struct {
-	*Reviewer
-	job      *pb.Job
-	head     string
-	chosen   settings.Proofs
-	verdict  *pb.VerdictRecord
-	feedback *pb.Feedback
-}
-
-// addProofs gives the next record the proofs that have ended, and says there whether others are to come.
+// addProofs starts the proofs that a complete review wants, and gives the next record those that have ended.
 func (r *Reviewer) addProofs(ctx context.Context, job *pb.Job, pr *pb.Pull, previous, next *pb.ReviewRecord) error {
-	resolved, settingsErr := settings.Decode(pr.GetSettings())
-	verdict, _, verdictErr := r.Results.Verdict(pull.TestsJob(pr)).Load(ctx)
-	feedback, feedbackErr := r.Findings.Feedback(ctx, job)
-	if err := errors.Join(settingsErr, verdictErr, feedbackErr); err != nil {
+	plan, err := r.loadPlan(ctx, job, pr)
+	if err != nil {
 		return err
 	}
-	plan := proofPlan{r, job, pr.GetHeadSha(), resolved.Proofs, verdict, feedback}
 	review := next.GetReview()
 	for _, finding := range slices.Concat(review.GetFindings(), review.GetFixed()) {
-		if first := plan.wanted(finding); first != nil && next.GetComplete() {
-			ended, err := plan.follow(ctx, finding, first, review.GetUsage())
-			if next.Proving = next.GetProving() || !ended; err != nil {
-				return err
-			}
+		wanted := plan.Wanted(finding)
+		if wanted == nil || !next.GetComplete() {
+			continue
+		}
+		proofJob := &pb.ProofJob{
+			RepositoryId: job.GetRepositoryId(),
+			Review:       job,
+			FindingId:    finding.GetId(),
+			Request:      wanted.GetProof().GetRequest(),
+		}
+		record, err := r.followProof(ctx, proofJob, plan, wanted)
+		if err != nil {
+			return err
+		}
+		if prove.HasEnded(record) {
+			prove.Collect(review, finding, record)
+		} else {
+			next.Proving = true
 		}
 	}
-	prove.Apply(review, plan.head, plan.chosen)
-	if plan.chosen.Mode == "only" && next.GetReady() && (next.GetProving() || !next.GetComplete()) {
-		next.InlineAfter = cmp.Or(previous.GetInlineAfter(), timestamppb.New(time.Now().Add(r.ProofDeadline)))
-	}
+	plan.Apply(review)
+	next.InlineAfter = plan.InlineAfter(previous, next, time.Now().Add(r.ProofDeadline))
 	return nil
 }
 
-// wanted gives the record that a finding's proof would start from, or nil if it needs none.
-func (p proofPlan) wanted(finding *pb.Finding) *pb.ProofRecord {
-	earlier, asked := finding.GetProof(), p.feedback.GetProofRequests()[finding.GetId()]
-	_, settled := p.feedback.GetSettled()[finding.GetId()]
-	switch {
-	case p.chosen.Mode == "off" || settled:
-	case asked > earlier.GetRequest() && finding.GetFixedIn() == "":
-		return &pb.ProofRecord{Finding: finding, Proof: &pb.Proof{Request: asked}}
-	case earlier.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED:
-		// Only the test's own word ends it: a push may have cut off the run that would have overruled the model.
-		if stands := finding.GetFixedIn() == "" || finding.GetFixedIn() == p.head ||
-			!earlier.GetPassesNow(); stands &&
-			cmp.Or(earlier.GetRerunSha(), earlier.GetHeadSha()) != p.head {
-			return &pb.ProofRecord{Step: pb.ProofRecord_STEP_RERUN, Proof: earlier}
-		}
-	case earlier.GetTries() == 0 && prove.Serious(finding):
-		return &pb.ProofRecord{Finding: finding, Proof: &pb.Proof{}}
+func (r *Reviewer) loadPlan(ctx context.Context, job *pb.Job, pr *pb.Pull) (prove.Plan, error) {
+	resolved, err := settings.Decode(pr.GetSettings())
+	if err != nil {
+		return prove.Plan{}, err
 	}
-	return nil
+	verdict, _, err := r.Results.Verdict(pull.TestsJob(pr)).Load(ctx)
+	if err != nil {
+		return prove.Plan{}, fmt.Errorf("read the verdict: %w", err)
+	}
+	feedback, err := r.Findings.Feedback(ctx, job)
+	if err != nil {
+		return prove.Plan{}, fmt.Errorf("read the feedback: %w", err)
+	}
+	return prove.Plan{Head: pr.GetHeadSha(), Settings: resolved.Proofs, Verdict: verdict, Feedback: feedback}, nil
 }
 
-// follow waits for the verdict before it starts a proof: that shows that there is a sandbox, and that the code may run.
-func (p proofPlan) follow(
-	ctx context.Context, finding *pb.Finding, first *pb.ProofRecord, usage *pb.Usage,
-) (ended bool, err error) {
-	job := &pb.ProofJob{
-		RepositoryId: p.job.GetRepositoryId(),
-		Review:       p.job,
-		FindingId:    finding.GetId(),
-		Request:      first.GetProof().GetRequest(),
-	}
-	record, _, err := p.Results.Proof(job).Load(ctx)
-	if err != nil || record == nil && (p.verdict == nil || p.verdict.GetProvisional()) {
-		return false, err
+// followProof returns a proof as far as it has come, and sees to it that its next step is on the queue.
+func (r *Reviewer) followProof(
+	ctx context.Context, job *pb.ProofJob, plan prove.Plan, wanted *pb.ProofRecord,
+) (*pb.ProofRecord, error) {
+	record, _, err := r.Results.Proof(job).Load(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read a proof: %w", err)
 	}
 	if record == nil {
-		if refusal, err := p.refusal(ctx, finding, first); err != nil || refusal != "" {
-			if first.GetStep() == pb.ProofRecord_STEP_WRITE {
-				finding.Proof = &pb.Proof{Reason: refusal, Request: job.GetRequest()}
-			}
-			return true, err
+		if !plan.MayStart() {
+			return wanted, nil
 		}
-		if _, err := p.Results.Proof(job).Swap(ctx, first, 0); err != nil {
-			return false, err
+		record, err = r.startProof(ctx, job, plan, wanted)
+		if err != nil {
+			return nil, err
 		}
-		record = first
 	}
-	if record.GetStep() != pb.ProofRecord_STEP_ENDED {
-		return false, p.Queue.AdvanceProof(ctx, job, record)
+	if prove.HasEnded(record) {
+		return record, nil
 	}
-	finding.Proof = record.GetProof()
-	model.AddUsage(usage, record.GetUsage())
-	return true, nil
+	return record, r.Queue.AdvanceProof(ctx, job, record)
 }
 
-func (p proofPlan) refusal(ctx context.Context, finding *pb.Finding, first *pb.ProofRecord) (string, error) {
-	if !prove.CanRun(p.verdict.GetVerdict()) {
-		return prove.NoSandbox, nil
+// startProof stores a proof's first record. A refusal is not stored, so that a later verdict can lift it.
+func (r *Reviewer) startProof(
+	ctx context.Context, job *pb.ProofJob, plan prove.Plan, wanted *pb.ProofRecord,
+) (*pb.ProofRecord, error) {
+	var record *pb.ProofRecord
+	err := r.Findings.UpdateProofAllowance(ctx, job.GetReview(), func(allowance *pb.ProofAllowance) {
+		record = plan.Admit(wanted, allowance)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("count a proof against its budget: %w", err)
 	}
-	if first.GetStep() == pb.ProofRecord_STEP_RERUN || first.GetProof().GetRequest() != 0 {
-		return "", nil
+	if prove.HasEnded(record) {
+		return record, nil
 	}
-	if admitted, err := p.Findings.AdmitProof(
-		ctx,
-		p.job,
-		finding.GetId(),
-		p.chosen.MaxPerPull,
-	); err != nil ||
-		!admitted {
-		return prove.OverBudget, err
+	if _, err := r.Results.Proof(job).Swap(ctx, record, 0); err != nil {
+		return nil, fmt.Errorf("store a new proof: %w", err)
 	}
-	return "", nil
+	return record, nil
 }
 
 // awaitsProofs reports whether a complete review may still change.
 func (r *Reviewer) awaitsProofs(ctx context.Context, job *pb.Job, record *pb.ReviewRecord) (bool, error) {
 	feedback, err := r.Findings.Feedback(ctx, job)
-	return record.GetProving() || slices.ContainsFunc(record.GetReview().GetFindings(), func(finding *pb.Finding) bool {
-		return feedback.GetProofRequests()[finding.GetId()] > finding.GetProof().GetRequest()
-	}), err
+	if err != nil {
+		return false, fmt.Errorf("read the feedback: %w", err)
+	}
+	return prove.IsAwaited(record, feedback), nil
 }

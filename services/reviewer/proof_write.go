@@ -1,11 +1,9 @@
 package reviewer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -15,101 +13,97 @@ import (
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/settings"
-	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-func (r *Reviewer) proofWorker() queue.Worker {
-	return queue.ProofWrite.Worker(queue.Handler[*pb.ProofJob]{
-		Slots: r.Slots, TimeLimit: 20 * time.Minute,
-		Handle: func(ctx context.Context, job *pb.ProofJob) error { return r.stepProof(ctx, job, r.writeProof) },
-		GiveUp: func(ctx context.Context, job *pb.ProofJob, cause error) error {
-			return r.stepProof(
-				ctx, job,
-				func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error { return fault.Permanent(cause) },
-			)
-		},
+// proofStep does the step that a record is at.
+type proofStep func(context.Context, prove.Target, *pb.ProofRecord) prove.Result
+
+func (r *Reviewer) onProof(ctx context.Context, job *pb.ProofJob) error {
+	return r.stepProof(ctx, job, r.writeProof)
+}
+
+// giveUpProof ends a proof whose job becomes a dead letter.
+func (r *Reviewer) giveUpProof(ctx context.Context, job *pb.ProofJob, cause error) error {
+	return r.stepProof(ctx, job, func(context.Context, prove.Target, *pb.ProofRecord) prove.Result {
+		return prove.Result{Err: fault.Permanent(cause)}
 	})
 }
 
-func (r *Reviewer) stepProof(
-	ctx context.Context, job *pb.ProofJob, write func(context.Context, *pb.ProofJob, *pb.ProofRecord, *pb.Pull) error,
-) error {
-	record, err := r.Results.WhileProving(
-		ctx,
-		r.Guard,
-		job,
-		func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
-			if record.GetStep() != pb.ProofRecord_STEP_WRITE {
-				return nil
-			}
-			if err := write(ctx, job, record, pr); fault.IsPermanent(err) {
-				record.Proof = prove.Failed(record.GetProof(), err)
-			} else if err != nil {
-				return err
-			}
-			if prove.IsRunnable(record.GetProof()) {
-				record.Step = pb.ProofRecord_STEP_RUN
-			} else if !record.GetProof().GetNeedsRepair() {
-				record.Step = pb.ProofRecord_STEP_ENDED
-			}
-			return nil
-		},
-	)
-	switch {
-	case err != nil || record == nil:
-		return err
-	case record.GetStep() != pb.ProofRecord_STEP_ENDED:
+// stepProof does a proof's step if that needs the model, and passes the proof on.
+func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, step proofStep) error {
+	stored := r.Results.Proof(job)
+	record, read, err := stored.Load(ctx)
+	if err != nil {
+		return fmt.Errorf("read the proof: %w", err)
+	}
+	if record == nil {
+		return nil // It has expired, or was purged.
+	}
+	return prove.WhileWanted(ctx, r.Guard, job, record, func(ctx context.Context, target prove.Target) error {
+		if !prove.NeedsModel(record) {
+			return r.passProofOn(ctx, job, record)
+		}
+		result := step(ctx, target, record)
+		if result.IsWorthRetrying() {
+			return result.Err
+		}
+		next := prove.Next(record, result)
+		if _, err := stored.Swap(ctx, next, read); err != nil {
+			return fmt.Errorf("store the proof: %w", err)
+		}
+		return r.passProofOn(ctx, job, next)
+	})
+}
+
+// passProofOn publishes a proof's next step. An ended proof goes to its review, or as a reply to its issue.
+func (r *Reviewer) passProofOn(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord) error {
+	if !prove.HasEnded(record) {
 		return r.Queue.AdvanceProof(ctx, job, record)
-	case job.GetIssue() == nil:
+	}
+	issue := job.GetIssue()
+	if issue == nil {
 		return queue.Aggregate.Publish(ctx, r.Queue, job.GetReview())
 	}
 	reply := &pb.Reply{
-		Body: prove.Evidence(record.GetProof(), false), Usage: record.GetUsage(), WrittenAt: timestamppb.Now(),
+		Body:         prove.Evidence(record.GetProof(), false),
+		Usage:        record.GetUsage(),
+		WrittenAt:    timestamppb.Now(),
 		PrivateCause: record.GetProof().GetPrivateCause(),
 	}
-	if _, err := r.Replies.To(job.GetIssue()).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
-		return err
+	_, err := r.Replies.To(issue).Swap(ctx, reply, 0)
+	if errors.Is(err, records.ErrConflict) {
+		err = nil // An earlier delivery of this job stored it.
 	}
-	return queue.Reply.Publish(ctx, r.Queue, job.GetIssue())
+	if err != nil {
+		return fmt.Errorf("store the reply: %w", err)
+	}
+	return queue.Reply.Publish(ctx, r.Queue, issue)
 }
 
-func (r *Reviewer) writeProof(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord, pr *pb.Pull) error {
-	m, _ := r.Models.For(pr.GetRepository(), cmp.Or(pr.GetNumber(), job.GetIssue().GetNumber()))
+func (r *Reviewer) writeProof(ctx context.Context, target prove.Target, record *pb.ProofRecord) prove.Result {
+	m, _ := r.Models.For(target.Repository, target.Number)
 	if m == nil {
-		return fault.Plain("no model is set for this repository")
+		return prove.Result{Err: fault.Plain("no model is set for this repository")}
 	}
-	rules, err := r.proofRules(ctx, job, pr)
+	resolved, err := settings.Decode(target.Settings)
 	if err != nil {
-		return err
+		return prove.Result{Err: err}
 	}
-	change, release, err := source.OpenChange(ctx, r.Source, pr)
+	change, release, err := target.Open(ctx, r.Source)
 	if err != nil {
-		return err
+		return prove.Result{Err: err}
 	}
 	defer release()
-	claim := prove.Claim{Change: change, Rules: rules, Finding: record.GetFinding()}
+	claim := prove.Claim{Change: change, Rules: reader.ForReview(resolved)}
 	if report := record.GetReport(); report != nil {
-		report.HeadSha, claim.Report = change.Head, report.GetTitle()+"\n\n"+report.GetDescription()
-		claim.Suspects = r.Suspects(ctx, job.GetRepositoryId(), claim.Report)
+		// The result is a reply, so it also obeys what the portal leaves out of answers.
+		curation, err := r.Assistants.Curation(ctx, target.Repository.GetId())
+		if err != nil {
+			return prove.Result{Err: fmt.Errorf("read the paths that are left out: %w", err)}
+		}
+		claim.Rules = claim.Rules.Excluding(curation.GetExclude())
+		claim.Suspects = r.Suspects(ctx, target.Repository.GetId(), prove.ReportText(report))
 	}
-	record.Usage = cmp.Or(record.GetUsage(), &pb.Usage{})
-	record.Proof, err = prove.Write(ctx, m, claim, record.GetProof(), record.GetUsage())
-	return err
-}
-
-// proofRules are the review's. An issue's proof also obeys what the portal leaves out of answers.
-func (r *Reviewer) proofRules(ctx context.Context, job *pb.ProofJob, pr *pb.Pull) (reader.Rules, error) {
-	resolved, err := settings.Decode(pr.GetSettings())
-	if err != nil {
-		return reader.Rules{}, err
-	}
-	if job.GetIssue() == nil {
-		return reader.ForReview(resolved), nil
-	}
-	curation, err := r.Assistants.Curation(ctx, job.GetRepositoryId())
-	if err != nil {
-		return reader.Rules{}, fmt.Errorf("read the paths that are left out: %w", err)
-	}
-	return reader.ForReview(resolved).Excluding(curation.GetExclude()), nil
+	return prove.WriteStep(ctx, m, claim, record)
 }

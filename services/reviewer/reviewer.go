@@ -52,7 +52,9 @@ type Reviewer struct {
 // Workers are the role's consumers.
 func (r *Reviewer) Workers() []queue.Worker {
 	workers := []queue.Worker{
-		r.proofWorker(),
+		queue.ProofWrite.Worker(queue.Handler[*pb.ProofJob]{
+			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.onProof, GiveUp: r.giveUpProof,
+		}),
 		queue.Prepare.Worker(queue.Handler[*pb.Job]{
 			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.whileCurrent(r.prepare), GiveUp: r.failWhole,
 		}),

@@ -2,74 +2,77 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/prove"
-	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// proofWorker has one slot, apart from the verdicts', so no verdict ever waits for a proof.
+// proofStep does the step that a record is at.
+type proofStep func(context.Context, prove.Target, *pb.ProofRecord) prove.Result
+
+// proofWorker has one slot of its own, so that a proof never takes a verdict's.
 func (s *Sandbox) proofWorker() queue.Worker {
 	return queue.ProofRun.Worker(queue.Handler[*pb.ProofJob]{
-		Slots: 1, TimeLimit: s.TimeLimit,
-		Handle: func(ctx context.Context, job *pb.ProofJob) error { return s.stepProof(ctx, job, s.runProof) },
-		GiveUp: func(ctx context.Context, job *pb.ProofJob, cause error) error {
-			return s.stepProof(
-				ctx, job, func(context.Context, *pb.ProofRecord, *pb.Pull) error { return fault.Permanent(cause) },
-			)
-		},
+		Slots: 1, TimeLimit: s.TimeLimit, Handle: s.onProof, GiveUp: s.giveUpProof,
 	})
 }
 
-func (s *Sandbox) stepProof(
-	ctx context.Context, job *pb.ProofJob, run func(context.Context, *pb.ProofRecord, *pb.Pull) error,
-) error {
-	record, err := s.Results.WhileProving(
-		ctx,
-		s.Guard,
-		job,
-		func(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
-			step := record.GetStep()
-			if step != pb.ProofRecord_STEP_RUN && step != pb.ProofRecord_STEP_RERUN {
-				return nil
-			}
-			if err := run(ctx, record, pr); err != nil && !fault.IsPermanent(err) {
-				return err
-			} else if err != nil && step == pb.ProofRecord_STEP_RUN {
-				record.Proof = prove.Failed(record.GetProof(), err)
-			}
-			if record.Step = pb.ProofRecord_STEP_ENDED; record.GetProof().GetNeedsRepair() {
-				record.Step = pb.ProofRecord_STEP_WRITE
-			}
-			return nil
-		},
-	)
-	if err != nil || record == nil {
-		return err
-	}
-	return s.Queue.AdvanceProof(ctx, job, record)
+func (s *Sandbox) onProof(ctx context.Context, job *pb.ProofJob) error {
+	return s.stepProof(ctx, job, s.runProof)
 }
 
-func (s *Sandbox) runProof(ctx context.Context, record *pb.ProofRecord, pr *pb.Pull) error {
-	if waiting, err := s.Queue.VerdictsWaiting(ctx); err != nil {
-		return err
-	} else if waiting {
-		return fault.Wait("the verdicts, which go first", s.ProofPause)
-	}
-	change, release, err := source.OpenChange(ctx, s.Source, pr)
+// giveUpProof ends a proof whose job becomes a dead letter.
+func (s *Sandbox) giveUpProof(ctx context.Context, job *pb.ProofJob, cause error) error {
+	return s.stepProof(ctx, job, func(context.Context, prove.Target, *pb.ProofRecord) prove.Result {
+		return prove.Result{Err: fault.Permanent(cause)}
+	})
+}
+
+// stepProof does a proof's step if that needs the sandbox, and publishes the next.
+func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, step proofStep) error {
+	stored := s.Results.Proof(job)
+	record, read, err := stored.Load(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the proof: %w", err)
+	}
+	if record == nil {
+		return nil // It has expired, or was purged.
+	}
+	return prove.WhileWanted(ctx, s.Guard, job, record, func(ctx context.Context, target prove.Target) error {
+		if !prove.NeedsSandbox(record) {
+			return s.Queue.AdvanceProof(ctx, job, record)
+		}
+		result := step(ctx, target, record)
+		if result.IsWorthRetrying() {
+			return result.Err
+		}
+		next := prove.Next(record, result)
+		if _, err := stored.Swap(ctx, next, read); err != nil {
+			return fmt.Errorf("store the proof: %w", err)
+		}
+		return s.Queue.AdvanceProof(ctx, job, next)
+	})
+}
+
+func (s *Sandbox) runProof(ctx context.Context, target prove.Target, record *pb.ProofRecord) prove.Result {
+	waiting, err := s.Queue.VerdictsWaiting(ctx)
+	if err != nil {
+		return prove.Result{Err: err}
+	}
+	if waiting {
+		return prove.Result{Err: fault.Wait("the verdicts, which go first", s.ProofPause)}
+	}
+	change, release, err := target.Open(ctx, s.Source)
+	if err != nil {
+		return prove.Result{Err: err}
 	}
 	defer release()
-	request, err := s.request(pr, change)
+	request, err := s.request(target.Repository, target.Settings, target.Fork, change)
 	if err != nil {
-		return err
+		return prove.Result{Err: err}
 	}
-	lab := prove.Lab{Verifier: s.Verifier, Request: request}
-	if record.GetStep() == pb.ProofRecord_STEP_RERUN {
-		return lab.Rerun(ctx, record.GetProof())
-	}
-	return lab.Run(ctx, record.GetProof())
+	return prove.Runner{Verifier: s.Verifier, Request: request}.Step(ctx, record)
 }

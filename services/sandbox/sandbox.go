@@ -7,7 +7,6 @@ import (
 
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
-	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
@@ -49,18 +48,20 @@ func (s *Sandbox) Workers() []queue.Worker {
 	}
 }
 
-// request describes the test run of a pull request or a merge group.
-func (s *Sandbox) request(subject pull.Subject, change source.Change) (verify.Request, error) {
-	resolved, err := settings.Decode(subject.GetSettings())
+// request describes a run in the sandbox, for a verdict or a proof.
+func (s *Sandbox) request(
+	repository *pb.Repository, storedSettings []byte, fork bool, change source.Change,
+) (verify.Request, error) {
+	resolved, err := settings.Decode(storedSettings)
 	if err != nil {
 		return verify.Request{}, err
 	}
 	return verify.Request{
 		Change:        change,
-		RepositoryKey: strconv.FormatInt(subject.GetRepository().GetId(), 10),
+		RepositoryKey: strconv.FormatInt(repository.GetId(), 10),
 		Settings:      resolved.Tests,
-		Fork:          pull.AsPull(subject).GetFork(),
-		Credentials:   s.Credentials(subject.GetRepository()),
+		Fork:          fork,
+		Credentials:   s.Credentials(repository),
 		Posted:        true,
 	}, nil
 }

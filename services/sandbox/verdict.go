@@ -109,7 +109,7 @@ func (s *Sandbox) verify(ctx context.Context, subject pull.Subject) (*pb.Verdict
 		return nil, err
 	}
 	defer release()
-	request, err := s.request(subject, change)
+	request, err := s.request(subject.GetRepository(), subject.GetSettings(), pull.AsPull(subject).GetFork(), change)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -21,15 +22,14 @@ func proofID(job *pb.ProofJob) string {
 	return fmt.Sprintf("%s.%s.%d", JobID(job.GetReview()), job.GetFindingId(), job.GetRequest())
 }
 
-// AdvanceProof publishes the job for a record's step. The reviewer also takes the last, which passes the result on.
+// AdvanceProof publishes the job for a record's step. An ended proof goes to the reviewer, which passes its result on.
 func (q *Queue) AdvanceProof(ctx context.Context, job *pb.ProofJob, record *pb.ProofRecord) error {
 	topic := ProofWrite
-	if step := record.GetStep(); step == pb.ProofRecord_STEP_RUN || step == pb.ProofRecord_STEP_RERUN {
+	if prove.NeedsSandbox(record) {
 		topic = ProofRun
 	}
-	return topic.PublishOnce(
-		ctx, q, fmt.Sprintf("%s.%d.%d", proofID(job), record.GetStep(), record.GetProof().GetTries()), job,
-	)
+	id := fmt.Sprintf("%s.%d.%d", proofID(job), record.GetStep(), record.GetProof().GetTries())
+	return topic.PublishOnce(ctx, q, id, job)
 }
 
 // VerdictsWaiting reports whether any test run has yet to find a worker.

@@ -70,21 +70,6 @@ func (s Findings) SaveOutcome(ctx context.Context, repositoryID int64, outcome *
 	})
 }
 
-// AdmitProof counts a finding against its pull request's budget of proofs, once.
-func (s Findings) AdmitProof(ctx context.Context, job *pb.Job, findingID string, most int) (admitted bool, err error) {
-	err = update(ctx, s.pulls, pullKey(job)+".proofs", func(allowance *pb.ProofAllowance) error {
-		if admitted = slices.Contains(
-			allowance.GetFindingIds(),
-			findingID,
-		); !admitted &&
-			len(allowance.GetFindingIds()) < most {
-			admitted, allowance.FindingIds = true, append(allowance.FindingIds, findingID)
-		}
-		return nil
-	})
-	return admitted, err
-}
-
 // AskForProof notes a maintainer's comment. Comments' ids rise, so an older one never replaces a newer.
 func (s Findings) AskForProof(ctx context.Context, job *pb.Job, findingID string, commentID int64) error {
 	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {

@@ -36,19 +36,19 @@ func applyFix(proof *pb.Proof, accused string) (fixed string, ok bool) {
 }
 
 // tryFix reports whether the test passes with the fix, and notes what the fix does to the other tests.
-func (l Lab) tryFix(ctx context.Context, proof *pb.Proof, fixed string) (passes bool, err error) {
+func (r Runner) tryFix(ctx context.Context, proof *pb.Proof, fixed string) (passes bool, err error) {
 	files := map[string]string{proof.GetPath(): fixed}
-	seen, err := l.once(ctx, proof.GetHeadSha(), proof, files)
+	seen, err := r.once(ctx, proof.GetHeadSha(), proof, files)
 	if err != nil || !seen.Passed {
 		if err == nil && seen.Limit == "" {
 			proof.FixStatus = pb.FixStatus_FIX_STATUS_DOES_NOT_FIX
 		}
 		return false, err
 	}
-	after, err := l.suite(ctx, proof, files)
+	after, err := r.suite(ctx, proof, files)
 	before := verify.Observation{Passed: true}
 	if err == nil && !after.Passed && after.Limit == "" {
-		before, err = l.suite(ctx, proof, nil)
+		before, err = r.suite(ctx, proof, nil)
 	}
 	if fault.IsPermanent(err) || after.Limit+before.Limit != "" {
 		return true, nil
@@ -66,8 +66,8 @@ func (l Lab) tryFix(ctx context.Context, proof *pb.Proof, fixed string) (passes 
 	return true, nil
 }
 
-func (l Lab) suite(ctx context.Context, proof *pb.Proof, files map[string]string) (verify.Observation, error) {
-	bench, err := l.Verifier.OpenBench(ctx, l.Request, proof.GetHeadSha(), proof.GetPath(), true)
+func (r Runner) suite(ctx context.Context, proof *pb.Proof, files map[string]string) (verify.Observation, error) {
+	bench, err := r.Verifier.OpenBench(ctx, r.Request, proof.GetHeadSha(), proof.GetPath(), true)
 	if err != nil {
 		return verify.Observation{}, err
 	}

@@ -51,20 +51,20 @@ func gather(ctx context.Context, claim Claim) (m material, err error) {
 	m.sources, m.dirs = map[string]string{}, map[string]string{}
 	var named []string
 	for _, file := range files {
-		if m.paths = append(m.paths, file.Path); strings.Contains(claim.Report, path.Base(file.Path)) {
+		if m.paths = append(m.paths, file.Path); strings.Contains(claim.report, path.Base(file.Path)) {
 			named = append(named, file.Path)
 		}
 	}
 	// A report's own words come before a search's guesses, and a whole path before a name.
 	slices.SortStableFunc(
-		named, func(a, b string) int { return strings.Count(claim.Report, b) - strings.Count(claim.Report, a) },
+		named, func(a, b string) int { return strings.Count(claim.report, b) - strings.Count(claim.report, a) },
 	)
 	suspects := slices.DeleteFunc(append(named, claim.Suspects...), verify.IsTestFile)
-	if claim.Finding != nil {
-		suspects = []string{claim.Finding.GetPath()}
+	if claim.finding != nil {
+		suspects = []string{claim.finding.GetPath()}
 	}
 	for _, file := range suspects[:min(len(suspects), 4*maxSuspects)] {
-		if err := m.add(ctx, claim.Change, file); err != nil && (claim.Finding != nil || !fault.IsPermanent(err)) {
+		if err := m.add(ctx, claim.Change, file); err != nil && (claim.finding != nil || !fault.IsPermanent(err)) {
 			return m, err
 		}
 	}
@@ -136,10 +136,10 @@ func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (s
 	text := model.Wall("PROJECT", m.runner) + model.Wall("EXAMPLE TEST", m.example)
 	for _, file := range slices.Sorted(maps.Keys(m.sources)) {
 		text += model.Wall(
-			"FILE", file+"\n"+numbered(m.sources[file], int(claim.Finding.GetLine()), maxShownBytes/len(m.sources)),
+			"FILE", file+"\n"+numbered(m.sources[file], int(claim.finding.GetLine()), maxShownBytes/len(m.sources)),
 		)
 	}
-	if f := claim.Finding; f != nil {
+	if f := claim.finding; f != nil {
 		said := fmt.Sprintf(
 			"On line %d of %s: %s\n%s\n%s\n", f.GetLine(), f.GetPath(), f.GetTitle(), f.GetBody(), f.GetFailingPath(),
 		)
@@ -151,7 +151,7 @@ func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (s
 		}
 		text += model.Wall("CLAIM", said)
 	}
-	text += model.Wall("BUG REPORT", corpus.Clip(secret.Mask(claim.Report), maxReportBytes))
+	text += model.Wall("BUG REPORT", corpus.Clip(secret.Mask(claim.report), maxReportBytes))
 	if earlier.GetTestCode() == "" {
 		return text + "Write the test.", nil
 	}

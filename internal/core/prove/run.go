@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
@@ -22,8 +24,8 @@ const (
 	maxOutputBytes = 3 << 10
 )
 
-// Lab runs proofs as the verdict's tests are run: with the same settings, isolation and cache.
-type Lab struct {
+// Runner runs proofs as the verdict's tests are run: with the same settings, isolation and cache.
+type Runner struct {
 	Verifier *verify.Verifier
 	Request  verify.Request
 }
@@ -32,26 +34,35 @@ var cannotImport = regexp.MustCompile(
 	`ImportError|ModuleNotFoundError|Cannot find (module|package)|ERR_MODULE_NOT_FOUND|NoClassDefFoundError|ClassNotFoundException`,
 )
 
+// Step does a record's step, which is a run or a rerun.
+func (r Runner) Step(ctx context.Context, record *pb.ProofRecord) Result {
+	proof := proto.CloneOf(record.GetProof())
+	if record.GetStep() == pb.ProofRecord_STEP_RERUN {
+		return Result{Proof: proof, Err: r.rerun(ctx, proof)}
+	}
+	return Result{Proof: proof, Err: r.Run(ctx, proof)}
+}
+
 // Run fills in a proof's status, or asks for its repair. An error is trouble with the sandbox.
-func (l Lab) Run(ctx context.Context, proof *pb.Proof) error {
-	accused, err := read(ctx, l.Request.Change.Repository, proof.GetHeadSha(), proof.GetPath())
+func (r Runner) Run(ctx context.Context, proof *pb.Proof) error {
+	accused, err := read(ctx, r.Request.Change.Repository, proof.GetHeadSha(), proof.GetPath())
 	if err != nil {
 		return err
 	}
-	if fails, err := l.failsOnHead(ctx, proof, accused); err != nil || !fails {
+	if fails, err := r.failsOnHead(ctx, proof, accused); err != nil || !fails {
 		return err
 	}
 	fixed, hasFix := applyFix(proof, accused)
 	passesWith := ""
 	if hasFix {
-		if passes, err := l.tryFix(ctx, proof, fixed); err != nil {
+		if passes, err := r.tryFix(ctx, proof, fixed); err != nil {
 			return err
 		} else if passes {
 			passesWith = "with the fix"
 		}
 	}
-	if base := l.Request.Change.Base; passesWith == "" && base != "" {
-		seen, err := l.once(ctx, base, proof, nil)
+	if base := r.Request.Change.Base; passesWith == "" && base != "" {
+		seen, err := r.once(ctx, base, proof, nil)
 		if err != nil && !fault.IsPermanent(err) {
 			return err
 		} else if seen.Passed {
@@ -68,8 +79,8 @@ func (l Lab) Run(ctx context.Context, proof *pb.Proof) error {
 
 // failsOnHead runs the test with probes, and then on the code as it is. Unless it reports true, the proof has its
 // reason.
-func (l Lab) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (bool, error) {
-	bench, err := l.open(ctx, proof.GetHeadSha(), proof)
+func (r Runner) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (bool, error) {
+	bench, err := r.open(ctx, proof.GetHeadSha(), proof)
 	if err != nil {
 		return false, err
 	}
@@ -91,7 +102,7 @@ func (l Lab) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (
 	}
 	bench.Close(ctx)
 	// A clean sandbox, or the test could fail on what its first run left.
-	second, err := l.once(ctx, proof.GetHeadSha(), proof, nil)
+	second, err := r.once(ctx, proof.GetHeadSha(), proof, nil)
 	if err != nil {
 		return false, err
 	}
@@ -134,25 +145,26 @@ func failsAsPredicted(proof *pb.Proof, seen verify.Observation) bool {
 		!cannotImport.MatchString(reported(seen))
 }
 
-// Rerun tries a reproduced proof on the lab's head. If that shows neither the failure nor its end, the proof stays as
+// rerun tries a reproduced proof on the request's head. If that shows neither the failure nor its end, the proof stays
+// as
 // it was.
-func (l Lab) Rerun(ctx context.Context, proof *pb.Proof) error {
-	seen, err := l.once(ctx, l.Request.Change.Head, proof, nil)
+func (r Runner) rerun(ctx context.Context, proof *pb.Proof) error {
+	seen, err := r.once(ctx, r.Request.Change.Head, proof, nil)
 	if err == nil && (seen.Passed || failsAsPredicted(proof, seen)) {
-		proof.RerunSha, proof.PassesNow = l.Request.Change.Head, seen.Passed
+		proof.RerunSha, proof.PassesNow = r.Request.Change.Head, seen.Passed
 	}
 	return err
 }
 
 // once runs the test in a sandbox of its own, so that nothing that an earlier run left can decide it.
-func (l Lab) once(
+func (r Runner) once(
 	ctx context.Context, revision string, proof *pb.Proof, files map[string]string,
 ) (verify.Observation, error) {
-	accused, err := read(ctx, l.Request.Change.Repository, revision, proof.GetPath())
+	accused, err := read(ctx, r.Request.Change.Repository, revision, proof.GetPath())
 	if err != nil && (proof.GetAppended() || !errors.Is(err, fs.ErrNotExist)) {
 		return verify.Observation{}, err
 	}
-	bench, err := l.open(ctx, revision, proof)
+	bench, err := r.open(ctx, revision, proof)
 	if err != nil {
 		return verify.Observation{}, err
 	}
@@ -160,10 +172,10 @@ func (l Lab) once(
 	return bench.Run(ctx, withTest(proof, files, accused), testOf(proof))
 }
 
-func (l Lab) open(ctx context.Context, revision string, proof *pb.Proof) (*verify.Bench, error) {
-	request, most := l.Request, int(maxTestTime.Seconds())
+func (r Runner) open(ctx context.Context, revision string, proof *pb.Proof) (*verify.Bench, error) {
+	request, most := r.Request, int(maxTestTime.Seconds())
 	request.Settings.TimeoutSeconds = min(cmp.Or(request.Settings.TimeoutSeconds, most), most)
-	return l.Verifier.OpenBench(ctx, request, revision, proof.GetPath(), false)
+	return r.Verifier.OpenBench(ctx, request, revision, proof.GetPath(), false)
 }
 
 func testOf(proof *pb.Proof) *verify.Test {

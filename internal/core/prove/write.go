@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/corpus"
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/secret"
@@ -23,6 +22,9 @@ import (
 
 // Task is the name of the model's job.
 const Task = "prove"
+
+// maxTries is one test and two repairs.
+const maxTries = 3
 
 // These keep a proof small enough to read, and to keep for later pushes.
 const (
@@ -35,15 +37,22 @@ const (
 //go:embed prompt.md
 var systemPrompt string
 
-// Claim is a finding on a change, or a bug report on its head.
+// Claim is the code that a test is written for. What is claimed of it is in the proof's record.
 type Claim struct {
 	Change source.Change
 	// Rules say which files the model is not shown.
-	Rules   reader.Rules
-	Finding *pb.Finding
-	// Report and Suspects, the files that are likely at fault, stand in for a finding.
-	Report   string
+	Rules reader.Rules
+	// Suspects are the files that a bug report is likely to be about.
 	Suspects []string
+
+	// One of these is set.
+	finding *pb.Finding
+	report  string
+}
+
+// ReportText is a bug report as a search and a model read it.
+func ReportText(report *pb.BugReport) string {
+	return report.GetTitle() + "\n\n" + report.GetDescription()
 }
 
 type draft struct {
@@ -74,66 +83,64 @@ var draftSchema = func() *model.Schema {
 	}}
 }()
 
-// IsRunnable reports whether Write gave a test that Run has yet to judge.
-func IsRunnable(proof *pb.Proof) bool { return proof.GetTestCode() != "" && proof.GetReason() == "" }
-
-// Write asks for a test, or for the repair of an earlier one, and adds the cost to usage.
-// The result is runnable, needs repair, or has ended unproven. An error is one that another try may cure.
-func Write(ctx context.Context, m model.Model, claim Claim, earlier *pb.Proof, usage *pb.Usage) (*pb.Proof, error) {
+// WriteStep asks the model for a test of a record's finding or bug report, or for the repair of its last one.
+// The result's proof is runnable, needs repair, or says why there is no test.
+func WriteStep(ctx context.Context, m model.Model, claim Claim, record *pb.ProofRecord) Result {
+	claim.finding = record.GetFinding()
+	if report := record.GetReport(); report != nil {
+		claim.report = ReportText(report)
+	}
+	earlier := record.GetProof()
 	proof := &pb.Proof{HeadSha: claim.Change.Head, Tries: earlier.GetTries() + 1, Request: earlier.GetRequest()}
 	shown, err := gather(ctx, claim)
-	var d draft
-	if err == nil {
-		d, err = shown.ask(ctx, m, claim, earlier, usage)
+	if err != nil {
+		return Result{Proof: proof, Err: err}
 	}
-	if fault.IsPermanent(err) {
-		return Failed(proof, err), nil
-	} else if err != nil {
-		return proof, err
+	prompt, err := shown.prompt(ctx, claim, earlier)
+	if err != nil {
+		return Result{Proof: proof, Err: err}
 	}
-	if strings.TrimSpace(d.TestCode) == "" {
-		proof.Reason = strings.TrimSpace("The model wrote no test. " + sentence(d.CannotTest))
-		return proof, nil
+	written, usage, err := model.Ask[draft](ctx, m, model.Request{
+		Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: prompt}},
+	})
+	result := Result{Proof: proof, Usage: usage, Err: err}
+	if err != nil {
+		return result
 	}
-	if f := claim.Finding; f != nil {
-		d.Path, d.Line, proof.Fix = f.GetPath(), f.GetLine(), f.GetSuggestion()
+	if strings.TrimSpace(written.TestCode) == "" {
+		proof.Reason = strings.TrimSpace("The model wrote no test. " + sentence(written.CannotTest))
+		return result
 	}
-	proof.Path, proof.Line, proof.TestPath, proof.TestName = sentence(
-		d.Path,
-	), d.Line, path.Clean(
-		sentence(d.TestPath),
-	), sentence(
-		d.TestName,
-	)
-	proof.TestCode, proof.Prediction = secret.Mask(corpus.Clip(d.TestCode, 2*maxTestBytes)), sentence(d.Prediction)
-	proof.Appended = proof.GetTestPath() == proof.GetPath() && path.Ext(proof.GetPath()) == ".rs"
-	if fix := d.Fix; fix.StartLine > 0 && len(fix.Text) <= maxFixBytes &&
-		!strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
-		// The model gives one when it finds the finding's own wanting, though it may only repeat that.
-		text, offered := strings.TrimSuffix(fix.Text, "\n"), proof.GetFix()
-		if offered.GetStartLine() != fix.StartLine || offered.GetEndLine() != fix.EndLine || offered.GetText() != text {
-			proof.Fix = &pb.Suggestion{StartLine: fix.StartLine, EndLine: fix.EndLine, Text: text}
-		}
-	}
+	written.fill(proof, claim.finding)
 	if err := shown.check(proof); err != nil {
 		askForRepair(proof, "The test was not run: "+err.Error()+".")
 	}
-	return proof, nil
+	return result
 }
 
-func (m material) ask(
-	ctx context.Context, writer model.Model, claim Claim, earlier *pb.Proof, usage *pb.Usage,
-) (draft, error) {
-	text, err := m.prompt(ctx, claim, earlier)
-	if err != nil {
-		return draft{}, err
+// fill copies a draft into a proof, masked and cut to size. A finding, if there is one, says which line is accused.
+func (d draft) fill(proof *pb.Proof, finding *pb.Finding) {
+	if finding != nil {
+		d.Path, d.Line = finding.GetPath(), finding.GetLine()
+		proof.Fix = finding.GetSuggestion()
 	}
-	request := model.Request{
-		Task: Task, System: systemPrompt, Schema: draftSchema, Messages: []model.Message{{Text: text}},
+	proof.Path, proof.Line = sentence(d.Path), d.Line
+	proof.TestPath = path.Clean(sentence(d.TestPath))
+	proof.TestName = sentence(d.TestName)
+	proof.TestCode = secret.Mask(corpus.Clip(d.TestCode, 2*maxTestBytes))
+	proof.Prediction = sentence(d.Prediction)
+	proof.Appended = proof.GetTestPath() == proof.GetPath() && path.Ext(proof.GetPath()) == ".rs"
+
+	fix := d.Fix
+	if fix.StartLine < 1 || len(fix.Text) > maxFixBytes || strings.Contains(secret.Mask(fix.Text), "[REDACTED]") {
+		return
 	}
-	d, used, err := model.Ask[draft](ctx, writer, request)
-	model.AddUsage(usage, used)
-	return d, err
+	// The model gives a fix to improve on the finding's suggestion. If it only repeats that, keep the suggestion.
+	text := strings.TrimSuffix(fix.Text, "\n")
+	offered := proof.GetFix()
+	if offered.GetStartLine() != fix.StartLine || offered.GetEndLine() != fix.EndLine || offered.GetText() != text {
+		proof.Fix = &pb.Suggestion{StartLine: fix.StartLine, EndLine: fix.EndLine, Text: text}
+	}
 }
 
 func askForRepair(proof *pb.Proof, reason string) {

@@ -35,15 +35,16 @@ func TestOnlyAPlainNewTestIsRun(t *testing.T) {
 		map[string]string{
 			"app/shop.py": "KEY = '" + key + "'\ndef average(prices):\n    return sum(prices) / len(prices)\n",
 		})
-	claim := Claim{Change: change, Finding: &pb.Finding{Path: "app/shop.py", Line: 3, Title: "Division by zero"}}
+	claim := Claim{Change: change}
+	first := &pb.ProofRecord{Finding: &pb.Finding{Path: "app/shop.py", Line: 3, Title: "Division by zero"}}
 	good := map[string]any{
 		"test_path": "app/test_empty.py", "test_name": "test_empty", "expected_failure": "ZeroDivisionError",
 		"test_code": "import shop\ndef test_empty():\n    shop.average([])\n",
 	}
 	m := &writer{reply: good}
-	proof, err := Write(t.Context(), m, claim, nil, &pb.Usage{})
-	require.NoError(t, err)
-	assert.True(t, IsRunnable(proof), proof.GetReason())
+	result := WriteStep(t.Context(), m, claim, first)
+	require.NoError(t, result.Err)
+	assert.True(t, isRunnable(result.Proof), result.Proof.GetReason())
 	assert.Regexp(t, `(?s)pytest, in the folder "app".*def test_total.*3 \|     return sum`, m.prompt)
 	assert.NotContains(t, m.prompt, key)
 
@@ -65,12 +66,13 @@ func TestOnlyAPlainNewTestIsRun(t *testing.T) {
 	} {
 		m.reply = maps.Clone(good)
 		m.reply[c.field] = c.value
-		var proof *pb.Proof
+		record := first
 		for try := 1; try <= maxTries; try++ {
-			proof, err = Write(t.Context(), m, claim, proof, &pb.Usage{})
-			require.NoError(t, err)
-			assert.Contains(t, proof.GetReason(), c.want, c.value)
-			assert.Equal(t, try < maxTries, proof.GetNeedsRepair())
+			result := WriteStep(t.Context(), m, claim, record)
+			require.NoError(t, result.Err)
+			record = Next(record, result)
+			assert.Contains(t, record.GetProof().GetReason(), c.want, c.value)
+			assert.Equal(t, try < maxTries, NeedsModel(record))
 		}
 		assert.Contains(t, m.prompt, c.want, "a repair is told what was wrong")
 	}

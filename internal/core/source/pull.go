@@ -27,15 +27,3 @@ type Opener interface {
 	// OpenMergeGroup's change can be read until release is called.
 	OpenMergeGroup(ctx context.Context, group *pb.MergeGroup) (change Change, release func(), err error)
 }
-
-// OpenChange gives a pull request's change or, for one with no number, its commit with nothing to compare it with.
-func OpenChange(ctx context.Context, opener Opener, pull *pb.Pull) (change Change, release func(), err error) {
-	if pull.GetNumber() != 0 {
-		return opener.OpenPull(ctx, pull)
-	}
-	change.Repository, change.Head, release, err = opener.OpenCommit(
-		ctx, pull.GetRepository(), pull.GetCloneUrl(), pull.GetHeadSha(),
-	)
-	change.Target = change.Head
-	return change, release, err
-}
