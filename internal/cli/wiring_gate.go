@@ -199,7 +199,11 @@ func (w *wiring) guard(chosen corpus.Embedder) (corpus.Embedder, error) {
 // newServerGate follows names on GitHub only beside the dispatcher, through which every repository enters.
 func (p *process) newServerGate() (*rollout.Gate, error) {
 	c := p.config.Rollout
-	gate, err := p.newGate(c.Allow, rollout.ParseMode(c.Default), p.records.Rollouts)
+	var store rollout.Store
+	if p.records != nil {
+		store = p.records.Rollouts
+	}
+	gate, err := p.newGate(c.Allow, rollout.ParseMode(c.Default), store)
 	if err == nil && p.has("dispatcher") {
 		gate.Find = p.findRepositoryID
 	}
