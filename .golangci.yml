@@ -67,6 +67,13 @@ linters:
           deny:
             - {pkg: github.com/assaybot/assay/services, desc: roles meet only on the queue}
             - {pkg: github.com/assaybot/assay/internal/cli, desc: a role knows no command}
+        heavy:
+          files: ["$all", "!${base-path}/e2e/kubernetes/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/openai/openai-go, desc: "slow to compile; see docs/development.md"}
+            - {pkg: github.com/bradleyfalzon/ghinstallation, desc: it brings a second go-github}
+            - {pkg: k8s.io/client-go/kubernetes, desc: it compiles every API group}
         testkit:
           files: ["${base-path}/main.go", "${base-path}/services/**", "${base-path}/internal/cli/**", "!$test"]
           list-mode: lax
