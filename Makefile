@@ -1,16 +1,23 @@
 # Needs Go, git, make and a C compiler. Go tools are installed into .local/bin when first used.
 SHELL := bash
-.PHONY: build demo test lint e2e bench fuzz generate released env env-down
+.PHONY: build race-build demo test lint e2e bench fuzz generate released env env-down
 
 PACKAGES := ./... ./e2e/...
 # The rest of e2e is slow, and runs under `make e2e`.
 QUICK := ./e2e/system ./e2e/faults ./e2e/portal ./e2e/speed ./e2e/demo ./...
 # Linking is slow, so the quick suites share one binary.
 TESTED := .local/race/assay
+# The system tests mostly wait, so more of them run at once than a small machine has cores.
+PARALLEL := 4
+# RACE goes before each command of `make test` and `make lint` that compiles, so that they share one build.
+# It leaves out debugging data, and keeps the race detector's slow pointer checks for Assay's own code.
+RACE_FLAGS := -race '-gcflags=all=-dwarf=false -d=checkptr=0' \
+	'-gcflags=github.com/assaybot/assay/...=-dwarf=false -d=checkptr=1'
+RACE = GOFLAGS="$$GOFLAGS $(RACE_FLAGS)" CGO_CFLAGS=-O1 GORACE=atexit_sleep_ms=0
 BENCH := .
 FUZZTIME := 30s
 # gotestsum ends by naming each test that was skipped, and why.
-GOTEST = "$$(scripts/tool gotestsum)" --format pkgname-and-test-fails --format-hide-empty-pkg --
+REPORT := --format pkgname-and-test-fails --format-hide-empty-pkg
 
 build:
 	go build -o bin/assay .
@@ -18,14 +25,20 @@ build:
 demo: build
 	@exports=$$(scripts/env up) && eval "$$exports" && go run ./e2e/demo bin/assay
 
+# GOGC lets the compiler trade memory for time.
+race-build:
+	$(RACE) GOGC=400 go build -ldflags=-w -o $(TESTED) .
+
+# The images are fetched while the binary compiles.
 test:
-	go build -race -ldflags=-w -o $(TESTED) .
+	$(MAKE) -j2 race-build env >/dev/null
 	exports=$$(scripts/env up) && eval "$$exports" && \
-		ASSAY_TEST_BINARY="$$PWD/$(TESTED)" $(GOTEST) -race -short -count=1 -vet=off -timeout 20m $(QUICK)
+		gotestsum=$$($(RACE) scripts/tool gotestsum) && ASSAY_TEST_BINARY="$$PWD/$(TESTED)" \
+		$(RACE) "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -parallel $(PARALLEL) -timeout 20m $(QUICK)
 
 e2e:
 	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \
-		$(GOTEST) -count=1 -p 1 -timeout 90m ./e2e/...
+		"$$(scripts/tool gotestsum)" $(REPORT) -- -count=1 -p 1 -timeout 90m ./e2e/...
 
 bench:
 	exports=$$(scripts/env up --all) && eval "$$exports" && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -p 1 -timeout 90m ./e2e/...
@@ -34,17 +47,16 @@ fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
 		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; done
 
-# With -race, the linters share what they compile with the tests.
+# golangci-lint includes the checks of go vet.
 lint:
 	"$$(scripts/tool buf)" lint
 	"$$(scripts/tool buf)" format --diff --exit-code
 	"$$(scripts/tool buf)" breaking --against proto/released.binpb
-	scripts/check-generated
 	"$$(scripts/tool helm)" lint --strict --quiet charts/assay
+	$(RACE) scripts/check-generated
 	GOWORK=off go mod tidy -diff
-	go vet -race $(PACKAGES)
-	linter=$$(scripts/tool golangci-lint) && GOFLAGS="$$GOFLAGS -race" "$$linter" run $(PACKAGES)
-	go test -race -vet=off -count=1 ./e2e/api
+	linter=$$(scripts/tool golangci-lint) && $(RACE) "$$linter" run $(PACKAGES)
+	$(RACE) go test -vet=off -count=1 ./e2e/api
 	scripts/lint-scripts
 
 generate:
