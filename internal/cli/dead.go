@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
-	"github.com/assaybot/assay/internal/core/command"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/terminal"
 )
@@ -97,9 +96,9 @@ func (s *state) retry(ctx context.Context, letter queue.DeadLetter) (err error) 
 	job, isJob := letter.Message.(*pb.Job)
 	switch topic := letter.GetTopic(); {
 	case isJob && topic == "verify":
-		err = s.rerun(ctx, job, (*pb.Pull).GetTests, command.Verify)
+		err = s.rerun(ctx, job, (*pb.Pull).GetTests, "verify")
 	case isJob && strings.HasPrefix(topic, "review-"):
-		err = s.rerun(ctx, job, (*pb.Pull).GetReview, command.Review)
+		err = s.rerun(ctx, job, (*pb.Pull).GetReview, "review")
 	case topic == "index" && letter.RepositoryID() != 0:
 		err = s.reindex(ctx, letter.RepositoryID())
 	default:
@@ -111,7 +110,7 @@ func (s *state) retry(ctx context.Context, letter queue.DeadLetter) (err error) 
 	return s.discard(ctx, letter)
 }
 
-func (s *state) rerun(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, order command.Name) error {
+func (s *state) rerun(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb.Stage, order string) error {
 	pr, _, err := s.records.Pulls.Load(ctx, job)
 	if err != nil || !pr.GetOpen() || stage(pr).GetGeneration() != job.GetGeneration() {
 		return err
@@ -122,7 +121,7 @@ func (s *state) rerun(ctx context.Context, job *pb.Job, stage func(*pb.Pull) *pb
 	}
 	// The parts of one review share the id, and so start one run.
 	return queue.Events.Publish(ctx, s.queue, &pb.Event{
-		DeliveryId: fmt.Sprint("retry.", order, ".", queue.JobID(job)), Name: "retry", Action: string(order),
+		DeliveryId: fmt.Sprint("retry.", order, ".", queue.JobID(job)), Name: "retry", Action: order,
 		Repository: pr.GetRepository(), Topics: record.GetTopics(), Number: pr.GetNumber(), HeadSha: pr.GetHeadSha(),
 	})
 }

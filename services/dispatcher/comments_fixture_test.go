@@ -158,22 +158,28 @@ func (f *forum) say(kind pb.ThreadKind, author, text string) (*pb.Reply, *pb.Que
 	}
 	reply, _, err := f.store.Replies.To(target).Load(f.t.Context())
 	require.NoError(f.t, err)
-	question := f.lastQuestion()
-	if question.GetTarget().GetCommentId() != event.GetCommentId() {
+	question := &pb.Question{}
+	if !f.lastJob("respond", question) || question.GetTarget().GetCommentId() != event.GetCommentId() {
 		return reply, nil
 	}
 	return reply, question
 }
 
-func (f *forum) lastQuestion() *pb.Question {
+// lastJob reads the newest job on a topic, and reports whether there is one.
+func (f *forum) lastJob(topic string, into proto.Message) bool {
 	jobs, err := f.jetStream.Stream(f.t.Context(), "ASSAY_JOBS")
 	require.NoError(f.t, err)
-	message, err := jobs.GetLastMsgForSubject(f.t.Context(), "assay.jobs.respond")
+	message, err := jobs.GetLastMsgForSubject(f.t.Context(), "assay.jobs."+topic)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil
+		return false
 	}
 	require.NoError(f.t, err)
-	question := &pb.Question{}
-	require.NoError(f.t, proto.Unmarshal(message.Data, question))
-	return question
+	require.NoError(f.t, proto.Unmarshal(message.Data, into))
+	return true
+}
+
+func (f *forum) feedback() *pb.Feedback {
+	feedback, err := f.store.Findings.Feedback(f.t.Context(), f.job())
+	require.NoError(f.t, err)
+	return feedback
 }

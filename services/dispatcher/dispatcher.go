@@ -81,15 +81,10 @@ func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 		return d.onRerun(ctx, event)
 	case "merge_group":
 		return d.onMergeGroup(ctx, event)
-	case "pull_request_review_comment":
-		return d.onRemark(ctx, event)
 	case "pull_request_review_thread":
 		return d.onThreadResolved(ctx, event)
-	case "issues", "issue_comment", "discussion", "discussion_comment":
-		if event.GetOnPullRequest() {
-			return d.onRemark(ctx, event)
-		}
-		return d.respond(ctx, event)
+	case "issues", "issue_comment", "discussion", "discussion_comment", "pull_request_review_comment":
+		return d.onPost(ctx, event)
 	case "push":
 		return d.onPush(ctx, event)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/pull"
@@ -59,14 +58,12 @@ func (c *call) publishedOnPull(ctx context.Context, results view.Results) (view.
 // replyIsPosted asks GitHub, because the record of a reply that was held back is like that of one that was posted.
 func (c *call) replyIsPosted(ctx context.Context, target *pb.ReplyTarget) (bool, error) {
 	client := c.GitHub.Repo(github.RepoOf(c.record.GetRepository()), github.PriorityBackground)
-	conversation, err := client.Conversation(ctx, target.GetKind(), target.GetNumber())
+	thread, err := client.Thread(ctx, target)
 	if errors.Is(err, github.ErrNotFound) {
 		return false, nil
 	}
 	if err != nil {
 		return false, fmt.Errorf("look for a reply on GitHub: %w", err)
 	}
-	return slices.ContainsFunc(conversation.Posts, func(post github.Post) bool {
-		return post.Own && post.Marker == fmt.Sprint(target.GetCommentId())
-	}), nil
+	return thread.HasReply(target), nil
 }

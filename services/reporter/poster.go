@@ -3,7 +3,6 @@ package reporter
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -69,15 +68,15 @@ func (p poster) settle(
 	return p.store(ctx)
 }
 
-// ownMarker trusts a marker only on what Assay itself wrote.
+// ownMarker returns the value of a marker of this kind, but only on what Assay itself wrote.
 func (p poster) ownMarker(ctx context.Context, author, body, kind string) (value string, ok bool, err error) {
-	if value, ok = markdown.FindMarker(body, kind); !ok {
+	value, ok = markdown.FindMarker(body, kind)
+	if !ok {
 		return "", false, nil
 	}
-	login, err := p.github.Login(ctx)
-	if fault.IsPermanent(err) {
-		// GitHub will not name the holder of an installation's token, but it posts as a bot, which no person can.
-		return value, strings.HasSuffix(author, "[bot]"), nil
+	self, err := p.github.Self(ctx)
+	if err != nil {
+		return "", false, err
 	}
-	return value, err == nil && strings.EqualFold(author, login), err
+	return value, self.Wrote(author, body), nil
 }

@@ -4,73 +4,34 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/conversation"
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/core/markdown"
-	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-const automatedNote = "<sub>Automated reply by Assay. It may be wrong.</sub>"
-
-// venue is where a reply goes, as it is now. Each kind of thread has a function that opens one.
-type venue struct {
-	// markers are those of Assay's replies there.
-	markers []string
-	// wanted is false once the thread or the question is gone, or needs no reply any more.
-	wanted bool
-	create func(ctx context.Context, body string) error
+// threadWriter is what a reply needs of GitHub.
+type threadWriter interface {
+	Info(ctx context.Context) (github.RepoInfo, error)
+	Thread(ctx context.Context, target *pb.ReplyTarget) (conversation.Thread, error)
+	MarkMaintainers(ctx context.Context, thread *conversation.Thread) error
+	React(ctx context.Context, kind pb.ThreadKind, to conversation.Post, reaction string) error
+	Reply(ctx context.Context, thread conversation.Thread, to conversation.Post, body string) error
+	AddLabels(ctx context.Context, number int, names []string) error
 }
 
-func openVenue(ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, reply *pb.Reply) (venue, error) {
-	switch target.GetKind() {
-	case pb.ThreadKind_THREAD_KIND_ISSUE, pb.ThreadKind_THREAD_KIND_DISCUSSION:
-		return openConversation(ctx, client, target, reply)
-	case pb.ThreadKind_THREAD_KIND_PULL_REQUEST, pb.ThreadKind_THREAD_KIND_REVIEW_THREAD:
-		return openRemarks(ctx, client, target)
-	}
-	return venue{}, fmt.Errorf("this version cannot reply in a thread of kind %v", target.GetKind())
-}
-
-func openConversation(
-	ctx context.Context, client *github.RepoClient, target *pb.ReplyTarget, reply *pb.Reply,
-) (v venue, err error) {
-	c, err := client.Conversation(ctx, target.GetKind(), target.GetNumber())
-	if err != nil {
-		return v, err
-	}
-	for _, post := range c.Posts {
-		if post.Own {
-			v.markers = append(v.markers, post.Marker)
-		}
-	}
-	v.create = func(ctx context.Context, body string) (err error) {
-		if target.GetKind() == pb.ThreadKind_THREAD_KIND_DISCUSSION {
-			_, err = client.CreateDiscussionComment(ctx, c.NodeID, c.Posts[c.Find(target.GetCommentId())].Branch, body)
-		} else {
-			_, err = client.CreateComment(ctx, int(target.GetNumber()), body)
-		}
-		return err
-	}
-	v.wanted, err = client.Wanted(ctx, c, target.GetCommentId(), reply.GetUnsolicited())
-	return v, err
-}
-
-// markerOf is the same for every notice of a cap, so that a thread gets one.
-func markerOf(target *pb.ReplyTarget) string {
-	switch target.GetPart() {
-	case "":
-		return fmt.Sprint(target.GetCommentId())
-	case queue.NoticePart:
-		return queue.NoticePart
-	}
-	return fmt.Sprintf("%d.%s", target.GetCommentId(), target.GetPart())
+// replyDelivery is one stored reply on its way to GitHub, while its thread's lease is held.
+type replyDelivery struct {
+	reporter *Reporter
+	client   threadWriter
+	poster   poster
+	target   *pb.ReplyTarget
+	reply    *pb.Reply
 }
 
 func (r *Reporter) replyWorker() queue.Worker {
@@ -79,101 +40,166 @@ func (r *Reporter) replyWorker() queue.Worker {
 
 // reply posts what is stored for a target, once.
 func (r *Reporter) reply(ctx context.Context, target *pb.ReplyTarget) error {
-	return r.Leases.WithThread(
-		ctx,
-		target.GetRepository().GetId(),
-		target.GetNumber(),
-		func(ctx context.Context) error {
-			record := r.Replies.To(target)
-			reply, revision, err := record.Load(ctx)
-			if err != nil || reply == nil || reply.GetSettled() {
-				return err
-			}
-			p := poster{r.GitHub, func(ctx context.Context) error {
-				written, err := record.Swap(context.WithoutCancel(ctx), reply, revision)
-				if err == nil {
-					revision = written
-				}
-				return err
-			}}
-			mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics())
-			if err != nil {
-				return err
-			}
-			if mode == pb.Mode_MODE_ON && !target.GetShadow() {
-				// A thread that was deleted or transferred ends quietly.
-				if err := ignoreNotFound(r.deliver(ctx, p, target, reply)); err != nil {
-					return err
-				}
-			}
-			reply.Settled = true
-			return p.store(ctx)
-		},
-	)
+	work := func(ctx context.Context) error { return r.replyUnderLease(ctx, target) }
+	return r.Leases.WithThread(ctx, target.GetRepository().GetId(), target.GetNumber(), work)
 }
 
-func (r *Reporter) deliver(ctx context.Context, p poster, target *pb.ReplyTarget, reply *pb.Reply) error {
-	client := r.GitHub.Repo(github.RepoOf(target.GetRepository()), github.PriorityPerson)
-	// A refused reaction must not keep a reply back.
-	if err := react(
-		ctx,
-		client,
-		target,
-		reply,
-	); err != nil && !fault.IsPermanent(err) ||
-		reply.GetReaction() != "" && reply.GetBody() == "" {
-		return err
+func (r *Reporter) replyUnderLease(ctx context.Context, target *pb.ReplyTarget) error {
+	record := r.Replies.To(target)
+	reply, revision, err := record.Load(ctx)
+	if err != nil {
+		return fmt.Errorf("read the reply: %w", err)
 	}
-	var v venue
-	// It looks even with no intent: records expire and can be lost, and markers cannot.
-	look := func(ctx context.Context) (posted bool, err error) {
-		v, err = openVenue(ctx, client, target, reply)
-		return slices.Contains(v.markers, markerOf(target)), err
-	}
-	if err := p.settle(ctx, &reply.UnsureUntil, look); err != nil {
-		return err
-	}
-	posted, err := look(ctx)
-	if err != nil || !v.wanted {
-		return err
-	}
-	if allowed, err := r.mayShow(ctx, client, reply); err != nil {
-		return err
-	} else if !allowed {
-		r.Log.Info(
-			"dropped a reply, since a repository's visibility or state has changed",
-			zap.String("job", queue.ReplyID(target)),
-		)
+	if reply == nil || reply.GetSettled() {
 		return nil
 	}
-	// Refused labels must not keep the answer back.
-	labelErr := client.AddLabels(ctx, int(target.GetNumber()), reply.GetLabels())
-	if posted || reply.GetBody() == "" {
-		return labelErr
+	save := func(ctx context.Context) error {
+		// What GitHub has done must be recorded even while the worker is stopping.
+		written, err := record.Swap(context.WithoutCancel(ctx), reply, revision)
+		if err != nil {
+			return fmt.Errorf("store the reply's progress: %w", err)
+		}
+		revision = written
+		return nil
 	}
-	body := markdown.Marker(github.ReplyMarker, markerOf(target)) + "\n" + markdown.Blocks(
-		markdown.Cut(reply.GetBody(), report.MaxBodyBytes), automatedNote,
-	)
-	err = p.post(ctx, &reply.UnsureUntil, func(ctx context.Context) error { return v.create(ctx, body) })
-	if errors.Is(err, github.ErrForbidden) || errors.Is(err, github.ErrRejected) {
-		if _, lookErr := look(ctx); lookErr != nil || !v.wanted {
-			return lookErr // It was locked a moment ago.
+	mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics())
+	if err != nil {
+		return err
+	}
+	if mode == pb.Mode_MODE_ON && !target.GetShadow() {
+		delivery := replyDelivery{
+			reporter: r,
+			client:   r.GitHub.Repo(github.RepoOf(target.GetRepository()), github.PriorityPerson),
+			poster:   poster{r.GitHub, save},
+			target:   target,
+			reply:    reply,
+		}
+		// A thread that was deleted or transferred ends quietly.
+		if err := ignoreNotFound(delivery.deliver(ctx)); err != nil {
+			return err
 		}
 	}
-	return preferRetry(err, labelErr)
+	reply.Settled = true
+	return save(ctx)
 }
 
-// mayShow is false if what the reply drew on has become more private, or its thread more public, since it was written.
-func (r *Reporter) mayShow(ctx context.Context, client *github.RepoClient, reply *pb.Reply) (bool, error) {
-	home, err := client.Info(ctx)
-	if err != nil || home.Archived {
-		return false, err
+// deliver adds the reply's reaction, labels and text, as far as the thread still takes them.
+func (d replyDelivery) deliver(ctx context.Context) error {
+	if err := d.poster.settle(ctx, &d.reply.UnsureUntil, d.isPosted); err != nil {
+		return err
 	}
-	for _, drawn := range reply.GetDrawnOn() {
-		now, err := r.GitHub.Repo(github.RepoOf(drawn.GetRepository()), github.PriorityPerson).Info(ctx)
-		if err != nil || now.Private && (!drawn.GetPrivate() || !home.Private || now.Owner != home.Owner) {
+	thread, err := d.client.Thread(ctx, d.target)
+	if err != nil {
+		return fmt.Errorf("read the thread: %w", err)
+	}
+	post, found := thread.Post(d.target.GetCommentId())
+	if !found {
+		return nil
+	}
+	if err := d.react(ctx, thread, post); err != nil {
+		return err
+	}
+	if d.reply.GetBody() == "" && len(d.reply.GetLabels()) == 0 {
+		return nil
+	}
+	wanted, err := d.isWanted(ctx, thread)
+	if err != nil {
+		return err
+	}
+	if !wanted {
+		return nil
+	}
+	// Refused labels must not keep the text back.
+	labelErr := d.client.AddLabels(ctx, int(thread.Number), d.reply.GetLabels())
+	return preferRetry(d.postText(ctx, thread, post), labelErr)
+}
+
+func (d replyDelivery) isPosted(ctx context.Context) (bool, error) {
+	thread, err := d.client.Thread(ctx, d.target)
+	if err != nil {
+		return false, fmt.Errorf("look for the reply: %w", err)
+	}
+	return thread.HasReply(d.target), nil
+}
+
+// react needs no intent, since GitHub keeps one reaction of a kind for each person.
+func (d replyDelivery) react(ctx context.Context, thread conversation.Thread, post conversation.Post) error {
+	if d.reply.GetReaction() == "" {
+		return nil
+	}
+	err := d.client.React(ctx, thread.Kind, post, d.reply.GetReaction())
+	if !fault.IsPermanent(err) {
+		return err
+	}
+	// A refused reaction must not keep the text back, and in a locked thread it is to be expected.
+	if d.reply.GetBody() != "" || thread.Locked {
+		return nil
+	}
+	return err
+}
+
+// isWanted takes the last look at the thread, and at the repositories that the reply drew on.
+func (d replyDelivery) isWanted(ctx context.Context, thread conversation.Thread) (bool, error) {
+	if d.reply.GetUnsolicited() {
+		if err := d.client.MarkMaintainers(ctx, &thread); err != nil {
 			return false, err
 		}
 	}
+	// Only a command gets a reaction. Its reply is tried in a locked thread too, where maintainers can still write.
+	isToCommand := d.reply.GetReaction() != ""
+	if !isToCommand && !thread.TakesAnswer(d.target.GetCommentId(), d.reply.GetUnsolicited()) {
+		return false, nil
+	}
+	allowed, err := d.mayShow(ctx)
+	if err != nil {
+		return false, err
+	}
+	if !allowed {
+		const message = "dropped a reply, since a repository's visibility or state has changed"
+		d.reporter.Log.Info(message, zap.String("job", queue.ReplyID(d.target)))
+	}
+	return allowed, nil
+}
+
+// mayShow is false if what the reply drew on has become more private, or its thread more public, since it was written.
+func (d replyDelivery) mayShow(ctx context.Context) (bool, error) {
+	home, err := d.client.Info(ctx)
+	if err != nil {
+		return false, fmt.Errorf("read the repository: %w", err)
+	}
+	if home.Archived {
+		return false, nil
+	}
+	for _, drawn := range d.reply.GetDrawnOn() {
+		now, err := d.reporter.GitHub.Repo(github.RepoOf(drawn.GetRepository()), github.PriorityPerson).Info(ctx)
+		if err != nil {
+			return false, fmt.Errorf("read a repository that the reply drew on: %w", err)
+		}
+		if now.Private && (!drawn.GetPrivate() || !home.Private || now.Owner != home.Owner) {
+			return false, nil
+		}
+	}
 	return true, nil
+}
+
+// postText looks for the reply's marker even when there is no intent, because records expire and markers do not.
+func (d replyDelivery) postText(ctx context.Context, thread conversation.Thread, to conversation.Post) error {
+	if d.reply.GetBody() == "" || thread.HasReply(d.target) {
+		return nil
+	}
+	body := conversation.ReplyBody(d.target, d.reply.GetBody())
+	send := func(ctx context.Context) error { return d.client.Reply(ctx, thread, to, body) }
+	postErr := d.poster.post(ctx, &d.reply.UnsureUntil, send)
+	if !errors.Is(postErr, github.ErrForbidden) && !errors.Is(postErr, github.ErrRejected) {
+		return postErr
+	}
+	// A refusal is no failure if the thread is locked by now, or the post is gone.
+	thread, err := d.client.Thread(ctx, d.target)
+	if err != nil {
+		return fmt.Errorf("read the thread after a refusal: %w", err)
+	}
+	if !thread.TakesAnswer(to.ID, false) {
+		return nil
+	}
+	return postErr
 }

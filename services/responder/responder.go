@@ -4,7 +4,6 @@ package responder
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -17,16 +16,14 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/conversation"
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/core/model"
 	"github.com/assaybot/assay/internal/core/rollout"
-	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
 )
-
-const lookAgain = time.Second
 
 // Responder is the role and what it needs.
 type Responder struct {
@@ -66,108 +63,90 @@ func (r *Responder) Workers() []queue.Worker {
 	})}
 }
 
+// respond stores the reply to a question, and has the reporter post it.
 func (r *Responder) respond(ctx context.Context, question *pb.Question) error {
 	target := question.GetTarget()
-	if mode, err := r.Gate.Pass(
-		ctx,
-		target.GetRepository(),
-		target.GetTopics(),
-	); err != nil ||
-		mode == pb.Mode_MODE_OFF {
+	mode, err := r.Gate.Pass(ctx, target.GetRepository(), target.GetTopics())
+	if err != nil {
 		return err
+	}
+	if mode == pb.Mode_MODE_OFF {
+		return nil
 	}
 	if question.GetNotice() != "" {
-		return r.announce(ctx, question)
+		return r.announceCap(ctx, question)
 	}
-	if written, err := r.Replies.To(target).Exists(ctx); err != nil {
-		return err
-	} else if written {
+	written, err := r.Replies.To(target).Exists(ctx)
+	if err != nil {
+		return fmt.Errorf("look for an earlier reply: %w", err)
+	}
+	if written {
 		return queue.Reply.Publish(ctx, r.Queue, target)
 	}
 	if held := question.GetHeldBecause(); held != "" {
-		return r.want(ctx, target, cannotAnswer(question, held))
+		return r.store(ctx, target, failureReply(question, held))
 	}
-	resolved := settings.Defaults()
-	if err := json.Unmarshal(question.GetSettings(), &resolved); err != nil {
-		return fault.Permanent(fmt.Errorf("decode the question's settings: %w", err))
+	// An answer on a pull request comes from its head, so it does not wait for the index.
+	if !conversation.OnPull(target.GetKind()) {
+		if err := r.awaitIndex(ctx, question); err != nil {
+			return err
+		}
 	}
-	if isOnPull(target) {
-		return r.converse(ctx, question, resolved)
+	reply, err := r.writeReply(ctx, question)
+	if err != nil {
+		return r.onFailure(ctx, question, err)
 	}
-	if err := r.awaitIndex(ctx, question); err != nil {
-		return err
-	}
-	t, err := r.load(ctx, question, resolved)
-	if errors.Is(err, github.ErrNotFound) || err == nil && t == nil {
-		return r.want(ctx, target, &pb.Reply{})
-	} else if err != nil {
-		return err
-	}
-	return t.answer(ctx)
+	return r.store(ctx, target, reply)
 }
 
-// cannotAnswer says why, but only to someone who asked for Assay by name. The reason must be fit for anyone.
-func cannotAnswer(question *pb.Question, reason string) *pb.Reply {
+// onFailure ends a question whose thread is gone, and tells someone who asked by name of a failure that will last.
+// It returns any other failure, for the worker loop to retry or give up.
+func (r *Responder) onFailure(ctx context.Context, question *pb.Question, failure error) error {
+	target := question.GetTarget()
+	if errors.Is(failure, github.ErrNotFound) {
+		return r.store(ctx, target, &pb.Reply{})
+	}
+	if !fault.IsPermanent(failure) || !question.GetMentioned() {
+		return failure
+	}
+	reply := failureReply(question, fault.Public(failure))
+	reply.PrivateCause = secret.MaskError(failure)
+	r.Log.Warn("cannot answer a question",
+		zap.String("run", records.QuestionRunID(target)),
+		zap.String("cause", reply.GetPrivateCause()),
+	)
+	return r.store(ctx, target, reply)
+}
+
+// failureReply says why there is no answer, but only to someone who asked for Assay by name.
+func failureReply(question *pb.Question, reason string) *pb.Reply {
 	if !question.GetMentioned() {
 		return &pb.Reply{}
 	}
-	run := records.QuestionRunID(question.GetTarget())
-	return &pb.Reply{
-		Body: fmt.Sprintf("I could not answer: %s. This is run %s.", markdown.Line(reason), markdown.Code(run)),
-	}
+	return &pb.Reply{Body: conversation.FailureText(reason, records.QuestionRunID(question.GetTarget()))}
 }
 
-// want keeps the first reply that is stored for a target.
-func (r *Responder) want(ctx context.Context, target *pb.ReplyTarget, reply *pb.Reply) error {
-	reply.Settled, reply.WrittenAt = reply.GetBody() == "" && len(reply.GetLabels()) == 0, timestamppb.Now()
-	if _, err := r.Replies.To(target).Swap(ctx, reply, 0); err != nil && !errors.Is(err, records.ErrConflict) {
+func (r *Responder) announceCap(ctx context.Context, question *pb.Question) error {
+	if err := r.awaitEarlierReplies(ctx, question); err != nil {
 		return err
+	}
+	notice := &pb.Reply{Body: question.GetNotice(), Unsolicited: !question.GetMentioned()}
+	return r.store(ctx, withPart(question.GetTarget(), conversation.NoticePart), notice)
+}
+
+// store keeps a reply unless its target has one, and has the reporter post it. An empty reply records silence.
+func (r *Responder) store(ctx context.Context, target *pb.ReplyTarget, reply *pb.Reply) error {
+	reply.Settled = reply.GetBody() == "" && len(reply.GetLabels()) == 0
+	reply.WrittenAt = timestamppb.Now()
+	if err := r.Replies.Add(ctx, target, reply); err != nil {
+		return fmt.Errorf("store the reply: %w", err)
 	}
 	return queue.Reply.Publish(ctx, r.Queue, target)
 }
 
-func age(question *pb.Question) time.Duration { return time.Since(question.GetAskedAt().AsTime()) }
-
-// awaitIndex keeps a repository's first question from meeting an empty index, and a new thread from missing one just
-// before it.
-func (r *Responder) awaitIndex(ctx context.Context, question *pb.Question) error {
-	target := question.GetTarget()
-	record, err := r.Repositories.Load(ctx, target.GetRepository().GetId())
-	state := record.GetIndex()
-	if err != nil || record.GetRemoved() || state.GetFailure() != "" {
-		return err
-	}
-	filling := (state.GetFilesIndexedAt() == nil || state.GetThreadsIndexedAt() == nil) && age(question) < 5*r.Patience
-	for number, changed := range record.GetWork().GetThreads() {
-		filling = filling || number < target.GetNumber() && changed.GetOpenedAt() != nil && age(question) < r.Patience/2
-	}
-	if filling {
-		return fault.Wait("the repository to be indexed", lookAgain)
-	}
-	return nil
-}
-
-// announce lets the replies that reached the cap go first.
-func (r *Responder) announce(ctx context.Context, question *pb.Question) error {
-	for _, comment := range question.GetNoticeFollows() {
-		earlier := proto.CloneOf(question.GetTarget())
-		earlier.CommentId = comment
-		reply, _, err := r.Replies.To(earlier).Load(ctx)
-		if err != nil {
-			return err
-		}
-		if !reply.GetSettled() && age(question) < 5*r.Patience {
-			return fault.Wait("the earlier replies in the thread", lookAgain)
-		}
-	}
-	return r.want(
-		ctx, part(question.GetTarget(), queue.NoticePart),
-		&pb.Reply{Body: question.GetNotice(), Unsolicited: !question.GetMentioned()},
-	)
-}
-
-func part(target *pb.ReplyTarget, name string) *pb.ReplyTarget {
+// withPart is the target of another reply to the same post.
+func withPart(target *pb.ReplyTarget, part string) *pb.ReplyTarget {
 	target = proto.CloneOf(target)
-	target.Part = name
+	target.Part = part
 	return target
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/conversation"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/reader"
 	"github.com/assaybot/assay/internal/core/settings"
@@ -19,15 +20,23 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-func (r *Responder) client(repository *pb.Repository) *github.RepoClient {
+// repositoryReader is what an answer needs of GitHub.
+type repositoryReader interface {
+	Info(ctx context.Context) (github.RepoInfo, error)
+	Activity(ctx context.Context) (github.Activity, error)
+	Labels(ctx context.Context) ([]github.Label, error)
+	PullRequest(ctx context.Context, number int) (github.PullRequest, error)
+	Thread(ctx context.Context, target *pb.ReplyTarget) (conversation.Thread, error)
+	MarkMaintainers(ctx context.Context, thread *conversation.Thread) error
+}
+
+func (r *Responder) reader(repository *pb.Repository) repositoryReader {
 	return r.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson)
 }
 
 // tools fixes what the model can read before it starts, by what GitHub says now of each repository.
-func (r *Responder) tools(
-	ctx context.Context, question *pb.Question, chosen settings.Answers, home github.RepoInfo, rules reader.Rules,
-) (answer.Tools, []*pb.DrawnRepository, error) {
-	target := question.GetTarget()
+func (q *inquiry) tools(ctx context.Context, rules reader.Rules) (answer.Tools, []*pb.DrawnRepository, error) {
+	r, question, chosen, home, target := q.Responder, q.question, q.settings.Answers, q.home, q.target
 	own, err := r.readable(ctx, target.GetRepository(), home, rules)
 	if err != nil {
 		return answer.Tools{}, nil, err
@@ -63,7 +72,7 @@ func (r *Responder) tools(
 func (r *Responder) mayDrawOn(
 	ctx context.Context, asked *pb.Repository, home github.RepoInfo, other *pb.NamedRepository,
 ) (github.RepoInfo, bool, error) {
-	info, err := r.client(other.GetRepository()).Info(ctx)
+	info, err := r.reader(other.GetRepository()).Info(ctx)
 	if fault.IsPermanent(err) {
 		return info, false, nil
 	}
@@ -104,7 +113,7 @@ func (r *Responder) readable(
 	if err != nil {
 		return answer.Repository{}, fmt.Errorf("read the paths that are left out: %w", err)
 	}
-	readable := Readable(r.client(repository), info)
+	readable := Readable(r.reader(repository), info)
 	readable.Rules = rules.Excluding(curation.GetExclude())
 	readable.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
 		return r.OpenCommit(ctx, repository, info.CloneURL)
@@ -113,7 +122,7 @@ func (r *Responder) readable(
 }
 
 // Readable gives the tools that GitHub's API serves for a repository.
-func Readable(client *github.RepoClient, info github.RepoInfo) answer.Repository {
+func Readable(client repositoryReader, info github.RepoInfo) answer.Repository {
 	return answer.Repository{
 		ID: info.ID, Name: info.Owner + "/" + info.Name, URL: info.HTMLURL,
 		Issue: func(ctx context.Context, number int) (answer.Issue, error) {
@@ -123,28 +132,22 @@ func Readable(client *github.RepoClient, info github.RepoInfo) answer.Repository
 	}
 }
 
-// readIssue leaves out what bots wrote, so that Assay never cites itself.
-func readIssue(ctx context.Context, client *github.RepoClient, number int32) (answer.Issue, error) {
-	c, err := client.Conversation(ctx, pb.ThreadKind_THREAD_KIND_ISSUE, number)
-	if errors.Is(err, github.ErrNotFound) {
-		c, err = client.Conversation(ctx, pb.ThreadKind_THREAD_KIND_DISCUSSION, number)
-	}
-	if errors.Is(err, github.ErrNotFound) {
-		return answer.Issue{}, fs.ErrNotExist
-	}
-	issue := answer.Issue{Title: c.Title, State: "closed", Discussion: c.NodeID != ""}
-	if c.Open {
-		issue.State = "open"
-	}
-	for _, post := range c.Posts {
-		if post.ID == 0 || !post.AuthorIsBot && !strings.HasPrefix(post.Body, "<!-- assay:") {
-			issue.Thread = append(issue.Thread, answer.Turn{Author: post.Author, Text: post.Body})
+// readIssue reads the issue or the discussion with a number.
+func readIssue(ctx context.Context, client repositoryReader, number int32) (answer.Issue, error) {
+	for _, kind := range []pb.ThreadKind{pb.ThreadKind_THREAD_KIND_ISSUE, pb.ThreadKind_THREAD_KIND_DISCUSSION} {
+		thread, err := client.Thread(ctx, &pb.ReplyTarget{Kind: kind, Number: number})
+		if errors.Is(err, github.ErrNotFound) {
+			continue
 		}
+		if err != nil {
+			return answer.Issue{}, err
+		}
+		return thread.Citable(), nil
 	}
-	return issue, err
+	return answer.Issue{}, fs.ErrNotExist
 }
 
-func facts(ctx context.Context, client *github.RepoClient, info github.RepoInfo) (string, error) {
+func facts(ctx context.Context, client repositoryReader, info github.RepoInfo) (string, error) {
 	activity, err := client.Activity(ctx)
 	release := "none"
 	if latest := activity.LatestRelease; latest != nil {

@@ -12,9 +12,6 @@ var (
 	Reply   = Topic[*pb.ReplyTarget]{route{jobStream, "reply"}}
 )
 
-// NoticePart is the part of a target whose reply says that a cap is reached.
-const NoticePart = "limit"
-
 // ReplyID identifies a target, for PublishOnce and for logs.
 func ReplyID(target *pb.ReplyTarget) string {
 	return fmt.Sprintf(

@@ -45,27 +45,3 @@ func TestSuspectsNeedAReason(t *testing.T) {
 	require.True(t, answer.LooksLikeBug("Absturz", "", []string{"type: bug"}))
 	require.False(t, answer.LooksLikeBug("Add a dark theme", "- [x] This is not a bug", nil))
 }
-
-func TestMentions(t *testing.T) {
-	for comment, want := range map[string]bool{
-		"@my-bot why?":            true,
-		"Hi,\r\n@My-Bot":          true,
-		"(cc @my-bot[bot].)":      true,
-		"**@my-bot**":             true,
-		"> old\n\n/assay ask why": true,
-		"> @my-bot why?":          false,
-		"`@my-bot`":               false,
-		"```\n@my-bot\n```":       false,
-		"    @my-bot":             false,
-		"<!-- @my-bot -->":        false,
-		"@my-bots":                false,
-		"@my-bot-2":               false,
-		"@my-bot/team":            false,
-		"me@my-bot":               false,
-		"try /assay ask":          false,
-		"/assay asking":           false,
-	} {
-		require.Equal(t, want, answer.Mentions(comment, "my-bot[bot]"), comment)
-	}
-	require.Equal(t, "why?", answer.WithoutMention("@my-bot why?", "my-bot[bot]"))
-}

@@ -1,115 +1,147 @@
-// Package command finds the "/assay" command in a comment.
+// Package command holds the table of comment commands. It finds a command in a comment, checks where and by whom it
+// was given, and runs its effect. To add one, see CONTRIBUTING.md.
 package command
 
 import (
-	"regexp"
+	"context"
+	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
+	"github.com/assaybot/assay/internal/core/feedback"
+	"github.com/assaybot/assay/internal/core/markdown"
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/pb"
 )
 
-// Name is a command as people type it after "/assay".
-type Name string
-
-// The commands. Anything else after "/assay" is Unknown.
 const (
-	Unknown    Name = ""
-	FullReview Name = "full review"
-	Review     Name = "review"
-	Verify     Name = "verify"
-	Summary    Name = "summary"
-	Pause      Name = "pause"
-	Resume     Name = "resume"
-	Dismiss    Name = "dismiss"
-	Remember   Name = "remember"
-	Forget     Name = "forget"
-	Rules      Name = "rules"
-	Stats      Name = "stats"
-	Help       Name = "help"
-	Prove      Name = "prove"
-	// Reproduce is for issues, and the rest for pull requests.
-	Reproduce Name = "reproduce"
+	// Ask is the command that a mention, and any other question, stands for.
+	Ask      = "ask"
+	helpName = "help"
 )
 
-var names = []Name{
-	FullReview, Review, Verify, Summary, Pause, Resume, Dismiss, Remember, Forget, Rules, Stats, Help, Prove, Reproduce,
+// command is one row of the table.
+type command struct {
+	// name is what people type after "/assay", in lower case.
+	name string
+	// argument stands in the help for what follows the name. It is optional.
+	argument string
+	where    place
+	who      audience
+	help     string
+	// elsewhere is advice for someone who gives the command where it does not work. It is optional.
+	elsewhere string
+	effect    effect
 }
 
-// Command is one order.
-type Command struct {
-	Name Name
+// effect carries a command out, and returns done or refused. It must be safe to repeat, because the dispatcher may
+// stop before it has stored the reply.
+type effect func(ctx context.Context, call Call) (*pb.Reply, error)
+
+// done gives the comment a thumbs-up, and posts the text unless it is empty. The text must be safe Markdown.
+func done(text string) *pb.Reply { return &pb.Reply{Reaction: "+1", Body: text} }
+
+// refused is done for a command that was not carried out.
+func refused(text string) *pb.Reply { return &pb.Reply{Reaction: "confused", Body: text} }
+
+// place is the kinds of thread in which a command works.
+type place struct {
+	name  string
+	kinds []pb.ThreadKind
+}
+
+var (
+	inIssues = place{"Issues", []pb.ThreadKind{pb.ThreadKind_THREAD_KIND_ISSUE}}
+	onPulls  = place{"Pull requests", []pb.ThreadKind{
+		pb.ThreadKind_THREAD_KIND_PULL_REQUEST, pb.ThreadKind_THREAD_KIND_REVIEW_THREAD,
+	}}
+	everywhere = place{"Everywhere", slices.Concat(
+		inIssues.kinds, onPulls.kinds, []pb.ThreadKind{pb.ThreadKind_THREAD_KIND_DISCUSSION},
+	)}
+)
+
+// audience is who may give a command, in the words of the help.
+type audience string
+
+const (
+	anyone      audience = "Anyone"
+	maintainers audience = "Maintainers"
+	// askers are checked by conversation.Decide, which has the repository's settings.
+	askers audience = "As `answers.mentions` allows"
+)
+
+// Given is a command as someone typed it.
+type Given struct {
+	// Name is empty for a command that is not in the table.
+	Name string
 	// Argument is the rest of the paragraph on one line, since mail clients wrap long ones.
 	Argument string
 }
 
-// Markdown parsers can be slow on crafted input, and a command stands near the start.
-const maxBytes = 16 << 10
-
-var (
-	invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "")
-	// Where a mail client starts its signature, or the message that it answers without quoting it.
-	mailTail = regexp.MustCompile(
-		`(?m)^(?:-- ?$|-{3,} ?(?i:original message|forwarded message)|_{10,}$|From: .*@|Sent from my |On .*(?:\n.*)?wrote: *$)`,
-	)
-	prefix  = regexp.MustCompile(`(?i)^/assay(?:\s+|$)`)
-	nameEnd = regexp.MustCompile(`^(?:[ .,!:]|$)`)
-)
-
-// Parse returns the first command that starts a line of a plain paragraph. One
-// that is quoted, in code, in a list or in a hidden comment is only talked about.
-func Parse(comment string) (Command, bool) {
-	body := invisible.Replace(comment[:min(len(comment), maxBytes)])
-	if tail := mailTail.FindStringIndex(body); tail != nil {
-		body = body[:tail[0]]
-	}
-	source := []byte(body)
-	for block := goldmark.DefaultParser().Parse(text.NewReader(source)).FirstChild(); block != nil; block = block.NextSibling() {
-		if block.Kind() != ast.KindParagraph {
-			continue
-		}
-		lines := block.Lines()
-		for i := range lines.Len() {
-			start := lines.At(i).Start
-			rest := strings.TrimSpace(body[start:lines.At(lines.Len()-1).Stop])
-			if found := prefix.FindString(rest); found != "" && !isInside(block, start) {
-				return split(strings.Join(strings.Fields(strings.ToValidUTF8(rest[len(found):], "")), " ")), true
-			}
-		}
-	}
-	return Command{}, false
+// WorksIn reports whether the command is known, and works in a kind of thread.
+func (g Given) WorksIn(kind pb.ThreadKind) bool {
+	row, known := lookUp(g.Name)
+	return known && slices.Contains(row.where.kinds, kind)
 }
 
-// isInside reports whether a code span or a tag that runs over several lines holds the offset.
-func isInside(paragraph ast.Node, offset int) (inside bool) {
-	_ = ast.Walk(paragraph, func(node ast.Node, _ bool) (ast.WalkStatus, error) {
-		switch node := node.(type) {
-		case *ast.Text:
-			inside = inside ||
-				node.Parent().Kind() == ast.KindCodeSpan && node.Segment.Start <= offset && offset < node.Segment.Stop
-		case *ast.RawHTML:
-			last := node.Segments.Len() - 1
-			inside = inside || last >= 0 && node.Segments.At(0).Start <= offset && offset < node.Segments.At(last).Stop
+func lookUp(name string) (command, bool) {
+	for _, row := range table() {
+		if row.name == name {
+			return row, true
 		}
-		return ast.WalkContinue, nil
-	})
-	return inside
+	}
+	return command{}, false
 }
 
-func split(words string) Command {
-	if words == "" {
-		return Command{Name: Help}
+// Call is a command with its circumstances.
+type Call struct {
+	Given
+	Actions
+	Kind pb.ThreadKind
+	// FromMaintainer means that its author may write to the repository.
+	FromMaintainer bool
+	// FindingID is set in the review thread of a finding.
+	FindingID string
+	// Author and URL are those of the comment.
+	Author, URL string
+}
+
+// Actions is all that an effect can read and do, in the repository and the thread where the command was given.
+// Every method is safe to repeat.
+type Actions interface {
+	// Settings are those that apply to the thread.
+	Settings(ctx context.Context) (settings.Resolved, error)
+	// Ask passes the post on to the responder, if it is to be answered.
+	Ask(ctx context.Context) error
+	// Order changes what runs on the pull request. The refusal is empty if the order was obeyed.
+	Order(ctx context.Context, kind pull.OrderKind, argument string) (refusal string, err error)
+
+	Rules(ctx context.Context) ([]*pb.Rule, error)
+	AddRule(ctx context.Context, lesson feedback.Lesson) (*pb.Rule, error)
+	RemoveRule(ctx context.Context, number int32) (known bool, err error)
+	Outcomes(ctx context.Context) (*pb.Outcomes, error)
+
+	// History has the findings that are being followed on the pull request.
+	History(ctx context.Context) (*pb.History, error)
+	Dismiss(ctx context.Context, findingID string) error
+	CurrentReview(ctx context.Context) (CurrentReview, error)
+	Prove(ctx context.Context, record *pb.Pull, findingID string) error
+	// Reproduce starts a proof of the issue's bug report.
+	Reproduce(ctx context.Context, resolved settings.Resolved) error
+}
+
+// Run carries a command out if it is allowed, and returns what to show for it. That is nil only for a question,
+// whose reply the responder writes.
+func Run(ctx context.Context, call Call) (*pb.Reply, error) {
+	row, known := lookUp(call.Name)
+	switch {
+	case !known:
+		return refused(markdown.Blocks("That is not a command.", helpText())), nil
+	case !call.WorksIn(call.Kind):
+		text := "That is for " + strings.ToLower(row.where.name) + ". " + row.elsewhere
+		return refused(strings.TrimSpace(text)), nil
+	case row.who == maintainers && !call.FromMaintainer:
+		return refused(""), nil
 	}
-	for _, name := range names {
-		if len(words) < len(name) || !strings.EqualFold(words[:len(name)], string(name)) {
-			continue
-		}
-		rest := words[len(name):]
-		if nameEnd.MatchString(rest) {
-			// One mark may end the name, as in "review!" or "remember: x". Any more belongs to the argument.
-			return Command{name, strings.TrimSpace(rest[min(1, len(rest)):])}
-		}
-	}
-	return Command{Unknown, words}
+	return row.effect(ctx, call)
 }

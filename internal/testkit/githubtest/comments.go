@@ -16,8 +16,9 @@ type Thread struct {
 	Number int
 	Repo   *Repo
 
-	locked   bool
-	comments []*Comment
+	locked    bool
+	comments  []*Comment
+	reactions []Reaction
 	// hidden keeps a discussion, or an issue that is gone, off the routes for comments.
 	hidden bool
 }

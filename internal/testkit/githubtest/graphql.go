@@ -44,7 +44,7 @@ func (s *Server) addGraphQLRoutes() {
 		var request graphRequest
 		_ = json.NewDecoder(r.Body).Decode(&request) // What cannot be decoded is refused as an empty document.
 		var flags routeFlags
-		if strings.HasPrefix(request.Query, "mutation") {
+		if strings.Contains(request.Query, "addDiscussionComment") {
 			flags = createsContent
 		}
 		s.admit(w.Header(), r, flags, func(c *call) reply { return execute(c, request) }).write(w)
@@ -66,7 +66,7 @@ func execute(c *call, request graphRequest) reply {
 	e := &execution{fragments: document.Fragments, variables: request.Variables}
 	root := object{"repository": resolver(c.repositoryNode), "node": resolver(c.commentByNodeID)}
 	if document.Operations[0].Operation == ast.Mutation {
-		root = object{"addDiscussionComment": resolver(c.addDiscussionComment)}
+		root = object{"addDiscussionComment": resolver(c.addDiscussionComment), "addReaction": resolver(c.addReaction)}
 	}
 	body := object{"data": e.project(root, document.Operations[0].SelectionSet)}
 	if len(e.errors) > 0 {

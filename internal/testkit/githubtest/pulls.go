@@ -51,7 +51,6 @@ type Pull struct {
 	createdAt, updatedAt, closedAt time.Time
 	reviews                        []*Review
 	reviewComments                 []*ReviewComment
-	reactions                      []Reaction
 }
 
 // OpenPull opens a pull request.

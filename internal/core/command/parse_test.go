@@ -10,18 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var obeyed = map[string]Command{
-	"/assay review":                                 {Name: Review},
-	"/assay review\r\n":                             {Name: Review},
-	"  /Assay  Full\u00a0Review. ":                  {Name: FullReview},
-	"\ufeff/assay":                                  {Name: Help},
-	"Thanks!\r\n/assay verify 0a1b2c3":              {Verify, "0a1b2c3"},
-	"> /assay pause\n\n/assay resume":               {Name: Resume},
-	"/assay review\r\n-- \r\nA. Maintainer":         {Name: Review},
-	"/assay verify\nSent from my phone":             {Name: Verify},
-	"/assay remember: .env files\r\nare never read": {Remember, ".env files are never read"},
-	"/assay reviewer":                               {Unknown, "reviewer"},
-	"/assay summary\n\nOn Mon, A <a@example.com>\nwrote:\n> /assay pause": {Name: Summary},
+var obeyed = map[string]Given{
+	"/assay review":                                 {Name: "review"},
+	"/assay review\r\n":                             {Name: "review"},
+	"  /Assay  Full\u00a0Review. ":                  {Name: "full review"},
+	"\ufeff/assay":                                  {Name: "help"},
+	"Thanks!\r\n/assay verify 0a1b2c3":              {"verify", "0a1b2c3"},
+	"> /assay pause\n\n/assay resume":               {Name: "resume"},
+	"/assay review\r\n-- \r\nA. Maintainer":         {Name: "review"},
+	"/assay verify\nSent from my phone":             {Name: "verify"},
+	"/assay remember: .env files\r\nare never read": {"remember", ".env files are never read"},
+	"/assay reviewer":                               {"", "reviewer"},
+	"/assay summary\n\nOn Mon, A <a@example.com>\nwrote:\n> /assay pause": {Name: "summary"},
 }
 
 func TestCommandsAsPeopleSendThem(t *testing.T) {
@@ -59,7 +59,7 @@ func TestNothingQuotedIsEverObeyed(t *testing.T) {
 		_, ok := Parse(quote.String())
 		require.False(t, ok, "%q", quote.String())
 		got, _ := Parse(quote.String() + "\n/assay pause")
-		require.Equal(t, Pause, got.Name, "%q", quote.String())
+		require.Equal(t, "pause", got.Name, "%q", quote.String())
 	}
 }
 

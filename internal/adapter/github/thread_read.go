@@ -1,0 +1,162 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assaybot/assay/internal/core/conversation"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Self is the account that the client posts as. Its login is empty if GitHub refuses to name it.
+func (c *Client) Self(ctx context.Context) (conversation.Self, error) {
+	login, err := c.Login(ctx)
+	if fault.IsPermanent(err) {
+		return conversation.Self{}, nil
+	}
+	return conversation.Self{Login: login}, err
+}
+
+// Thread reads the whole thread that a target is in. One that was deleted or moved gives ErrNotFound.
+// The target's own comment may be missing from it.
+func (r *RepoClient) Thread(ctx context.Context, target *pb.ReplyTarget) (conversation.Thread, error) {
+	thread := conversation.Thread{Kind: target.GetKind(), Number: target.GetNumber()}
+	var err error
+	switch target.GetKind() {
+	case pb.ThreadKind_THREAD_KIND_ISSUE:
+		err = r.readIssue(ctx, &thread)
+	case pb.ThreadKind_THREAD_KIND_DISCUSSION:
+		err = r.readDiscussion(ctx, &thread)
+	case pb.ThreadKind_THREAD_KIND_PULL_REQUEST:
+		err = r.readPullConversation(ctx, &thread)
+	case pb.ThreadKind_THREAD_KIND_REVIEW_THREAD:
+		err = r.readReviewThread(ctx, &thread, target.GetCommentId())
+	default:
+		err = fmt.Errorf("this version knows no thread of kind %v", target.GetKind())
+	}
+	if err != nil {
+		return conversation.Thread{}, err
+	}
+	self, err := r.client.Self(ctx)
+	if err != nil {
+		return conversation.Thread{}, err
+	}
+	for i, post := range thread.Posts {
+		thread.Posts[i].Own = self.Wrote(post.Author, post.Body)
+	}
+	return thread, nil
+}
+
+func (r *RepoClient) readIssue(ctx context.Context, thread *conversation.Thread) error {
+	issue, err := r.Issue(ctx, int(thread.Number))
+	if err != nil {
+		return err
+	}
+	thread.Title, thread.Labels = issue.Title, issue.Labels
+	thread.Open, thread.Locked = issue.Open, issue.Locked
+	thread.Posts = []conversation.Post{{Author: issue.Author, AuthorIsBot: issue.AuthorIsBot, Body: issue.Body}}
+	return r.addComments(ctx, thread)
+}
+
+func (r *RepoClient) readDiscussion(ctx context.Context, thread *conversation.Thread) error {
+	found, err := r.Discussion(ctx, int(thread.Number))
+	if err != nil {
+		return err
+	}
+	thread.Title, thread.NodeID = found.Title, found.NodeID
+	thread.Open, thread.Locked = found.Open && !found.Answered, found.Locked
+	thread.Posts = []conversation.Post{{Author: found.Author, AuthorIsBot: found.AuthorIsBot, Body: found.Body}}
+	for _, top := range found.Comments {
+		for _, comment := range append([]DiscussionComment{top}, top.Replies...) {
+			post := comment.post()
+			post.NodeID, post.BranchID = comment.NodeID, top.NodeID
+			thread.Posts = append(thread.Posts, post)
+		}
+	}
+	// Ids rise with time, and unlike times they are never equal.
+	slices.SortFunc(thread.Posts, func(a, b conversation.Post) int { return cmp.Compare(a.ID, b.ID) })
+	return nil
+}
+
+func (r *RepoClient) readPullConversation(ctx context.Context, thread *conversation.Thread) error {
+	if err := r.addPullFacts(ctx, thread); err != nil {
+		return err
+	}
+	return r.addComments(ctx, thread)
+}
+
+// readReviewThread reads the review thread that holds a comment. It has no posts if there is no such comment.
+func (r *RepoClient) readReviewThread(ctx context.Context, thread *conversation.Thread, commentID int64) error {
+	if err := r.addPullFacts(ctx, thread); err != nil {
+		return err
+	}
+	comments, err := r.ReviewComments(ctx, int(thread.Number))
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(comments, func(comment ReviewComment) bool { return comment.ID == commentID })
+	if at < 0 {
+		return nil
+	}
+	thread.Path, thread.Line = comments[at].Path, comments[at].Line
+	firstID := cmp.Or(comments[at].InReplyTo, commentID)
+	for _, c := range comments {
+		if c.ID == firstID || c.InReplyTo == firstID {
+			thread.Posts = append(thread.Posts, conversation.Post{
+				ID: c.ID, Author: c.Author, AuthorIsBot: c.AuthorIsBot,
+				Body: c.Body, URL: c.URL, CreatedAt: c.CreatedAt,
+			})
+		}
+	}
+	return nil
+}
+
+func (r *RepoClient) addPullFacts(ctx context.Context, thread *conversation.Thread) error {
+	pull, err := r.PullRequest(ctx, int(thread.Number))
+	if err != nil {
+		return err
+	}
+	thread.Title, thread.Labels = pull.Title, pull.Labels
+	thread.Open, thread.Locked = pull.Open, pull.Locked
+	thread.BaseBranch, thread.DefaultBranch = pull.BaseRef, pull.Repo.DefaultBranch
+	return nil
+}
+
+func (r *RepoClient) addComments(ctx context.Context, thread *conversation.Thread) error {
+	comments, err := r.Comments(ctx, int(thread.Number))
+	if err != nil {
+		return err
+	}
+	for _, comment := range comments {
+		thread.Posts = append(thread.Posts, comment.post())
+	}
+	return nil
+}
+
+func (c Comment) post() conversation.Post {
+	return conversation.Post{
+		ID: c.ID, Author: c.Author, AuthorIsBot: c.AuthorIsBot, Body: c.Body, URL: c.URL, CreatedAt: c.CreatedAt,
+	}
+}
+
+// MarkMaintainers marks those of a thread's commenters who may write to the repository. Each costs a request.
+// Where the credentials may not ask, nobody is marked.
+func (r *RepoClient) MarkMaintainers(ctx context.Context, thread *conversation.Thread) error {
+	for _, login := range thread.Commenters() {
+		canWrite, err := r.CanWrite(ctx, login)
+		if errors.Is(err, ErrForbidden) {
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("read the permission of %s: %w", login, err)
+		}
+		if canWrite {
+			thread.MarkMaintainer(login)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package command
+
+import "github.com/assaybot/assay/internal/core/pull"
+
+// table lists every command, in the order of the help. Parsing, permissions and the help all come from it.
+// It is a function because the effect of "help" reads it, which a variable's initialiser may not do.
+func table() []command {
+	return []command{
+		{
+			name: "review", where: onPulls, who: maintainers,
+			help:   "Reviews what has not been read yet, even on a draft",
+			effect: order(pull.OrderReview),
+		},
+		{
+			name: "full review", where: onPulls, who: maintainers,
+			help:   "Reads the whole change again",
+			effect: order(pull.OrderFullReview),
+		},
+		{
+			name: "summary", where: onPulls, who: maintainers,
+			help:   "Writes the summary again",
+			effect: order(pull.OrderSummary),
+		},
+		{
+			name: "verify", where: onPulls, who: maintainers,
+			help:   "Runs the tests again, or approves those of a fork",
+			effect: order(pull.OrderVerify),
+		},
+		{
+			name: "pause", where: onPulls, who: maintainers,
+			help:   "Stops reviews of this pull request. The tests go on",
+			effect: order(pull.OrderPause),
+		},
+		{
+			name: "resume", where: onPulls, who: maintainers,
+			help:   "Restarts reviews after a pause",
+			effect: order(pull.OrderResume),
+		},
+		{
+			name: "dismiss", argument: "REASON", where: onPulls, who: maintainers,
+			help: "In reply to a finding, or with its `PATH:LINE` first: puts it to rest, and keeps the reason " +
+				"as a rule. For a secret, records that it was revoked",
+			effect: dismiss,
+		},
+		{
+			name: "prove", where: onPulls, who: maintainers,
+			help:   "In reply to a finding, or with its `PATH:LINE`: tries to reproduce it with a test",
+			effect: prove,
+		},
+		{
+			name: "reproduce", where: inIssues, who: maintainers,
+			help:      "Tries to reproduce this bug report with a test",
+			elsewhere: "On a pull request, reply `/assay prove` to a finding.",
+			effect:    reproduce,
+		},
+		{
+			name: "remember", argument: "TEXT", where: everywhere, who: maintainers,
+			help:   "Keeps a rule for this repository",
+			effect: remember,
+		},
+		{
+			name: "rules", where: everywhere, who: maintainers,
+			help:   "Lists the rules",
+			effect: listRules,
+		},
+		{
+			name: "forget", argument: "NUMBER", where: everywhere, who: maintainers,
+			help:   "Removes a rule",
+			effect: forget,
+		},
+		{
+			name: "stats", where: everywhere, who: maintainers,
+			help:   "Shows what became of each specialist’s findings",
+			effect: stats,
+		},
+		{
+			name: Ask, argument: "QUESTION", where: everywhere, who: askers,
+			help:   "Answers a question about the code. You can also mention me, or reply to a finding",
+			effect: ask,
+		},
+		{
+			name: helpName, where: everywhere, who: anyone,
+			help:   "Shows this",
+			effect: help,
+		},
+	}
+}

@@ -1,0 +1,131 @@
+package dispatcher
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/adapter/records"
+	"github.com/assaybot/assay/internal/core/conversation"
+	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+func (c *commandCall) Ask(ctx context.Context) error {
+	resolved, err := c.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	if c.request.Invited {
+		if err := c.client.MarkMaintainers(ctx, &c.thread); err != nil {
+			return err
+		}
+	}
+	decision := conversation.Decide(c.thread, c.request, c.fromMaintainer, resolved.Answers)
+	if decision == conversation.Silence {
+		return nil
+	}
+	question := &pb.Question{
+		Target:         c.target,
+		Mentioned:      decision == conversation.Answer && c.request.Mentioned,
+		FromMaintainer: c.fromMaintainer,
+		HeldBecause:    resolved.HeldBecause,
+		AskedAt:        timestamppb.Now(),
+	}
+	ruling, err := c.applyCaps(ctx, question, decision, resolved.Answers)
+	if err != nil {
+		return fmt.Errorf("count the question: %w", err)
+	}
+	if ruling == conversation.Refused {
+		return nil
+	}
+	return c.publishQuestion(ctx, question, resolved)
+}
+
+// applyCaps counts a question against its author's cap, and then its thread's. It gives the first question over
+// either a notice, which the responder posts in place of an answer.
+func (c *commandCall) applyCaps(
+	ctx context.Context, question *pb.Question, decision conversation.Decision, chosen settings.Answers,
+) (conversation.Ruling, error) {
+	replies := c.dispatcher.Replies
+	ruling := conversation.Admitted
+	if !c.fromMaintainer {
+		admit := func(allowance *pb.Allowance) {
+			ruling = conversation.AdmitPerson(allowance, c.target, chosen.MaxPerPerson, time.Now())
+		}
+		if err := replies.UpdateQuestionAllowance(ctx, c.repositoryID(), c.request.Post.Author, admit); err != nil {
+			return conversation.Refused, err
+		}
+	}
+	if ruling != conversation.Admitted {
+		question.Notice = conversation.PersonCapText
+		return ruling, nil
+	}
+
+	exempt := c.fromMaintainer && decision == conversation.Answer
+	var admitted []*pb.Admission
+	err := replies.UpdateThreadAllowance(ctx, c.target, func(allowance *pb.Allowance) {
+		ruling = conversation.AdmitInThread(allowance, c.target, chosen.MaxPerThread, exempt, time.Now())
+		admitted = allowance.GetAdmitted()
+	})
+	if err != nil {
+		return conversation.Refused, err
+	}
+	if ruling != conversation.Admitted {
+		question.Notice = conversation.ThreadCapText
+		for _, admission := range admitted {
+			question.NoticeFollows = append(question.NoticeFollows, admission.GetCommentId())
+		}
+	}
+	return ruling, nil
+}
+
+func (c *commandCall) publishQuestion(ctx context.Context, question *pb.Question, resolved settings.Resolved) error {
+	d := c.dispatcher
+	var err error
+	question.Settings, err = json.Marshal(resolved.Repository)
+	if err != nil {
+		return fmt.Errorf("encode the settings: %w", err)
+	}
+	question.Others, err = d.namedRepositories(ctx, c.target.GetRepository(), resolved.Answers.DrawOn)
+	if err != nil {
+		return fmt.Errorf("read the repositories to draw on: %w", err)
+	}
+	capped := question.GetNotice() != ""
+	if !capped {
+		title := secret.Mask(c.thread.Title)
+		if conversation.OnPull(c.thread.Kind) {
+			title = "A question on the pull request"
+		}
+		if err := c.saveRun(ctx, c.target, title); err != nil {
+			return err
+		}
+	}
+	id := queue.ReplyID(c.target)
+	d.Log.Info("dispatched a question", zap.String("job", id), zap.Bool("capped", capped))
+	return queue.Respond.PublishOnce(ctx, d.Queue, id, question)
+}
+
+// saveRun lists the work on a reply among the runs that the operator and the portal see.
+func (c *commandCall) saveRun(ctx context.Context, target *pb.ReplyTarget, title string) error {
+	err := c.dispatcher.Runs.Save(ctx, &pb.Run{
+		Id:         records.QuestionRunID(target),
+		Repository: target.GetRepository(),
+		Number:     target.GetNumber(),
+		Title:      title,
+		Author:     c.request.Post.Author,
+		StartedAt:  timestamppb.Now(),
+		Shadow:     target.GetShadow(),
+		Subject:    &pb.Run_Question{Question: target},
+	})
+	if err != nil {
+		return fmt.Errorf("store the run: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package responder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/conversation"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/spend"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// inquiry is one question, in any kind of thread, while it is being answered.
+type inquiry struct {
+	*Responder
+	question *pb.Question
+	target   *pb.ReplyTarget
+	settings settings.Repository
+	// model is nil when none may see the repository.
+	model model.Model
+
+	client repositoryReader
+	home   github.RepoInfo
+	thread conversation.Thread
+	// turns are the thread up to the question, as the model is shown it.
+	turns []answer.Turn
+}
+
+// writeReply returns an empty reply for a question that needs none any more.
+func (r *Responder) writeReply(ctx context.Context, question *pb.Question) (*pb.Reply, error) {
+	target := question.GetTarget()
+	q := &inquiry{Responder: r, question: question, target: target, client: r.reader(target.GetRepository())}
+	if err := q.load(ctx); err != nil {
+		return nil, err
+	}
+	if q.home.Archived || !q.thread.TakesAnswer(target.GetCommentId(), !question.GetMentioned()) {
+		return &pb.Reply{}, nil
+	}
+	if conversation.OnPull(target.GetKind()) {
+		return q.answerOnPull(ctx)
+	}
+	return q.answerIssue(ctx)
+}
+
+func (q *inquiry) load(ctx context.Context) error {
+	var err error
+	q.settings, err = settings.Decode(q.question.GetSettings())
+	if err != nil {
+		return err
+	}
+	q.model, _ = q.Models.For(q.target.GetRepository(), q.target.GetNumber())
+	q.home, err = q.client.Info(ctx)
+	if err != nil {
+		return fmt.Errorf("read the repository: %w", err)
+	}
+	q.thread, err = q.client.Thread(ctx, q.target)
+	if err != nil {
+		return fmt.Errorf("read the thread: %w", err)
+	}
+	if err := q.client.MarkMaintainers(ctx, &q.thread); err != nil {
+		return err
+	}
+	if q.question.GetFromMaintainer() {
+		q.thread.MarkMaintainer(q.post().Author)
+	}
+	self, err := q.GitHub.Self(ctx)
+	if err != nil {
+		return err
+	}
+	q.turns = q.thread.Turns(q.target.GetCommentId(), cmp.Or(q.Mention, self.Login))
+	return nil
+}
+
+// post is the one that asks the question.
+func (q *inquiry) post() conversation.Post {
+	post, _ := q.thread.Post(q.target.GetCommentId())
+	return post
+}
+
+func (q *inquiry) isOpening() bool { return q.target.GetCommentId() == 0 }
+
+// isAddressed reports whether the asker is talking to Assay, and so should hear something even if there is no good
+// answer. That is so for all but a new thread with no mention.
+func (q *inquiry) isAddressed() bool { return q.question.GetMentioned() || !q.isOpening() }
+
+// runAgent gets the model's answer. A budget that is reached is a result and no error: retrying would not help before
+// it renews, and by then a person may well have answered.
+func (q *inquiry) runAgent(ctx context.Context, request answer.Request) (answer.Result, error) {
+	result, err := answer.Agent{Model: q.model, Limits: q.Limits}.Answer(ctx, request)
+	if reached, ok := errors.AsType[*spend.ReachedError](err); ok {
+		if q.isAddressed() {
+			result.Markdown = conversation.BudgetText(reached)
+		}
+		return result, nil
+	}
+	return result, err
+}
+
+func (q *inquiry) logResult(result answer.Result, reply *pb.Reply) {
+	q.Log.Info("considered a question",
+		zap.String("job", queue.ReplyID(q.target)),
+		zap.String("outcome", string(result.Outcome)),
+		zap.Bool("silent", reply.GetBody() == ""),
+		zap.Int("sources", len(result.Sources)),
+		zap.Int("removed", len(result.Removed)),
+		zap.Int64("tokens", result.Usage.GetInputTokens()+result.Usage.GetOutputTokens()),
+	)
+}
