@@ -3,107 +3,99 @@ package reviewer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/review"
-	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// part is one specialist, or the walkthrough's writer.
+// part is one parallel job of a review: a specialist, the walkthrough or the recheck.
 type part struct {
 	*Reviewer
 	name string
 }
 
-func ended(record *pb.PartRecord) bool {
-	return record != nil && record.GetResult().GetStatus().GetState() != pb.AgentState_AGENT_STATE_WAITING
-}
-
+// run does the part, stores its result, and asks for an aggregation.
 func (p part) run(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
-	stored := p.Results.ReviewPart(job, p.name)
-	record, read, err := stored.Load(ctx)
+	record, read, err := p.start(ctx, job)
 	if err != nil {
 		return err
-	}
-
-	if record == nil {
-		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_WAITING, nil), StartedAt: timestamppb.Now()}
-		if read, err = stored.Swap(ctx, record, 0); err != nil {
-			return err
-		}
 	}
 	if err := p.leaveLaneIfLast(ctx, job); err != nil {
 		return err
 	}
-	if ended(record) {
+	if review.PartHasEnded(record) {
 		return queue.Aggregate.Publish(ctx, p.Queue, job)
 	}
 	input, err := p.loadInput(ctx, job)
 	if err != nil {
 		return err
 	}
-	result, err := review.RunPart(ctx, p.modelFor(pr), input, p.name)
-	if _, outage := fault.AsOutage(err); outage && record.GetResult().GetStatus().GetCause() == "" {
-		// Noted once, so that the summary can say what the review is waiting for.
-		record.Result = p.result(pb.AgentState_AGENT_STATE_WAITING, err)
-		return errors.Join(err, p.store(ctx, job, record, read))
-	} else if err != nil {
-		return err
+	result, runErr := review.RunPart(ctx, p.modelFor(pr), input, p.name)
+	next := review.NextPart(record, result, runErr, time.Now())
+	if next == nil {
+		return runErr
 	}
-	p.logFailures(job, result)
-	record.Result, record.EndedAt = result, timestamppb.Now()
-	return p.store(ctx, job, record, read)
+	p.logFailures(job, next.GetResult())
+	return errors.Join(runErr, p.store(ctx, job, next, read))
 }
 
-// leaveLaneIfLast counts a review as started once all its parts are, so that no part's queue grows long.
+// start returns the part's record. If there is none, it stores one that says when the part started.
+func (p part) start(ctx context.Context, job *pb.Job) (*pb.PartRecord, records.Revision, error) {
+	stored := p.Results.ReviewPart(job, p.name)
+	record, read, err := stored.Load(ctx)
+	if err != nil {
+		return nil, 0, fmt.Errorf("read the part: %w", err)
+	}
+	if record != nil {
+		return record, read, nil
+	}
+	record = review.StartedPart(p.name, time.Now())
+	read, err = stored.Swap(ctx, record, 0)
+	if err != nil {
+		return nil, 0, fmt.Errorf("note that the part has started: %w", err)
+	}
+	return record, read, nil
+}
+
+// leaveLaneIfLast gives up the review's place once all its parts have started. So no part's queue grows long.
 func (p part) leaveLaneIfLast(ctx context.Context, job *pb.Job) error {
+	// The parts that were published last are the likeliest not to have started.
 	for _, name := range slices.Backward(review.Parts) {
-		if started, err := p.Results.ReviewPart(job, name).Exists(ctx); err != nil || !started {
-			return err
+		started, err := p.Results.ReviewPart(job, name).Exists(ctx)
+		if err != nil {
+			return fmt.Errorf("look for the part %s: %w", name, err)
+		}
+		if !started {
+			return nil
 		}
 	}
 	return p.Queue.LeaveLane(ctx, queue.Prepare, job)
 }
 
+// fail ends a part whose job becomes a dead letter, so that the review can go on without it.
 func (p part) fail(ctx context.Context, job *pb.Job, cause error) error {
 	record, read, err := p.Results.ReviewPart(job, p.name).Load(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the part: %w", err)
 	}
-	if !ended(record) {
-		record = &pb.PartRecord{Result: p.result(pb.AgentState_AGENT_STATE_FAILED, cause)}
-	}
-	return p.store(ctx, job, record, read)
+	return p.store(ctx, job, review.GivenUpPart(record, p.name, cause), read)
 }
 
 func (p part) store(ctx context.Context, job *pb.Job, record *pb.PartRecord, read records.Revision) error {
 	if _, err := p.Results.ReviewPart(job, p.name).Swap(ctx, record, read); err != nil {
-		return err
+		return fmt.Errorf("store the part: %w", err)
 	}
 	return queue.Aggregate.Publish(ctx, p.Queue, job)
 }
 
-func (p part) result(state pb.AgentState, cause error) *pb.AgentResult {
-	return &pb.AgentResult{Status: statusOf(p.name, state, cause)}
-}
-
-// statusOf keeps a failure's details for the operator, and its kind for everyone. The cause may be nil.
-func statusOf(name string, state pb.AgentState, cause error) *pb.AgentStatus {
-	status := &pb.AgentStatus{Name: name, State: state}
-	if cause != nil {
-		status.Cause, status.PublicCause = secret.MaskError(cause), fault.Public(cause)
-	}
-	return status
-}
-
-// logFailures logs what no retry can cure. The queue never sees that as an error, so it would not.
+// logFailures logs the failures that no retry can cure. They are part of the result, so the queue does not log them.
 func (p part) logFailures(job *pb.Job, result *pb.AgentResult) {
 	causes := result.GetPrivateNotes()
 	if result.GetStatus().GetState() == pb.AgentState_AGENT_STATE_FAILED {

@@ -3,19 +3,19 @@ package reviewer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
-	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/review"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// prepare stores the input once, and fans out.
+// prepare stores the review's input once, and publishes a job for each part.
 func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
 	if wait := time.Until(pr.GetReview().GetNotBefore().AsTime()); wait > 0 {
 		return fault.Wait("more pushes", wait)
@@ -23,21 +23,8 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pr *pb.Pull) error 
 	if isHeld(pr) {
 		return r.scanOnly(ctx, job, pr)
 	}
-	stored := r.Results.ReviewInput(job)
-	prepared, err := stored.Exists(ctx)
-	if err != nil {
+	if err := r.storeInput(ctx, job, pr); err != nil {
 		return err
-	}
-	if !prepared {
-		input, err := r.readChange(ctx, job, pr)
-		if _, outage := fault.AsOutage(err); outage {
-			return errors.Join(err, r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_WAITING, err))
-		} else if err != nil {
-			return err
-		}
-		if _, err := stored.Swap(ctx, input, 0); err != nil {
-			return err
-		}
 	}
 	for _, name := range review.Parts {
 		if err := queue.ReviewPart(name).PublishOnce(ctx, r.Queue, queue.JobID(job), job); err != nil {
@@ -47,8 +34,32 @@ func (r *Reviewer) prepare(ctx context.Context, job *pb.Job, pr *pb.Pull) error 
 	return nil
 }
 
+// storeInput reads the change and stores it, unless an earlier delivery has. The summary is told of an outage.
+func (r *Reviewer) storeInput(ctx context.Context, job *pb.Job, pr *pb.Pull) error {
+	stored := r.Results.ReviewInput(job)
+	prepared, err := stored.Exists(ctx)
+	if err != nil {
+		return fmt.Errorf("look for the prepared change: %w", err)
+	}
+	if prepared {
+		return nil
+	}
+	input, err := r.readChange(ctx, job, pr)
+	if _, outage := fault.AsOutage(err); outage {
+		return errors.Join(err, r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_WAITING, err))
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := stored.Swap(ctx, input, 0); err != nil {
+		return fmt.Errorf("store the prepared change: %w", err)
+	}
+	return nil
+}
+
+// readChange fetches and prepares a change, and remembers the secrets that it holds.
 func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pr *pb.Pull) (*pb.ReviewInput, error) {
-	request, err := r.recall(ctx, pr)
+	request, err := r.loadRequest(ctx, job, pr)
 	if err != nil {
 		return nil, err
 	}
@@ -65,37 +76,52 @@ func (r *Reviewer) readChange(ctx context.Context, job *pb.Job, pr *pb.Pull) (*p
 	if err != nil {
 		return nil, err
 	}
-	hadSecrets := slices.ContainsFunc(request.History.GetFindings(), review.IsSecret)
-	if !hadSecrets && len(input.GetRuleFindings()) == 0 {
-		return input, nil
-	}
 	return input, r.rememberSecrets(ctx, job, input)
 }
 
-// recall gathers all that the records know for a review.
-func (r *Reviewer) recall(ctx context.Context, pr *pb.Pull) (review.Request, error) {
-	job := pull.JobOf(pr)
-	resolved, settingsErr := settings.Decode(pr.GetSettings())
+// loadRequest gathers all that the records know for a review.
+func (r *Reviewer) loadRequest(ctx context.Context, job *pb.Job, pr *pb.Pull) (review.Request, error) {
+	resolved, err := settings.Decode(pr.GetSettings())
 	if isHeld(pr) {
-		settingsErr = nil // The secret scan goes on with the defaults.
+		err = nil // The secret scan goes on with the defaults.
 	}
-	history, historyErr := r.Findings.History(ctx, job)
-	feedback, feedbackErr := r.Findings.Feedback(ctx, job)
-	rules, rulesErr := r.Rules.List(ctx, job.GetRepositoryId())
-	ordered := pr.GetOrders().GetReviewSha() == pr.GetHeadSha()
+	if err != nil {
+		return review.Request{}, err
+	}
+	history, err := r.Findings.History(ctx, job)
+	if err != nil {
+		return review.Request{}, fmt.Errorf("read the history: %w", err)
+	}
+	feedback, err := r.Findings.Feedback(ctx, job)
+	if err != nil {
+		return review.Request{}, fmt.Errorf("read the feedback: %w", err)
+	}
+	rules, err := r.Rules.List(ctx, job.GetRepositoryId())
+	if err != nil {
+		return review.Request{}, fmt.Errorf("read the maintainers' rules: %w", err)
+	}
 	request := review.Request{
-		Title: pr.GetTitle(), Description: pr.GetDescription(), Issues: pr.GetIssues(),
-		Settings: resolved, Budget: r.Budget, HeldBecause: pr.GetReview().GetHeldBecause(),
-		History: history, Settled: slices.Sorted(maps.Keys(feedback.GetSettled())),
-		Full: ordered && pr.GetOrders().GetFull(), Redescribe: ordered && pr.GetOrders().GetRedescribe(),
+		Title:       pr.GetTitle(),
+		Description: pr.GetDescription(),
+		Issues:      pr.GetIssues(),
+		HeldBecause: pr.GetReview().GetHeldBecause(),
+		Settings:    resolved,
+		Budget:      r.Budget,
+		History:     history,
+		Settled:     slices.Sorted(maps.Keys(feedback.GetSettled())),
+	}
+	if orders := pr.GetOrders(); orders.GetReviewSha() == pr.GetHeadSha() {
+		request.Full = orders.GetFull()
+		request.Redescribe = orders.GetRedescribe()
 	}
 	for _, rule := range rules {
 		request.Rules = append(request.Rules, rule.GetText())
 	}
-	return request, errors.Join(settingsErr, historyErr, feedbackErr, rulesErr)
+	return request, nil
 }
 
-func (r *Reviewer) failWhole(ctx context.Context, job *pb.Job, cause error) error {
+// failReview ends a review whose preparation or aggregation becomes a dead letter.
+func (r *Reviewer) failReview(ctx context.Context, job *pb.Job, cause error) error {
 	return r.reportUnread(ctx, job, pb.AgentState_AGENT_STATE_FAILED, cause)
 }
 
@@ -104,16 +130,11 @@ func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.Agent
 	stored := r.Results.Review(job)
 	previous, read, err := stored.Load(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the review: %w", err)
 	}
-	if !previous.GetReady() {
-		failed := state == pb.AgentState_AGENT_STATE_FAILED
-		record := &pb.ReviewRecord{Review: &pb.Review{}, Ready: failed, Complete: failed}
-		for _, name := range review.Specialists {
-			record.Review.Agents = append(record.Review.Agents, statusOf(name, state, cause))
-		}
-		if _, err := stored.Swap(ctx, record, read); err != nil {
-			return err
+	if next := review.UnreadRecord(previous, state, cause); next != nil {
+		if _, err := stored.Swap(ctx, next, read); err != nil {
+			return fmt.Errorf("store the review: %w", err)
 		}
 	}
 	return queue.Report.Publish(ctx, r.Queue, job)
@@ -121,8 +142,11 @@ func (r *Reviewer) reportUnread(ctx context.Context, job *pb.Job, state pb.Agent
 
 func (r *Reviewer) loadInput(ctx context.Context, job *pb.Job) (*pb.ReviewInput, error) {
 	input, _, err := r.Results.ReviewInput(job).Load(ctx)
-	if err == nil && input == nil {
-		err = fault.Plain("the prepared change has expired")
+	if err != nil {
+		return nil, fmt.Errorf("read the prepared change: %w", err)
 	}
-	return input, err
+	if input == nil {
+		return nil, fault.Plain("the prepared change has expired")
+	}
+	return input, nil
 }

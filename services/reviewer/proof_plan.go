@@ -103,12 +103,3 @@ func (r *Reviewer) startProof(
 	}
 	return record, nil
 }
-
-// awaitsProofs reports whether a complete review may still change.
-func (r *Reviewer) awaitsProofs(ctx context.Context, job *pb.Job, record *pb.ReviewRecord) (bool, error) {
-	feedback, err := r.Findings.Feedback(ctx, job)
-	if err != nil {
-		return false, fmt.Errorf("read the feedback: %w", err)
-	}
-	return prove.IsAwaited(record, feedback), nil
-}

@@ -33,7 +33,7 @@ type Reviewer struct {
 	Metrics *telemetry.Metrics
 	Log     *zap.Logger
 	Source  source.Opener
-	// Where Models gives none, the rule-based checks still run.
+	// Models may have none for a repository. The secret scan still runs there.
 	Models model.Chooser
 	Budget review.Budget
 	// Context finds what else in a repository bears on a change.
@@ -52,44 +52,45 @@ type Reviewer struct {
 // Workers are the role's consumers.
 func (r *Reviewer) Workers() []queue.Worker {
 	workers := []queue.Worker{
+		queue.Prepare.Worker(r.reviewHandler(20*time.Minute, r.prepare, r.failReview)),
+		queue.Aggregate.Worker(r.reviewHandler(2*time.Minute, r.aggregate, r.failReview)),
 		queue.ProofWrite.Worker(queue.Handler[*pb.ProofJob]{
 			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.onProof, GiveUp: r.giveUpProof,
-		}),
-		queue.Prepare.Worker(queue.Handler[*pb.Job]{
-			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.whileCurrent(r.prepare), GiveUp: r.failWhole,
-		}),
-		queue.Aggregate.Worker(queue.Handler[*pb.Job]{
-			Slots:     r.Slots,
-			TimeLimit: 2 * time.Minute,
-			Handle:    r.whileCurrent(r.aggregateUnlessHeld),
-			GiveUp:    r.failWhole,
 		}),
 	}
 	for _, name := range review.Parts {
 		p := part{r, name}
-		workers = append(workers, queue.ReviewPart(name).Worker(queue.Handler[*pb.Job]{
-			Slots: r.Slots, TimeLimit: 30 * time.Minute, Handle: r.whileCurrent(p.run), GiveUp: p.fail,
-		}))
+		workers = append(workers, queue.ReviewPart(name).Worker(r.reviewHandler(30*time.Minute, p.run, p.fail)))
 	}
 	return workers
 }
 
-func (r *Reviewer) whileCurrent(
-	step func(context.Context, *pb.Job, *pb.Pull) error,
-) func(context.Context, *pb.Job) error {
-	return func(ctx context.Context, job *pb.Job) error {
-		current := false
-		err := r.Guard.WhileReviewing(ctx, job,
-			func(ctx context.Context, pr *pb.Pull) error {
-				err := step(ctx, job, pr)
-				current = ctx.Err() == nil
-				return err
-			},
-		)
-		// A review that is replaced, or in trouble, must not keep the rest of its lane waiting.
-		if _, waits := fault.AsWait(err); !waits && (err != nil || !current) {
-			return cmp.Or(r.Queue.LeaveLane(context.WithoutCancel(ctx), queue.Prepare, job), err)
-		}
+// reviewStep is one of a review's jobs. It is given the pull request's record.
+type reviewStep func(context.Context, *pb.Job, *pb.Pull) error
+
+func (r *Reviewer) reviewHandler(
+	timeLimit time.Duration, step reviewStep, giveUp func(context.Context, *pb.Job, error) error,
+) queue.Handler[*pb.Job] {
+	return queue.Handler[*pb.Job]{
+		Slots:     r.Slots,
+		TimeLimit: timeLimit,
+		Handle:    func(ctx context.Context, job *pb.Job) error { return r.whileCurrent(ctx, job, step) },
+		GiveUp:    giveUp,
+	}
+}
+
+// whileCurrent runs a step for as long as its review is wanted. A review that is replaced, or in trouble, leaves its
+// lane, so that the reviews behind it do not wait.
+func (r *Reviewer) whileCurrent(ctx context.Context, job *pb.Job, step reviewStep) error {
+	finished := false
+	err := r.Guard.WhileReviewing(ctx, job, func(ctx context.Context, pr *pb.Pull) error {
+		err := step(ctx, job, pr)
+		finished = err == nil && ctx.Err() == nil
+		return err
+	})
+	_, waits := fault.AsWait(err)
+	if finished || waits {
 		return err
 	}
+	return cmp.Or(r.Queue.LeaveLane(context.WithoutCancel(ctx), queue.Prepare, job), err)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// Shares from further back than this say little about today's model and rules.
+// maxOutcomes bounds a repository's record of outcomes. Older ones say little about today's model and rules.
 const maxOutcomes = 500
 
 // Findings keeps what outlives one review: its findings, and what people made of them.
@@ -23,24 +23,15 @@ func (s Findings) History(ctx context.Context, job *pb.Job) (*pb.History, error)
 	return history, err
 }
 
-// SaveHistory never replaces a newer generation's history.
-func (s Findings) SaveHistory(ctx context.Context, job *pb.Job, history *pb.History) error {
+// UpdateHistory replaces a pull request's history by what next makes of it. After a race it calls next again.
+func (s Findings) UpdateHistory(ctx context.Context, job *pb.Job, next func(*pb.History) (*pb.History, error)) error {
 	return update(ctx, s.pulls, pullKey(job)+".history", func(stored *pb.History) error {
-		if stored.GetGeneration() <= job.GetGeneration() {
-			proto.Reset(stored)
-			proto.Merge(stored, history)
-			stored.Generation = job.GetGeneration()
+		history, err := next(proto.CloneOf(stored))
+		if err != nil {
+			return err
 		}
-		return nil
-	})
-}
-
-// ReviseFindings replaces a history's findings, and leaves what it says was read. A newer generation's stays.
-func (s Findings) ReviseFindings(ctx context.Context, job *pb.Job, revise func(*pb.History) []*pb.Finding) error {
-	return update(ctx, s.pulls, pullKey(job)+".history", func(stored *pb.History) error {
-		if stored.GetGeneration() <= job.GetGeneration() {
-			stored.Findings, stored.Generation = revise(stored), job.GetGeneration()
-		}
+		proto.Reset(stored)
+		proto.Merge(stored, history)
 		return nil
 	})
 }
