@@ -101,7 +101,8 @@ func (f *forum) postFinding() {
 	f.finding = f.pull.ReviewComments()[0]
 	_, err = f.store.Posts.Save(ctx, f.job(), &pb.Posted{Findings: []*pb.PostedFinding{{Id: "f1"}}}, 0)
 	require.NoError(f.t, err)
-	require.NoError(f.t, f.store.Findings.SaveHistory(ctx, f.job(), &pb.History{Findings: forumFindings()}))
+	remembered := func(*pb.History) (*pb.History, error) { return &pb.History{Findings: forumFindings()}, nil }
+	require.NoError(f.t, f.store.Findings.UpdateHistory(ctx, f.job(), remembered))
 }
 
 func forumFindings() []*pb.Finding {

@@ -117,7 +117,8 @@ func (f *fixture) postFinding() {
 	require.NoError(f.t, err)
 	f.finding = f.pull.ReviewComments()[0]
 	history := &pb.History{Findings: []*pb.Finding{{Id: "f1", Title: "Division by zero"}}}
-	require.NoError(f.t, f.store.Findings.SaveHistory(ctx, f.job(), history))
+	remembered := func(*pb.History) (*pb.History, error) { return history, nil }
+	require.NoError(f.t, f.store.Findings.UpdateHistory(ctx, f.job(), remembered))
 }
 
 // Search stands in for the index.
