@@ -75,7 +75,13 @@ func (r *Reviewer) reviewHandler(
 		Slots:     r.Slots,
 		TimeLimit: timeLimit,
 		Handle:    func(ctx context.Context, job *pb.Job) error { return r.whileCurrent(ctx, job, step) },
-		GiveUp:    giveUp,
+		GiveUp: func(ctx context.Context, job *pb.Job, cause error) error {
+			// A job that panics, or is buried for killing workers, has not left its lane in Handle.
+			if err := r.Queue.LeaveLane(ctx, queue.Prepare, job); err != nil {
+				return err
+			}
+			return giveUp(ctx, job, cause)
+		},
 	}
 }
 

@@ -139,3 +139,29 @@ func TestAReplacedReviewStoresNothingAndLeavesItsLane(t *testing.T) {
 	assert.Nil(t, f.review(replaced))
 	assert.True(t, f.review(behind).GetComplete())
 }
+
+func TestAJobThatKillsWorkersLeavesItsLane(t *testing.T) {
+	t.Run("the preparation", func(t *testing.T) {
+		f := newFixture(t)
+		killer, behind := f.push(1), f.push(2)
+		f.MarkAsKiller("review-prepare")
+		f.start()
+		f.drain()
+		assert.Equal(t, pb.AgentState_AGENT_STATE_FAILED, f.logicStatus(killer).GetState())
+		assert.True(t, f.review(behind).GetComplete())
+	})
+	t.Run("the last part to start", func(t *testing.T) {
+		f := newFixture(t)
+		killer, behind := f.push(1), f.push(2)
+		// Publish the part's job ahead of the preparation, whose own is then dropped as a repeat.
+		require.NoError(t, queue.ReviewPart("logic").PublishOnce(t.Context(), f.Queue, queue.JobID(killer), killer))
+		f.MarkAsKiller("review-logic")
+		f.WithPaused("review-logic", func() {
+			f.start()
+			f.Drain("review-logic")
+		})
+		f.drain()
+		assert.Equal(t, pb.AgentState_AGENT_STATE_FAILED, f.logicStatus(killer).GetState())
+		assert.True(t, f.review(behind).GetComplete())
+	})
+}

@@ -153,6 +153,16 @@ func (r *Rig) Deliveries(topic string) int {
 	return int(consumer.CachedInfo().Delivered.Consumer)
 }
 
+// WithPaused holds back the jobs of a topic while during runs.
+func (r *Rig) WithPaused(topic string, during func()) {
+	r.t.Helper()
+	_, err := r.js.PauseConsumer(r.t.Context(), jobStream, topic, time.Now().Add(time.Hour))
+	require.NoError(r.t, err)
+	during()
+	_, err = r.js.ResumeConsumer(r.t.Context(), jobStream, topic)
+	require.NoError(r.t, err)
+}
+
 // MarkAsKiller makes the next job of a topic look as if it had killed one worker after another.
 // The next worker to take it buries it. Call it before Run.
 func (r *Rig) MarkAsKiller(topic string) {
