@@ -31,6 +31,9 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pr *pb.Pull) erro
 		return err
 	}
 	if final {
+		if err := r.repairHistory(ctx, job); err != nil {
+			return err
+		}
 		return r.announce(ctx, job, read)
 	}
 	parts, err := r.loadParts(ctx, job)
@@ -50,11 +53,11 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pr *pb.Pull) erro
 		return err
 	}
 
-	// The history comes first, so that the next push knows of every finding that may get posted.
-	if err := r.rememberReview(ctx, job, input, next); err != nil {
-		return err
-	}
 	if !proto.Equal(next, previous) {
+		// The history comes first, so that the next push knows of every finding that may get posted.
+		if err := r.rememberReview(ctx, job, input, next); err != nil {
+			return err
+		}
 		read, err = r.Results.Review(job).Swap(ctx, next, read)
 		if err != nil {
 			return fmt.Errorf("store the review: %w", err)
@@ -62,6 +65,10 @@ func (r *Reviewer) aggregate(ctx context.Context, job *pb.Job, pr *pb.Pull) erro
 	}
 	if next.GetComplete() && !previous.GetComplete() {
 		r.Metrics.StageEnded("review", view.ReviewOutcome(next.GetReview()), pr.GetReview().GetStartedAt().AsTime())
+	}
+	// Only now is it known which record has won.
+	if err := r.rememberReview(ctx, job, input, nil); err != nil {
+		return err
 	}
 	return r.announce(ctx, job, read)
 }

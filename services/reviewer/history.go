@@ -19,17 +19,32 @@ func (r *Reviewer) rememberSecrets(ctx context.Context, job *pb.Job, input *pb.R
 	return nil
 }
 
+// rememberReview brings the history in line with the stored review, and with the one that is coming, if any.
 func (r *Reviewer) rememberReview(
-	ctx context.Context, job *pb.Job, input *pb.ReviewInput, next *pb.ReviewRecord,
+	ctx context.Context, job *pb.Job, input *pb.ReviewInput, coming *pb.ReviewRecord,
 ) error {
-	if !next.GetReady() {
-		return nil
-	}
 	err := r.Findings.UpdateHistory(ctx, job, func(history *pb.History) (*pb.History, error) {
-		return review.HistoryAfterReview(history, job.GetGeneration(), input, next), nil
+		// The review is read after the history, so that whoever writes last has seen the newest review.
+		stored, _, err := r.Results.Review(job).Load(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return review.HistoryAfterReview(history, job.GetGeneration(), input, stored, coming), nil
 	})
 	if err != nil {
 		return fmt.Errorf("remember the review: %w", err)
 	}
 	return nil
+}
+
+// repairHistory makes up for an aggregation that stored the final review and then crashed, or that lost to it.
+func (r *Reviewer) repairHistory(ctx context.Context, job *pb.Job) error {
+	input, _, err := r.Results.ReviewInput(job).Load(ctx)
+	if err != nil {
+		return fmt.Errorf("read the prepared change: %w", err)
+	}
+	if input == nil {
+		return nil // The change was never prepared, or has expired.
+	}
+	return r.rememberReview(ctx, job, input, nil)
 }

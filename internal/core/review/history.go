@@ -41,8 +41,12 @@ func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	if proto.Size(review.Walkthrough) <= maxRememberedTable {
 		history.Walkthrough = review.Walkthrough
 	}
-	history.Findings = remembered(slices.Concat(review.Findings, Excused(review), review.Fixed))
+	history.Findings = remembered(findingsToRemember(review))
 	return history
+}
+
+func findingsToRemember(review *pb.Review) []*pb.Finding {
+	return slices.Concat(review.Findings, Excused(review), review.Fixed)
 }
 
 // WithSecrets gives the findings with their secrets replaced by those of a newer scan. The rest stay as they

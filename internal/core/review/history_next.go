@@ -8,16 +8,51 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// HistoryAfterReview returns the history that replaces the stored one. A newer generation's stays.
+// HistoryAfterReview returns the history that goes with a generation's stored review. A newer generation's stays.
+// Coming is a record that is about to be stored. It or the stored one may be nil.
+//
+// Aggregations race, and a push may come at any moment. So each writes the history before it stores its record, and
+// again afterwards. The history then follows the record that won. Until that one is complete, the history also keeps
+// every finding of the others, since any of them may yet be stored and posted.
 func HistoryAfterReview(
-	history *pb.History, generation uint64, input *pb.ReviewInput, record *pb.ReviewRecord,
+	history *pb.History, generation uint64, input *pb.ReviewInput, stored, coming *pb.ReviewRecord,
 ) *pb.History {
-	if history.GetGeneration() > generation {
+	winner := stored
+	if !mayBePosted(stored) {
+		winner = coming
+	}
+	if !mayBePosted(winner) || history.GetGeneration() > generation {
 		return history
 	}
-	next := Remember(input, record.GetReview())
+	next := Remember(input, winner.GetReview())
 	next.Generation = generation
+	if stored.GetEndedAt() != nil {
+		return next
+	}
+	if mayBePosted(coming) {
+		addMissing(next, findingsToRemember(coming.GetReview()))
+	}
+	// Another head's findings have other line numbers, and the review has carried over those that stand.
+	if history.GetGeneration() == generation && history.GetHeadSha() == next.GetHeadSha() {
+		addMissing(next, history.GetFindings())
+	}
 	return next
+}
+
+// mayBePosted reports whether a record has findings that are ready. An UnreadRecord is complete, but has no end.
+func mayBePosted(record *pb.ReviewRecord) bool {
+	failedUnread := record.GetComplete() && record.GetEndedAt() == nil
+	return record.GetReady() && !failedUnread
+}
+
+// addMissing adds the findings that a history lacks, as far as its size limits allow.
+func addMissing(history *pb.History, findings []*pb.Finding) {
+	for _, found := range findings {
+		if Recall(history, found.GetId()) == nil {
+			history.Findings = append(history.Findings, found)
+		}
+	}
+	history.Findings = remembered(history.GetFindings())
 }
 
 // HistoryAfterScan returns the history with the secrets of a prepared change in place of its own.
