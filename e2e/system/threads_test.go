@@ -82,3 +82,31 @@ func TestACommandInALockedThreadIsObeyedAndEndsQuietly(t *testing.T) {
 	assert.Contains(t, answer, "Tabs are fine.")
 	assert.Empty(t, k.DeadLetters())
 }
+
+func TestTheLastActionOnAReviewThreadWins(t *testing.T) {
+	k := startTalk(t)
+	comments := stack.CommentsByBug(k.Pull)
+	reopened, settled := comments["bug_1"][0], comments["bug_2"][0]
+	k.Send(k.ThreadEvent("resolved", "outsider", settled))
+	k.drain()
+
+	actions := []githubtest.Event{
+		k.ThreadEvent("resolved", "outsider", reopened),
+		k.ThreadEvent("unresolved", "maintainer", reopened),
+		k.ThreadEvent("unresolved", "maintainer", settled),
+		k.ThreadEvent("resolved", "maintainer", settled),
+	}
+	k.Send(actions[3])
+	k.Send(actions[1])
+	k.drain()
+	k.Send(actions[2])
+	k.Send(actions[0])
+	k.drain()
+
+	assert.Regexp(t, "Major.*bug_1", k.summary())
+	assert.NotRegexp(t, "Major.*bug_2", k.summary())
+	assert.Contains(t, k.summary(), "1 finding closed without a fix")
+	assert.Regexp(t, "bug_2.*maintainer|maintainer.*bug_2", k.summary())
+	assert.Empty(t, k.DeadLetters())
+	githubtest.CheckGraphQL(t, k.GitHub)
+}

@@ -17,6 +17,7 @@ import (
 type threadReader interface {
 	Thread(ctx context.Context, target *pb.ReplyTarget) (conversation.Thread, error)
 	MarkMaintainers(ctx context.Context, thread *conversation.Thread) error
+	Resolution(ctx context.Context, number int32, firstCommentID int64) (github.Resolution, error)
 	Info(ctx context.Context) (github.RepoInfo, error)
 }
 

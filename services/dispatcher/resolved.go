@@ -2,15 +2,26 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// onThreadResolved settles a finding whose thread was resolved, or brings it back. It checks no permission, because
-// GitHub lets only the pull request's author and those who may write resolve a thread.
+// resolutionLag is how long a review thread is read again while the API contradicts the event about it.
+// Either the event is out of date, or the API is, and only time tells which.
+const resolutionLag = 6 * time.Second
+
+// onThreadResolved settles a finding whose thread is resolved, or brings it back. Events can overtake each other, so
+// it goes by the thread's present state. It checks no permission, because GitHub lets only the pull request's author
+// and those who may write resolve a thread.
 func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) error {
 	possible, err := d.hasPostedFindings(ctx, event)
 	if err != nil {
@@ -24,19 +35,59 @@ func (d *Dispatcher) onThreadResolved(ctx context.Context, event *pb.Event) erro
 	if err != nil {
 		return waitIfMissing(event, err)
 	}
-	findingID := thread.FindingID()
-	if findingID == "" {
+	if thread.FindingID() == "" {
 		return nil
 	}
-	err = d.Findings.UpdateFeedback(ctx, pullOf(event), func(record *pb.Feedback) {
-		if event.GetAction() == "resolved" {
-			feedback.Settle(record, findingID, pb.Settlement_SETTLEMENT_RESOLVED, event.GetSender())
-		} else {
-			feedback.Unresolve(record, findingID)
-		}
-	})
+	return waitIfMissing(event, d.syncResolution(ctx, client, event, thread.FindingID()))
+}
+
+func (d *Dispatcher) syncResolution(ctx context.Context, client threadReader, event *pb.Event, findingID string) error {
+	// The record is read before GitHub, and written even when nothing changed.
+	// Of two dispatchers, the one with the older view then loses the write, and starts again.
+	job := pullOf(event)
+	record, revision, err := d.Findings.LoadFeedback(ctx, job)
 	if err != nil {
+		return fmt.Errorf("read which findings are settled: %w", err)
+	}
+	now, err := d.readResolution(ctx, client, event)
+	if err != nil {
+		return fmt.Errorf("read whether the thread is resolved: %w", err)
+	}
+	feedback.SetResolved(record, findingID, now.Resolved, now.By)
+	if err := d.Findings.SaveFeedback(ctx, job, record, revision); err != nil {
+		return fmt.Errorf("store which findings are settled: %w", err)
+	}
+	if err := queue.Report.Publish(ctx, d.Queue, job); err != nil {
 		return err
 	}
-	return queue.Report.Publish(ctx, d.Queue, pullOf(event))
+	isRecent := time.Since(event.GetReceivedAt().AsTime()) < resolutionLag
+	if isRecent && now.Resolved != toldResolution(event).Resolved {
+		return fault.Wait("GitHub to show what the event tells", 2*time.Second)
+	}
+	return nil
+}
+
+// readResolution takes the event's word for what GitHub's API refuses to say, or leaves out.
+func (d *Dispatcher) readResolution(
+	ctx context.Context, client threadReader, event *pb.Event,
+) (github.Resolution, error) {
+	told := toldResolution(event)
+	now, err := client.Resolution(ctx, event.GetNumber(), event.GetCommentId())
+	switch {
+	case errors.Is(err, github.ErrNotFound):
+		return now, err
+	case fault.IsPermanent(err):
+		d.Log.Warn("GitHub will not say whether a thread is resolved, so the last event counts", zap.Error(err))
+		return told, nil
+	case now.Resolved && now.By == "":
+		now.By = told.By
+	}
+	return now, err
+}
+
+func toldResolution(event *pb.Event) github.Resolution {
+	if event.GetAction() != "resolved" {
+		return github.Resolution{}
+	}
+	return github.Resolution{Resolved: true, By: event.GetSender()}
 }

@@ -69,16 +69,21 @@ func TestTheFirmerSettlementStays(t *testing.T) {
 		record := &pb.Feedback{}
 		feedback.Settle(record, "f", c.first, "first")
 		feedback.Settle(record, "f", c.second, "second")
-		feedback.Unresolve(record, "f")
+		feedback.SetResolved(record, "f", false, "")
 		assert.Equal(t, c.want, record.GetSettled()["f"], c)
 		assert.Equal(t, c.wantBy, record.GetSettledBy()["f"], c)
 	}
 }
 
-func TestUnresolvingBringsAFindingBack(t *testing.T) {
+func TestAFindingFollowsItsThread(t *testing.T) {
 	record := &pb.Feedback{}
-	feedback.Settle(record, "f", pb.Settlement_SETTLEMENT_RESOLVED, "author")
-	feedback.Unresolve(record, "f")
+	for _, login := range []string{"author", "maintainer", ""} {
+		feedback.SetResolved(record, "f", true, login)
+	}
+	assert.Equal(t, pb.Settlement_SETTLEMENT_RESOLVED, record.GetSettled()["f"])
+	assert.Equal(t, "maintainer", record.GetSettledBy()["f"])
+
+	feedback.SetResolved(record, "f", false, "")
 	assert.Empty(t, record.GetSettled())
 	assert.Empty(t, record.GetSettledBy())
 }

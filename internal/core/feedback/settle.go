@@ -1,6 +1,10 @@
 package feedback
 
-import "github.com/assaybot/assay/internal/pb"
+import (
+	"cmp"
+
+	"github.com/assaybot/assay/internal/pb"
+)
 
 // Settle puts a finding to rest in a person's name, unless it is already settled as firmly.
 // A dismissal outranks a resolved thread, and a withdrawal outranks both.
@@ -18,10 +22,16 @@ func Settle(feedback *pb.Feedback, findingID string, how pb.Settlement, login st
 	feedback.SettledBy[findingID] = login
 }
 
-// Unresolve brings back a finding whose thread was resolved. One that was dismissed or withdrawn stays settled.
-func Unresolve(feedback *pb.Feedback, findingID string) {
-	if feedback.GetSettled()[findingID] == pb.Settlement_SETTLEMENT_RESOLVED {
-		delete(feedback.Settled, findingID)
-		delete(feedback.SettledBy, findingID)
+// SetResolved records the state of a finding's thread. A finding that was dismissed or withdrawn stays as it is.
+// An empty login keeps the name that is there.
+func SetResolved(feedback *pb.Feedback, findingID string, resolved bool, login string) {
+	if feedback.GetSettled()[findingID] > pb.Settlement_SETTLEMENT_RESOLVED {
+		return
+	}
+	login = cmp.Or(login, feedback.GetSettledBy()[findingID])
+	delete(feedback.Settled, findingID)
+	delete(feedback.SettledBy, findingID)
+	if resolved {
+		Settle(feedback, findingID, pb.Settlement_SETTLEMENT_RESOLVED, login)
 	}
 }

@@ -198,6 +198,7 @@ func (c *call) repositoryNode(arguments object) any {
 			}
 			return object{"target": object{"history": object{"totalCount": integer(count[:len(count)-1])}}}
 		}),
+		"pullRequest": resolver(repo.pullNode),
 		"discussions": connectionOf(discussions, (*Discussion).node),
 		"discussion": resolver(func(arguments object) any {
 			if at := slices.IndexFunc(

@@ -51,17 +51,20 @@ type Pull struct {
 	createdAt, updatedAt, closedAt time.Time
 	reviews                        []*Review
 	reviewComments                 []*ReviewComment
+	// resolvedBy has the resolved review threads, by the id of their first comment.
+	resolvedBy map[int64]string
 }
 
 // OpenPull opens a pull request.
 func (r *Repo) OpenPull(spec NewPull) *Pull {
 	defer r.server.write()()
 	pull := &Pull{
-		Thread:    r.newThread(),
-		id:        r.server.nextID(),
-		author:    cmp.Or(spec.Author, "contributor"),
-		fork:      spec.Fork,
-		createdAt: time.Now(),
+		Thread:     r.newThread(),
+		id:         r.server.nextID(),
+		author:     cmp.Or(spec.Author, "contributor"),
+		fork:       spec.Fork,
+		createdAt:  time.Now(),
+		resolvedBy: map[int64]string{},
 		settings: PullSettings{
 			Title: cmp.Or(spec.Title, "Change the code"), Body: spec.Body, Draft: spec.Draft, Labels: spec.Labels,
 			Base: cmp.Or(spec.Base, r.settings.DefaultBranch),

@@ -1,12 +1,20 @@
 package githubtest
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 )
 
-// ThreadEvent is a pull_request_review_thread event: "resolved" or "unresolved".
+// ThreadEvent resolves or unresolves the review thread that starts with a comment, and returns the
+// pull_request_review_thread event. The action is "resolved" or "unresolved".
 func (p *Pull) ThreadEvent(action, sender string, first ReviewComment) Event {
-	defer p.Repo.server.read()()
+	defer p.Repo.server.write()()
+	delete(p.resolvedBy, first.ID)
+	if action == "resolved" {
+		p.resolvedBy[first.ID] = sender
+	}
 	thread := object{"node_id": nodeID("PRRT", first.ID), "comments": []object{p.reviewCommentJSON(&first)}}
 	return p.Repo.event(
 		"pull_request_review_thread", sender, object{"action": action, "pull_request": p.json(), "thread": thread},
@@ -52,4 +60,28 @@ func (p *Pull) addReply(to int64, author, body string) *ReviewComment {
 		}
 	}
 	return nil
+}
+
+// pullNode is GraphQL's pull request, with only its review threads.
+func (r *Repo) pullNode(arguments object) any {
+	pull := r.pulls[integer(arguments["number"])]
+	if pull == nil {
+		return unresolved("a PullRequest")
+	}
+	isReply := func(comment *ReviewComment) bool { return comment.InReplyTo != 0 }
+	firstComments := slices.DeleteFunc(slices.Clone(pull.reviewComments), isReply)
+	return object{"reviewThreads": connectionOf(firstComments, pull.reviewThreadNode)}
+}
+
+func (p *Pull) reviewThreadNode(first *ReviewComment) object {
+	isElsewhere := func(comment *ReviewComment) bool { return comment != first && comment.InReplyTo != first.ID }
+	comments := slices.DeleteFunc(slices.Clone(p.reviewComments), isElsewhere)
+	commentNode := func(comment *ReviewComment) object { return object{"fullDatabaseId": fmt.Sprint(comment.ID)} }
+	login, resolved := p.resolvedBy[first.ID]
+	node := object{"isResolved": resolved, "resolvedBy": nil, "comments": connectionOf(comments, commentNode)}
+	// The field's type is User, so GitHub names no bot.
+	if resolved && !strings.HasSuffix(login, "[bot]") {
+		node["resolvedBy"] = actorNode(login)
+	}
+	return node
 }
