@@ -2,66 +2,59 @@ package dispatcher
 
 import (
 	"context"
-	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/core/answer"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// Each costs several requests for every question.
-const maxDrawnOn = 10
-
-// namedRepositories reads what each one's own settings allow. Whether it is private is for the responder to find, at
-// the last moment.
+// namedRepositories reads what the own settings allow of each repository in answers.draw_on. Their visibility and
+// their models are left to the responder, which puts them to a scope again just before it answers.
 func (d *Dispatcher) namedRepositories(
-	ctx context.Context, home *pb.Repository, entries []string,
+	ctx context.Context, home *pb.Repository, chosen settings.Answers,
 ) ([]*pb.NamedRepository, error) {
+	scope := &answer.Scope{Home: answer.Member{ID: home.GetId(), Owner: home.GetOwner()}}
 	var named []*pb.NamedRepository
-	seen := map[int64]bool{home.GetId(): true}
-	for _, entry := range entries[:min(len(entries), maxDrawnOn)] {
-		other, err := d.namedRepository(ctx, home, entry)
+	for _, name := range answer.DrawOnNames(home.GetOwner(), chosen) {
+		other, err := d.namedRepository(ctx, scope, home, name)
 		if fault.IsPermanent(err) {
-			d.Log.Warn(
-				"answers.draw_on names a repository that cannot be read", zap.String("name", entry), zap.Error(err),
-			)
+			const message = "answers.draw_on names a repository that cannot be read"
+			d.Log.Warn(message, zap.String("name", name), zap.Error(err))
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		if id := other.GetRepository().GetId(); other != nil && !seen[id] {
-			seen[id] = true
+		if other != nil {
 			named = append(named, other)
 		}
 	}
 	return named, nil
 }
 
-// namedRepository gives nil for one that is another owner's, switched off or held.
+// namedRepository returns nil for a repository that the scope refuses, or that is switched off or held.
 func (d *Dispatcher) namedRepository(
-	ctx context.Context, home *pb.Repository, entry string,
+	ctx context.Context, scope *answer.Scope, home *pb.Repository, name string,
 ) (*pb.NamedRepository, error) {
-	name, ok := settings.Sibling(home.GetOwner(), entry)
-	if !ok {
-		return nil, nil
-	}
 	repository := &pb.Repository{Owner: home.GetOwner(), Name: name, InstallationId: home.GetInstallationId()}
 	info, err := d.GitHub.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// A name that redirects may lead out of the organisation.
-	if !strings.EqualFold(info.Owner, home.GetOwner()) {
+	if !scope.Admit(answer.Member{ID: info.ID, Owner: info.Owner}) {
 		return nil, nil
 	}
 	repository.Id, repository.Name = info.ID, info.Name
 	mode, err := d.Gate.Pass(ctx, repository, info.Topics)
-	if mode == pb.Mode_MODE_OFF {
+	if err != nil {
 		return nil, err
+	}
+	if mode == pb.Mode_MODE_OFF {
+		return nil, nil
 	}
 	own, err := d.resolve(ctx, settings.Request{Repository: repository})
 	if err != nil {
@@ -71,7 +64,9 @@ func (d *Dispatcher) namedRepository(
 		return nil, nil
 	}
 	return &pb.NamedRepository{
-		Repository: repository, WebSearch: own.Answers.WebSearch, NeverSend: own.Privacy.NeverSend,
+		Repository: repository,
+		WebSearch:  own.Answers.WebSearch,
+		NeverSend:  own.Privacy.NeverSend,
 		// A file with mistakes may have been meant to end the sharing.
 		Shares: len(own.Problems) == 0 && own.Answers.SharesWith(home.GetOwner(), home.GetName()),
 	}, nil

@@ -93,7 +93,7 @@ func (c *commandCall) publishQuestion(ctx context.Context, question *pb.Question
 	if err != nil {
 		return fmt.Errorf("encode the settings: %w", err)
 	}
-	question.Others, err = d.namedRepositories(ctx, c.target.GetRepository(), resolved.Answers.DrawOn)
+	question.Others, err = d.namedRepositories(ctx, c.target.GetRepository(), resolved.Answers)
 	if err != nil {
 		return fmt.Errorf("read the repositories to draw on: %w", err)
 	}

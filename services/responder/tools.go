@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -35,44 +34,42 @@ func (r *Responder) reader(repository *pb.Repository) repositoryReader {
 }
 
 // tools fixes what the model can read before it starts, by what GitHub says now of each repository.
+// The rules are those of the question's own repository.
 func (q *inquiry) tools(ctx context.Context, rules reader.Rules) (answer.Tools, []*pb.DrawnRepository, error) {
-	r, question, chosen, home, target := q.Responder, q.question, q.settings.Answers, q.home, q.target
-	own, err := r.readable(ctx, target.GetRepository(), home, rules)
+	own, err := q.readable(ctx, q.target.GetRepository(), q.home, rules)
 	if err != nil {
 		return answer.Tools{}, nil, err
 	}
-	tools := answer.Tools{Repositories: []answer.Repository{own}, Index: r.Index, Number: int(target.GetNumber())}
-	webAllowed := settings.AllowsWeb(chosen.WebSearch, home.Private)
+	tools := answer.Tools{Repositories: []answer.Repository{own}, Index: q.Index, Number: int(q.target.GetNumber())}
+	scope := &answer.Scope{Home: q.member(q.target.GetRepository(), q.home, q.settings.Answers.WebSearch)}
 	var drawnOn []*pb.DrawnRepository
-	for _, other := range question.GetOthers() {
-		info, allowed, err := r.mayDrawOn(ctx, target.GetRepository(), home, other)
+	for _, other := range q.question.GetOthers() {
+		info, admitted, err := q.admit(ctx, scope, other)
 		if err != nil {
-			return tools, nil, err
+			return answer.Tools{}, nil, fmt.Errorf("read a repository to draw on: %w", err)
 		}
-		if !allowed {
+		if !admitted {
 			continue
 		}
 		itsRules := reader.ForKnowledge(settings.Privacy{NeverSend: other.GetNeverSend()})
-		readable, err := r.readable(ctx, other.GetRepository(), info, itsRules)
+		readable, err := q.readable(ctx, other.GetRepository(), info, itsRules)
 		if err != nil {
-			return tools, nil, err
+			return answer.Tools{}, nil, err
 		}
-		// The model writes the web's queries, and could put in them anything that it has read.
-		webAllowed = webAllowed && (!info.Private || settings.AllowsWeb(other.GetWebSearch(), true))
 		tools.Repositories = append(tools.Repositories, readable)
 		drawnOn = append(drawnOn, &pb.DrawnRepository{Repository: other.GetRepository(), Private: info.Private})
 	}
-	if webAllowed && r.Web != nil {
-		tools.Web = loggedWeb{r.Web, r.Log}
+	if q.Web != nil && scope.AllowsWeb() {
+		tools.Web = loggedWeb{q.Web, q.Log}
 	}
 	return tools, drawnOn, nil
 }
 
-// mayDrawOn reports whether another repository may be shown to the question's model and to its audience.
-func (r *Responder) mayDrawOn(
-	ctx context.Context, asked *pb.Repository, home github.RepoInfo, other *pb.NamedRepository,
-) (github.RepoInfo, bool, error) {
-	info, err := r.reader(other.GetRepository()).Info(ctx)
+// admit offers another repository to the scope, unless it is gone or switched off.
+func (r *Responder) admit(
+	ctx context.Context, scope *answer.Scope, other *pb.NamedRepository,
+) (info github.RepoInfo, admitted bool, err error) {
+	info, err = r.reader(other.GetRepository()).Info(ctx)
 	if fault.IsPermanent(err) {
 		return info, false, nil
 	}
@@ -83,12 +80,18 @@ func (r *Responder) mayDrawOn(
 	if err != nil {
 		return info, false, err
 	}
-	// It may be bound to another model than the one that would read it here.
-	_, ownModel := r.Models.For(asked, 0)
-	_, itsModel := r.Models.For(other.GetRepository(), 0)
-	visible := !info.Private || home.Private && other.GetShares()
-	return info, mode != pb.Mode_MODE_OFF && itsModel == ownModel && visible &&
-		strings.EqualFold(info.Owner, home.Owner), nil
+	if mode == pb.Mode_MODE_OFF {
+		return info, false, nil
+	}
+	member := r.member(other.GetRepository(), info, other.GetWebSearch())
+	member.Shares = other.GetShares()
+	return info, scope.Admit(member), nil
+}
+
+// member describes a repository that has passed the gate, which gives it the former names that a binding may go by.
+func (r *Responder) member(repository *pb.Repository, info github.RepoInfo, webSearch string) answer.Member {
+	_, modelName := r.Models.For(repository, 0)
+	return answer.Member{ID: info.ID, Owner: info.Owner, Private: info.Private, Model: modelName, WebSearch: webSearch}
 }
 
 // loggedWeb tells the operator of the failures that an answer goes on without.
@@ -105,7 +108,7 @@ func (w loggedWeb) Search(ctx context.Context, query string, limit int) ([]answe
 	return pages, err
 }
 
-// readable adds the paths that the portal leaves out to the rules.
+// readable gives the tools for one repository. They keep to its rules, and to the paths that the portal leaves out.
 func (r *Responder) readable(
 	ctx context.Context, repository *pb.Repository, info github.RepoInfo, rules reader.Rules,
 ) (answer.Repository, error) {
@@ -149,10 +152,13 @@ func readIssue(ctx context.Context, client repositoryReader, number int32) (answ
 
 func facts(ctx context.Context, client repositoryReader, info github.RepoInfo) (string, error) {
 	activity, err := client.Activity(ctx)
+	if err != nil {
+		return "", err
+	}
 	release := "none"
 	if latest := activity.LatestRelease; latest != nil {
 		release = fmt.Sprintf("%s, published on %s", latest.TagName, latest.PublishedAt.Format(time.DateOnly))
 	}
 	return fmt.Sprintf("Description: %s\nStars: %d\nForks: %d\nCommits on %s: %d\nLatest release: %s",
-		info.Description, info.Stars, info.Forks, info.DefaultBranch, activity.Commits, release), err
+		info.Description, info.Stars, info.Forks, info.DefaultBranch, activity.Commits, release), nil
 }
