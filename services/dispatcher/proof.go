@@ -11,6 +11,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/command"
+	"github.com/assaybot/assay/internal/core/feedback"
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
@@ -38,8 +39,9 @@ func (c *commandCall) CurrentReview(ctx context.Context) (current command.Curren
 // Prove notes the request, and has the review aggregated again, which starts the proofs that are wanted.
 func (c *commandCall) Prove(ctx context.Context, record *pb.Pull, findingID string) error {
 	job := pull.ReviewJob(record)
-	if err := c.dispatcher.Findings.AskForProof(ctx, job, findingID, c.request.Post.ID); err != nil {
-		return err
+	ask := func(stored *pb.Feedback) { feedback.AskForProof(stored, findingID, c.request.Post.ID) }
+	if err := c.dispatcher.Findings.UpdateFeedback(ctx, job, ask); err != nil {
+		return fmt.Errorf("note the request for a proof: %w", err)
 	}
 	return queue.Aggregate.Publish(ctx, c.dispatcher.Queue, job)
 }

@@ -60,14 +60,3 @@ func (s Findings) SaveOutcome(ctx context.Context, repositoryID int64, outcome *
 		return nil
 	})
 }
-
-// AskForProof notes a maintainer's comment. Comments' ids rise, so an older one never replaces a newer.
-func (s Findings) AskForProof(ctx context.Context, job *pb.Job, findingID string, commentID int64) error {
-	return update(ctx, s.pulls, pullKey(job)+".feedback", func(feedback *pb.Feedback) error {
-		if feedback.ProofRequests == nil {
-			feedback.ProofRequests = map[string]int64{}
-		}
-		feedback.ProofRequests[findingID] = max(feedback.ProofRequests[findingID], commentID)
-		return nil
-	})
-}
