@@ -451,7 +451,11 @@ type Orders struct {
 	// The one head of an outsider's fork whose tests may run.
 	ApprovedSha string `protobuf:"bytes,7,opt,name=approved_sha,json=approvedSha,proto3" json:"approved_sha,omitempty"`
 	// The last commands obeyed, so that one delivered twice counts once.
-	Obeyed        []string `protobuf:"bytes,8,rep,name=obeyed,proto3" json:"obeyed,omitempty"`
+	Obeyed []string `protobuf:"bytes,8,rep,name=obeyed,proto3" json:"obeyed,omitempty"`
+	// The latest order of each kind. Webhooks come in any order, so these decide which one counts.
+	LastPause     *OrderStamp `protobuf:"bytes,9,opt,name=last_pause,json=lastPause,proto3" json:"last_pause,omitempty"`
+	LastResume    *OrderStamp `protobuf:"bytes,10,opt,name=last_resume,json=lastResume,proto3" json:"last_resume,omitempty"`
+	LastReview    *OrderStamp `protobuf:"bytes,11,opt,name=last_review,json=lastReview,proto3" json:"last_review,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -542,6 +546,80 @@ func (x *Orders) GetObeyed() []string {
 	return nil
 }
 
+func (x *Orders) GetLastPause() *OrderStamp {
+	if x != nil {
+		return x.LastPause
+	}
+	return nil
+}
+
+func (x *Orders) GetLastResume() *OrderStamp {
+	if x != nil {
+		return x.LastResume
+	}
+	return nil
+}
+
+func (x *Orders) GetLastReview() *OrderStamp {
+	if x != nil {
+		return x.LastReview
+	}
+	return nil
+}
+
+// OrderStamp says when an order was given. Within one second, the comment with the higher id is the later.
+type OrderStamp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	GivenAt       *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=given_at,json=givenAt,proto3" json:"given_at,omitempty"`
+	CommentId     int64                  `protobuf:"varint,2,opt,name=comment_id,json=commentId,proto3" json:"comment_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OrderStamp) Reset() {
+	*x = OrderStamp{}
+	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OrderStamp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OrderStamp) ProtoMessage() {}
+
+func (x *OrderStamp) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OrderStamp.ProtoReflect.Descriptor instead.
+func (*OrderStamp) Descriptor() ([]byte, []int) {
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *OrderStamp) GetGivenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.GivenAt
+	}
+	return nil
+}
+
+func (x *OrderStamp) GetCommentId() int64 {
+	if x != nil {
+		return x.CommentId
+	}
+	return 0
+}
+
 // Stage is the current run of a pull request's review, or of its tests.
 type Stage struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -563,7 +641,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	mi := &file_assay_v1_pull_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +653,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[3]
+	mi := &file_assay_v1_pull_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +666,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{3}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Stage) GetGeneration() uint64 {
@@ -650,7 +728,7 @@ type ClosedPulls struct {
 
 func (x *ClosedPulls) Reset() {
 	*x = ClosedPulls{}
-	mi := &file_assay_v1_pull_proto_msgTypes[4]
+	mi := &file_assay_v1_pull_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +740,7 @@ func (x *ClosedPulls) String() string {
 func (*ClosedPulls) ProtoMessage() {}
 
 func (x *ClosedPulls) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[4]
+	mi := &file_assay_v1_pull_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +753,7 @@ func (x *ClosedPulls) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClosedPulls.ProtoReflect.Descriptor instead.
 func (*ClosedPulls) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{4}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ClosedPulls) GetPulls() []*ClosedPull {
@@ -697,7 +775,7 @@ type ClosedPull struct {
 
 func (x *ClosedPull) Reset() {
 	*x = ClosedPull{}
-	mi := &file_assay_v1_pull_proto_msgTypes[5]
+	mi := &file_assay_v1_pull_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +787,7 @@ func (x *ClosedPull) String() string {
 func (*ClosedPull) ProtoMessage() {}
 
 func (x *ClosedPull) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_pull_proto_msgTypes[5]
+	mi := &file_assay_v1_pull_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +800,7 @@ func (x *ClosedPull) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClosedPull.ProtoReflect.Descriptor instead.
 func (*ClosedPull) Descriptor() ([]byte, []int) {
-	return file_assay_v1_pull_proto_rawDescGZIP(), []int{5}
+	return file_assay_v1_pull_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ClosedPull) GetNumber() int32 {
@@ -811,7 +889,7 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"\vmerge_group\x18\x17 \x01(\bR\n" +
 	"mergeGroup\x12\x16\n" +
 	"\x06shadow\x18\x18 \x01(\bR\x06shadow\x12\x16\n" +
-	"\x06topics\x18\x1a \x03(\tR\x06topics\"\xf6\x01\n" +
+	"\x06topics\x18\x1a \x03(\tR\x06topics\"\x99\x03\n" +
 	"\x06Orders\x12\x16\n" +
 	"\x06paused\x18\x01 \x01(\bR\x06paused\x12#\n" +
 	"\rreview_reruns\x18\x02 \x01(\rR\freviewReruns\x12!\n" +
@@ -823,7 +901,19 @@ const file_assay_v1_pull_proto_rawDesc = "" +
 	"redescribe\x18\x06 \x01(\bR\n" +
 	"redescribe\x12!\n" +
 	"\fapproved_sha\x18\a \x01(\tR\vapprovedSha\x12\x16\n" +
-	"\x06obeyed\x18\b \x03(\tR\x06obeyed\"\x90\x02\n" +
+	"\x06obeyed\x18\b \x03(\tR\x06obeyed\x123\n" +
+	"\n" +
+	"last_pause\x18\t \x01(\v2\x14.assay.v1.OrderStampR\tlastPause\x125\n" +
+	"\vlast_resume\x18\n" +
+	" \x01(\v2\x14.assay.v1.OrderStampR\n" +
+	"lastResume\x125\n" +
+	"\vlast_review\x18\v \x01(\v2\x14.assay.v1.OrderStampR\n" +
+	"lastReview\"b\n" +
+	"\n" +
+	"OrderStamp\x125\n" +
+	"\bgiven_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\agivenAt\x12\x1d\n" +
+	"\n" +
+	"comment_id\x18\x02 \x01(\x03R\tcommentId\"\x90\x02\n" +
 	"\x05Stage\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
@@ -859,37 +949,42 @@ func file_assay_v1_pull_proto_rawDescGZIP() []byte {
 	return file_assay_v1_pull_proto_rawDescData
 }
 
-var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_assay_v1_pull_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_assay_v1_pull_proto_goTypes = []any{
 	(*Pull)(nil),                  // 0: assay.v1.Pull
 	(*MergeGroup)(nil),            // 1: assay.v1.MergeGroup
 	(*Orders)(nil),                // 2: assay.v1.Orders
-	(*Stage)(nil),                 // 3: assay.v1.Stage
-	(*ClosedPulls)(nil),           // 4: assay.v1.ClosedPulls
-	(*ClosedPull)(nil),            // 5: assay.v1.ClosedPull
-	(*Repository)(nil),            // 6: assay.v1.Repository
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*LinkedIssue)(nil),           // 8: assay.v1.LinkedIssue
+	(*OrderStamp)(nil),            // 3: assay.v1.OrderStamp
+	(*Stage)(nil),                 // 4: assay.v1.Stage
+	(*ClosedPulls)(nil),           // 5: assay.v1.ClosedPulls
+	(*ClosedPull)(nil),            // 6: assay.v1.ClosedPull
+	(*Repository)(nil),            // 7: assay.v1.Repository
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*LinkedIssue)(nil),           // 9: assay.v1.LinkedIssue
 }
 var file_assay_v1_pull_proto_depIdxs = []int32{
-	6,  // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
-	3,  // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
-	3,  // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
+	7,  // 0: assay.v1.Pull.repository:type_name -> assay.v1.Repository
+	4,  // 1: assay.v1.Pull.review:type_name -> assay.v1.Stage
+	4,  // 2: assay.v1.Pull.tests:type_name -> assay.v1.Stage
 	2,  // 3: assay.v1.Pull.orders:type_name -> assay.v1.Orders
-	7,  // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
-	8,  // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
-	6,  // 6: assay.v1.MergeGroup.repository:type_name -> assay.v1.Repository
-	3,  // 7: assay.v1.MergeGroup.tests:type_name -> assay.v1.Stage
+	8,  // 4: assay.v1.Pull.head_seen_at:type_name -> google.protobuf.Timestamp
+	9,  // 5: assay.v1.Pull.issues:type_name -> assay.v1.LinkedIssue
+	7,  // 6: assay.v1.MergeGroup.repository:type_name -> assay.v1.Repository
+	4,  // 7: assay.v1.MergeGroup.tests:type_name -> assay.v1.Stage
 	2,  // 8: assay.v1.MergeGroup.orders:type_name -> assay.v1.Orders
-	7,  // 9: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
-	7,  // 10: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
-	5,  // 11: assay.v1.ClosedPulls.pulls:type_name -> assay.v1.ClosedPull
-	7,  // 12: assay.v1.ClosedPull.closed_at:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	3,  // 9: assay.v1.Orders.last_pause:type_name -> assay.v1.OrderStamp
+	3,  // 10: assay.v1.Orders.last_resume:type_name -> assay.v1.OrderStamp
+	3,  // 11: assay.v1.Orders.last_review:type_name -> assay.v1.OrderStamp
+	8,  // 12: assay.v1.OrderStamp.given_at:type_name -> google.protobuf.Timestamp
+	8,  // 13: assay.v1.Stage.started_at:type_name -> google.protobuf.Timestamp
+	8,  // 14: assay.v1.Stage.not_before:type_name -> google.protobuf.Timestamp
+	6,  // 15: assay.v1.ClosedPulls.pulls:type_name -> assay.v1.ClosedPull
+	8,  // 16: assay.v1.ClosedPull.closed_at:type_name -> google.protobuf.Timestamp
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_pull_proto_init() }
@@ -905,7 +1000,7 @@ func file_assay_v1_pull_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_pull_proto_rawDesc), len(file_assay_v1_pull_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

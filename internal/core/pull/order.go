@@ -1,9 +1,12 @@
 package pull
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -71,6 +74,7 @@ func (o Order) firstWord() string {
 }
 
 // apply changes the record's orders, unless this order has done so before.
+// Where two orders disagree, the one that was given last counts, whichever is delivered last.
 func (o Order) apply(record *pb.Pull) {
 	orders := record.GetOrders()
 	if !o.noteObeyed(orders) {
@@ -78,15 +82,11 @@ func (o Order) apply(record *pb.Pull) {
 	}
 	switch o.Kind {
 	case OrderReview, OrderFullReview, OrderSummary:
-		orders.ReviewReruns++
-		orders.ReviewSha = record.GetHeadSha()
-		orders.Full = o.Kind == OrderFullReview
-		orders.Redescribe = o.Kind == OrderSummary
+		o.applyReview(orders, record.GetHeadSha())
 	case OrderPause:
-		orders.Paused = true
-		orders.ReviewSha = ""
+		o.applyPause(orders)
 	case OrderResume:
-		orders.Paused = false
+		o.applyResume(orders)
 	case OrderVerify:
 		if o.IsForHead(record) {
 			orders.ApprovedSha = record.GetHeadSha()
@@ -95,6 +95,50 @@ func (o Order) apply(record *pb.Pull) {
 			orders.TestsReruns++
 		}
 	}
+}
+
+func (o Order) applyReview(orders *pb.Orders, head string) {
+	orders.ReviewReruns++
+	if !o.isAfter(orders.GetLastReview()) {
+		return
+	}
+	orders.LastReview = o.stamp()
+	orders.Full = o.Kind == OrderFullReview
+	orders.Redescribe = o.Kind == OrderSummary
+	if o.isAfter(orders.GetLastPause()) {
+		orders.ReviewSha = head
+	}
+}
+
+func (o Order) applyPause(orders *pb.Orders) {
+	if !o.isAfter(orders.GetLastPause()) {
+		return
+	}
+	orders.LastPause = o.stamp()
+	orders.Paused = o.isAfter(orders.GetLastResume())
+	if o.isAfter(orders.GetLastReview()) {
+		orders.ReviewSha = ""
+	}
+}
+
+func (o Order) applyResume(orders *pb.Orders) {
+	if !o.isAfter(orders.GetLastResume()) {
+		return
+	}
+	orders.LastResume = o.stamp()
+	if o.isAfter(orders.GetLastPause()) {
+		orders.Paused = false
+	}
+}
+
+func (o Order) stamp() *pb.OrderStamp {
+	return &pb.OrderStamp{GivenAt: timestamppb.New(o.GivenAt.Truncate(time.Second)), CommentId: o.CommentID}
+}
+
+// isAfter reports whether the order was given no earlier than the stamp, which may be nil.
+func (o Order) isAfter(other *pb.OrderStamp) bool {
+	byTime := o.stamp().GetGivenAt().AsTime().Compare(other.GetGivenAt().AsTime())
+	return other == nil || cmp.Or(byTime, cmp.Compare(o.CommentID, other.GetCommentId())) >= 0
 }
 
 // noteObeyed adds the order to the last ones obeyed. It returns false if it was there already.
