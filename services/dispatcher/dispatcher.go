@@ -63,15 +63,15 @@ func (d *Dispatcher) Workers() []queue.Worker {
 	}
 }
 
-// dispatch passes over events that it does not know: a newer ingress may run beside it during an upgrade.
+// dispatch turns one event into jobs. It passes over those that it does not know,
+// since a newer ingress may run beside it during an upgrade.
 func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 	mode, err := d.Gate.Pass(ctx, event.GetRepository(), event.GetTopics())
 	if err != nil {
 		return err
 	}
-	// The organisation's settings count even where their own repository is off.
-	if mode == pb.Mode_MODE_OFF && event.GetName() != "push" {
-		return nil
+	if mode == pb.Mode_MODE_OFF {
+		return d.dispatchWhileOff(ctx, event)
 	}
 	event.Shadow = mode == pb.Mode_MODE_SHADOW
 	switch event.GetName() {

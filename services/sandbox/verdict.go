@@ -62,6 +62,10 @@ func (e explainedError) Unwrap() error { return e.error }
 
 // giveUp ends the check of a job that becomes a dead letter.
 func (s *Sandbox) giveUp(ctx context.Context, job *pb.Job, cause error) error {
+	// A job that is given up for killing workers has not reached its handler, and so still has its place.
+	if err := s.Queue.LeaveLane(ctx, queue.Verify, job); err != nil {
+		return err
+	}
 	verdict := verify.Failure(cause)
 	var explained explainedError
 	if errors.As(cause, &explained) {

@@ -60,6 +60,20 @@ func Next(stored *pb.Pull, seen Observation, now time.Time, debounce time.Durati
 	return next
 }
 
+// Close returns the record of a pull request that an event says is closed, for when GitHub may not be asked.
+func Close(stored *pb.Pull, now time.Time) *pb.Pull {
+	next := proto.CloneOf(stored)
+	next.Open = false
+	review, tests := stored.GetReview(), stored.GetTests()
+	next.Review = newStage(next, next.GetBaseRef(), review.GetHeldBecause(), review.GetReruns())
+	next.Tests = newStage(next, next.GetBaseRef(), "", tests.GetReruns())
+	next.Generation, next.Dispatched = advance(stored, now,
+		stageChange{stored: review, next: next.GetReview()},
+		stageChange{stored: tests, next: next.GetTests()},
+	)
+	return next
+}
+
 // StartsReview reports whether the step from stored to next starts a review that a model takes part in.
 func StartsReview(stored, next *pb.Pull) bool {
 	isNew := next.GetReview().GetGeneration() != stored.GetReview().GetGeneration()

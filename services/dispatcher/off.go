@@ -1,0 +1,46 @@
+package dispatcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// dispatchWhileOff keeps the records true in a repository that is switched off. It starts no work there.
+func (d *Dispatcher) dispatchWhileOff(ctx context.Context, event *pb.Event) error {
+	switch {
+	case event.GetName() == "push":
+		// The organisation's settings count even where their own repository is off.
+		return d.onPush(ctx, event)
+	case event.GetName() == "pull_request" && event.GetAction() == "closed":
+		return d.closePull(ctx, event)
+	case event.GetName() == "merge_group" && event.GetAction() == "destroyed":
+		return d.closeGroup(ctx, event)
+	}
+	return nil
+}
+
+// closePull takes the event at its word, since nothing may be read from a repository that is off.
+func (d *Dispatcher) closePull(ctx context.Context, event *pb.Event) error {
+	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
+	if err != nil {
+		return err
+	}
+	if read == 0 {
+		return nil
+	}
+	return d.start(ctx, pull.Close(stored, time.Now()), read)
+}
+
+func (d *Dispatcher) closeGroup(ctx context.Context, event *pb.Event) error {
+	stored, read, err := d.Pulls.LoadGroup(ctx, groupOf(event))
+	if err != nil {
+		return err
+	}
+	if read == 0 {
+		return nil
+	}
+	return d.start(ctx, pull.NextGroup(stored, pull.GroupObservation{Destroyed: true}, time.Now()), read)
+}
