@@ -369,6 +369,104 @@ func (x *DeadLetter) GetFailedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+// Interruptions are the runs that have to be taken up again, oldest first.
+type Interruptions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Runs          []*Interruption        `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interruptions) Reset() {
+	*x = Interruptions{}
+	mi := &file_assay_v1_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interruptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interruptions) ProtoMessage() {}
+
+func (x *Interruptions) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interruptions.ProtoReflect.Descriptor instead.
+func (*Interruptions) Descriptor() ([]byte, []int) {
+	return file_assay_v1_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Interruptions) GetRuns() []*Interruption {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+// Interruption is a job that was dropped because its repository was switched off, or a check to look at after a restore.
+type Interruption struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	At            *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interruption) Reset() {
+	*x = Interruption{}
+	mi := &file_assay_v1_job_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interruption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interruption) ProtoMessage() {}
+
+func (x *Interruption) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_job_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interruption.ProtoReflect.Descriptor instead.
+func (*Interruption) Descriptor() ([]byte, []int) {
+	return file_assay_v1_job_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Interruption) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Interruption) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
 var File_assay_v1_job_proto protoreflect.FileDescriptor
 
 const file_assay_v1_job_proto_rawDesc = "" +
@@ -404,7 +502,12 @@ const file_assay_v1_job_proto_rawDesc = "" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x18\n" +
 	"\apayload\x18\x02 \x01(\fR\apayload\x12\x14\n" +
 	"\x05cause\x18\x03 \x01(\tR\x05cause\x127\n" +
-	"\tfailed_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bfailedAtB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
+	"\tfailed_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bfailedAt\";\n" +
+	"\rInterruptions\x12*\n" +
+	"\x04runs\x18\x01 \x03(\v2\x16.assay.v1.InterruptionR\x04runs\"[\n" +
+	"\fInterruption\x12\x1f\n" +
+	"\x03job\x18\x01 \x01(\v2\r.assay.v1.JobR\x03job\x12*\n" +
+	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02atB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (
 	file_assay_v1_job_proto_rawDescOnce sync.Once
@@ -418,28 +521,33 @@ func file_assay_v1_job_proto_rawDescGZIP() []byte {
 	return file_assay_v1_job_proto_rawDescData
 }
 
-var file_assay_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_assay_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_assay_v1_job_proto_goTypes = []any{
 	(*Job)(nil),                   // 0: assay.v1.Job
 	(*Lane)(nil),                  // 1: assay.v1.Lane
 	(*Ticket)(nil),                // 2: assay.v1.Ticket
 	(*Attempts)(nil),              // 3: assay.v1.Attempts
 	(*DeadLetter)(nil),            // 4: assay.v1.DeadLetter
-	nil,                           // 5: assay.v1.Lane.LeftEntry
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*Interruptions)(nil),         // 5: assay.v1.Interruptions
+	(*Interruption)(nil),          // 6: assay.v1.Interruption
+	nil,                           // 7: assay.v1.Lane.LeftEntry
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_assay_v1_job_proto_depIdxs = []int32{
 	2, // 0: assay.v1.Lane.tickets:type_name -> assay.v1.Ticket
-	5, // 1: assay.v1.Lane.left:type_name -> assay.v1.Lane.LeftEntry
+	7, // 1: assay.v1.Lane.left:type_name -> assay.v1.Lane.LeftEntry
 	0, // 2: assay.v1.Ticket.job:type_name -> assay.v1.Job
-	6, // 3: assay.v1.Ticket.published_at:type_name -> google.protobuf.Timestamp
-	6, // 4: assay.v1.DeadLetter.failed_at:type_name -> google.protobuf.Timestamp
-	6, // 5: assay.v1.Lane.LeftEntry.value:type_name -> google.protobuf.Timestamp
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8, // 3: assay.v1.Ticket.published_at:type_name -> google.protobuf.Timestamp
+	8, // 4: assay.v1.DeadLetter.failed_at:type_name -> google.protobuf.Timestamp
+	6, // 5: assay.v1.Interruptions.runs:type_name -> assay.v1.Interruption
+	0, // 6: assay.v1.Interruption.job:type_name -> assay.v1.Job
+	8, // 7: assay.v1.Interruption.at:type_name -> google.protobuf.Timestamp
+	8, // 8: assay.v1.Lane.LeftEntry.value:type_name -> google.protobuf.Timestamp
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_job_proto_init() }
@@ -453,7 +561,7 @@ func file_assay_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_job_proto_rawDesc), len(file_assay_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

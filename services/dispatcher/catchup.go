@@ -38,6 +38,9 @@ func (d *Dispatcher) CatchUp(ctx context.Context, every time.Duration) {
 		if err := d.retryHolds(ctx, func(*pb.Repository) bool { return true }); err != nil && ctx.Err() == nil {
 			d.Log.Warn("cannot read the settings of the held repositories again", zap.Error(err))
 		}
+		if err := d.resumeInterrupted(ctx); err != nil && ctx.Err() == nil {
+			d.Log.Warn("cannot take the interrupted runs up again", zap.Error(err))
+		}
 		if err := d.askToCompare(ctx, every, wasDown || missed); err == nil {
 			wasDown = false
 		} else if ctx.Err() == nil {

@@ -113,7 +113,7 @@ func (d *Dispatcher) assumePrivate(ctx context.Context, id int64) error {
 
 func (d *Dispatcher) onIndexHint(ctx context.Context, hint *pb.IndexHint) error {
 	if hint.GetRollout() {
-		return d.applyRollout(ctx)
+		return errors.Join(d.applyRollout(ctx), d.resumeInterrupted(ctx))
 	} else if hint.GetRepository() == nil {
 		return d.compareInstallations(ctx)
 	}

@@ -72,13 +72,14 @@ func (d *Dispatcher) completeGroup(ctx context.Context, group *pb.MergeGroup) er
 	return err
 }
 
-func (d *Dispatcher) rerunMergeGroup(ctx context.Context, event *pb.Event, order pull.Order) error {
+// updateGroup applies an observation to the event's merge group, if that has a record.
+func (d *Dispatcher) updateGroup(ctx context.Context, event *pb.Event, seen pull.GroupObservation) error {
 	stored, read, err := d.Pulls.LoadGroup(ctx, groupOf(event))
 	if err != nil {
 		return err
 	}
-	if !stored.GetOpen() {
+	if read == 0 {
 		return nil
 	}
-	return d.start(ctx, pull.NextGroup(stored, pull.GroupObservation{Rerun: &order}, time.Now()), read)
+	return d.start(ctx, pull.NextGroup(stored, seen, time.Now()), read)
 }

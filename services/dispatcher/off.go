@@ -17,7 +17,7 @@ func (d *Dispatcher) dispatchWhileOff(ctx context.Context, event *pb.Event) erro
 	case event.GetName() == "pull_request" && event.GetAction() == "closed":
 		return d.closePull(ctx, event)
 	case event.GetName() == "merge_group" && event.GetAction() == "destroyed":
-		return d.closeGroup(ctx, event)
+		return d.updateGroup(ctx, event, pull.GroupObservation{Destroyed: true})
 	}
 	return nil
 }
@@ -32,15 +32,4 @@ func (d *Dispatcher) closePull(ctx context.Context, event *pb.Event) error {
 		return nil
 	}
 	return d.start(ctx, pull.Close(stored, time.Now()), read)
-}
-
-func (d *Dispatcher) closeGroup(ctx context.Context, event *pb.Event) error {
-	stored, read, err := d.Pulls.LoadGroup(ctx, groupOf(event))
-	if err != nil {
-		return err
-	}
-	if read == 0 {
-		return nil
-	}
-	return d.start(ctx, pull.NextGroup(stored, pull.GroupObservation{Destroyed: true}, time.Now()), read)
 }

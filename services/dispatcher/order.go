@@ -37,7 +37,7 @@ func (d *Dispatcher) onRerun(ctx context.Context, event *pb.Event) error {
 		event.Number = number
 	}
 	if event.GetNumber() == 0 {
-		return d.rerunMergeGroup(ctx, event, order)
+		return d.updateGroup(ctx, event, pull.GroupObservation{Rerun: &order})
 	}
 	record, _, err := d.Pulls.Load(ctx, pullOf(event))
 	if err != nil {

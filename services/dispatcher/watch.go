@@ -37,6 +37,11 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 			return err
 		}
 	}
+	if actions.Interrupt {
+		if err := d.Pulls.NoteInterrupted(ctx, job); err != nil {
+			return err
+		}
+	}
 	if actions.Report {
 		if err := queue.Report.Publish(ctx, d.Queue, job); err != nil {
 			return err

@@ -16,7 +16,8 @@ type GroupObservation struct {
 	Facts     *pb.MergeGroup
 	Destroyed bool
 	// Rerun is nil unless someone has asked for the tests again.
-	Rerun *Order
+	Rerun   *Order
+	Restart Restart
 }
 
 // NextGroup returns the record that follows from the stored one, which is empty at first, and an observation.
@@ -39,7 +40,7 @@ func NextGroup(stored *pb.MergeGroup, seen GroupObservation, now time.Time) *pb.
 	}
 	next.Tests = newStage(next, next.GetBaseRef(), "", next.GetOrders().GetTestsReruns())
 	next.Generation, next.Dispatched = advance(stored, now,
-		stageChange{stored: stored.GetTests(), next: next.GetTests()},
+		stageChange{stored: stored.GetTests(), next: next.GetTests(), restart: seen.Restart.Tests},
 	)
 	return next
 }

@@ -24,7 +24,8 @@ type Observation struct {
 	// StartsRun means that the event was a push or the like, and not mere housekeeping.
 	StartsRun bool
 	// Order is nil unless a maintainer has asked for something.
-	Order *Order
+	Order   *Order
+	Restart Restart
 }
 
 // Next returns the record that follows from the stored one, which is empty at first, and an observation.
@@ -51,8 +52,8 @@ func Next(stored *pb.Pull, seen Observation, now time.Time, debounce time.Durati
 	next.Review = newStage(next, next.GetBaseRef(), reviewHold(next, seen), orders.GetReviewReruns())
 	next.Tests = newStage(next, next.GetBaseRef(), testsHold(stored, next, seen.Trusted), orders.GetTestsReruns())
 	next.Generation, next.Dispatched = advance(stored, now,
-		stageChange{stored: stored.GetReview(), next: next.GetReview()},
-		stageChange{stored: stored.GetTests(), next: next.GetTests()},
+		stageChange{stored: stored.GetReview(), next: next.GetReview(), restart: seen.Restart.Review},
+		stageChange{stored: stored.GetTests(), next: next.GetTests(), restart: seen.Restart.Tests},
 	)
 	if stored.GetOpen() && !sameHead {
 		next.Review.NotBefore = timestamppb.New(now.Add(debounce))

@@ -28,9 +28,10 @@ func newStage(subject Subject, baseRef, heldBecause string, reruns uint32) *pb.S
 // stageChange is one stage as it was stored, and as it is wanted now.
 type stageChange struct {
 	stored, next *pb.Stage
+	restart      bool
 }
 
-func (c stageChange) mustStart() bool { return c.stored.GetInputs() != c.next.GetInputs() }
+func (c stageChange) mustStart() bool { return c.restart || c.stored.GetInputs() != c.next.GetInputs() }
 
 // advance completes each next stage, and returns the record's generation and whether its jobs are on the queue.
 // A stage starts again only for reasons of its own, so marking a draft ready leaves the tests running.

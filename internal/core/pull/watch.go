@@ -21,6 +21,8 @@ type Watcher struct {
 type Actions struct {
 	// Overdue is a verdict to store. The tests stay queued, and their own verdict replaces it.
 	Overdue *pb.VerdictRecord
+	// Interrupt notes the run, so that it goes on when its repository is switched on again.
+	Interrupt bool
 	// Report asks the reporter to bring GitHub up to date.
 	Report bool
 	// Aggregate asks the reviewer to look at the review's deadline.
@@ -35,8 +37,11 @@ func (w Watcher) Look(p Progress, mode pb.Mode, now time.Time) Actions {
 	if runAge > followedFor {
 		return Actions{}
 	}
+	// After a switch, the reporter ends the check from before it.
+	if mode == pb.Mode_MODE_OFF {
+		return Actions{Interrupt: p.Unfinished(JobOf(p.Subject), now) != Restart{}, Report: true}
+	}
 	if mode != pb.Mode_MODE_ON && !p.Subject.GetShadow() {
-		// The reporter ends the check from before the switch.
 		return Actions{Report: true}
 	}
 	var actions Actions

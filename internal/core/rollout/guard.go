@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -22,6 +23,8 @@ var (
 type Subjects interface {
 	// Subject returns the record that a job is for. It is empty if there is none.
 	Subject(ctx context.Context, job *pb.Job) (pull.Subject, error)
+	// NoteInterrupted has the dispatcher take the jobs' runs up again once their repositories are on.
+	NoteInterrupted(ctx context.Context, jobs ...*pb.Job) error
 }
 
 // Guard runs a queued job for as long as it is wanted: its generation is the current one, and the gate is open.
@@ -84,6 +87,25 @@ func (g Guard) whileCurrent(
 				return err
 			},
 		)
+	}
+	if errors.Is(err, errSwitchedOff) {
+		return g.interrupt(ctx, job, stageOf)
+	}
+	if errors.Is(err, errReplaced) {
+		return nil
+	}
+	return err
+}
+
+// interrupt ends a job whose repository is off, so that it is not forgotten.
+func (g Guard) interrupt(ctx context.Context, job *pb.Job, stageOf func(pull.Subject) *pb.Stage) error {
+	if err := g.subjects.NoteInterrupted(ctx, job); err != nil {
+		return fmt.Errorf("note the interrupted job: %w", err)
+	}
+	// If the repository is on again by now, the dispatcher may have read the list too early.
+	_, err := g.current(ctx, job, stageOf)
+	if err == nil {
+		return fault.Wait("the job to start again", 0)
 	}
 	if isUnwanted(err) {
 		return nil
