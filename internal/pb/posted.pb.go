@@ -27,11 +27,13 @@ const (
 // An `unsure_until` is an intent: it is stored before a POST, and says that the
 // POST may take effect until then, whatever became of the worker that sent it.
 type Posted struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Check         *PostedCheck           `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
-	Summary       *PostedSummary         `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
-	Review        *PostedReview          `protobuf:"bytes,3,opt,name=review,proto3" json:"review,omitempty"`
-	Findings      []*PostedFinding       `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The check that this pull request takes part in. It is a copy from the CommitCheck, with this pull request's own
+	// generation, and is concluded once the check has taken that generation's verdict into account.
+	Check         *PostedCheck     `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
+	Summary       *PostedSummary   `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Review        *PostedReview    `protobuf:"bytes,3,opt,name=review,proto3" json:"review,omitempty"`
+	Findings      []*PostedFinding `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,6 +96,133 @@ func (x *Posted) GetFindings() []*PostedFinding {
 	return nil
 }
 
+// CommitCheck is the one check of a commit, which several pull requests may have as their head.
+// It is deleted when the last of them leaves.
+type CommitCheck struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its generation is not used.
+	Posted *PostedCheck `protobuf:"bytes,1,opt,name=posted,proto3" json:"posted,omitempty"`
+	// The tests whose verdict the check shows.
+	Shown         *Job           `protobuf:"bytes,2,opt,name=shown,proto3" json:"shown,omitempty"`
+	Members       []*CheckMember `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommitCheck) Reset() {
+	*x = CommitCheck{}
+	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommitCheck) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommitCheck) ProtoMessage() {}
+
+func (x *CommitCheck) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommitCheck.ProtoReflect.Descriptor instead.
+func (*CommitCheck) Descriptor() ([]byte, []int) {
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CommitCheck) GetPosted() *PostedCheck {
+	if x != nil {
+		return x.Posted
+	}
+	return nil
+}
+
+func (x *CommitCheck) GetShown() *Job {
+	if x != nil {
+		return x.Shown
+	}
+	return nil
+}
+
+func (x *CommitCheck) GetMembers() []*CheckMember {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// CheckMember is one pull request or merge group that has the commit as its head.
+type CheckMember struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its tests, when they were last seen.
+	Job *Job `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// They had an outcome then. It is kept because the verdict expires.
+	Ended         bool    `protobuf:"varint,2,opt,name=ended,proto3" json:"ended,omitempty"`
+	Outcome       Outcome `protobuf:"varint,3,opt,name=outcome,proto3,enum=assay.v1.Outcome" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckMember) Reset() {
+	*x = CheckMember{}
+	mi := &file_assay_v1_posted_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckMember) ProtoMessage() {}
+
+func (x *CheckMember) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_posted_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckMember.ProtoReflect.Descriptor instead.
+func (*CheckMember) Descriptor() ([]byte, []int) {
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *CheckMember) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *CheckMember) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
+func (x *CheckMember) GetOutcome() Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return Outcome_OUTCOME_ERROR
+}
+
 // PostedCheck is the newest check run or commit status.
 type PostedCheck struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -113,7 +242,7 @@ type PostedCheck struct {
 
 func (x *PostedCheck) Reset() {
 	*x = PostedCheck{}
-	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	mi := &file_assay_v1_posted_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -125,7 +254,7 @@ func (x *PostedCheck) String() string {
 func (*PostedCheck) ProtoMessage() {}
 
 func (x *PostedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	mi := &file_assay_v1_posted_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -138,7 +267,7 @@ func (x *PostedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedCheck.ProtoReflect.Descriptor instead.
 func (*PostedCheck) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{1}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PostedCheck) GetGeneration() uint64 {
@@ -202,7 +331,7 @@ type PostedSummary struct {
 
 func (x *PostedSummary) Reset() {
 	*x = PostedSummary{}
-	mi := &file_assay_v1_posted_proto_msgTypes[2]
+	mi := &file_assay_v1_posted_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -214,7 +343,7 @@ func (x *PostedSummary) String() string {
 func (*PostedSummary) ProtoMessage() {}
 
 func (x *PostedSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[2]
+	mi := &file_assay_v1_posted_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -227,7 +356,7 @@ func (x *PostedSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedSummary.ProtoReflect.Descriptor instead.
 func (*PostedSummary) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{2}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PostedSummary) GetId() int64 {
@@ -267,7 +396,7 @@ type PostedReview struct {
 
 func (x *PostedReview) Reset() {
 	*x = PostedReview{}
-	mi := &file_assay_v1_posted_proto_msgTypes[3]
+	mi := &file_assay_v1_posted_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -279,7 +408,7 @@ func (x *PostedReview) String() string {
 func (*PostedReview) ProtoMessage() {}
 
 func (x *PostedReview) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[3]
+	mi := &file_assay_v1_posted_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -292,7 +421,7 @@ func (x *PostedReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedReview.ProtoReflect.Descriptor instead.
 func (*PostedReview) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{3}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PostedReview) GetGeneration() uint64 {
@@ -350,7 +479,7 @@ type PostedFinding struct {
 
 func (x *PostedFinding) Reset() {
 	*x = PostedFinding{}
-	mi := &file_assay_v1_posted_proto_msgTypes[4]
+	mi := &file_assay_v1_posted_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +491,7 @@ func (x *PostedFinding) String() string {
 func (*PostedFinding) ProtoMessage() {}
 
 func (x *PostedFinding) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[4]
+	mi := &file_assay_v1_posted_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +504,7 @@ func (x *PostedFinding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedFinding.ProtoReflect.Descriptor instead.
 func (*PostedFinding) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{4}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PostedFinding) GetId() string {
@@ -438,12 +567,20 @@ var File_assay_v1_posted_proto protoreflect.FileDescriptor
 
 const file_assay_v1_posted_proto_rawDesc = "" +
 	"\n" +
-	"\x15assay/v1/posted.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\x01\n" +
+	"\x15assay/v1/posted.proto\x12\bassay.v1\x1a\x12assay/v1/job.proto\x1a\x16assay/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\x01\n" +
 	"\x06Posted\x12+\n" +
 	"\x05check\x18\x01 \x01(\v2\x15.assay.v1.PostedCheckR\x05check\x121\n" +
 	"\asummary\x18\x02 \x01(\v2\x17.assay.v1.PostedSummaryR\asummary\x12.\n" +
 	"\x06review\x18\x03 \x01(\v2\x16.assay.v1.PostedReviewR\x06review\x123\n" +
-	"\bfindings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\bfindings\"\xf2\x01\n" +
+	"\bfindings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\bfindings\"\x92\x01\n" +
+	"\vCommitCheck\x12-\n" +
+	"\x06posted\x18\x01 \x01(\v2\x15.assay.v1.PostedCheckR\x06posted\x12#\n" +
+	"\x05shown\x18\x02 \x01(\v2\r.assay.v1.JobR\x05shown\x12/\n" +
+	"\amembers\x18\x03 \x03(\v2\x15.assay.v1.CheckMemberR\amembers\"q\n" +
+	"\vCheckMember\x12\x1f\n" +
+	"\x03job\x18\x01 \x01(\v2\r.assay.v1.JobR\x03job\x12\x14\n" +
+	"\x05ended\x18\x02 \x01(\bR\x05ended\x12+\n" +
+	"\aoutcome\x18\x03 \x01(\x0e2\x11.assay.v1.OutcomeR\aoutcome\"\xf2\x01\n" +
 	"\vPostedCheck\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x04R\n" +
@@ -488,29 +625,38 @@ func file_assay_v1_posted_proto_rawDescGZIP() []byte {
 	return file_assay_v1_posted_proto_rawDescData
 }
 
-var file_assay_v1_posted_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_assay_v1_posted_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_assay_v1_posted_proto_goTypes = []any{
 	(*Posted)(nil),                // 0: assay.v1.Posted
-	(*PostedCheck)(nil),           // 1: assay.v1.PostedCheck
-	(*PostedSummary)(nil),         // 2: assay.v1.PostedSummary
-	(*PostedReview)(nil),          // 3: assay.v1.PostedReview
-	(*PostedFinding)(nil),         // 4: assay.v1.PostedFinding
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*CommitCheck)(nil),           // 1: assay.v1.CommitCheck
+	(*CheckMember)(nil),           // 2: assay.v1.CheckMember
+	(*PostedCheck)(nil),           // 3: assay.v1.PostedCheck
+	(*PostedSummary)(nil),         // 4: assay.v1.PostedSummary
+	(*PostedReview)(nil),          // 5: assay.v1.PostedReview
+	(*PostedFinding)(nil),         // 6: assay.v1.PostedFinding
+	(*Job)(nil),                   // 7: assay.v1.Job
+	(Outcome)(0),                  // 8: assay.v1.Outcome
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_assay_v1_posted_proto_depIdxs = []int32{
-	1, // 0: assay.v1.Posted.check:type_name -> assay.v1.PostedCheck
-	2, // 1: assay.v1.Posted.summary:type_name -> assay.v1.PostedSummary
-	3, // 2: assay.v1.Posted.review:type_name -> assay.v1.PostedReview
-	4, // 3: assay.v1.Posted.findings:type_name -> assay.v1.PostedFinding
-	5, // 4: assay.v1.PostedCheck.unsure_until:type_name -> google.protobuf.Timestamp
-	5, // 5: assay.v1.PostedSummary.unsure_until:type_name -> google.protobuf.Timestamp
-	5, // 6: assay.v1.PostedReview.unsure_until:type_name -> google.protobuf.Timestamp
-	4, // 7: assay.v1.PostedReview.unsure_findings:type_name -> assay.v1.PostedFinding
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	3,  // 0: assay.v1.Posted.check:type_name -> assay.v1.PostedCheck
+	4,  // 1: assay.v1.Posted.summary:type_name -> assay.v1.PostedSummary
+	5,  // 2: assay.v1.Posted.review:type_name -> assay.v1.PostedReview
+	6,  // 3: assay.v1.Posted.findings:type_name -> assay.v1.PostedFinding
+	3,  // 4: assay.v1.CommitCheck.posted:type_name -> assay.v1.PostedCheck
+	7,  // 5: assay.v1.CommitCheck.shown:type_name -> assay.v1.Job
+	2,  // 6: assay.v1.CommitCheck.members:type_name -> assay.v1.CheckMember
+	7,  // 7: assay.v1.CheckMember.job:type_name -> assay.v1.Job
+	8,  // 8: assay.v1.CheckMember.outcome:type_name -> assay.v1.Outcome
+	9,  // 9: assay.v1.PostedCheck.unsure_until:type_name -> google.protobuf.Timestamp
+	9,  // 10: assay.v1.PostedSummary.unsure_until:type_name -> google.protobuf.Timestamp
+	9,  // 11: assay.v1.PostedReview.unsure_until:type_name -> google.protobuf.Timestamp
+	6,  // 12: assay.v1.PostedReview.unsure_findings:type_name -> assay.v1.PostedFinding
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_posted_proto_init() }
@@ -518,13 +664,15 @@ func file_assay_v1_posted_proto_init() {
 	if File_assay_v1_posted_proto != nil {
 		return
 	}
+	file_assay_v1_job_proto_init()
+	file_assay_v1_verdict_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_posted_proto_rawDesc), len(file_assay_v1_posted_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -59,10 +58,7 @@ func (d *Dispatcher) numberFromChecks(ctx context.Context, event *pb.Event) (int
 	}
 	var newest int32
 	for _, check := range checks {
-		digits, _, _ := strings.Cut(check.ExternalID, ".")
-		if number, err := strconv.ParseInt(digits, 10, 32); err == nil {
-			newest = max(newest, int32(number))
-		}
+		newest = max(newest, report.NumberIn(check.ExternalID))
 	}
 	return newest, nil
 }

@@ -33,7 +33,7 @@ type thread struct {
 	revision records.Revision
 	// isOn means that the rollout lets Assay write to the repository now.
 	isOn     bool
-	checks   *github.RepoClient
+	checks   checkAPI
 	comments commentAPI
 }
 

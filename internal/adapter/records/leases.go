@@ -14,17 +14,28 @@ import (
 // Leases lets one worker at a time write to a thing.
 type Leases struct{ *buckets }
 
-// WithThread runs work while no other worker holds the lease on the same
-// pull request or issue, and gives a fault.Wait if one does. The lease of a dead
-// worker lapses by itself. Work is cancelled when the lease cannot be renewed.
+// WithThread runs work under the lease on a pull request or an issue. A repository's merge groups share number zero.
 func (s Leases) WithThread(
 	ctx context.Context, repositoryID int64, number int32, work func(context.Context) error,
 ) error {
-	key := threadKey(repositoryID, number)
+	return s.with(ctx, threadKey(repositoryID, number), work)
+}
+
+// WithCommit runs work under the lease on a commit's check.
+func (s Leases) WithCommit(
+	ctx context.Context, repositoryID int64, sha string, work func(context.Context) error,
+) error {
+	return s.with(ctx, commitKey(repositoryID, sha), work)
+}
+
+// with runs work while no other worker holds the same lease, and returns a fault.Wait if one does.
+// The lease of a dead worker lapses by itself. Work is cancelled when the lease cannot be renewed.
+func (s Leases) with(ctx context.Context, key string, work func(context.Context) error) error {
 	held, err := s.leases.swap(ctx, key, timestamppb.Now(), 0)
 	if errors.Is(err, ErrConflict) {
 		return fault.Wait("the lease on "+key, s.leaseTime/200)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	leased, cancel := context.WithCancel(ctx)

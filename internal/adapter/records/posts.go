@@ -2,6 +2,9 @@ package records
 
 import (
 	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -20,4 +23,44 @@ func (s Posts) Load(ctx context.Context, job *pb.Job) (*pb.Posted, Revision, err
 // was read, so a reporter that lost its lease cannot store an intent.
 func (s Posts) Save(ctx context.Context, job *pb.Job, posted *pb.Posted, read Revision) (Revision, error) {
 	return s.posted.swap(ctx, pullKey(job), posted, read)
+}
+
+// commitKey is in the bucket of pull requests, since all that the other bucket holds is a Posted.
+func commitKey(repositoryID int64, sha string) string {
+	return fmt.Sprintf("%d.commits.%s", repositoryID, nameKey(sha))
+}
+
+// LoadCheck reads the record of a commit's check, which is empty if there is none.
+func (s Posts) LoadCheck(ctx context.Context, repositoryID int64, sha string) (*pb.CommitCheck, Revision, error) {
+	record := &pb.CommitCheck{}
+	read, err := s.pulls.get(ctx, commitKey(repositoryID, sha), record)
+	return record, read, err
+}
+
+// SaveCheck returns ErrConflict unless the record still has the revision that was read.
+func (s Posts) SaveCheck(
+	ctx context.Context, repositoryID int64, record *pb.CommitCheck, read Revision,
+) (Revision, error) {
+	return s.pulls.swap(ctx, commitKey(repositoryID, record.GetPosted().GetHeadSha()), record, read)
+}
+
+// DeleteCheck deletes the record as it was read. It leaves no marker behind, as there would be one for every push.
+func (s Posts) DeleteCheck(ctx context.Context, repositoryID int64, sha string, read Revision) error {
+	if read == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	key, name := commitKey(repositoryID, sha), s.pulls.kv.Bucket()
+	stream, err := s.js.Stream(ctx, "KV_"+name)
+	if err != nil {
+		return s.pulls.outage("delete", key, err)
+	}
+	err = stream.Purge(
+		ctx, jetstream.WithPurgeSubject("$KV."+name+"."+key), jetstream.WithPurgeSequence(uint64(read)+1),
+	)
+	if err != nil {
+		return s.pulls.outage("delete", key, err)
+	}
+	return nil
 }

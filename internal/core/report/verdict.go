@@ -170,8 +170,3 @@ func notesText(notes []string) string {
 	}
 	return fitting(items, maxNotesBytes)
 }
-
-// CheckOf words the check of one subject.
-func CheckOf(subject pull.Subject, verdict *pb.VerdictRecord, neutralErrors bool) Check {
-	return publicTests(subject, verdict).check(neutralErrors)
-}

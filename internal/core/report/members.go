@@ -1,0 +1,154 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// unknownDigest stands for a check whose content nobody knows. It matches no content, so the check is written again.
+const unknownDigest = "unknown"
+
+// Leaves reports whether a subject has to leave the check that it took part in. A silent one, of which nothing may be
+// posted, leaves only a check that still waits for it.
+func Leaves(p pull.Progress, silent bool) bool {
+	own := p.Posted.GetCheck()
+	if own == nil {
+		return false
+	}
+	return !p.Subject.GetOpen() || own.GetHeadSha() != p.Subject.GetHeadSha() || silent && !own.GetConcluded()
+}
+
+// Adopt takes a subject's own copy of the check into the commit's record, if the copy knows more.
+// That is so for a check that was posted while format 1 had only the copies.
+func Adopt(record *pb.CommitCheck, p pull.Progress) {
+	own, job := p.Posted.GetCheck(), pull.JobOf(p.Subject)
+	job.Generation = own.GetGeneration()
+	member := memberOf(record, job)
+	isNewer := own.GetId() > record.GetPosted().GetId() ||
+		member != nil && own.GetGeneration() > member.GetJob().GetGeneration()
+	if record.GetPosted() != nil && !isNewer {
+		return
+	}
+	replaces := record.GetPosted() != nil
+	record.Posted = proto.CloneOf(own)
+	record.Shown = job
+	if replaces {
+		record.Posted.Digest = unknownDigest
+	}
+}
+
+// Join makes a subject a member of its commit's check, and notes the outcome of its tests.
+func Join(record *pb.CommitCheck, p pull.Progress) {
+	job := pull.TestsJob(p.Subject)
+	member := memberOf(record, job)
+	if member == nil {
+		member = &pb.CheckMember{}
+		record.Members = append(record.Members, member)
+	}
+	isNoted := member.GetEnded() && proto.Equal(member.GetJob(), job)
+	if p.Verdict == nil && isNoted {
+		return
+	}
+	member.Job = job
+	member.Ended = p.Verdict != nil || p.TestsState() == pull.Expired
+	member.Outcome = p.Verdict.GetVerdict().GetOutcome()
+}
+
+// Leave removes a subject from a commit's check.
+func Leave(record *pb.CommitCheck, subject pull.Subject) {
+	record.Members = slices.DeleteFunc(record.Members, func(member *pb.CheckMember) bool {
+		return sameSubject(member.GetJob(), pull.JobOf(subject))
+	})
+}
+
+// OwnCopy returns what a subject's Posted keeps of the check, once that is up to date.
+func OwnCopy(record *pb.CommitCheck, p pull.Progress) *pb.PostedCheck {
+	return &pb.PostedCheck{
+		Generation: p.Subject.GetTests().GetGeneration(),
+		HeadSha:    p.Subject.GetHeadSha(),
+		Id:         record.GetPosted().GetId(),
+		Digest:     record.GetPosted().GetDigest(),
+		Concluded:  p.TestsState() != pull.Running,
+	}
+}
+
+func memberOf(record *pb.CommitCheck, job *pb.Job) *pb.CheckMember {
+	for _, member := range record.GetMembers() {
+		if sameSubject(member.GetJob(), job) {
+			return member
+		}
+	}
+	return nil
+}
+
+func sameSubject(a, b *pb.Job) bool {
+	return a.GetNumber() == b.GetNumber() && a.GetMergeGroup() == b.GetMergeGroup()
+}
+
+// candidate is a member whose tests the check may show.
+type candidate struct {
+	tests
+	expired bool
+}
+
+// candidates returns the members that count for a commit's check, the worst first: those that are open, still have
+// the commit as their head, and are not in shadow. A fork that waits for approval counts only if no tests may run.
+func candidates(record *pb.CommitCheck, members []pull.Progress) []candidate {
+	var running, held []candidate
+	for _, p := range members {
+		subject := p.Subject
+		if !subject.GetOpen() || subject.GetShadow() || subject.GetHeadSha() != record.GetPosted().GetHeadSha() {
+			continue
+		}
+		one := candidate{tests: publicTests(subject, p.Verdict)}
+		noted := memberOf(record, pull.JobOf(subject))
+		if p.Verdict == nil && noted.GetEnded() && proto.Equal(noted.GetJob(), pull.TestsJob(subject)) {
+			one = candidate{tests: publicTests(subject, expiredVerdict(noted)), expired: true}
+		}
+		if p.TestsState() == pull.Held {
+			held = append(held, one)
+		} else {
+			running = append(running, one)
+		}
+	}
+	counted := running
+	if len(counted) == 0 {
+		counted = held
+	}
+	slices.SortFunc(counted, func(a, b candidate) int {
+		return cmp.Or(
+			cmp.Compare(b.badness(), a.badness()),
+			cmp.Compare(pull.JobOf(a.subject).GetNumber(), pull.JobOf(b.subject).GetNumber()),
+		)
+	})
+	return counted
+}
+
+// badness ranks tests that are still running between those that are green and those that are not.
+func (c candidate) badness() int {
+	switch {
+	case c.verdict == nil:
+		return 2
+	case c.outcome() == pb.Outcome_OUTCOME_PASSED:
+		return 0
+	case c.outcome() == pb.Outcome_OUTCOME_NO_TESTS:
+		return 1
+	case c.outcome() == pb.Outcome_OUTCOME_ERROR:
+		return 3
+	}
+	return 4
+}
+
+func expiredVerdict(member *pb.CheckMember) *pb.VerdictRecord {
+	detail := fmt.Sprintf(
+		"The details have expired. Comment /assay verify on pull request %d to run the tests again.",
+		member.GetJob().GetNumber(),
+	)
+	return &pb.VerdictRecord{Verdict: &pb.Verdict{Outcome: member.GetOutcome(), Detail: detail, PublicCause: detail}}
+}
