@@ -30,10 +30,12 @@ type Posted struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The check that this pull request takes part in. It is a copy from the CommitCheck, with this pull request's own
 	// generation, and is concluded once the check has taken that generation's verdict into account.
-	Check         *PostedCheck     `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
-	Summary       *PostedSummary   `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
-	Review        *PostedReview    `protobuf:"bytes,3,opt,name=review,proto3" json:"review,omitempty"`
-	Findings      []*PostedFinding `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
+	Check    *PostedCheck     `protobuf:"bytes,1,opt,name=check,proto3" json:"check,omitempty"`
+	Summary  *PostedSummary   `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Review   *PostedReview    `protobuf:"bytes,3,opt,name=review,proto3" json:"review,omitempty"`
+	Findings []*PostedFinding `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
+	// Set while GitHub refuses some of what should show.
+	Refusal       *Refusal `protobuf:"bytes,5,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -96,6 +98,93 @@ func (x *Posted) GetFindings() []*PostedFinding {
 	return nil
 }
 
+func (x *Posted) GetRefusal() *Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+// Refusal says that GitHub has refused the writes of one generation. The watch has them tried again.
+type Refusal struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Generation uint64                 `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
+	Since      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	// GitHub's words, for the operator alone.
+	Cause string `protobuf:"bytes,3,opt,name=cause,proto3" json:"cause,omitempty"`
+	// The conversation is locked, which is no failure.
+	Locked bool `protobuf:"varint,4,opt,name=locked,proto3" json:"locked,omitempty"`
+	// A watch job for it is on the queue.
+	Watched       bool `protobuf:"varint,5,opt,name=watched,proto3" json:"watched,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Refusal) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Refusal) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *Refusal) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Refusal) GetLocked() bool {
+	if x != nil {
+		return x.Locked
+	}
+	return false
+}
+
+func (x *Refusal) GetWatched() bool {
+	if x != nil {
+		return x.Watched
+	}
+	return false
+}
+
 // CommitCheck is the one check of a commit, which several pull requests may have as their head.
 // It is deleted when the last of them leaves.
 type CommitCheck struct {
@@ -111,7 +200,7 @@ type CommitCheck struct {
 
 func (x *CommitCheck) Reset() {
 	*x = CommitCheck{}
-	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	mi := &file_assay_v1_posted_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -123,7 +212,7 @@ func (x *CommitCheck) String() string {
 func (*CommitCheck) ProtoMessage() {}
 
 func (x *CommitCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[1]
+	mi := &file_assay_v1_posted_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -136,7 +225,7 @@ func (x *CommitCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommitCheck.ProtoReflect.Descriptor instead.
 func (*CommitCheck) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{1}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CommitCheck) GetPosted() *PostedCheck {
@@ -174,7 +263,7 @@ type CheckMember struct {
 
 func (x *CheckMember) Reset() {
 	*x = CheckMember{}
-	mi := &file_assay_v1_posted_proto_msgTypes[2]
+	mi := &file_assay_v1_posted_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -186,7 +275,7 @@ func (x *CheckMember) String() string {
 func (*CheckMember) ProtoMessage() {}
 
 func (x *CheckMember) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[2]
+	mi := &file_assay_v1_posted_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -199,7 +288,7 @@ func (x *CheckMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckMember.ProtoReflect.Descriptor instead.
 func (*CheckMember) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{2}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CheckMember) GetJob() *Job {
@@ -242,7 +331,7 @@ type PostedCheck struct {
 
 func (x *PostedCheck) Reset() {
 	*x = PostedCheck{}
-	mi := &file_assay_v1_posted_proto_msgTypes[3]
+	mi := &file_assay_v1_posted_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -254,7 +343,7 @@ func (x *PostedCheck) String() string {
 func (*PostedCheck) ProtoMessage() {}
 
 func (x *PostedCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[3]
+	mi := &file_assay_v1_posted_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -267,7 +356,7 @@ func (x *PostedCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedCheck.ProtoReflect.Descriptor instead.
 func (*PostedCheck) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{3}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PostedCheck) GetGeneration() uint64 {
@@ -331,7 +420,7 @@ type PostedSummary struct {
 
 func (x *PostedSummary) Reset() {
 	*x = PostedSummary{}
-	mi := &file_assay_v1_posted_proto_msgTypes[4]
+	mi := &file_assay_v1_posted_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +432,7 @@ func (x *PostedSummary) String() string {
 func (*PostedSummary) ProtoMessage() {}
 
 func (x *PostedSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[4]
+	mi := &file_assay_v1_posted_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +445,7 @@ func (x *PostedSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedSummary.ProtoReflect.Descriptor instead.
 func (*PostedSummary) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{4}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PostedSummary) GetId() int64 {
@@ -396,7 +485,7 @@ type PostedReview struct {
 
 func (x *PostedReview) Reset() {
 	*x = PostedReview{}
-	mi := &file_assay_v1_posted_proto_msgTypes[5]
+	mi := &file_assay_v1_posted_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +497,7 @@ func (x *PostedReview) String() string {
 func (*PostedReview) ProtoMessage() {}
 
 func (x *PostedReview) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[5]
+	mi := &file_assay_v1_posted_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +510,7 @@ func (x *PostedReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedReview.ProtoReflect.Descriptor instead.
 func (*PostedReview) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{5}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PostedReview) GetGeneration() uint64 {
@@ -479,7 +568,7 @@ type PostedFinding struct {
 
 func (x *PostedFinding) Reset() {
 	*x = PostedFinding{}
-	mi := &file_assay_v1_posted_proto_msgTypes[6]
+	mi := &file_assay_v1_posted_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +580,7 @@ func (x *PostedFinding) String() string {
 func (*PostedFinding) ProtoMessage() {}
 
 func (x *PostedFinding) ProtoReflect() protoreflect.Message {
-	mi := &file_assay_v1_posted_proto_msgTypes[6]
+	mi := &file_assay_v1_posted_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +593,7 @@ func (x *PostedFinding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PostedFinding.ProtoReflect.Descriptor instead.
 func (*PostedFinding) Descriptor() ([]byte, []int) {
-	return file_assay_v1_posted_proto_rawDescGZIP(), []int{6}
+	return file_assay_v1_posted_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PostedFinding) GetId() string {
@@ -567,12 +656,21 @@ var File_assay_v1_posted_proto protoreflect.FileDescriptor
 
 const file_assay_v1_posted_proto_rawDesc = "" +
 	"\n" +
-	"\x15assay/v1/posted.proto\x12\bassay.v1\x1a\x12assay/v1/job.proto\x1a\x16assay/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\x01\n" +
+	"\x15assay/v1/posted.proto\x12\bassay.v1\x1a\x12assay/v1/job.proto\x1a\x16assay/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x01\n" +
 	"\x06Posted\x12+\n" +
 	"\x05check\x18\x01 \x01(\v2\x15.assay.v1.PostedCheckR\x05check\x121\n" +
 	"\asummary\x18\x02 \x01(\v2\x17.assay.v1.PostedSummaryR\asummary\x12.\n" +
 	"\x06review\x18\x03 \x01(\v2\x16.assay.v1.PostedReviewR\x06review\x123\n" +
-	"\bfindings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\bfindings\"\x92\x01\n" +
+	"\bfindings\x18\x04 \x03(\v2\x17.assay.v1.PostedFindingR\bfindings\x12+\n" +
+	"\arefusal\x18\x05 \x01(\v2\x11.assay.v1.RefusalR\arefusal\"\xa3\x01\n" +
+	"\aRefusal\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x01 \x01(\x04R\n" +
+	"generation\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
+	"\x05cause\x18\x03 \x01(\tR\x05cause\x12\x16\n" +
+	"\x06locked\x18\x04 \x01(\bR\x06locked\x12\x18\n" +
+	"\awatched\x18\x05 \x01(\bR\awatched\"\x92\x01\n" +
 	"\vCommitCheck\x12-\n" +
 	"\x06posted\x18\x01 \x01(\v2\x15.assay.v1.PostedCheckR\x06posted\x12#\n" +
 	"\x05shown\x18\x02 \x01(\v2\r.assay.v1.JobR\x05shown\x12/\n" +
@@ -625,38 +723,41 @@ func file_assay_v1_posted_proto_rawDescGZIP() []byte {
 	return file_assay_v1_posted_proto_rawDescData
 }
 
-var file_assay_v1_posted_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_assay_v1_posted_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_assay_v1_posted_proto_goTypes = []any{
 	(*Posted)(nil),                // 0: assay.v1.Posted
-	(*CommitCheck)(nil),           // 1: assay.v1.CommitCheck
-	(*CheckMember)(nil),           // 2: assay.v1.CheckMember
-	(*PostedCheck)(nil),           // 3: assay.v1.PostedCheck
-	(*PostedSummary)(nil),         // 4: assay.v1.PostedSummary
-	(*PostedReview)(nil),          // 5: assay.v1.PostedReview
-	(*PostedFinding)(nil),         // 6: assay.v1.PostedFinding
-	(*Job)(nil),                   // 7: assay.v1.Job
-	(Outcome)(0),                  // 8: assay.v1.Outcome
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*Refusal)(nil),               // 1: assay.v1.Refusal
+	(*CommitCheck)(nil),           // 2: assay.v1.CommitCheck
+	(*CheckMember)(nil),           // 3: assay.v1.CheckMember
+	(*PostedCheck)(nil),           // 4: assay.v1.PostedCheck
+	(*PostedSummary)(nil),         // 5: assay.v1.PostedSummary
+	(*PostedReview)(nil),          // 6: assay.v1.PostedReview
+	(*PostedFinding)(nil),         // 7: assay.v1.PostedFinding
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*Job)(nil),                   // 9: assay.v1.Job
+	(Outcome)(0),                  // 10: assay.v1.Outcome
 }
 var file_assay_v1_posted_proto_depIdxs = []int32{
-	3,  // 0: assay.v1.Posted.check:type_name -> assay.v1.PostedCheck
-	4,  // 1: assay.v1.Posted.summary:type_name -> assay.v1.PostedSummary
-	5,  // 2: assay.v1.Posted.review:type_name -> assay.v1.PostedReview
-	6,  // 3: assay.v1.Posted.findings:type_name -> assay.v1.PostedFinding
-	3,  // 4: assay.v1.CommitCheck.posted:type_name -> assay.v1.PostedCheck
-	7,  // 5: assay.v1.CommitCheck.shown:type_name -> assay.v1.Job
-	2,  // 6: assay.v1.CommitCheck.members:type_name -> assay.v1.CheckMember
-	7,  // 7: assay.v1.CheckMember.job:type_name -> assay.v1.Job
-	8,  // 8: assay.v1.CheckMember.outcome:type_name -> assay.v1.Outcome
-	9,  // 9: assay.v1.PostedCheck.unsure_until:type_name -> google.protobuf.Timestamp
-	9,  // 10: assay.v1.PostedSummary.unsure_until:type_name -> google.protobuf.Timestamp
-	9,  // 11: assay.v1.PostedReview.unsure_until:type_name -> google.protobuf.Timestamp
-	6,  // 12: assay.v1.PostedReview.unsure_findings:type_name -> assay.v1.PostedFinding
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	4,  // 0: assay.v1.Posted.check:type_name -> assay.v1.PostedCheck
+	5,  // 1: assay.v1.Posted.summary:type_name -> assay.v1.PostedSummary
+	6,  // 2: assay.v1.Posted.review:type_name -> assay.v1.PostedReview
+	7,  // 3: assay.v1.Posted.findings:type_name -> assay.v1.PostedFinding
+	1,  // 4: assay.v1.Posted.refusal:type_name -> assay.v1.Refusal
+	8,  // 5: assay.v1.Refusal.since:type_name -> google.protobuf.Timestamp
+	4,  // 6: assay.v1.CommitCheck.posted:type_name -> assay.v1.PostedCheck
+	9,  // 7: assay.v1.CommitCheck.shown:type_name -> assay.v1.Job
+	3,  // 8: assay.v1.CommitCheck.members:type_name -> assay.v1.CheckMember
+	9,  // 9: assay.v1.CheckMember.job:type_name -> assay.v1.Job
+	10, // 10: assay.v1.CheckMember.outcome:type_name -> assay.v1.Outcome
+	8,  // 11: assay.v1.PostedCheck.unsure_until:type_name -> google.protobuf.Timestamp
+	8,  // 12: assay.v1.PostedSummary.unsure_until:type_name -> google.protobuf.Timestamp
+	8,  // 13: assay.v1.PostedReview.unsure_until:type_name -> google.protobuf.Timestamp
+	7,  // 14: assay.v1.PostedReview.unsure_findings:type_name -> assay.v1.PostedFinding
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_assay_v1_posted_proto_init() }
@@ -672,7 +773,7 @@ func file_assay_v1_posted_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_posted_proto_rawDesc), len(file_assay_v1_posted_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

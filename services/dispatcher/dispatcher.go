@@ -76,6 +76,9 @@ func (d *Dispatcher) dispatch(ctx context.Context, event *pb.Event) error {
 	event.Shadow = mode == pb.Mode_MODE_SHADOW
 	switch event.GetName() {
 	case "pull_request":
+		if event.GetAction() == "unlocked" {
+			return d.onUnlocked(ctx, event)
+		}
 		return d.onPullRequest(ctx, event)
 	case "check_run", "check_suite", "retry":
 		return d.onRerun(ctx, event)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
@@ -43,6 +44,28 @@ func (d *Dispatcher) onPullRequest(ctx context.Context, event *pb.Event) error {
 		return fault.Wait("GitHub to show what the event tells", 2*time.Second)
 	}
 	return nil
+}
+
+// onUnlocked has what a lock kept back posted now. A review that has expired meanwhile is made again.
+func (d *Dispatcher) onUnlocked(ctx context.Context, event *pb.Event) error {
+	stored, _, err := d.Pulls.Load(ctx, pullOf(event))
+	if err != nil {
+		return err
+	}
+	if !stored.GetOpen() {
+		return nil
+	}
+	progress, _, err := d.Pulls.Progress(ctx, stored)
+	if err != nil {
+		return err
+	}
+	var seen pull.Observation
+	seen.Restart.Review = progress.Posted.GetRefusal() != nil && progress.ReviewState(time.Now()) == pull.Expired
+	record, _, err := d.syncPull(ctx, event, seen)
+	if err != nil {
+		return err
+	}
+	return queue.Report.Publish(ctx, d.Queue, pull.JobOf(record))
 }
 
 // syncPull brings a pull request's record up to date with GitHub, and publishes the jobs that this starts.

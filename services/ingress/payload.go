@@ -88,7 +88,7 @@ var kinds = map[string]struct {
 }{
 	"pull_request": {
 		strings.Fields(
-			"opened synchronize reopened ready_for_review converted_to_draft closed edited labeled unlabeled",
+			"opened synchronize reopened ready_for_review converted_to_draft closed edited labeled unlabeled unlocked",
 		),
 		slimThread,
 	},

@@ -71,6 +71,6 @@ func (r *Reporter) report(ctx context.Context, job *pb.Job, pendingCheck github.
 		if t == nil {
 			return nil
 		}
-		return t.write(ctx)
+		return t.noteResult(ctx, t.write(ctx))
 	})
 }

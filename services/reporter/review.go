@@ -31,20 +31,32 @@ func (t *thread) writeReview(ctx context.Context, page report.Page) error {
 		review.Comments = append(review.Comments, github.NewReviewComment(comment))
 	}
 	t.Posted.Review = due.Intent
-	return t.post(ctx, &due.Intent.UnsureUntil, func(ctx context.Context) error {
-		_, err := t.comments.CreateReview(ctx, t.number(), review)
-		if errors.Is(err, github.ErrRejected) {
-			// GitHub does not say which comment it could not place.
-			t.Log.Warn("GitHub refused a review; its findings go into the summary", zap.Error(err))
-			report.GiveUpReview(t.Posted)
-			return nil
-		}
-		if err != nil {
+	err := t.post(ctx, &due.Intent.UnsureUntil, func(ctx context.Context) error {
+		if _, err := t.comments.CreateReview(ctx, t.number(), review); err != nil {
 			return fmt.Errorf("post the review: %w", err)
 		}
 		report.ConfirmReview(t.Posted)
 		return nil
 	})
+	if errors.Is(err, github.ErrRejected) {
+		return t.onRejectedReview(ctx, err)
+	}
+	return err
+}
+
+// onRejectedReview moves a review's findings to the summary, since GitHub does not say which comment it could not
+// place. A lock gets the same answer from GitHub, but it may be lifted, so then the review stays due.
+func (t *thread) onRejectedReview(ctx context.Context, rejection error) error {
+	locked, err := t.isLocked(ctx)
+	if err != nil {
+		return err
+	}
+	if locked {
+		return rejection
+	}
+	t.Log.Warn("GitHub refused a review; its findings go into the summary", zap.Error(rejection))
+	report.GiveUpReview(t.Posted)
+	return t.save(ctx)
 }
 
 // findReview looks for the review of the stored intent, and notes it as posted if it is there.

@@ -14,6 +14,7 @@ import (
 
 // commentAPI is what the reporter needs of GitHub for a pull request's review and comments.
 type commentAPI interface {
+	PullRequest(ctx context.Context, number int) (github.PullRequest, error)
 	Comments(ctx context.Context, number int) ([]github.Comment, error)
 	CreateComment(ctx context.Context, number int, body string) (int64, error)
 	EditComment(ctx context.Context, id int64, body string) error

@@ -130,6 +130,9 @@ func (s Runs) Results(ctx context.Context, run *pb.Run, detailed bool) (view.Res
 	}
 	results.Review = progress.Review
 	results.Verdict = progress.Verdict
+	if refusal := progress.Posted.GetRefusal(); refusal.GetGeneration() == subject.GetGeneration() {
+		results.Refusal = refusal
+	}
 	if results.Review != nil {
 		results.Review.Review = review.ApplyVerdict(results.Review.GetReview(), results.Verdict.GetVerdict())
 	}

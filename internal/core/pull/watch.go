@@ -33,8 +33,23 @@ type Actions struct {
 
 // Look decides what a run needs now. The mode is the repository's.
 func (w Watcher) Look(p Progress, mode pb.Mode, now time.Time) Actions {
+	actions := w.lookAtRun(p, mode, now)
+	refusal := p.Posted.GetRefusal()
+	refusedFor := now.Sub(refusal.GetSince().AsTime())
+	if refusal == nil || refusedFor > followedFor {
+		return actions
+	}
+	actions.Report = true
+	if actions.Again == 0 && mode == pb.Mode_MODE_ON {
+		// Each try spends some of GitHub's limits, so they grow rarer than other looks.
+		actions.Again = min(max(w.Every, refusedFor/10), 120*w.Every)
+	}
+	return actions
+}
+
+func (w Watcher) lookAtRun(p Progress, mode pb.Mode, now time.Time) Actions {
 	runAge := min(age(p.Subject.GetTests(), now), age(AsPull(p.Subject).GetReview(), now))
-	if runAge > followedFor {
+	if !p.Subject.GetOpen() || runAge > followedFor {
 		return Actions{}
 	}
 	// After a switch, the reporter ends the check from before it.

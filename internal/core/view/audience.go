@@ -41,6 +41,9 @@ func WithoutCauses(r Results) Results {
 	if r.Verdict != nil {
 		r.Verdict.Verdict = verify.ForPublic(r.Verdict.GetVerdict())
 	}
+	if r.Refusal != nil {
+		r.Refusal = &pb.Refusal{Locked: r.Refusal.GetLocked(), Cause: "the operator can look up why"}
+	}
 	if r.Reply.GetPrivateCause() != "" {
 		r.Reply = proto.CloneOf(r.Reply)
 		r.Reply.PrivateCause = "the operator can look up why"

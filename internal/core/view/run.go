@@ -21,6 +21,8 @@ type Results struct {
 	Reply   *pb.Reply
 	// Current is the pull request or merge group as it is now.
 	Current pull.Subject
+	// Refusal is set while GitHub refuses what this run has to post.
+	Refusal *pb.Refusal
 }
 
 // Run is one line of a list of runs.
@@ -123,6 +125,10 @@ func replyState(reply *pb.Reply) string {
 func (r Results) reviewState() (state, reason string) {
 	stage := r.Run.GetPull().GetReview()
 	switch {
+	case r.Refusal.GetLocked() && r.Review.GetComplete() && stage.GetHeldBecause() == "":
+		return ReviewOutcome(r.Review.GetReview()), "it is posted once the conversation is unlocked"
+	case r.Refusal != nil && !r.Refusal.GetLocked():
+		return "failed", "GitHub refuses to show the results: " + r.Refusal.GetCause()
 	case stage.GetHeldBecause() != "":
 		return "skipped", stage.GetHeldBecause()
 	case r.Review.GetComplete():
