@@ -31,7 +31,9 @@ type Job struct {
 	// In place of a number: the head of a merge group.
 	MergeGroup string `protobuf:"bytes,4,opt,name=merge_group,json=mergeGroup,proto3" json:"merge_group,omitempty"`
 	// The lane that the job waited in, and leaves once a worker has it.
-	Lane          string `protobuf:"bytes,5,opt,name=lane,proto3" json:"lane,omitempty"`
+	Lane string `protobuf:"bytes,5,opt,name=lane,proto3" json:"lane,omitempty"`
+	// For a report: the records are from a backup, so compare the check with GitHub's, and write nothing else.
+	Restored      bool `protobuf:"varint,6,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +101,13 @@ func (x *Job) GetLane() string {
 		return x.Lane
 	}
 	return ""
+}
+
+func (x *Job) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
 }
 
 // Lane is the jobs of one topic from one repository, or from all bots, that no worker has started.
@@ -471,7 +480,7 @@ var File_assay_v1_job_proto protoreflect.FileDescriptor
 
 const file_assay_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12assay/v1/job.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x01\n" +
+	"\x12assay/v1/job.proto\x12\bassay.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb3\x01\n" +
 	"\x03Job\x12#\n" +
 	"\rrepository_id\x18\x01 \x01(\x03R\frepositoryId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x05R\x06number\x12\x1e\n" +
@@ -480,7 +489,8 @@ const file_assay_v1_job_proto_rawDesc = "" +
 	"generation\x12\x1f\n" +
 	"\vmerge_group\x18\x04 \x01(\tR\n" +
 	"mergeGroup\x12\x12\n" +
-	"\x04lane\x18\x05 \x01(\tR\x04lane\"\xcb\x01\n" +
+	"\x04lane\x18\x05 \x01(\tR\x04lane\x12\x1a\n" +
+	"\brestored\x18\x06 \x01(\bR\brestored\"\xcb\x01\n" +
 	"\x04Lane\x12*\n" +
 	"\atickets\x18\x01 \x03(\v2\x10.assay.v1.TicketR\atickets\x12\x14\n" +
 	"\x05width\x18\x02 \x01(\x05R\x05width\x12,\n" +

@@ -66,6 +66,9 @@ func (d *Dispatcher) resume(ctx context.Context, run *pb.Interruption) (stillOff
 	if mode == pb.Mode_MODE_OFF {
 		return true, nil
 	}
+	if run.GetJob().GetRestored() {
+		return false, queue.ReportBacklog.Publish(ctx, d.Queue, run.GetJob())
+	}
 	progress, _, err := d.Pulls.Progress(ctx, subject)
 	if err != nil {
 		return false, err

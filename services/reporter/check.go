@@ -16,6 +16,7 @@ type checkAPI interface {
 	Checks(ctx context.Context, sha, name string) ([]github.PostedCheck, error)
 	CreateCheck(ctx context.Context, check github.Check) (int64, error)
 	UpdateCheck(ctx context.Context, id int64, check github.Check) error
+	LatestStatus(ctx context.Context, sha, name string) (state string, err error)
 	SetStatus(ctx context.Context, sha string, status github.Status) error
 }
 

@@ -3,22 +3,54 @@ package reporter
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/report"
 )
 
-// clearDoubts asks GitHub about whatever the record cannot know, after a write that got no answer.
+// clearDoubts asks GitHub about whatever the record cannot know, after a write that got no answer or after a restore.
 func (c *commit) clearDoubts(ctx context.Context) error {
+	mayBeBehind, err := c.mayBeBehind(ctx)
+	if err != nil {
+		return err
+	}
 	if !c.GitHub.IsApp() {
+		if mayBeBehind {
+			return c.observeStatus(ctx)
+		}
 		return nil
 	}
 	if err := c.settle(ctx, &c.record.Posted.UnsureUntil, c.findCheckRun); err != nil {
 		return err
 	}
-	if report.IsUnknown(c.record) {
+	if mayBeBehind || report.IsUnknown(c.record) {
 		return c.observeCheckRuns(ctx)
+	}
+	return nil
+}
+
+// mayBeBehind reports whether the commit may have a check that was posted after the backup that was restored.
+func (c *commit) mayBeBehind(ctx context.Context) (bool, error) {
+	if c.restored || !report.IsUnwritten(c.record.GetPosted()) {
+		return c.restored, nil
+	}
+	restoredAt, err := c.Posts.RestoredAt(ctx)
+	if err != nil {
+		return false, err
+	}
+	return time.Since(restoredAt) < pull.ResultRetention, nil
+}
+
+func (c *commit) observeStatus(ctx context.Context) error {
+	state, err := c.checks.LatestStatus(ctx, c.sha(), github.CheckName)
+	if err != nil && !fault.IsPermanent(err) {
+		return fmt.Errorf("read the commit's status: %w", err)
+	}
+	if state == "pending" && c.record.GetPosted().GetConcluded() {
+		report.Found(c.record, 0, false)
 	}
 	return nil
 }

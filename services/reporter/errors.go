@@ -27,3 +27,10 @@ func ignoreNotFound(err error) error {
 	}
 	return err
 }
+
+func ignorePermanent(err error) error {
+	if fault.IsPermanent(err) {
+		return nil
+	}
+	return err
+}

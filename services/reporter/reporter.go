@@ -71,6 +71,11 @@ func (r *Reporter) report(ctx context.Context, job *pb.Job, pendingCheck github.
 		if t == nil {
 			return nil
 		}
+		if job.GetRestored() {
+			// Nothing is known to be wrong, so a refusal is no news.
+			t.restored = true
+			return ignorePermanent(t.writeCheck(ctx))
+		}
 		return t.noteResult(ctx, t.write(ctx))
 	})
 }

@@ -33,7 +33,9 @@ type thread struct {
 	// revision is that of Posted.
 	revision records.Revision
 	// isOn means that the rollout lets Assay write to the repository now.
-	isOn     bool
+	isOn bool
+	// restored means that the records are from a backup, and the check has yet to be compared with GitHub's.
+	restored bool
 	checks   checkAPI
 	comments commentAPI
 }

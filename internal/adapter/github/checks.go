@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -115,6 +116,26 @@ func (r *RepoClient) SetStatus(ctx context.Context, sha string, status Status) e
 		})
 	})
 	return err
+}
+
+// LatestStatus returns the state of a commit's newest status of one name. It is empty if there is none.
+func (r *RepoClient) LatestStatus(ctx context.Context, sha, name string) (state string, err error) {
+	if err := checkSegments(sha); err != nil {
+		return "", err
+	}
+	all, err := pages(r, func(api *gh.Client, page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
+		return api.Repositories.ListStatuses(ctx, r.repo.Owner, r.repo.Name, sha, &page)
+	})
+	if err != nil {
+		return "", err
+	}
+	// GitHub lists the newest first.
+	for _, status := range slices.Concat(all...) {
+		if status.GetContext() == name {
+			return status.GetState(), nil
+		}
+	}
+	return "", nil
 }
 
 // fitLine makes one line of at most limit characters, with none of four bytes (GitHub refuses those).

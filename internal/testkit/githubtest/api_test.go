@@ -255,6 +255,7 @@ func TestCheckTrafficCanFail(t *testing.T) {
 	get(t, server, "/issues/1/comments?pagesize=5")
 	pull.Repo.AddCheck(githubtest.Check{Name: "x", HeadSHA: pull.Head(), Status: "thinking"})
 	get(t, server, "/commits/"+pull.Head()+"/check-runs")
+	get(t, server, "/commits/"+pull.Head()+"/statuses")
 
 	checked := &complaints{TB: t}
 	githubtest.CheckTraffic(checked, server)

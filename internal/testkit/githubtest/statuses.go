@@ -33,6 +33,7 @@ func (r *Repo) Statuses(sha string) []Status {
 
 func (s *Server) addStatusRoutes() {
 	s.repoRoute(http.MethodPost, "/statuses/{sha}", 0, withBody(createStatus))
+	s.repoRoute(http.MethodGet, "/commits/{ref}/statuses", 0, listStatuses)
 }
 
 func createStatus(c *call, status Status) reply {
@@ -59,12 +60,27 @@ func createStatus(c *call, status Status) reply {
 	}
 	status.ID, status.CreatedAt = c.server.nextID(), time.Now()
 	c.repo.statuses = append(c.repo.statuses, &status)
-	return created(object{
+	return created(c.statusJSON(&status))
+}
+
+// listStatuses gives the newest first.
+func listStatuses(c *call) reply {
+	sha := c.repo.resolve(c.PathValue("ref"))
+	if sha == "" {
+		return noSuchCommit(c.PathValue("ref"))
+	}
+	statuses := slices.DeleteFunc(slices.Clone(c.repo.statuses), func(status *Status) bool { return status.SHA != sha })
+	slices.Reverse(statuses)
+	return page(c, statuses, c.statusJSON)
+}
+
+func (c *call) statusJSON(status *Status) object {
+	return object{
 		"id": status.ID, "node_id": nodeID("SC", status.ID), "context": status.Context, "state": status.State,
 		"description": orNull(status.Description), "target_url": orNull(status.TargetURL), "avatar_url": nil,
 		"url": c.repo.apiURL() + "/statuses/" + status.SHA, "creator": c.server.userJSON(c.who.login),
 		"created_at": timestamp(status.CreatedAt), "updated_at": timestamp(status.CreatedAt),
-	})
+	}
 }
 
 // hasCommit takes only a full SHA.
