@@ -73,7 +73,7 @@ func (c *commit) findCheckRun(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	for _, run := range runs {
-		if run.ID > c.record.GetPosted().GetId() && run.ExternalID == report.ExternalID(c.record.GetShown()) {
+		if report.IsIntended(c.record, run.ID, run.ExternalID) {
 			report.Found(c.record, run.ID, run.Conclusion != "")
 			return true, nil
 		}

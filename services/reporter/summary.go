@@ -25,6 +25,11 @@ func (t *thread) writeSummary(ctx context.Context, page report.Page) error {
 		return err
 	}
 	if posted.GetId() != 0 {
+		// The edit may take effect with no answer, so until one comes the text is unknown.
+		posted.Digest = ""
+		if err := t.save(ctx); err != nil {
+			return err
+		}
 		err := t.comments.EditComment(ctx, posted.GetId(), body)
 		if err == nil {
 			posted.Digest = report.SummaryDigest(body)

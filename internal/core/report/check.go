@@ -138,6 +138,11 @@ func NumberIn(externalID string) int32 {
 	return int32(number)
 }
 
+// IsIntended reports whether a check run on GitHub is the one that the record's unfinished intent is for.
+func IsIntended(record *pb.CommitCheck, id int64, externalID string) bool {
+	return id > record.GetPosted().GetId() && externalID == ExternalID(record.GetShown())
+}
+
 // Found notes a check that is on GitHub and that the record does not know, so that the next write replaces it.
 // The id is zero for a commit status.
 func Found(record *pb.CommitCheck, id int64, concluded bool) {
