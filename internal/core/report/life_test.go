@@ -41,7 +41,7 @@ func (w *world) tell(story *rand.Rand) {
 		case 0, 1, 2:
 			p.facts.HeadSha = commits[story.IntN(len(commits))]
 		case 3:
-			p.facts.BaseRef = []string{"main", "release"}[story.IntN(2)]
+			p.facts.BaseRef = branches[story.IntN(2)]
 		case 4:
 			p.facts.Draft = !p.facts.GetDraft()
 		case 5:
@@ -111,6 +111,8 @@ func (w *world) worstOn(commit string) string {
 
 // The first commit always passes, the second only against the release branch, and the third never.
 var commits = []string{"aaaaaaa", "bbbbbbb", "ccccccc"}
+
+var branches = []string{"release", "main"}
 
 func outcomeOf(record *pb.Pull) pb.Outcome {
 	if record.GetHeadSha() == commits[0] || record.GetHeadSha() == commits[1] && record.GetBaseRef() == "release" {

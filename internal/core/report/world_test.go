@@ -51,7 +51,7 @@ func newWorld(story, telling uint64) *world {
 	}
 	for number := range int32(2) {
 		p := &worldPull{
-			facts:    &pb.Pull{Number: number + 1, Open: true, HeadSha: commits[1], BaseRef: "main"},
+			facts:    &pb.Pull{Number: number + 1, Open: true, HeadSha: commits[1], BaseRef: branches[number]},
 			comments: map[string]int{},
 			record:   &pb.Pull{},
 			posted:   &pb.Posted{},

@@ -1,0 +1,166 @@
+package reporter
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/records"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/core/rollout"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/natstest"
+)
+
+// desk is a reporter that signs in with a token, and one pull request whose record the test writes.
+type desk struct {
+	t        *testing.T
+	reporter *Reporter
+	store    *records.Store
+	server   *githubtest.Server
+	pull     *githubtest.Pull
+	record   *pb.Pull
+}
+
+func newDesk(t *testing.T) *desk {
+	t.Parallel()
+	nats := natstest.Start(t)
+	d := &desk{t: t, server: githubtest.Start(t), record: &pb.Pull{}}
+	repo := d.server.CreateRepo("acme/shop", githubtest.Files{"README.md": "A shop.\n"})
+	d.pull = repo.OpenPull(githubtest.NewPull{Files: githubtest.Files{"a.py": "a\n"}})
+	var err error
+	d.store, err = records.Open(t.Context(), nats.Connect(), records.Options{Replicas: 1, Owner: true, TimeScale: 1})
+	require.NoError(t, err)
+	client, err := github.New(github.Config{APIURL: d.server.URL, Token: d.server.Token})
+	require.NoError(t, err)
+	d.reporter = &Reporter{
+		Findings: d.store.Findings, Leases: d.store.Leases, Posts: d.store.Posts, Pulls: d.store.Pulls,
+		Queue: nats.Queue(), GitHub: client, Log: zap.NewNop(), Gate: &rollout.Gate{Store: d.store.Rollouts},
+	}
+	d.dispatch()
+	return d
+}
+
+// dispatch stores the record of the pull request's present head.
+func (d *desk) dispatch() {
+	facts := &pb.Pull{
+		Repository: &pb.Repository{Id: d.pull.Repo.ID, Owner: "acme", Name: "shop"},
+		Number:     int32(d.pull.Number), Open: true, HeadSha: d.pull.Head(),
+	}
+	seen := pull.Observation{Facts: facts, Settings: settings.Resolved{Repository: settings.Defaults()}}
+	stored, read, err := d.store.Pulls.Load(d.t.Context(), pull.JobOf(facts))
+	require.NoError(d.t, err)
+	d.record = pull.Next(stored, seen, time.Now(), 0)
+	_, err = d.store.Pulls.Save(d.t.Context(), d.record, read)
+	require.NoError(d.t, err)
+}
+
+// finish stores a passing verdict, and a review with one finding on the given line.
+func (d *desk) finish(line int32) {
+	verdict := &pb.VerdictRecord{Verdict: &pb.Verdict{Outcome: pb.Outcome_OUTCOME_PASSED}}
+	require.NoError(d.t, d.store.Results.Verdict(pull.TestsJob(d.record)).Save(d.t.Context(), verdict))
+	finding := &pb.Finding{Id: "f1", Path: "a.py", Line: line, Title: "Wrong", Body: "Here is why.", Inline: true}
+	review := &pb.ReviewRecord{
+		Review:   &pb.Review{Findings: []*pb.Finding{finding}, Walkthrough: &pb.Walkthrough{}},
+		Ready:    true,
+		Complete: true,
+	}
+	require.NoError(d.t, d.store.Results.Review(pull.ReviewJob(d.record)).Save(d.t.Context(), review))
+}
+
+func (d *desk) report() error { return d.reporter.onReport(d.t.Context(), pull.JobOf(d.record)) }
+
+func (d *desk) states(sha string) (states []string) {
+	for _, status := range d.pull.Repo.Statuses(sha) {
+		states = append(states, status.State)
+	}
+	return states
+}
+
+func TestAReportThatIsRepeatedWritesNothingAgain(t *testing.T) {
+	d := newDesk(t)
+	require.NoError(t, d.report())
+	assert.Empty(t, d.pull.Comments(), "a summary that only says that work is under way")
+	d.finish(1)
+	require.NoError(t, d.report())
+	requests := len(d.server.Requests())
+	require.NoError(t, d.report())
+
+	assert.Len(t, d.server.Requests(), requests)
+	assert.Equal(t, []string{"pending", "success"}, d.states(d.pull.Head()))
+	assert.Len(t, d.pull.ReviewComments(), 1)
+	assert.Len(t, d.pull.Comments(), 1)
+}
+
+func TestAPostThatGotNoAnswerIsFoundAndNotRepeated(t *testing.T) {
+	d := newDesk(t)
+	d.finish(1)
+	d.server.Inject(githubtest.Fault{
+		Method: "POST", Path: `/(reviews|comments)$`, Status: 502, AfterStoring: true, Times: 2,
+	})
+	require.Error(t, d.report())
+	require.NoError(t, d.report())
+	assert.Len(t, d.pull.Reviews(), 1)
+	assert.Len(t, d.pull.Comments(), 1)
+}
+
+func TestAPushLeavesNothingPendingOnTheOldHeadAndNoRecordOfIt(t *testing.T) {
+	d := newDesk(t)
+	require.NoError(t, d.report())
+	old := d.pull.Head()
+	d.pull.Push(githubtest.Files{"b.py": "b\n"})
+	d.dispatch()
+	require.NoError(t, d.report())
+
+	assert.Equal(t, []string{"pending", "error"}, d.states(old))
+	assert.Equal(t, []string{"pending"}, d.states(d.pull.Head()))
+	_, read, err := d.store.Posts.LoadCheck(t.Context(), d.pull.Repo.ID, old)
+	require.NoError(t, err)
+	assert.Zero(t, read)
+}
+
+func TestAFindingThatGitHubCannotPlaceGoesIntoTheSummary(t *testing.T) {
+	d := newDesk(t)
+	d.finish(99)
+	require.NoError(t, d.report())
+	assert.Empty(t, d.pull.ReviewComments())
+	assert.Contains(t, d.pull.Comments()[0].Body, "Here is why.")
+}
+
+func TestOnlyTheFirstRefusalIsAnError(t *testing.T) {
+	d := newDesk(t)
+	d.finish(1)
+	allow := d.server.Inject(githubtest.Fault{Method: "POST", Status: 403, Times: githubtest.Always})
+	assert.True(t, fault.IsPermanent(d.report()))
+	require.NoError(t, d.report())
+
+	allow()
+	require.NoError(t, d.report())
+	assert.Len(t, d.pull.ReviewComments(), 1)
+	posted, _, err := d.store.Posts.Load(t.Context(), pull.JobOf(d.record))
+	require.NoError(t, err)
+	assert.Nil(t, posted.GetRefusal())
+}
+
+func TestAfterARestoreOnlyAPendingStatusIsWrittenAgain(t *testing.T) {
+	d := newDesk(t)
+	d.finish(1)
+	require.NoError(t, d.report())
+	job := pull.JobOf(d.record)
+	job.Restored = true
+	require.NoError(t, d.reporter.onBacklog(t.Context(), job))
+	require.Equal(t, []string{"success"}, d.states(d.pull.Head()))
+
+	client := d.reporter.GitHub.Repo(github.RepoOf(d.record.GetRepository()), github.PriorityVerdict)
+	rerun := github.Status{Context: github.CheckName, State: "pending"}
+	require.NoError(t, client.SetStatus(t.Context(), d.pull.Head(), rerun))
+	require.NoError(t, d.reporter.onBacklog(t.Context(), job))
+	assert.Equal(t, []string{"success", "pending", "success"}, d.states(d.pull.Head()))
+}
