@@ -1,6 +1,11 @@
 package command
 
-import "github.com/assaybot/assay/internal/core/pull"
+import (
+	"context"
+
+	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/pb"
+)
 
 // table lists every command, in the order of the help. Parsing, permissions and the help all come from it.
 // It is a function because the effect of "help" reads it, which a variable's initialiser may not do.
@@ -76,12 +81,12 @@ func table() []command {
 		{
 			name: Ask, argument: "QUESTION", where: everywhere, who: askers,
 			help:   "Answers a question about the code. You can also mention me, or reply to a finding",
-			effect: ask,
+			effect: func(ctx context.Context, call Call) (*pb.Reply, error) { return nil, call.Ask(ctx) },
 		},
 		{
 			name: helpName, where: everywhere, who: anyone,
 			help:   "Shows this",
-			effect: help,
+			effect: func(context.Context, Call) (*pb.Reply, error) { return done(helpText()), nil },
 		},
 	}
 }
