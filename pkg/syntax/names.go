@@ -9,7 +9,7 @@ var functionValues = map[string]bool{
 	"arrow_function": true, "function_expression": true, "function": true, "generator_function": true,
 }
 
-// classify settles what a candidate node defines. The name is nil if it defines nothing worth listing.
+// classify decides what a candidate node defines. The name is nil if it defines nothing worth listing.
 func classify(node *sitter.Node, kind Kind, parent frame) (Kind, *sitter.Node) {
 	nodeType := node.Type()
 	if kind == Variable {

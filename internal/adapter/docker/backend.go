@@ -94,8 +94,11 @@ func (b *Backend) ensureImage(ctx context.Context, name string) (map[string]stru
 		}
 		found, err = b.engine.ImageInspect(ctx, name)
 	}
-	if err != nil || found.Config == nil {
+	if err != nil {
 		return nil, b.explain(ctx, "inspect the image "+name, err)
+	}
+	if found.Config == nil {
+		return nil, nil
 	}
 	return found.Config.Volumes, nil
 }

@@ -73,9 +73,13 @@ func readJSON(path string, into any) error {
 	return json.Unmarshal(content, into)
 }
 
+// existing returns the path of a file in dir, or nothing if there is no such file.
 func existing(dir, name string) string {
+	if dir == "" {
+		return ""
+	}
 	path := filepath.Join(dir, name)
-	if _, err := os.Stat(path); dir == "" || err != nil {
+	if _, err := os.Stat(path); err != nil {
 		return ""
 	}
 	return path

@@ -174,18 +174,22 @@ func (s *sandbox) create(ctx context.Context, config *container.Config, host *co
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 	defer cancel()
 	created, err := s.backend.engine.ContainerCreate(ctx, config, host, nil, nil, "")
-	if err != nil || len(created.Warnings) == 0 {
-		return created.ID, s.backend.explain(ctx, "create a container of "+config.Image, err)
+	if err != nil {
+		return "", s.backend.explain(ctx, "create a container of "+config.Image, err)
+	}
+	if len(created.Warnings) == 0 {
+		return created.ID, nil
 	}
 	// An engine that cannot enforce a limit drops it with no more than a warning.
 	found, err := s.backend.engine.ContainerInspect(ctx, created.ID)
-	if err == nil && (found.HostConfig.Memory == 0 || found.HostConfig.PidsLimit == nil) {
-		return "", fault.Permanent(
-			fmt.Errorf("the Docker engine cannot limit memory and processes; enable those cgroup controllers: %s",
-				strings.Join(created.Warnings, " ")),
-		)
+	if err != nil {
+		return created.ID, s.backend.explain(ctx, "inspect a new container", err)
 	}
-	return created.ID, s.backend.explain(ctx, "inspect a new container", err)
+	if found.HostConfig.Memory == 0 || found.HostConfig.PidsLimit == nil {
+		const problem = "the Docker engine cannot limit memory and processes; enable those cgroup controllers"
+		return "", fault.Permanent(fmt.Errorf("%s: %s", problem, strings.Join(created.Warnings, " ")))
+	}
+	return created.ID, nil
 }
 
 func (s *sandbox) run(ctx context.Context, id string) error {

@@ -64,10 +64,8 @@ func (a assets) paths() assetPaths {
 		paths.model = nested // as in a copy of the model's repository
 	}
 	entries, _ := os.ReadDir(a.folder) // modelName has reported an unreadable folder
-	if i := slices.IndexFunc(
-		entries,
-		func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "libonnxruntime.") },
-	); i >= 0 {
+	isLibrary := func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), "libonnxruntime.") }
+	if i := slices.IndexFunc(entries, isLibrary); i >= 0 {
 		paths.library = filepath.Join(a.folder, entries[i].Name())
 	}
 	return paths
@@ -125,10 +123,10 @@ func (a assets) fetchMissing(ctx context.Context, paths assetPaths) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(
-			os.MkdirAll(filepath.Dir(asset.path), 0o755),
-			os.Rename(fetched, asset.path),
-		); err != nil {
+		if err := os.MkdirAll(filepath.Dir(asset.path), 0o755); err != nil {
+			return err
+		}
+		if err := os.Rename(fetched, asset.path); err != nil {
 			return err
 		}
 	}

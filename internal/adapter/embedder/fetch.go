@@ -58,9 +58,7 @@ func (f fetcher) get(ctx context.Context, from download) (string, error) {
 		response.ContentLength,
 		progressbar.OptionSetWriter(f.progress),
 		progressbar.OptionSetDescription("Downloading "+name),
-		progressbar.OptionShowBytes(
-			true,
-		),
+		progressbar.OptionShowBytes(true),
 		progressbar.OptionThrottle(250*time.Millisecond),
 		progressbar.OptionClearOnFinish(),
 	)
@@ -131,7 +129,10 @@ func (f fetcher) libraryFromWheel(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%w: %s", err, output[bytes.LastIndexByte(output, '\n')+1:])
 	}
 	wheels, err := os.ReadDir(filepath.Join(f.scratch, "wheel"))
-	if err != nil || len(wheels) != 1 {
+	if err != nil {
+		return "", fmt.Errorf("pip left no wheel: %w", err)
+	}
+	if len(wheels) != 1 {
 		return "", errors.New("pip left no wheel")
 	}
 	wheel := filepath.Join(f.scratch, "wheel", wheels[0].Name())

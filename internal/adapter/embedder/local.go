@@ -96,16 +96,9 @@ func batchByLength(tokens [][]int64) [][]int {
 
 func (l *local) run(batch []int, tokens [][]int64, vectors [][]float32) error {
 	width := len(tokens[batch[0]])
-	ids, mask, segments := make(
-		[]int64,
-		len(batch)*width,
-	), make(
-		[]int64,
-		len(batch)*width,
-	), make(
-		[]int64,
-		len(batch)*width,
-	)
+	ids := make([]int64, len(batch)*width)
+	mask := make([]int64, len(ids))
+	segments := make([]int64, len(ids))
 	for row, text := range batch {
 		for column, id := range tokens[text] {
 			ids[row*width+column], mask[row*width+column] = id, 1

@@ -2,6 +2,7 @@ package embedder
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -80,17 +81,18 @@ func (r *remote) post(ctx context.Context, body any) ([]byte, error) {
 	request.Header = r.header.Clone()
 	request.Header.Set("Content-Type", "application/json")
 	response, err := remoteClient.Do(request)
-	if ctx.Err() != nil && err != nil {
-		return nil, ctx.Err()
-	} else if err != nil {
-		return nil, fault.Outage(err, 0)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fault.Outage(err, 0))
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	if err != nil || response.StatusCode == http.StatusOK {
-		return reply, err
+	if err != nil {
+		return nil, fmt.Errorf("read the reply: %w", err)
 	}
-	return nil, r.refusal(response, reply)
+	if response.StatusCode != http.StatusOK {
+		return nil, r.refusal(response, reply)
+	}
+	return reply, nil
 }
 
 func (r *remote) refusal(response *http.Response, reply []byte) error {
@@ -99,8 +101,8 @@ func (r *remote) refusal(response *http.Response, reply []byte) error {
 		message = strings.ReplaceAll(message, r.key, "[key]")
 	}
 	err := fmt.Errorf("%s: %.300s", response.Status, strings.ToValidUTF8(message, ""))
-	if status := response.StatusCode; status == http.StatusTooManyRequests || status == http.StatusRequestTimeout ||
-		status >= 500 {
+	status := response.StatusCode
+	if status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= 500 {
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // without it the caller chooses
 		return fault.Outage(err, time.Duration(seconds)*time.Second)
 	}

@@ -8,13 +8,11 @@ const copyWords = 4 << 20
 // compact replaces a pack with a new one that holds only its live records.
 func (w *writer) compact(ctx context.Context, old *pack) error {
 	w.dropped = true
-	if _, err := w.tx.ExecContext(
-		ctx,
-		`DELETE FROM packs WHERE id = ?`,
-		old.id,
-	); err != nil ||
-		old.deadSize == old.size {
+	if _, err := w.tx.ExecContext(ctx, `DELETE FROM packs WHERE id = ?`, old.id); err != nil {
 		return err
+	}
+	if old.deadSize == old.size {
+		return nil
 	}
 	type place struct{ document, position, size int }
 	var live []place

@@ -60,7 +60,8 @@ func (d *denseScan) similarities(documents []scanned, count int) []float32 {
 	}
 	for _, document := range documents {
 		for at := document.first; at < document.end; at++ {
-			if similarities[at] = notCompared; d.distances[at] <= farthest {
+			similarities[at] = notCompared
+			if d.distances[at] <= farthest {
 				similarities[at] = d.compare(document, at)
 			}
 		}

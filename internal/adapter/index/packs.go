@@ -122,7 +122,11 @@ func (f *packFiles) open(p *pack) (*mapping, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || info.Size() < int64(p.size)*4 {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, f.damaged(err)
+	}
+	if info.Size() < int64(p.size)*4 {
 		return nil, f.damaged("a pack is cut short")
 	}
 	bytes, err := syscall.Mmap(int(file.Fd()), 0, p.size*4, syscall.PROT_READ, syscall.MAP_SHARED)

@@ -55,28 +55,19 @@ func (s *Store) Load(ctx context.Context, addresses []corpus.Address) (map[corpu
 	excerpts := map[corpus.Address]corpus.Excerpt{}
 	for _, address := range addresses {
 		var details, content []byte
-		err := s.db.QueryRowContext(
-			ctx,
-			`SELECT details, content FROM documents JOIN passages ON documents.id = document
-			WHERE documents.repository = ? AND origin = ? AND name = ? AND ordinal = ?`,
-			address.Repository,
-			address.Key.Origin,
-			[]byte(address.Key.Name),
-			address.Passage,
-		).Scan(
-			&details,
-			&content,
-		)
+		const query = `SELECT details, content FROM documents JOIN passages ON documents.id = document
+			WHERE documents.repository = ? AND origin = ? AND name = ? AND ordinal = ?`
+		key := address.Key
+		row := s.db.QueryRowContext(ctx, query, address.Repository, key.Origin, []byte(key.Name), address.Passage)
+		err := row.Scan(&details, &content)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		var excerpt corpus.Excerpt
-		if err := errors.Join(
-			json.Unmarshal(details, &excerpt.Details),
-			json.Unmarshal(content, &excerpt.Content),
-		); err != nil {
+		err = errors.Join(json.Unmarshal(details, &excerpt.Details), json.Unmarshal(content, &excerpt.Content))
+		if err != nil {
 			return nil, err
 		}
 		excerpts[address] = excerpt

@@ -94,10 +94,8 @@ func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
 		return all
 	}
 	keywords, read := newKeywordScan(s.query.Passage), s.documents
-	if wanted := shortlist(
-		s.passages,
-	); wanted < s.passages &&
-		maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
+	wanted := shortlist(s.passages)
+	if wanted < s.passages && maps.Equal(s.query.Passage, s.query.Fields[corpus.TextField]) {
 		likely := slices.Concat(chosen, top(byText, 0, len(s.documents)*wanted/s.passages))
 		slices.Sort(likely)
 		read = nil
@@ -183,7 +181,8 @@ func top(scores []float32, floor float32, limit int) []int {
 	}
 	for i, score := range scores {
 		if score > floor {
-			if best = append(best, i); len(best) == 2*limit {
+			best = append(best, i)
+			if len(best) == 2*limit {
 				trim()
 			}
 		}

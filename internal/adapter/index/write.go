@@ -69,26 +69,20 @@ func (s *Store) change(ctx context.Context, id int64, work func(*writer) error) 
 		}
 		return w.finish(ctx)
 	})
-	if err != nil || !w.dropped {
+	if err != nil {
 		return err
 	}
-	return s.sweep(ctx)
+	if w.dropped {
+		return s.sweep(ctx)
+	}
+	return nil
 }
 
 func (w *writer) remove(ctx context.Context, key corpus.Key) error {
 	var id int64
 	var slot, size int
-	err := w.tx.QueryRowContext(
-		ctx,
-		`DELETE FROM documents WHERE repository = ? AND origin = ? AND name = ? RETURNING pack, slot, size`,
-		w.repository,
-		key.Origin,
-		[]byte(key.Name),
-	).Scan(
-		&id,
-		&slot,
-		&size,
-	)
+	const query = `DELETE FROM documents WHERE repository = ? AND origin = ? AND name = ? RETURNING pack, slot, size`
+	err := w.tx.QueryRowContext(ctx, query, w.repository, key.Origin, []byte(key.Name)).Scan(&id, &slot, &size)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}
@@ -116,21 +110,10 @@ func (w *writer) add(ctx context.Context, document corpus.Document) error {
 		return err
 	}
 	var id int64
-	err = w.tx.QueryRowContext(
-		ctx,
-		`INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-		w.repository,
-		document.Key.Origin,
-		[]byte(document.Key.Name),
-		document.Version,
-		p.id,
-		slot,
-		position,
-		size,
-		details,
-	).Scan(
-		&id,
-	)
+	const query = `INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`
+	key := document.Key
+	values := []any{w.repository, key.Origin, []byte(key.Name), document.Version, p.id, slot, position, size, details}
+	err = w.tx.QueryRowContext(ctx, query, values...).Scan(&id)
 	if err != nil {
 		return err
 	}
@@ -182,16 +165,8 @@ func (s *Store) checkDimensions(p *pack, vector []float32) error {
 
 func (w *writer) newPack(ctx context.Context, kind string, dimensions int) (*pack, error) {
 	p := &pack{repository: w.repository, kind: kind, dimensions: dimensions}
-	err := w.tx.QueryRowContext(
-		ctx,
-		`INSERT INTO packs (repository, kind, embedder, dimensions) VALUES (?, ?, ?, ?) RETURNING id`,
-		w.repository,
-		kind,
-		w.embedder,
-		dimensions,
-	).Scan(
-		&p.id,
-	)
+	const query = `INSERT INTO packs (repository, kind, embedder, dimensions) VALUES (?, ?, ?, ?) RETURNING id`
+	err := w.tx.QueryRowContext(ctx, query, w.repository, kind, w.embedder, dimensions).Scan(&p.id)
 	return p, err
 }
 

@@ -109,13 +109,16 @@ func (w *waiter) withoutPod(ctx context.Context) error {
 		return nil
 	}
 	room, err := b.room(ctx, podUsage(&w.job.Spec.Template.Spec))
-	if err != nil || fault.IsPermanent(room.shortage) {
-		return errors.Join(err, room.shortage)
+	if err != nil {
+		return err
+	}
+	if fault.IsPermanent(room.shortage) {
+		return room.shortage
 	}
 	if room.shortage != nil {
 		w.shortage = room.shortage
 	}
-	final := w.overdue(w.since) || w.shortage == nil && count >= refusals
+	final := w.overdue(w.since) || (w.shortage == nil && count >= refusals)
 	if !final {
 		return nil
 	}

@@ -206,8 +206,12 @@ func (b *Backend) explain(ctx context.Context, doing string, err error) error {
 // poll calls check, quickly at first, until it is done or fails. Unlike a watch, it has no stream to lose.
 func poll(ctx context.Context, check func() (done bool, err error)) error {
 	for delay := 100 * time.Millisecond; ; delay = min(delay*11/10, 2*time.Second) {
-		if done, err := check(); done || err != nil {
+		done, err := check()
+		if err != nil {
 			return err
+		}
+		if done {
+			return nil
 		}
 		select {
 		case <-ctx.Done():

@@ -140,8 +140,11 @@ type watchedConnection struct {
 
 func (c watchedConnection) CreateStream(headers http.Header) (httpstream.Stream, error) {
 	stream, err := c.Connection.CreateStream(headers)
-	if err != nil || headers.Get(corev1.StreamType) != corev1.StreamTypeError {
-		return stream, err
+	if err != nil {
+		return nil, err
+	}
+	if headers.Get(corev1.StreamType) != corev1.StreamTypeError {
+		return stream, nil
 	}
 	return watchedStream{stream, c.seen}, nil
 }

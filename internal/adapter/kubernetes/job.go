@@ -55,11 +55,9 @@ func (b *Backend) sandboxJob(name string, spec verify.Spec, allowed []string) *b
 		}
 		// A capability that is added takes effect for root alone.
 		security := guard.SecurityContext
-		security.RunAsUser, security.RunAsNonRoot, security.Capabilities.Add = new(
-			int64(0),
-		), nil, []corev1.Capability{
-			"NET_ADMIN",
-		}
+		security.RunAsUser = new(int64(0))
+		security.RunAsNonRoot = nil
+		security.Capabilities.Add = []corev1.Capability{"NET_ADMIN"}
 	}
 	job := b.job(name, name, network)
 	pod := &job.Spec.Template.Spec

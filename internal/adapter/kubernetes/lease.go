@@ -30,7 +30,11 @@ func (s *sandbox) renew(name string, born time.Time) {
 		ctx, cancel := context.WithTimeout(s.held, lease/3)
 		job, err := s.backend.extend(ctx, name, born)
 		cancel()
-		if apierrors.IsNotFound(err) || err == nil && failure(job) != nil {
+		ended := apierrors.IsNotFound(err)
+		if err == nil {
+			ended = failure(job) != nil
+		}
+		if ended {
 			if name == s.job.Name {
 				s.release() // A node that has died closes no stream, so Exec has to be told.
 			}

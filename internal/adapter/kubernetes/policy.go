@@ -33,7 +33,14 @@ const (
 	unreached   = 42
 
 	useGuard = "or set ASSAY_SANDBOX_KUBERNETES_NETWORK=guard"
+
+	witnessUnreached = "the sandbox's network cannot be checked, because its pod does not " +
+		"reach Assay's witness pod; apply the NetworkPolicies in " + manual + ", " + useGuard
+	witnessStillReached = "the sandbox's network is not cut: its pod still reaches another pod; " +
+		"use a network plugin that enforces NetworkPolicy, with the policies in " + manual + ", " + useGuard
 )
+
+var errWitnessGone = errors.New("the witness pod stopped listening during the network's check")
 
 // witnessJob describes a listener of Assay's own, which is all that the check ever connects to.
 func (b *Backend) witnessJob(sandbox string) *batchv1.Job {
@@ -58,32 +65,22 @@ func (s *sandbox) confirmPolicy(ctx context.Context, witnessJob *batchv1.Job) er
 	if err := b.checkPolicies(ctx, pod.Labels, network); err != nil {
 		return err
 	}
-	if err := b.awaitProbe(
-		ctx,
-		pod.Name,
-		address,
-		true,
-		"the sandbox's network cannot be checked, because its pod does not "+
-			"reach Assay's witness pod; apply the NetworkPolicies in "+manual+", "+useGuard,
-	); err != nil {
+	if err := b.awaitProbe(ctx, pod.Name, address, true, witnessUnreached); err != nil {
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, labelNetwork, network)
 	if err := b.api.patchPod(ctx, pod.Name, patch); err != nil {
 		return b.explain(ctx, "label a pod", err)
 	}
-	if err := b.awaitProbe(
-		ctx,
-		pod.Name,
-		address,
-		false,
-		"the sandbox's network is not cut: its pod still reaches another pod; "+
-			"use a network plugin that enforces NetworkPolicy, with the policies in "+manual+", "+useGuard,
-	); err != nil {
+	if err := b.awaitProbe(ctx, pod.Name, address, false, witnessStillReached); err != nil {
 		return err
 	}
-	if listening, err := b.probe(ctx, witness.Name, mainContainer, address); err != nil || !listening {
-		return errors.Join(errors.New("the witness pod stopped listening during the network's check"), err)
+	listening, err := b.probe(ctx, witness.Name, mainContainer, address)
+	if err != nil {
+		return errors.Join(errWitnessGone, err)
+	}
+	if !listening {
+		return errWitnessGone
 	}
 	if err := b.deleteJob(ctx, witnessJob.Name); err != nil {
 		return err
@@ -104,14 +101,20 @@ func (s *sandbox) openGate(ctx context.Context, pod string) error {
 	return err
 }
 
+// awaitProbe waits until the pod reaches the address, or no longer does, as wanted.
 func (b *Backend) awaitProbe(ctx context.Context, pod, address string, want bool, otherwise string) error {
 	deadline := time.Now().Add(policyDelay)
 	return poll(ctx, func() (bool, error) {
 		reached, err := b.probe(ctx, pod, guardContainer, address)
-		if err == nil && reached != want && time.Now().After(deadline) {
-			err = fault.Permanent(errors.New(otherwise))
+		switch {
+		case err != nil:
+			return false, err
+		case reached == want:
+			return true, nil
+		case time.Now().After(deadline):
+			return false, fault.Permanent(errors.New(otherwise))
 		}
-		return reached == want, err
+		return false, nil
 	})
 }
 

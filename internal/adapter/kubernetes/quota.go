@@ -72,7 +72,8 @@ func roomIn(quotas []corev1.ResourceQuota, need corev1.ResourceList) (found room
 				}
 			}
 			found.contested = found.contested || !total.IsZero()
-			if total.Add(amount); total.Cmp(hard) > 0 {
+			total.Add(amount)
+			if total.Cmp(hard) > 0 {
 				found.shortage = fault.Outage(
 					fmt.Errorf("waiting for room in the ResourceQuota %s, which is short of %s", quota.Name, name),
 					roomDelay,

@@ -43,12 +43,11 @@ func (s *sandbox) Exec(ctx context.Context, command verify.Command) (int, error)
 	defer context.AfterFunc(s.held, stop)()
 	command.Args = append([]string{"sh", "-c", withoutClusterVariables, "sh"}, command.Args...)
 	status, err := s.backend.exec(running, s.pod, mainContainer, command)
-	if err == nil && status == 0 {
-		return 0, nil
-	}
 	if err == nil {
-		// Tests also fail when their pod is being removed, and that is no verdict.
-		_, err = s.inspect(ctx)
+		if status != 0 {
+			// Tests also fail when their pod is being removed, and that is no verdict.
+			_, err = s.inspect(ctx)
+		}
 		return status, err
 	}
 	deadline := time.Now().Add(statusDelay)
@@ -158,10 +157,16 @@ func (s *sandbox) Close(ctx context.Context) error {
 				err = errors.Join(err, b.deleteJob(ctx, job.Name))
 			}
 		}
-		if err != nil || len(jobs) > 0 {
+		if err != nil {
 			return false, err
 		}
+		if len(jobs) > 0 {
+			return false, nil
+		}
 		pods, err := b.api.listPods(ctx, own)
-		return err == nil && len(pods) == 0, b.explain(ctx, "list pods", err)
+		if err != nil {
+			return false, b.explain(ctx, "list pods", err)
+		}
+		return len(pods) == 0, nil
 	})
 }

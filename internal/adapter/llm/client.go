@@ -35,6 +35,14 @@ type completion struct {
 	unfinished error
 }
 
+// extract returns the JSON in the reply, or says why the reply cannot be used.
+func (c completion) extract(schema *model.Schema) (json.RawMessage, error) {
+	if c.unfinished != nil {
+		return nil, c.unfinished
+	}
+	return schema.Extract(c.text)
+}
+
 var errCutShort = errors.New("the reply was cut off at the limit on output tokens, which thinking counts towards")
 
 // Client is a model.Model.
@@ -83,11 +91,10 @@ func (c *Client) Generate(ctx context.Context, request model.Request) (model.Rep
 		if err != nil {
 			return reply, err
 		}
-		problem := answer.unfinished
+		extracted, problem := answer.extract(request.Schema)
 		if problem == nil {
-			if reply.JSON, problem = request.Schema.Extract(answer.text); problem == nil {
-				return reply, nil
-			}
+			reply.JSON = extracted
+			return reply, nil
 		}
 		if repaired {
 			return reply, fault.Permanent(

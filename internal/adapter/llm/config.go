@@ -52,20 +52,29 @@ func (c Config) withDefaults() (Config, error) {
 func (c Config) parseBaseURL(text string) (*url.URL, error) {
 	if !strings.Contains(text, "://") {
 		// Only on this machine is plain HTTP a safe guess.
-		if guess, err := url.Parse(
-			"http://" + text,
-		); err == nil &&
-			(guess.Hostname() == "localhost" || net.ParseIP(guess.Hostname()).IsLoopback()) {
-			text = guess.String()
+		if isLoopback("http://" + text) {
+			text = "http://" + text
 		}
 	}
 	base, err := url.Parse(text)
-	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, fmt.Errorf("%s must be a URL that starts with http:// or https://", c.Settings+settingURL)
+	notHTTP := fmt.Errorf("%s must be a URL that starts with http:// or https://", c.Settings+settingURL)
+	if err != nil {
+		return nil, notHTTP
+	}
+	if base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, notHTTP
 	}
 	if base.User != nil {
 		return nil, fmt.Errorf("%s must not hold credentials: use %s", c.Settings+settingURL, c.Settings+settingKey)
 	}
 	base.Path, base.RawPath, base.Fragment = strings.TrimRight(base.Path, "/"), "", ""
 	return base, nil
+}
+
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	return parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
 }

@@ -79,11 +79,8 @@ func (g *gemini) complete(ctx context.Context, request model.Request) (completio
 	}
 	answer := completion{usage: &pb.Usage{Calls: 1, Model: cmp.Or(call.modelVersion, g.model)}}
 	if used := response.UsageMetadata; used != nil {
-		answer.usage.InputTokens, answer.usage.CachedTokens = int64(
-			used.PromptTokenCount,
-		), int64(
-			used.CachedContentTokenCount,
-		)
+		answer.usage.InputTokens = int64(used.PromptTokenCount)
+		answer.usage.CachedTokens = int64(used.CachedContentTokenCount)
 		// Only the total includes thinking.
 		answer.usage.OutputTokens = int64(max(used.TotalTokenCount-used.PromptTokenCount, used.CandidatesTokenCount))
 	}

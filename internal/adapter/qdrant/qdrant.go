@@ -35,6 +35,8 @@ const (
 	callTimeout = 2 * time.Minute
 )
 
+var errBadAddress = errors.New("want Qdrant's address in the form http://host:6334")
+
 // Config says where the store is.
 type Config struct {
 	// URL is the gRPC address, such as http://localhost:6334. No port, or the REST port 6333, means 6334.
@@ -61,8 +63,11 @@ type Store struct {
 // Open does not connect, so a server that is down fails only the calls that need it.
 func Open(config Config) (*Store, error) {
 	address, err := url.Parse(config.URL)
-	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, errors.New("want Qdrant's address in the form http://host:6334")
+	if err != nil {
+		return nil, errBadAddress
+	}
+	if address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return nil, errBadAddress
 	}
 	port, _ := strconv.Atoi(address.Port()) // the URL's parser has checked it
 	if port == 0 || port == restPort {
@@ -71,8 +76,12 @@ func Open(config Config) (*Store, error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if config.CAFile != "" {
 		certificates, err := os.ReadFile(config.CAFile)
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("ASSAY_QDRANT_CA_FILE: %w", cmp.Or(err, errors.New("it holds no PEM certificate")))
+		if err != nil {
+			return nil, fmt.Errorf("ASSAY_QDRANT_CA_FILE: %w", err)
+		}
+		secure.RootCAs = x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM(certificates) {
+			return nil, errors.New("ASSAY_QDRANT_CA_FILE: it holds no PEM certificate")
 		}
 	}
 	client, err := qdrant.NewClient(&qdrant.Config{

@@ -137,8 +137,9 @@ func (s *Store) scroll(
 				return err
 			}
 		}
-		if request.Offset = next; next == nil {
+		if next == nil {
 			return nil
 		}
+		request.Offset = next
 	}
 }

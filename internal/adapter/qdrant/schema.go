@@ -72,14 +72,13 @@ func (s *Store) ensure(ctx context.Context, c collection) error {
 	if _, done := s.ready.Load(c.CollectionName); done {
 		return nil
 	}
-	if exists, err := s.client.CollectionExists(ctx, c.CollectionName); err != nil {
+	exists, err := s.client.CollectionExists(ctx, c.CollectionName)
+	if err != nil {
 		return err
-	} else if !exists {
-		if err := s.client.CreateCollection(
-			ctx,
-			c.CreateCollection,
-		); err != nil &&
-			status.Code(err) != codes.AlreadyExists {
+	}
+	if !exists {
+		err := s.client.CreateCollection(ctx, c.CreateCollection)
+		if err != nil && status.Code(err) != codes.AlreadyExists {
 			return err
 		}
 	}

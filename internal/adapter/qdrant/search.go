@@ -45,8 +45,11 @@ func (s *Store) Search(ctx context.Context, query corpus.Query) ([]corpus.Match,
 		run.ofPassages = append(run.ofPassages, signal{denseVector, qdrant.NewQueryDense(query.Vector)})
 	}
 	ids, err := run.candidates(ctx, query.Limit)
-	if err != nil || len(ids) == 0 {
+	if err != nil {
 		return nil, unlessMissing(err)
+	}
+	if len(ids) == 0 {
+		return nil, nil
 	}
 	return run.score(ctx, ids)
 }
@@ -96,11 +99,8 @@ func (s search) score(ctx context.Context, ids []string) ([]corpus.Match, error)
 		if match.Key, err = document.key(); err != nil {
 			return nil, err
 		}
-		match.Repository, _ = strconv.ParseInt(
-			document.text("repository"),
-			10,
-			64,
-		) // a missing document is dropped below
+		// A missing document has no number here, and is dropped below.
+		match.Repository, _ = strconv.ParseInt(document.text("repository"), 10, 64)
 		match.Passages = make([]corpus.PassageScores, document["passages"].GetIntegerValue())
 		byID[id], passages = match, passages+len(match.Passages)
 	}

@@ -47,9 +47,11 @@ func (s *Store) RemoveRepository(ctx context.Context, id int64) error {
 // Put implements corpus.Store. Qdrant has no transactions, so each document is first blanked,
 // which hides it and leaves a trace to repair, and is filled in after its passages.
 func (s *Store) Put(ctx context.Context, id int64, documents []corpus.Document) error {
-	if repository, err := s.Repository(ctx, id); err != nil {
+	repository, err := s.Repository(ctx, id)
+	if err != nil {
 		return err
-	} else if repository.Embedder != s.embedder {
+	}
+	if repository.Embedder != s.embedder {
 		return corpus.ErrNotIndexed
 	}
 	var keys []corpus.Key
