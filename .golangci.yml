@@ -50,6 +50,7 @@ linters:
           files:
             - "${base-path}/internal/**"
             - "!${base-path}/internal/core/**"
+            - "!${base-path}/internal/app/**"
             - "!${base-path}/internal/cli/**"
             - "!${base-path}/internal/testkit/**"
             - "!$test"
@@ -66,6 +67,7 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/assaybot/assay/services, desc: roles meet only on the queue}
+            - {pkg: github.com/assaybot/assay/internal/app, desc: a role is given what it needs}
             - {pkg: github.com/assaybot/assay/internal/cli, desc: a role knows no command}
         heavy:
           files: ["$all", "!${base-path}/e2e/kubernetes/**"]
@@ -74,8 +76,19 @@ linters:
             - {pkg: github.com/openai/openai-go, desc: "slow to compile; see docs/development.md"}
             - {pkg: github.com/bradleyfalzon/ghinstallation, desc: it brings a second go-github}
             - {pkg: k8s.io/client-go/kubernetes, desc: it compiles every API group}
+        app:
+          files: ["${base-path}/internal/app/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/assaybot/assay/internal/cli, desc: the application knows no command line}
+            - {pkg: github.com/spf13/cobra, desc: the application knows no command line}
         testkit:
-          files: ["${base-path}/main.go", "${base-path}/services/**", "${base-path}/internal/cli/**", "!$test"]
+          files:
+            - "${base-path}/main.go"
+            - "${base-path}/services/**"
+            - "${base-path}/internal/app/**"
+            - "${base-path}/internal/cli/**"
+            - "!$test"
           list-mode: lax
           deny:
             - {pkg: github.com/assaybot/assay/internal/testkit, desc: doubles stay out of the product}

@@ -1,46 +1,17 @@
-// Package cli holds the commands, and wires the roles to what they depend on.
+// Package cli is the command line: flags, printing and exit statuses. The work is done in internal/app.
 package cli
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/assaybot/assay/internal/adapter/git"
 )
-
-// The exit statuses, which scripts rely on.
-const (
-	exitTestsFailed = 1
-	exitUsage       = 2
-	exitUnfinished  = 3
-	exitNoTests     = 5
-)
-
-// exitError ends a command with a status. Without a cause it prints nothing, because the result has said it.
-type exitError struct {
-	status int
-	cause  error
-}
-
-func (e exitError) Error() string {
-	if e.cause == nil {
-		return ""
-	}
-	return e.cause.Error()
-}
-
-func (e exitError) Unwrap() error { return e.cause }
-
-func usage(cause error) error { return exitError{exitUsage, cause} }
-
-func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, args...)) }
 
 // Main runs the command in os.Args and returns its exit status.
 func Main() int {
@@ -48,36 +19,28 @@ func Main() int {
 	defer stop()
 	// The first signal asks for a clean end; the second is not caught.
 	context.AfterFunc(ctx, stop)
+	return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
 
-	command, err := newRoot().ExecuteContextC(ctx)
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	var exit exitError
 	if !errors.As(err, &exit) {
 		// Every command's own errors pass through action, so this one is cobra's.
-		exit = exitError{exitUsage, fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())}
+		exit = exitError{exitUsage, fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())}
 	}
 	if exit.cause != nil {
-		fmt.Fprintln(os.Stderr, "assay:", exit.cause)
+		fmt.Fprintln(stderr, "assay:", exit.cause)
 	}
 	return exit.status
-}
-
-// action gives each of a command's errors an exit status.
-func action(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		err := run(command, args)
-		switch {
-		case err == nil || errors.As(err, new(exitError)):
-			return err
-		case errors.Is(err, git.ErrUsage):
-			return usage(err)
-		case command.Context().Err() != nil:
-			return exitError{exitUnfinished, errors.New("interrupted")}
-		}
-		return exitError{exitUnfinished, err}
-	}
 }
 
 func newRoot() *cobra.Command {
@@ -89,36 +52,20 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		newUp(),
-		newServe(),
-		newReview(),
-		newVerify(),
-		newIndex(),
-		newSearch(),
-		newAsk(),
-		newMCP(),
-		newConfig(),
-		newSetup(),
-		newDoctor(),
-		newRuns(),
-		newRollout(),
-		newPurge(),
-		newBackup(),
-		newRestore(),
-		&cobra.Command{
-			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-			Run: func(command *cobra.Command, _ []string) { fmt.Fprintln(command.OutOrStdout(), "assay", version()) },
-		},
+		newUp(), newServe(),
+		newReview(), newVerify(), newIndex(), newSearch(), newAsk(), newMCP(), newConfig(),
+		newSetup(), newDoctor(), newRuns(), newRollout(), newPurge(), newBackup(), newRestore(),
+		newVersion(),
 	)
 	// Left alone, cobra's own two commands answer a mistake with their help, and status 0.
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
-	for _, command := range root.Commands() {
-		switch command.Name() {
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
 		case "completion":
-			command.RunE = wantSubcommand("bash")
+			cmd.RunE = wantSubcommand("bash")
 		case "help":
-			command.Args = func(_ *cobra.Command, topic []string) error {
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
 				_, _, err := root.Find(topic)
 				return err
 			}
@@ -127,19 +74,14 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-func wantSubcommand(example string) func(*cobra.Command, []string) error {
+func wantSubcommand(example string) runFunc {
 	return func(*cobra.Command, []string) error { return errors.New("name a subcommand, such as " + example) }
 }
 
-// stampedVersion is set by the linker in the image, whose build has no git history.
-var stampedVersion string
-
-func version() string {
-	if stampedVersion != "" {
-		return stampedVersion
+// firstOr returns a command's optional argument.
+func firstOr(args []string, fallback string) string {
+	if len(args) == 0 {
+		return fallback
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
+	return args[0]
 }

@@ -1,0 +1,141 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/app"
+)
+
+const fixGitHubDown = "Try again once GitHub answers."
+
+var needsCredentials = doubtful("Not checked, for want of working credentials.", "See the credentials check.")
+
+// signIn returns a client whose credentials GitHub has accepted, and its login.
+func signIn(ctx context.Context, c *app.Command) (*github.Client, string, error) {
+	client, err := c.GitHub()
+	if err != nil {
+		return nil, "", err
+	}
+	login, err := client.Login(ctx)
+	return client, login, err
+}
+
+func checkCredentials(ctx context.Context, c *app.Command) Result {
+	if !c.HasCredentials() && c.Config.GitHub.AppKey == "" {
+		fix := "Run `assay setup`, or set GITHUB_TOKEN."
+		if _, err := os.Stat(".env"); err == nil {
+			fix = "If they are in .env, run `assay doctor --env-file .env`. Otherwise run `assay setup`."
+		}
+		return broken(errors.New("neither a token nor an App is set"), fix)
+	}
+	_, login, err := signIn(ctx, c)
+	if err != nil {
+		return broken(err, "Check ASSAY_GITHUB_API_URL, and the token or the App's id and key.")
+	}
+	if len(c.Config.Rollout.Allow) == 0 {
+		const fix = "Set ASSAY_ROLLOUT_ALLOW to your organisation."
+		return doubtful("Signed in as "+login+". Any owner whose events arrive is served.", fix)
+	}
+	return healthy("Signed in as " + login + ".")
+}
+
+func checkPermissions(ctx context.Context, c *app.Command) Result {
+	client, _, err := signIn(ctx, c)
+	if err != nil {
+		return needsCredentials
+	}
+	if client.IsApp() {
+		return checkApp(ctx, client)
+	}
+	return checkToken(ctx, client)
+}
+
+func checkToken(ctx context.Context, client *github.Client) Result {
+	scopes, known, err := client.TokenScopes(ctx)
+	if err != nil {
+		return broken(err, fixGitHubDown)
+	}
+	if !known {
+		const fix = "Compare it with the table in docs/github.md."
+		return doubtful("GitHub does not tell what a fine-grained token may do.", fix)
+	}
+	if !slices.Contains(scopes, "repo") && !slices.Contains(scopes, "public_repo") {
+		const fix = "Add the repo scope to the token."
+		return broken(errors.New("the token has neither the repo scope nor public_repo"), fix)
+	}
+	return healthy("The token has the scopes " + strings.Join(scopes, ", ") + ".")
+}
+
+func checkApp(ctx context.Context, client *github.Client) Result {
+	info, infoErr := client.App(ctx)
+	installations, listErr := client.Installations(ctx)
+	if err := errors.Join(infoErr, listErr); err != nil {
+		return broken(err, fixGitHubDown)
+	}
+	if len(info.Lacks) > 0 {
+		return broken(fmt.Errorf("the App lacks %s", strings.Join(info.Lacks, ", ")),
+			"Add them under Permissions & events in the App's settings, and accept the change on its installation.")
+	}
+	if len(installations) == 0 {
+		return broken(errors.New("the App is not installed anywhere"), "Install it at "+info.URL+"/installations/new")
+	}
+	return healthy(fmt.Sprintf("The App has all that it needs. Installations: %d.", len(installations)))
+}
+
+func checkDeliveries(ctx context.Context, c *app.Command) Result {
+	client, _, err := signIn(ctx, c)
+	if err != nil {
+		return needsCredentials
+	}
+	hook, err := c.Hook()
+	if err != nil {
+		return broken(err, "The id ends the address of the webhook's settings page.")
+	}
+	if !client.IsApp() && hook.ID == 0 {
+		const fix = "Run `assay setup --hook`, or set ASSAY_GITHUB_HOOK."
+		return doubtful("The webhook is unknown, so failed deliveries are not asked for again.", fix)
+	}
+	deliveries, err := client.Deliveries(ctx, hook, time.Time{}, 1)
+	if err != nil {
+		return broken(err, "A token needs the admin:org_hook scope, and must be an owner's.")
+	}
+	return judgeDeliveries(deliveries)
+}
+
+// judgeDeliveries goes by the latest, which comes first.
+func judgeDeliveries(deliveries []github.Delivery) Result {
+	if len(deliveries) == 0 {
+		return doubtful("GitHub has sent nothing lately.", "Open a pull request, and check that the webhook is active.")
+	}
+	failed := 0
+	for _, delivery := range deliveries {
+		if !delivery.Succeeded() {
+			failed++
+		}
+	}
+	detail := fmt.Sprintf("%d of the last %d deliveries failed", failed, len(deliveries))
+	if latest := deliveries[0]; !latest.Succeeded() {
+		return broken(fmt.Errorf("%s, the latest with status %d", detail, latest.Status), deliveryFix(latest.Status))
+	}
+	return healthy(detail + ", and the latest got through.")
+}
+
+func deliveryFix(status int) string {
+	switch status {
+	case http.StatusUnauthorized:
+		return "Give the webhook the secret that ingress has in GITHUB_WEBHOOK_SECRET."
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		return "The webhook's address must end in /webhook, and lead to ingress."
+	case http.StatusServiceUnavailable:
+		return "Ingress is down, or cannot store events: see the queue check."
+	}
+	return "Make sure that ingress runs, and that GitHub can reach the webhook's address."
+}

@@ -1,0 +1,85 @@
+package editor
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/assaybot/assay/internal/app/oneshot"
+	"github.com/assaybot/assay/internal/core/view"
+	"github.com/assaybot/assay/internal/terminal"
+)
+
+var searchTool = &mcp.Tool{
+	Name:        "search",
+	Description: "Search an indexed repository's code, docs and issues, by meaning and by keywords.",
+	Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+}
+
+type searchInput struct {
+	Query string `json:"query" jsonschema:"A name, a question or a whole issue"`
+	Repo  string `json:"repo,omitempty" jsonschema:"OWNER/REPO; the current checkout if left out"`
+	Kind  string `json:"kind,omitempty" jsonschema:"code, docs or issues; all if left out"`
+	Limit int    `json:"limit,omitempty" jsonschema:"The most hits; 10 if left out"`
+}
+
+func search(ctx context.Context, runner *oneshot.Runner, in searchInput) (view.Hits, error) {
+	name, err := nameOrCheckout(ctx, in.Repo)
+	if err != nil {
+		return view.Hits{}, err
+	}
+	query := oneshot.Query{Repository: name, Text: in.Query, Kind: in.Kind, Limit: cmp.Or(in.Limit, 10)}
+	hits, err := runner.SearchForModel(ctx, query)
+	return view.OfHits(hits), err
+}
+
+var askTool = &mcp.Tool{
+	Name:        "ask",
+	Description: "Answer a question about an indexed repository, with checked sources. It asks the model.",
+	Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+}
+
+type askInput struct {
+	Question string `json:"question"`
+	Repo     string `json:"repo,omitempty" jsonschema:"OWNER/REPO; the current checkout if left out"`
+}
+
+func ask(ctx context.Context, runner *oneshot.Runner, in askInput) (view.Answer, error) {
+	name, err := nameOrCheckout(ctx, in.Repo)
+	if err != nil {
+		return view.Answer{}, err
+	}
+	progress := terminal.NewProgress(io.Discard)
+	defer progress.Close()
+	result, err := runner.Ask(ctx, name, in.Question, progress)
+	return view.OfAnswer(result), err
+}
+
+// reviewTool is not marked read-only: an editor may run such a tool without asking, and this one can run code.
+var reviewTool = &mcp.Tool{
+	Name: "review",
+	Description: "Review the working tree's changes with four specialists. It sends them to the model. " +
+		"With run_tests, it also installs the dependencies and runs the tests in the sandbox.",
+	Annotations: &mcp.ToolAnnotations{ReadOnlyHint: false},
+}
+
+type reviewInput struct {
+	Base     string `json:"base,omitempty" jsonschema:"The ref to compare with; the default branch if left out"`
+	RunTests bool   `json:"run_tests,omitempty" jsonschema:"Also run the tests and the proofs in the sandbox, which can take minutes"`
+}
+
+func reviewChanges(ctx context.Context, runner *oneshot.Runner, in reviewInput) (view.Review, error) {
+	progress := terminal.NewProgress(runner.Stderr)
+	defer progress.Close()
+	result, err := runner.Review(ctx, oneshot.Target{Name: ".", Base: in.Base}, in.RunTests, progress)
+	return *view.OfReview(result.Review, result.Verdict), err
+}
+
+func nameOrCheckout(ctx context.Context, name string) (string, error) {
+	if name != "" {
+		return name, nil
+	}
+	return oneshot.CheckoutName(ctx, ".")
+}

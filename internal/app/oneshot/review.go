@@ -1,0 +1,153 @@
+package oneshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/assaybot/assay/internal/app"
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/model"
+	"github.com/assaybot/assay/internal/core/prove"
+	"github.com/assaybot/assay/internal/core/reader"
+	"github.com/assaybot/assay/internal/core/retrieve"
+	"github.com/assaybot/assay/internal/core/review"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Reviewed is the result of Review.
+type Reviewed struct {
+	Review *pb.Review
+	// Verdict is nil if the tests were not asked for.
+	Verdict *pb.Verdict
+	// HeldBecause is set if the settings could not be read, so that only the secret scan and the tests ran.
+	HeldBecause string
+}
+
+// Review reviews a change. With runTests it also runs the tests, and then the proofs of the serious findings.
+func (r *Runner) Review(ctx context.Context, target Target, runTests bool, progress Progress) (Reviewed, error) {
+	models, err := r.Models()
+	if err != nil {
+		return Reviewed{}, err
+	}
+	var tests *tester
+	if runTests {
+		tests, err = r.newTester()
+		if err != nil {
+			return Reviewed{}, err
+		}
+	}
+	opened, err := r.openTarget(ctx, target)
+	if err != nil {
+		return Reviewed{}, err
+	}
+	if err := r.admit(ctx, opened.repository); err != nil {
+		return Reviewed{}, err
+	}
+	input, err := r.prepareReview(ctx, target, opened)
+	if err != nil {
+		return Reviewed{}, err
+	}
+
+	m, _ := models.For(opened.repository, opened.number)
+	var verdict *pb.Verdict
+	var running sync.WaitGroup
+	if runTests {
+		running.Go(func() { verdict = tests.run(ctx, opened, progress) })
+	}
+	if m != nil {
+		for _, name := range review.Specialists {
+			progress.Step(name, "reading")
+		}
+	}
+	result := review.Run(ctx, m, input, func(status *pb.AgentStatus) {
+		progress.Step(status.GetName(), stateNames[status.GetState()])
+	})
+	running.Wait()
+	if runTests {
+		tests.prove(ctx, m, opened, result, verdict, progress)
+	}
+	if ctx.Err() != nil {
+		return Reviewed{}, ctx.Err()
+	}
+	return Reviewed{
+		Review:      review.ApplyVerdict(result, verdict),
+		Verdict:     verdict,
+		HeldBecause: opened.settings.HeldBecause,
+	}, nil
+}
+
+var stateNames = map[pb.AgentState]string{
+	pb.AgentState_AGENT_STATE_DONE:    "done",
+	pb.AgentState_AGENT_STATE_SKIPPED: "skipped",
+	pb.AgentState_AGENT_STATE_FAILED:  "failed",
+}
+
+func (r *Runner) prepareReview(ctx context.Context, target Target, opened openedTarget) (*pb.ReviewInput, error) {
+	if opened.change.Base == "" {
+		return nil, app.Usagef("this shallow clone has no commit to compare with; " +
+			"run git fetch --unshallow, or name one with --base")
+	}
+	return review.Prepare(ctx, review.Request{
+		Change:      opened.change,
+		Title:       opened.title,
+		Description: opened.description,
+		Settings:    opened.settings.Repository,
+		HeldBecause: opened.settings.HeldBecause,
+		Untracked:   opened.untracked,
+		Budget:      r.ReviewBudget(),
+		Context:     r.reviewContext(ctx, target),
+	})
+}
+
+// prove gives the review's serious findings their proofs.
+func (t *tester) prove(
+	ctx context.Context, m model.Model, target openedTarget, result *pb.Review, verdict *pb.Verdict, progress Progress,
+) {
+	runner := prove.Runner{Verifier: t.verifier, Request: target.verifyRequest()}
+	rules := reader.ForReview(target.settings.Repository).WithUntracked(target.untracked)
+	prove.Review(ctx, m, runner, rules, result, target.settings.Proofs, verdict, func(finding *pb.Finding) {
+		progress.Step("proofs", fmt.Sprintf("%s:%d", finding.GetPath(), finding.GetLine()))
+	})
+}
+
+// reviewContext uses the index if someone has indexed the repository, and else its guidelines alone.
+func (r *Runner) reviewContext(ctx context.Context, target Target) review.ContextSource {
+	if r.Config.Qdrant.URL == "" && !r.HasIndexDir() {
+		return retrieve.Guidelines()
+	}
+	indexed, err := r.indexedContext(ctx, target)
+	if errors.Is(err, corpus.ErrNotIndexed) {
+		return retrieve.Guidelines()
+	}
+	if err != nil {
+		r.Notef("reviewing without the index: %v", err)
+		return retrieve.Guidelines()
+	}
+	return indexed
+}
+
+func (r *Runner) indexedContext(ctx context.Context, target Target) (review.ContextSource, error) {
+	name, err := target.indexedName(ctx)
+	if err != nil {
+		return nil, err
+	}
+	knowledge, err := r.Knowledge()
+	if err != nil {
+		return nil, err
+	}
+	indexed, err := r.admitIndexed(ctx, knowledge, name)
+	if err != nil {
+		return nil, err
+	}
+	return knowledge.Retriever.ReviewContext(indexed.ID), nil
+}
+
+// indexedName returns the name that the target's repository would be indexed under.
+func (t Target) indexedName(ctx context.Context) (string, error) {
+	if name, ok := app.ParsePullName(t.Name); ok {
+		return name.Repository(), nil
+	}
+	return CheckoutName(ctx, t.Name)
+}

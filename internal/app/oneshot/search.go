@@ -1,0 +1,89 @@
+package oneshot
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/assaybot/assay/internal/app"
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/retrieve"
+)
+
+// Query is a search as a person typed it.
+type Query struct {
+	// Repository is OWNER/REPO.
+	Repository string
+	Text       string
+	// Kind is code, docs or issues. Empty means all.
+	Kind string
+	// Before, if set, leaves out the issues from this number on.
+	Before int
+	Limit  int
+}
+
+// Check returns a usage error for the first mistake in the query.
+func (q Query) Check() error {
+	switch {
+	case !app.IsRepositoryName(q.Repository):
+		return app.Usagef("--repo: want OWNER/REPO, not %q", q.Repository)
+	case q.Limit < 1 || q.Limit > retrieve.MaxLimit:
+		return app.Usagef("--limit: want 1 to %d, not %d", retrieve.MaxLimit, q.Limit)
+	case strings.TrimSpace(q.Text) == "":
+		return app.Usagef("the query is empty")
+	case !slices.Contains([]corpus.Kind{"", corpus.Code, corpus.Docs, corpus.Issues}, corpus.Kind(q.Kind)):
+		return app.Usagef("--kind: want code, docs or issues, not %q", q.Kind)
+	}
+	return nil
+}
+
+// Search returns the best hits, for the index's owner, who may see all of it.
+func (r *Runner) Search(ctx context.Context, query Query) ([]retrieve.Hit, error) {
+	hits, _, err := r.search(ctx, query)
+	return hits, err
+}
+
+// SearchForModel is Search without the files that no model may see. The index may be older than those rules.
+func (r *Runner) SearchForModel(ctx context.Context, query Query) ([]retrieve.Hit, error) {
+	hits, indexed, err := r.search(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if len(hits) == 0 {
+		return nil, nil
+	}
+	repository, err := r.openAsked(ctx, indexed)
+	if err != nil {
+		return nil, err
+	}
+	withheld := func(hit retrieve.Hit) bool { return hit.Path != "" && repository.Rules.Withholds(hit.Path) != "" }
+	return slices.DeleteFunc(hits, withheld), nil
+}
+
+func (r *Runner) search(ctx context.Context, query Query) ([]retrieve.Hit, corpus.Repository, error) {
+	if err := query.Check(); err != nil {
+		return nil, corpus.Repository{}, err
+	}
+	knowledge, err := r.Knowledge()
+	if err != nil {
+		return nil, corpus.Repository{}, err
+	}
+	indexed, err := r.admitIndexed(ctx, knowledge, query.Repository)
+	if err != nil {
+		return nil, corpus.Repository{}, explainNotIndexed(query.Repository, err)
+	}
+	wanted := retrieve.Query{
+		Repositories: []int64{indexed.ID}, Text: query.Text, Before: query.Before, Limit: query.Limit,
+	}
+	if query.Kind != "" {
+		wanted.Kinds = []corpus.Kind{corpus.Kind(query.Kind)}
+	}
+	hits, err := knowledge.Retriever.Search(ctx, wanted)
+	if err != nil {
+		return nil, corpus.Repository{}, explainNotIndexed(query.Repository, err)
+	}
+	if indexed.Pending != "" {
+		r.Notef("the indexing of %s is not finished, so hits may be missing or out of date", query.Repository)
+	}
+	return hits, indexed, nil
+}

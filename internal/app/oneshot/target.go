@@ -1,0 +1,157 @@
+package oneshot
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/assaybot/assay/internal/adapter/git"
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/app"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// Target names the change to review or to test.
+type Target struct {
+	// Name is a checkout's folder, or a pull request as OWNER/REPO#N or as its address.
+	Name string
+	// Base and Head are refs of a checkout. Empty means the default branch and the working tree.
+	Base, Head string
+}
+
+// openedTarget is a change with all that a job needs to know of it.
+type openedTarget struct {
+	change             source.Change
+	title, description string
+	settings           settings.Resolved
+	// untracked lists the files of a working tree that no model may see.
+	untracked []string
+	// repository has no id for a checkout, and no name either when the checkout has no origin.
+	repository *pb.Repository
+	number     int32
+	// cacheKey scopes the cache of dependencies.
+	cacheKey string
+	fork     bool
+}
+
+// openTarget prefers a folder, if a name could also be a pull request's.
+func (r *Runner) openTarget(ctx context.Context, target Target) (openedTarget, error) {
+	if _, err := os.Stat(target.Name); err == nil {
+		return r.openCheckout(ctx, target)
+	}
+	name, ok := app.ParsePullName(target.Name)
+	if !ok {
+		return openedTarget{}, app.Usagef(
+			"%s is neither a folder nor a pull request such as OWNER/REPO#12", target.Name,
+		)
+	}
+	if target.Base != "" || target.Head != "" {
+		return openedTarget{}, app.Usagef("--base and --head are for a checkout; a pull request has its own")
+	}
+	return r.openPull(ctx, name)
+}
+
+// openLocal opens a checkout until the command ends.
+func (r *Runner) openLocal(ctx context.Context, dir string) (*git.Local, error) {
+	local, err := git.OpenLocal(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	r.OnClose(func() { _ = local.Close() })
+	return local, nil
+}
+
+func (r *Runner) openCheckout(ctx context.Context, target Target) (openedTarget, error) {
+	local, err := r.openLocal(ctx, target.Name)
+	if err != nil {
+		return openedTarget{}, err
+	}
+	change, err := local.Change(ctx, target.Base, target.Head)
+	if err != nil {
+		return openedTarget{}, err
+	}
+	owner, name, _ := local.Origin(ctx)
+	repository := &pb.Repository{Owner: owner, Name: name}
+	resolved, err := r.resolveSettings(ctx, settings.Request{
+		Repository: repository,
+		Read:       change.Repository.ReadFile,
+		Revision:   cmp.Or(change.Target, change.Head),
+	})
+	if err != nil {
+		return openedTarget{}, err
+	}
+	resolved, err = withCheckoutPrivacy(ctx, resolved, local, change.Head)
+	if err != nil {
+		return openedTarget{}, err
+	}
+	return openedTarget{
+		change:     change,
+		settings:   resolved,
+		untracked:  local.Withheld(change.Head),
+		repository: repository,
+		cacheKey:   fmt.Sprintf("local-%x", sha256.Sum256([]byte(local.Root()))),
+	}, nil
+}
+
+func (r *Runner) openPull(ctx context.Context, name app.PullName) (openedTarget, error) {
+	remote, err := r.Source()
+	if err != nil {
+		return openedTarget{}, err
+	}
+	client, err := r.GitHub()
+	if err != nil {
+		return openedTarget{}, err
+	}
+	repo := github.Repo{Owner: name.Owner, Name: name.Repo}
+	pr, err := client.Repo(repo, github.PriorityPerson).PullRequest(ctx, int(name.Number))
+	switch {
+	case errors.Is(err, github.ErrNotFound):
+		return openedTarget{}, app.Usagef("GitHub shows no pull request %s#%d; a private repository needs GITHUB_TOKEN",
+			name.Repository(), name.Number)
+	case errors.Is(err, github.ErrCredentials):
+		return openedTarget{}, app.Usage(err)
+	case err != nil:
+		return openedTarget{}, err
+	}
+	repository := &pb.Repository{
+		Id:    pr.Repo.ID,
+		Owner: pr.Repo.Owner,
+		Name:  pr.Repo.Name,
+		// The user may have typed a former name, which a limit may go by.
+		OtherNames: []string{strings.ToLower(name.Repository())},
+	}
+	change, release, err := remote.OpenPull(ctx, &pb.Pull{
+		Repository: repository,
+		Number:     name.Number,
+		CloneUrl:   pr.Repo.CloneURL,
+		BaseRef:    pr.BaseRef,
+		BaseSha:    pr.BaseSHA,
+		HeadSha:    pr.HeadSHA,
+	})
+	if err != nil {
+		return openedTarget{}, err
+	}
+	r.OnClose(release)
+	request := settings.Request{Repository: repository, Branch: pr.BaseRef, DefaultBranch: pr.Repo.DefaultBranch}
+	resolved, err := r.resolveSettings(ctx, request)
+	if err != nil {
+		return openedTarget{}, err
+	}
+	return openedTarget{
+		change:      change,
+		title:       pr.Title,
+		description: pr.Body,
+		settings:    resolved,
+		repository:  repository,
+		number:      name.Number,
+		cacheKey:    strconv.FormatInt(pr.Repo.ID, 10),
+		fork:        pr.Fork,
+	}, nil
+}

@@ -1,0 +1,111 @@
+package app
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"os"
+
+	"github.com/assaybot/assay/internal/adapter/docker"
+	"github.com/assaybot/assay/internal/adapter/kubernetes"
+	"github.com/assaybot/assay/internal/core/verify"
+)
+
+// SandboxBackend is Docker or Kubernetes.
+type SandboxBackend interface {
+	verify.Backend
+	// Reap removes the sandboxes that killed processes have left behind.
+	Reap(ctx context.Context) error
+}
+
+// SandboxBackend returns the backend that the settings choose. It does not connect yet.
+func (a *App) SandboxBackend() (SandboxBackend, error) {
+	if a.Config.Sandbox.Backend == "kubernetes" {
+		return a.newKubernetes()
+	}
+	return a.newDocker()
+}
+
+func (a *App) newDocker() (SandboxBackend, error) {
+	c := a.Config.Sandbox
+	if c.RuntimeClass != "" {
+		return nil, Usagef("ASSAY_SANDBOX_RUNTIME_CLASS needs ASSAY_SANDBOX_BACKEND=kubernetes; " +
+			"on Docker, set the engine's default-runtime")
+	}
+	backend, err := docker.New(docker.Config{GuardImage: c.GuardImage, DNS: c.DNS, Scope: c.Scope})
+	if err != nil {
+		return nil, Usage(err)
+	}
+	a.OnClose(func() { _ = backend.Close() })
+	return backend, nil
+}
+
+func (a *App) newKubernetes() (SandboxBackend, error) {
+	c, k := a.Config.Sandbox, a.Config.Sandbox.Kubernetes
+	backend, err := kubernetes.New(kubernetes.Config{
+		Kubeconfig:       k.Kubeconfig,
+		Namespace:        k.Namespace,
+		Scope:            c.Scope,
+		Network:          kubernetes.Network(k.Network),
+		GuardImage:       c.GuardImage,
+		DNS:              c.DNS,
+		RuntimeClass:     c.RuntimeClass,
+		NodeSelector:     k.NodeSelector,
+		Tolerations:      k.Tolerations,
+		ImagePullSecrets: k.ImagePullSecrets,
+		CPURequest:       k.CPURequest,
+		Wait:             k.Wait,
+		Lease:            k.Lease,
+	})
+	if err != nil {
+		return nil, Usage(err)
+	}
+	return backend, nil
+}
+
+// VerifyOptions returns the limits, the images and the caches of test runs.
+func (a *App) VerifyOptions() (verify.Options, error) {
+	c := a.Config.Sandbox
+	extraCA, err := readCertificates(c.CAFile)
+	if err != nil {
+		return verify.Options{}, Usagef("ASSAY_SANDBOX_CA_FILE: %w", err)
+	}
+	return verify.Options{
+		Limits: verify.Limits{
+			Timeout:        c.Timeout,
+			InstallTimeout: c.InstallTimeout,
+			MemoryMB:       c.MemoryMB,
+			CPUs:           c.CPUs,
+			Processes:      c.Processes,
+			DiskMB:         c.DiskMB,
+			OutputBytes:    c.OutputMB << 20,
+		},
+		Images: map[string]string{
+			"python": c.Image.Python,
+			"go":     c.Image.Go,
+			"node":   c.Image.Node,
+			"rust":   c.Image.Rust,
+			"java":   c.Image.Java,
+		},
+		InstallEnv:   c.InstallEnv,
+		InstallAllow: c.InstallAllow,
+		ExtraCA:      extraCA,
+		CacheDir:     a.dependenciesDir(),
+		CacheMB:      c.CacheMB,
+	}, nil
+}
+
+// readCertificates returns nothing for an empty path.
+func readCertificates(path string) ([]byte, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if !x509.NewCertPool().AppendCertsFromPEM(content) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return content, nil
+}

@@ -1,0 +1,45 @@
+package server
+
+import (
+	"context"
+
+	"github.com/assaybot/assay/services/reviewer"
+)
+
+func (p *process) buildReviewer(context.Context) (work, error) {
+	source, err := p.source()
+	if err != nil {
+		return work{}, err
+	}
+	models, err := p.models()
+	if err != nil {
+		return work{}, err
+	}
+	if m, _ := models.For(nil, 0); m == nil {
+		p.Log.Warn("no model is set, so only the rule-based checks will review; " +
+			"set GEMINI_API_KEY, or ASSAY_LLM_BASE_URL and ASSAY_LLM_MODEL")
+	}
+	reviewContext, chores := p.reviewContext()
+	role := &reviewer.Reviewer{
+		Assistants: p.records.Assistants,
+		Findings:   p.records.Findings,
+		Replies:    p.records.Replies,
+		Results:    p.records.Results,
+		Rules:      p.records.Rules,
+
+		Queue:    p.queue,
+		Guard:    p.guard(),
+		Source:   source,
+		Models:   models,
+		Context:  reviewContext,
+		Suspects: p.suspects,
+		Metrics:  p.Metrics,
+		Log:      p.Log,
+
+		Budget:        p.ReviewBudget(),
+		Slots:         p.Config.Review.Slots,
+		Deadline:      p.Config.Review.Deadline,
+		ProofDeadline: p.Config.Review.ProofDeadline,
+	}
+	return work{workers: role.Workers(), chores: chores}, nil
+}

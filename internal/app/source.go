@@ -1,0 +1,137 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assaybot/assay/internal/adapter/git"
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/services/responder"
+)
+
+const notFetched = "the code could not be fetched from GitHub"
+
+// Source fetches code from GitHub, through the cache of repositories.
+type Source struct {
+	github *github.Client
+	cache  *git.Cache
+}
+
+// NewSource returns a Source that signs in as the client does.
+func (a *App) NewSource(client *github.Client) (Source, error) {
+	cache, err := a.gitCache()
+	if err != nil {
+		return Source{}, err
+	}
+	return Source{github: client, cache: cache}, nil
+}
+
+func (a *App) newGitCache() (*git.Cache, error) {
+	if err := a.ClaimDataDir(); err != nil {
+		return nil, err
+	}
+	cache, err := git.NewCache(a.gitDir(), int64(a.Config.GitCacheMB)<<20)
+	if err != nil {
+		return nil, Usagef("ASSAY_DATA_DIR: %w", err)
+	}
+	return cache, nil
+}
+
+// remote has git ask GitHub for the address before each transfer, since git knows a repository by its name alone.
+func (s Source) remote(repository *pb.Repository, cloneURL string) git.Remote {
+	client := s.github.Repo(github.RepoOf(repository), github.PriorityVerdict)
+	locate := func(ctx context.Context) (string, error) {
+		info, err := client.Info(ctx)
+		return info.CloneURL, err
+	}
+	return git.Remote{ID: repository.GetId(), URL: cloneURL, Token: client.GitToken, Locate: locate}
+}
+
+// OpenPull fetches a pull request's change. Call the function when done with it.
+func (s Source) OpenPull(ctx context.Context, pr *pb.Pull) (source.Change, func(), error) {
+	remote := s.remote(pr.GetRepository(), pr.GetCloneUrl())
+	number := int(pr.GetNumber())
+	change, release, err := s.cache.Pull(ctx, remote, number, pr.GetBaseRef(), pr.GetBaseSha(), pr.GetHeadSha())
+	return change, release, fault.Describe(notFetched, err)
+}
+
+// OpenMergeGroup is OpenPull for an entry of a merge queue.
+func (s Source) OpenMergeGroup(ctx context.Context, group *pb.MergeGroup) (source.Change, func(), error) {
+	remote := s.remote(group.GetRepository(), group.GetCloneUrl())
+	change, release, err := s.cache.MergeGroup(ctx, remote, group.GetBaseRef(), group.GetBaseSha(), group.GetHeadSha())
+	return change, release, fault.Describe(notFetched, err)
+}
+
+// OpenCommit fetches a ref, or for "" the default branch, and returns its files and its commit.
+// It confirms the address afterwards: if the name changed hands meanwhile, the ref may be another repository's.
+func (s Source) OpenCommit(
+	ctx context.Context, repository *pb.Repository, cloneURL, ref string,
+) (source.Repository, string, func(), error) {
+	remote := s.remote(repository, cloneURL)
+	locate := remote.Locate
+	var used string
+	remote.Locate = func(ctx context.Context) (string, error) {
+		address, err := locate(ctx)
+		used = address
+		return address, err
+	}
+	files, commit, release, err := s.cache.Commit(ctx, remote, ref)
+	if err != nil {
+		return nil, "", nil, fault.Describe(notFetched, err)
+	}
+	if used == "" {
+		return files, commit, release, nil // Nothing was transferred.
+	}
+	now, err := locate(ctx)
+	if err != nil {
+		release()
+		return nil, "", nil, fmt.Errorf("confirm the address of %s: %w", used, err)
+	}
+	if now != used {
+		release()
+		return nil, "", nil, fault.Wait("the repository's new address", time.Second)
+	}
+	return files, commit, release, nil
+}
+
+// OpenLatest is OpenCommit for the default branch.
+func (s Source) OpenLatest(
+	ctx context.Context, repository *pb.Repository, cloneURL string,
+) (source.Repository, string, func(), error) {
+	return s.OpenCommit(ctx, repository, cloneURL, "")
+}
+
+// OpenDefaultBranch is OpenLatest for the indexer. A repository with no commits has no files, and is no error.
+func (s Source) OpenDefaultBranch(
+	ctx context.Context, record *pb.RepositoryRecord,
+) (source.Repository, string, func(), error) {
+	files, revision, release, err := s.OpenLatest(ctx, record.GetRepository(), record.GetCloneUrl())
+	if errors.Is(err, git.ErrCommitGone) {
+		return nil, "", nil, nil
+	}
+	return files, revision, release, err
+}
+
+// Readable returns an answer's tools for a repository, and what GitHub says of it now.
+func (s Source) Readable(ctx context.Context, repository *pb.Repository) (answer.Repository, github.RepoInfo, error) {
+	client := s.github.Repo(github.RepoOf(repository), github.PriorityPerson)
+	info, err := client.Info(ctx)
+	if err != nil {
+		return answer.Repository{}, info, err
+	}
+	known := proto.CloneOf(repository)
+	known.Id = info.ID
+	readable := responder.Readable(client, info)
+	readable.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
+		return s.OpenLatest(ctx, known, info.CloneURL)
+	}
+	return readable, info, nil
+}
