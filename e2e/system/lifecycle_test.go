@@ -189,3 +189,27 @@ func TestARestoreConcludesTheChecksThatWereRunning(t *testing.T) {
 		return strings.Join(states, " ") == "completed completed completed"
 	})
 }
+
+func TestAnOldPullRequestDoesNotBringOldSettingsBack(t *testing.T) {
+	s := newStack(t)
+	s.UseModel(finds(division))
+	drain := startWithoutSandbox(s)
+	repo := s.GitHub.CreateRepo(
+		"acme/shop", with(baseFiles, githubtest.Files{settingsFile: "review: {max_comments: 5}"}),
+	)
+	old := repo.OpenPull(githubtest.NewPull{Files: addsAverage})
+	repo.Commit("main", githubtest.Files{settingsFile: "review: {max_comments: 0}"})
+	newer := repo.OpenPull(githubtest.NewPull{Files: addsAverage})
+	for _, pull := range []*githubtest.Pull{newer, old} {
+		s.Send(pull.Event("opened"))
+		drain()
+	}
+
+	repo.Commit("main", githubtest.Files{settingsFile: "review: {max_coments: 1}"})
+	latest := repo.OpenPull(githubtest.NewPull{Files: addsAverage})
+	s.Send(latest.Event("opened"))
+	drain()
+	assert.Contains(t, summaryOf(t, latest), "last good version")
+	assert.Contains(t, summaryOf(t, latest), "Division by zero")
+	assert.Empty(t, latest.ReviewComments())
+}

@@ -44,13 +44,17 @@ func (s SettingsFiles) SavedSettings(ctx context.Context, key settings.Key) (*pb
 	return file, nil
 }
 
-// SaveSettings writes only what differs from the stored file.
+// SaveSettings writes only what differs from the stored file, and was not read before it.
 func (s SettingsFiles) SaveSettings(ctx context.Context, key settings.Key, file *pb.SettingsFile) error {
 	return update(ctx, s.repositories, savedKey(key), func(stored *pb.SettingsFile) error {
 		same := stored.GetName() == file.GetName() && slices.Equal(stored.GetContent(), file.GetContent())
-		if !same || stored.GetReadAt() == nil {
-			stored.Name, stored.Content, stored.ReadAt = file.GetName(), file.GetContent(), file.GetReadAt()
+		older := file.GetReadAt() != nil && file.GetReadAt().AsTime().Before(stored.GetReadAt().AsTime())
+		if older || same && stored.GetReadAt() != nil {
+			return nil
 		}
+		stored.Name = file.GetName()
+		stored.Content = file.GetContent()
+		stored.ReadAt = file.GetReadAt()
 		return nil
 	})
 }

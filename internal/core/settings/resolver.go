@@ -206,6 +206,8 @@ func (r *Resolver) load(ctx context.Context, from place) (version, error) {
 			return r.judge(ctx, from, layerOf(recent))
 		}
 	}
+	// The time is taken first, so that a slow read does not pass for a newer one.
+	readAt := timestamppb.Now()
 	layer, _, err := Load(ctx, from.read, from.revision)
 	if fault.IsPermanent(err) {
 		return r.refused(ctx, from, err)
@@ -217,7 +219,7 @@ func (r *Resolver) load(ctx context.Context, from place) (version, error) {
 	if err != nil {
 		return version{}, err
 	}
-	return file, r.keep(ctx, from, file)
+	return file, r.keep(ctx, from, file, readAt)
 }
 
 // refused goes by the version that was read last. If that one was broken, a refusal must not bring back the one before
@@ -252,11 +254,11 @@ func (r *Resolver) judge(ctx context.Context, from place, layer Layer) (version,
 }
 
 // keep stores the copies of a file that was just read.
-func (r *Resolver) keep(ctx context.Context, from place, read version) error {
+func (r *Resolver) keep(ctx context.Context, from place, read version, readAt *timestamppb.Timestamp) error {
 	if r.Store == nil {
 		return nil
 	}
-	file := &pb.SettingsFile{Name: read.now.Name, Content: read.now.Content, ReadAt: timestamppb.Now(), Seen: from.seen}
+	file := &pb.SettingsFile{Name: read.now.Name, Content: read.now.Content, ReadAt: readAt, Seen: from.seen}
 	if len(read.problems) > 0 {
 		return r.Store.SaveSettings(ctx, from.brokenKey(), file)
 	}
