@@ -76,13 +76,8 @@ func startCluster(t *testing.T) *cluster {
 func freeAddresses(t *testing.T, count int) (addresses []string) {
 	for port := 20000 + os.Getpid()%10000; len(addresses) < count; port++ {
 		require.Less(t, port, 32768, "no port is free")
-		if listener, err := new(
-			net.ListenConfig,
-		).Listen(
-			t.Context(),
-			"tcp",
-			fmt.Sprint("127.0.0.1:", port),
-		); err == nil {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
 			addresses = append(addresses, listener.Addr().String())
 			require.NoError(t, listener.Close())
 		}

@@ -82,6 +82,8 @@ type storm struct {
 	docker, index *link
 	model         unsteadyModel
 	running       map[string]*stack.Process
+	// programs, if set, are the binaries among which each start of a role picks one.
+	programs []string
 }
 
 func newStorm(t *testing.T, configure func(*stack.Stack)) *storm {
@@ -117,6 +119,9 @@ func newStorm(t *testing.T, configure func(*stack.Stack)) *storm {
 // start gives the role an empty folder, as a new pod has.
 func (s *storm) start(role string) {
 	s.Env["ASSAY_DATA_DIR"] = s.t.TempDir()
+	if len(s.programs) > 0 {
+		s.Program = s.programs[s.random.IntN(len(s.programs))]
+	}
 	s.running[role] = s.Start("serve", role)
 }
 
