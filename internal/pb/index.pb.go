@@ -683,8 +683,7 @@ func (x *RepositoryIds) GetIds() []int64 {
 	return nil
 }
 
-// IndexHint tells the dispatcher what may have changed in a repository, or with
-// none, which repositories the App's installations cover.
+// IndexHint tells the dispatcher what may have changed in a repository. One that names none is ignored.
 type IndexHint struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Repository *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
@@ -695,9 +694,13 @@ type IndexHint struct {
 	Thread     *ChangedThread `protobuf:"bytes,5,opt,name=thread,proto3" json:"thread,omitempty"`
 	// Set for a new repository, which GitHub's API may not show yet.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// Look for pull requests whose events never came, unless that has been done since this time.
+	// Ignored: see CatchUp.
+	//
+	// Deprecated: Marked as deprecated in assay/v1/index.proto.
 	CatchUp *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=catch_up,json=catchUp,proto3" json:"catch_up,omitempty"`
-	// With no repository: the rollout has changed.
+	// Ignored: see RolloutChanged.
+	//
+	// Deprecated: Marked as deprecated in assay/v1/index.proto.
 	Rollout       bool `protobuf:"varint,8,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -775,6 +778,7 @@ func (x *IndexHint) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+// Deprecated: Marked as deprecated in assay/v1/index.proto.
 func (x *IndexHint) GetCatchUp() *timestamppb.Timestamp {
 	if x != nil {
 		return x.CatchUp
@@ -782,6 +786,7 @@ func (x *IndexHint) GetCatchUp() *timestamppb.Timestamp {
 	return nil
 }
 
+// Deprecated: Marked as deprecated in assay/v1/index.proto.
 func (x *IndexHint) GetRollout() bool {
 	if x != nil {
 		return x.Rollout
@@ -917,7 +922,7 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"\x11PHASE_DISCUSSIONS\x10\x02\x12\x11\n" +
 	"\rPHASE_READING\x10\x03\"!\n" +
 	"\rRepositoryIds\x12\x10\n" +
-	"\x03ids\x18\x01 \x03(\x03R\x03ids\"\xcb\x02\n" +
+	"\x03ids\x18\x01 \x03(\x03R\x03ids\"\xd3\x02\n" +
 	"\tIndexHint\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -928,9 +933,9 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"allThreads\x12/\n" +
 	"\x06thread\x18\x05 \x01(\v2\x17.assay.v1.ChangedThreadR\x06thread\x129\n" +
 	"\n" +
-	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x125\n" +
-	"\bcatch_up\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\acatchUp\x12\x18\n" +
-	"\arollout\x18\b \x01(\bR\arollout\"C\n" +
+	"created_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
+	"\bcatch_up\x18\a \x01(\v2\x1a.google.protobuf.TimestampB\x02\x18\x01R\acatchUp\x12\x1c\n" +
+	"\arollout\x18\b \x01(\bB\x02\x18\x01R\arollout\"C\n" +
 	"\bIndexJob\x12#\n" +
 	"\rrepository_id\x18\x01 \x01(\x03R\frepositoryId\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\x04R\x04turnB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"

@@ -245,6 +245,43 @@ func (x *KnownNames) GetNames() []string {
 	return nil
 }
 
+// RolloutChanged tells the dispatcher that the operator has changed the Rollout.
+type RolloutChanged struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutChanged) Reset() {
+	*x = RolloutChanged{}
+	mi := &file_assay_v1_rollout_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutChanged) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutChanged) ProtoMessage() {}
+
+func (x *RolloutChanged) ProtoReflect() protoreflect.Message {
+	mi := &file_assay_v1_rollout_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutChanged.ProtoReflect.Descriptor instead.
+func (*RolloutChanged) Descriptor() ([]byte, []int) {
+	return file_assay_v1_rollout_proto_rawDescGZIP(), []int{3}
+}
+
 var File_assay_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_assay_v1_rollout_proto_rawDesc = "" +
@@ -262,7 +299,8 @@ const file_assay_v1_rollout_proto_rawDesc = "" +
 	"\x05topic\x18\x04 \x01(\tR\x05topic\"\"\n" +
 	"\n" +
 	"KnownNames\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names*H\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\x10\n" +
+	"\x0eRolloutChanged*H\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\f\n" +
 	"\bMODE_OFF\x10\x01\x12\x0f\n" +
@@ -282,12 +320,13 @@ func file_assay_v1_rollout_proto_rawDescGZIP() []byte {
 }
 
 var file_assay_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_assay_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_assay_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_assay_v1_rollout_proto_goTypes = []any{
-	(Mode)(0),           // 0: assay.v1.Mode
-	(*Rollout)(nil),     // 1: assay.v1.Rollout
-	(*RolloutRule)(nil), // 2: assay.v1.RolloutRule
-	(*KnownNames)(nil),  // 3: assay.v1.KnownNames
+	(Mode)(0),              // 0: assay.v1.Mode
+	(*Rollout)(nil),        // 1: assay.v1.Rollout
+	(*RolloutRule)(nil),    // 2: assay.v1.RolloutRule
+	(*KnownNames)(nil),     // 3: assay.v1.KnownNames
+	(*RolloutChanged)(nil), // 4: assay.v1.RolloutChanged
 }
 var file_assay_v1_rollout_proto_depIdxs = []int32{
 	0, // 0: assay.v1.Rollout.default_mode:type_name -> assay.v1.Mode
@@ -311,7 +350,7 @@ func file_assay_v1_rollout_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_assay_v1_rollout_proto_rawDesc), len(file_assay_v1_rollout_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

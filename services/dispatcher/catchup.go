@@ -10,122 +10,110 @@ import (
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/catchup"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/indexwork"
 	"github.com/assaybot/assay/internal/pb"
-)
-
-const (
-	// With rounds of five minutes, each repository is compared once an hour, and no more than 500 are.
-	roundsPerComparison = 12
-	comparisonsAtATime  = 500
 )
 
 // CatchUp makes up for the webhooks that GitHub could not deliver, and does not retry, until ctx ends.
 func (d *Dispatcher) CatchUp(ctx context.Context, every time.Duration) {
+	wasDown := true
+	lastTrouble := ""
 	// The first round is soon, but leaves ingress time to start too.
-	wasDown, lastTrouble := true, ""
-	for wait := every / 100; ; wait = every {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return
-		}
+	repeat(ctx, every/100, every, func() {
 		missed, err := d.redeliver(ctx, every)
-		if _, busy := fault.AsWait(err); err != nil && !busy && ctx.Err() == nil && err.Error() != lastTrouble {
-			d.Log.Warn("cannot ask for failed deliveries again", zap.Error(err))
+		// A token without the right to redeliver would fill the log.
+		if err != nil && err.Error() != lastTrouble {
+			d.warn(ctx, "cannot ask for failed deliveries again", err)
 			lastTrouble = err.Error()
 		}
-		if err := d.retryHolds(ctx, func(*pb.Repository) bool { return true }); err != nil && ctx.Err() == nil {
-			d.Log.Warn("cannot read the settings of the held repositories again", zap.Error(err))
-		}
-		if err := d.resumeInterrupted(ctx); err != nil && ctx.Err() == nil {
-			d.Log.Warn("cannot take the interrupted runs up again", zap.Error(err))
-		}
-		if err := d.askToCompare(ctx, every, wasDown || missed); err == nil {
+
+		err = d.retryHolds(ctx, func(*pb.Repository) bool { return true })
+		d.warn(ctx, "cannot read the settings of the held repositories again", err)
+		d.warn(ctx, "cannot take the interrupted runs up again", d.resumeInterrupted(ctx))
+
+		err = d.askToCatchUp(ctx, catchup.Round{Now: time.Now(), Every: every, AfterDowntime: wasDown || missed})
+		d.warn(ctx, "cannot look for missed pull requests", err)
+		if err == nil {
 			wasDown = false
-		} else if ctx.Err() == nil {
-			d.Log.Warn("cannot look for missed pull requests", zap.Error(err))
 		}
-	}
+	})
 }
 
-func (d *Dispatcher) askToCompare(ctx context.Context, every time.Duration, all bool) error {
+// askToCatchUp publishes a message for each repository that is due.
+func (d *Dispatcher) askToCatchUp(ctx context.Context, round catchup.Round) error {
 	var known []*pb.RepositoryRecord
 	err := d.Repositories.Each(ctx, func(record *pb.RepositoryRecord) error {
 		known = append(known, record)
 		return nil
 	})
 	if err != nil {
-		return err
+		return fmt.Errorf("read the repositories' records: %w", err)
 	}
-	due := time.Now()
-	if !all {
-		due = due.Add(-roundsPerComparison * every * time.Duration(1+len(known)/comparisonsAtATime))
-	}
+	round.Repositories = len(known)
 	for _, record := range known {
-		last := latest(record.GetCaughtUpAt(), record.GetModeSince())
-		// One that is off is still asked about after a start, when the settings may have changed.
-		if record.GetRemoved() || !all && (record.GetMode() == pb.Mode_MODE_OFF || last.After(due)) {
+		if !round.IsDue(record) {
 			continue
 		}
-		id := fmt.Sprintf("compare.%d.%d.%t", record.GetRepository().GetId(), last.UnixNano(), all)
-		hint := &pb.IndexHint{Repository: record.GetRepository(), CatchUp: timestamppb.Now()}
-		if err := queue.IndexHints.PublishOnce(ctx, d.Queue, id, hint); err != nil {
+		request := &pb.CatchUp{Repository: record.GetRepository(), AskedAt: timestamppb.Now()}
+		if err := queue.CatchUp.PublishOnce(ctx, d.Queue, round.MessageID(record), request); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func latest(a, b *timestamppb.Timestamp) time.Time {
-	if a.AsTime().After(b.AsTime()) {
-		return a.AsTime()
+func (d *Dispatcher) onCatchUp(ctx context.Context, request *pb.CatchUp) error {
+	record, err := d.lookAt(ctx, &pb.IndexHint{Repository: request.GetRepository()})
+	if err != nil {
+		return err
 	}
-	return b.AsTime()
+	if !indexwork.IsOn(record) || record.GetCaughtUpAt().AsTime().After(request.GetAskedAt().AsTime()) {
+		return nil
+	}
+	return d.catchUpPulls(ctx, record)
 }
 
 // catchUpPulls makes up an event for each pull request that has changed behind its record's back.
-func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryRecord, asked time.Time) error {
-	if record.GetMode() <= pb.Mode_MODE_OFF || record.GetCaughtUpAt().AsTime().After(asked) {
-		return nil
-	}
-	repository, started := record.GetRepository(), timestamppb.Now()
+func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryRecord) error {
+	repository := record.GetRepository()
+	started := time.Now()
 	client := d.GitHub.Repo(github.RepoOf(repository), github.PriorityBackground)
-	since := latest(timestamppb.New(record.GetCaughtUpAt().AsTime().Add(-apiLag)), record.GetModeSince())
-	// GitHub's times are in whole seconds.
-	pulls, err := client.PullRequestsSince(ctx, since.Truncate(time.Second))
+	changed, err := client.PullRequestsSince(ctx, catchup.Since(record))
 	if fault.IsPermanent(err) {
 		d.Log.Warn("cannot list a repository's pull requests", zap.Error(err))
 		return nil
-	} else if err != nil {
-		return err
 	}
-	for _, pr := range pulls {
-		event := &pb.Event{
-			DeliveryId: fmt.Sprintf("missed.%d.%d.%d", repository.GetId(), pr.Number, started.AsTime().UnixNano()),
+	if err != nil {
+		return fmt.Errorf("list the changed pull requests: %w", err)
+	}
+	for _, pr := range changed {
+		action, err := d.missedAction(ctx, client, record, pr)
+		if err != nil {
+			return fmt.Errorf("compare #%d with its record: %w", pr.Number, err)
+		}
+		if action == "" {
+			continue
+		}
+		err = queue.Events.Publish(ctx, d.Queue, &pb.Event{
+			DeliveryId: fmt.Sprintf("missed.%d.%d.%d", repository.GetId(), pr.Number, started.UnixNano()),
 			Name:       "pull_request",
+			Action:     action,
 			ReceivedAt: timestamppb.Now(),
 			Repository: repository,
 			Topics:     record.GetTopics(),
 			Number:     int32(pr.Number),
 			HeadSha:    pr.HeadSHA,
-		}
-		if event.Action, err = d.missedAction(
-			ctx,
-			client,
-			event,
-			pr,
-			record.GetModeSince().AsTime().Truncate(time.Second),
-		); err == nil &&
-			event.GetAction() != "" {
-			err = queue.Events.Publish(ctx, d.Queue, event)
-		}
+		})
 		if err != nil {
 			return err
 		}
 	}
 	_, err = d.Repositories.Update(ctx, repository.GetId(), func(record *pb.RepositoryRecord) error {
-		record.CaughtUpAt = timestamppb.New(latest(started, record.GetCaughtUpAt()))
+		if started.After(record.GetCaughtUpAt().AsTime()) {
+			record.CaughtUpAt = timestamppb.New(started)
+		}
 		return nil
 	})
 	return err
@@ -133,30 +121,29 @@ func (d *Dispatcher) catchUpPulls(ctx context.Context, record *pb.RepositoryReco
 
 // missedAction is empty if nothing was missed, or if the head is from before the repository was switched on.
 func (d *Dispatcher) missedAction(
-	ctx context.Context, client *github.RepoClient, event *pb.Event, pr github.PullRequest, switchedOn time.Time,
+	ctx context.Context, client *github.RepoClient, record *pb.RepositoryRecord, pr github.PullRequest,
 ) (string, error) {
-	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
-	switch {
-	case err != nil:
+	stored, _, err := d.Pulls.Load(ctx, &pb.Job{RepositoryId: record.GetRepository().GetId(), Number: int32(pr.Number)})
+	if err != nil {
 		return "", err
-	case !pr.Open && stored.GetOpen():
-		return "closed", nil
-	case !pr.Open:
-		return "", nil
-	case stored.GetHeadSha() == pr.HeadSHA:
-		// Whatever held the review may have gone: a draft's state, a marker or a label.
-		if !stored.GetOpen() || stored.GetDraft() != pr.Draft || stored.GetBaseRef() != pr.BaseRef ||
-			stored.GetReview().GetHeldBecause() != "" {
-			return "edited", nil
-		}
-		return "", nil
-	case !pr.CreatedAt.Before(switchedOn), read != 0 && stored.GetHeadSeenAt().AsTime().After(switchedOn):
-		return "synchronize", nil
 	}
-	// A comment alone moves a pull request's time, and GitHub does not say when it was pushed to.
+	listed := catchup.Listed{
+		Open: pr.Open, Draft: pr.Draft, HeadSHA: pr.HeadSHA, BaseRef: pr.BaseRef, CreatedAt: pr.CreatedAt,
+	}
+	switchedOn := catchup.SwitchedOn(record)
+	missed := catchup.Compare(stored, listed, switchedOn)
+	if !missed.OnlyIfHeadIsNew {
+		return missed.Action, nil
+	}
 	committed, err := client.CommittedAt(ctx, pr.HeadSHA)
-	if fault.IsPermanent(err) || err == nil && committed.Before(switchedOn) {
+	if fault.IsPermanent(err) {
+		return "", nil // The commit is gone.
+	}
+	if err != nil {
+		return "", err
+	}
+	if committed.Before(switchedOn) {
 		return "", nil
 	}
-	return "synchronize", err
+	return missed.Action, nil
 }

@@ -54,13 +54,13 @@ type Dispatcher struct {
 
 // Workers are the role's consumers.
 func (d *Dispatcher) Workers() []queue.Worker {
-	return []queue.Worker{
+	return append(
+		d.backgroundWorkers(),
 		queue.Events.Worker(
 			queue.Handler[*pb.Event]{Slots: 16, TimeLimit: 2 * time.Minute, Handle: d.withIndexHints(d.dispatch)},
 		),
-		d.indexWorker(),
 		queue.Watch.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: time.Minute, Handle: d.watch}),
-	}
+	)
 }
 
 // dispatch turns one event into jobs. It passes over those that it does not know,

@@ -9,25 +9,66 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/indexwork"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// refreshRepository stores what GitHub says now, with the work that follows from it. The record, nil for a
-// new repository, was read before GitHub: of two dispatchers, the one with the older view loses the write.
-func (d *Dispatcher) refreshRepository(ctx context.Context, hint *pb.IndexHint, before *pb.RepositoryRecord) error {
-	info, installation, err := d.readRepository(ctx, github.RepoOf(hint.GetRepository()))
+// lookAt brings a repository's facts and mode up to date, and queues the indexing that the hint asks for.
+// It returns the record, or nil for a new repository that the gate excludes.
+func (d *Dispatcher) lookAt(ctx context.Context, hint *pb.IndexHint) (*pb.RepositoryRecord, error) {
+	excluded, err := d.Gate.Excludes(ctx, hint.GetRepository())
+	if err != nil {
+		return nil, err
+	}
+	id := hint.GetRepository().GetId()
+	record, err := d.Repositories.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil && excluded {
+		return nil, nil
+	}
+	if indexwork.NeedsFacts(record, hint) {
+		if err := d.refreshFacts(ctx, hint, record); err != nil {
+			return nil, fmt.Errorf("read the facts of %s: %w", records.FullName(hint.GetRepository()), err)
+		}
+	}
+	record, err = d.Repositories.Update(ctx, id, func(record *pb.RepositoryRecord) error {
+		mode, err := d.modeOf(ctx, record)
+		if err != nil {
+			return err
+		}
+		indexwork.SetMode(record, mode, time.Now())
+		indexwork.Ask(record, hint)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("note the work of %s: %w", records.FullName(hint.GetRepository()), err)
+	}
+	if !record.GetWork().GetQueued() {
+		return record, nil
+	}
+	turn, job := indexwork.Turn(record)
+	return record, queue.Index.PublishOnce(ctx, d.Queue, turn, job)
+}
+
+// refreshFacts stores what GitHub says now. The record before, nil for a new repository,
+// was read before GitHub. So of two dispatchers, the one with the older view loses the write.
+func (d *Dispatcher) refreshFacts(ctx context.Context, hint *pb.IndexHint, before *pb.RepositoryRecord) error {
+	facts, err := d.readFacts(ctx, hint.GetRepository())
 	gone := errors.Is(err, github.ErrNotFound)
-	repository := &pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name, InstallationId: installation}
 	switch {
-	case gone && before == nil && time.Since(hint.GetCreatedAt().AsTime()) < apiLag:
+	case gone && before == nil && time.Since(hint.GetCreatedAt().AsTime()) < pull.APILag:
 		return fault.Wait("GitHub to show the repository", 2*time.Second)
 	case gone:
 	case err != nil:
-		return fmt.Errorf("read %s: %w", records.FullName(hint.GetRepository()), err)
+		return err
 	default:
-		if err := d.Repositories.Introduce(ctx, repository); err != nil {
+		if err := d.Repositories.Introduce(ctx, facts.Repository); err != nil {
 			return err
 		}
 	}
@@ -36,12 +77,13 @@ func (d *Dispatcher) refreshRepository(ctx context.Context, hint *pb.IndexHint, 
 			return records.ErrConflict
 		}
 		if gone {
-			markRemoved(record)
+			indexwork.Remove(record)
 		} else {
-			setFacts(record, repository, info)
+			indexwork.SetFacts(record, facts)
 		}
 		record.Observation++
-		if record.ConfirmedAt = timestamppb.Now(); hint.GetAllThreads() || before == nil {
+		record.ConfirmedAt = timestamppb.Now()
+		if hint.GetAllThreads() || before == nil {
 			record.SweptAt = record.GetConfirmedAt()
 		}
 		return nil
@@ -49,30 +91,28 @@ func (d *Dispatcher) refreshRepository(ctx context.Context, hint *pb.IndexHint, 
 	return err
 }
 
-func markRemoved(record *pb.RepositoryRecord) {
-	if !record.GetRemoved() {
-		record.Removed, record.Private = true, true
-		records.StartIndexTurn(record.GetWork())
-	}
-}
-
-func setFacts(record *pb.RepositoryRecord, repository *pb.Repository, info github.RepoInfo) {
-	// A new name is in every thread's address.
-	anew := record.GetRemoved() || records.FullName(record.GetRepository()) != records.FullName(repository)
-	moved := record.GetDefaultBranch() != info.DefaultBranch
-	record.Repository, record.Removed, record.Private = repository, false, info.Private
-	record.DefaultBranch, record.CloneUrl, record.HtmlUrl = info.DefaultBranch, info.CloneURL, info.HTMLURL
-	record.Topics = info.Topics
-	askFor(record, &pb.IndexHint{Files: anew || moved, AllThreads: anew})
-}
-
-// readRepository gives github.ErrNotFound if the repository is gone, or outside the App's installations.
-func (d *Dispatcher) readRepository(ctx context.Context, repo github.Repo) (github.RepoInfo, int64, error) {
+// readFacts returns github.ErrNotFound if the repository is gone, or outside the App's installations.
+func (d *Dispatcher) readFacts(ctx context.Context, repository *pb.Repository) (indexwork.Facts, error) {
+	repo := github.RepoOf(repository)
 	installation, err := d.GitHub.Repo(repo, github.PriorityBackground).Installation(ctx)
 	if err != nil {
-		return github.RepoInfo{}, 0, err
+		return indexwork.Facts{}, err
 	}
 	repo.InstallationID = installation
 	info, err := d.GitHub.Repo(repo, github.PriorityBackground).Info(ctx)
-	return info, installation, err
+	if err != nil {
+		return indexwork.Facts{}, err
+	}
+	return indexwork.Facts{
+		Repository:    installedRepository(info, installation),
+		Private:       info.Private,
+		DefaultBranch: info.DefaultBranch,
+		CloneURL:      info.CloneURL,
+		HTMLURL:       info.HTMLURL,
+		Topics:        info.Topics,
+	}, nil
+}
+
+func installedRepository(info github.RepoInfo, installation int64) *pb.Repository {
+	return &pb.Repository{Id: info.ID, Owner: info.Owner, Name: info.Name, InstallationId: installation}
 }

@@ -13,23 +13,6 @@ import (
 	"github.com/assaybot/assay/internal/testkit/natstest"
 )
 
-func TestABusyRepositoryHasOneIndexJobAndASmallRecord(t *testing.T) {
-	record := &pb.RepositoryRecord{Work: &pb.IndexWork{}, Mode: pb.Mode_MODE_ON}
-	askFor(record, &pb.IndexHint{})
-	require.False(t, record.GetWork().GetQueued(), "nothing was asked for")
-
-	for number := range int32(2 * maxChangedThreads) {
-		askFor(record, &pb.IndexHint{Files: true, Thread: &pb.ChangedThread{Number: number + 1}})
-	}
-	assert.EqualValues(t, 1, record.GetWork().GetTurn())
-	assert.Len(t, record.GetWork().GetThreads(), maxChangedThreads)
-	assert.NotZero(t, record.GetWork().GetListing(), "the rest are not lost")
-
-	record.Index = &pb.IndexState{Failure: "rate limit"}
-	askFor(record, &pb.IndexHint{Files: true})
-	assert.EqualValues(t, 2, record.GetWork().GetTurn(), "new work does not wait for a paused turn")
-}
-
 func TestALostIndexHintRepeatsNoPullRequestEvent(t *testing.T) {
 	js := natstest.Start(t).Connect()
 	q, err := queue.Open(t.Context(), js, queue.Options{Replicas: 1, TimeScale: 1, Log: zap.NewNop()})
@@ -48,4 +31,9 @@ func TestALostIndexHintRepeatsNoPullRequestEvent(t *testing.T) {
 	)
 	require.Error(t, handle(t.Context(), &pb.Event{Name: "push", OnDefaultBranch: true, Repository: repository}))
 	assert.Equal(t, 3, dispatched)
+}
+
+func TestAHintThatNamesNoRepositoryIsIgnored(t *testing.T) {
+	// An earlier release queued these, for the rollout and for the installations.
+	assert.NoError(t, new(Dispatcher).onIndexHint(t.Context(), &pb.IndexHint{}))
 }

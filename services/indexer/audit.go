@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/indexwork"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -56,7 +56,7 @@ func (x *Indexer) audit(ctx context.Context, record *pb.RepositoryRecord, retry 
 	}
 	record, err = x.Repositories.Update(ctx, id, func(record *pb.RepositoryRecord) error {
 		if record.GetWork().GetTurn() == work.GetTurn() {
-			records.StartIndexTurn(record.GetWork())
+			indexwork.StartTurn(record.GetWork())
 		}
 		return nil
 	})

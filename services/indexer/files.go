@@ -42,7 +42,7 @@ func (t *turn) syncFiles(ctx context.Context) error {
 		return errors.New("the default branch has no commit any more")
 	}
 	if progress.More {
-		t.more = true
+		t.outcome.OutOfTime = true
 		return nil
 	}
 	return t.update(ctx, func(record *pb.RepositoryRecord) {
@@ -50,7 +50,7 @@ func (t *turn) syncFiles(ctx context.Context) error {
 		if record.GetWork().GetFiles() == asked {
 			record.Work.Files = 0
 		}
-		if t.heldBecause == "" {
+		if t.outcome.HeldBecause == "" {
 			record.Index.Revision, record.Index.Files, record.Index.FilesIndexedAt = revision, int32(
 				progress.Files,
 			), timestamppb.Now()
@@ -79,8 +79,8 @@ func (t *turn) syncRevision(
 		return ingest.Progress{}, err
 	}
 	if resolved.HeldBecause != "" {
-		t.heldBecause = resolved.HeldBecause
-		t.log.Warn("no file is indexed", zap.String("cause", t.heldBecause))
+		t.outcome.HeldBecause = resolved.HeldBecause
+		t.log.Warn("no file is indexed", zap.String("cause", t.outcome.HeldBecause))
 		return ingest.Progress{}, nil
 	}
 	progress, err := t.Ingester.Sync(ctx, ingest.Request{

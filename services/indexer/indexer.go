@@ -15,6 +15,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/indexwork"
 	"github.com/assaybot/assay/internal/core/ingest"
 	"github.com/assaybot/assay/internal/core/rollout"
 	"github.com/assaybot/assay/internal/core/secret"
@@ -62,71 +63,62 @@ func (x *Indexer) Workers() []queue.Worker {
 func (x *Indexer) handle(ctx context.Context, job *pb.IndexJob) error {
 	var record *pb.RepositoryRecord
 	err := x.Leases.WithIndex(ctx, job.GetRepositoryId(), func(ctx context.Context) (err error) {
-		if record, err = x.Repositories.Load(ctx, job.GetRepositoryId()); err != nil || !isCurrent(record, job) {
+		record, err = x.Repositories.Load(ctx, job.GetRepositoryId())
+		if err != nil {
 			return err
 		}
-		record, err = x.takeTurn(ctx, job, record)
+		if indexwork.IsCurrent(record, job) {
+			record, err = x.takeTurn(ctx, job, record)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	// An outdated job does this too: its first delivery may have ended just before.
+	// An outdated job does this too, because its first delivery may have ended just before publishing.
 	return x.publishTurn(ctx, record)
-}
-
-func isCurrent(record *pb.RepositoryRecord, job *pb.IndexJob) bool {
-	return record.GetWork().GetQueued() && record.GetWork().GetTurn() == job.GetTurn()
 }
 
 func (x *Indexer) publishTurn(ctx context.Context, record *pb.RepositoryRecord) error {
 	if !record.GetWork().GetQueued() {
 		return nil
 	}
-	id, job := records.IndexTurn(record)
+	id, job := indexwork.Turn(record)
 	return queue.Index.PublishOnce(ctx, x.Queue, id, job)
 }
 
-// takeTurn gives the record as the turn leaves it.
+// takeTurn returns the record as the turn leaves it.
 func (x *Indexer) takeTurn(
 	ctx context.Context, job *pb.IndexJob, record *pb.RepositoryRecord,
 ) (*pb.RepositoryRecord, error) {
 	t := x.newTurn(record)
 	failure := t.run(ctx)
 	_, waiting := fault.AsWait(failure)
-	if failure != nil && t.more {
+	switch {
+	case failure == nil:
+	case t.outcome.OutOfTime:
 		// What fails must not hold up what gets on. It is tried again in the next turn.
 		if !waiting {
 			t.log.Warn("a part of the indexing failed", zap.String("cause", secret.MaskError(failure)))
 		}
-		failure = nil
+	case waiting:
+		return nil, failure
+	default:
+		err := t.update(ctx, func(record *pb.RepositoryRecord) { record.Index.Failure = secret.MaskError(failure) })
+		return nil, errors.Join(failure, err)
 	}
-	record, err := x.Repositories.Update(ctx, t.id, func(record *pb.RepositoryRecord) error {
-		work := record.GetWork()
-		if failure != nil {
-			if !waiting {
-				record.Index.Failure = secret.MaskError(failure)
-			}
-			return nil
-		}
-		record.Index.Failure = t.heldBecause
-		if !isCurrent(record, job) {
-			return nil
-		}
-		work.Queued = false
-		if t.more || records.HasIndexWork(work) && record.GetMode() != pb.Mode_MODE_OFF && !t.off {
-			records.StartIndexTurn(work)
-		}
+	return x.Repositories.Update(ctx, t.id, func(record *pb.RepositoryRecord) error {
+		indexwork.EndTurn(record, job, t.outcome)
 		return nil
 	})
-	return record, errors.Join(failure, err)
 }
 
 // giveUp keeps the work, for the repository's next event or sweep.
 func (x *Indexer) giveUp(ctx context.Context, job *pb.IndexJob, cause error) error {
 	_, err := x.Repositories.Update(ctx, job.GetRepositoryId(), func(record *pb.RepositoryRecord) error {
-		if isCurrent(record, job) {
-			record.Work.Queued, record.Index.Failure = false, secret.MaskError(cause)
+		if indexwork.IsCurrent(record, job) {
+			record.Work.Queued = false
+			record.Index.Failure = secret.MaskError(cause)
 		}
 		return nil
 	})

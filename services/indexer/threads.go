@@ -28,7 +28,7 @@ func (t *turn) readChangedThreads(ctx context.Context) error {
 	struck := 0
 	for started := time.Now(); len(threads) > 0; threads = threads[1:] {
 		if time.Since(started) >= t.Slice && (struck > 0 || failure != nil) {
-			t.more = t.more || struck > 0
+			t.outcome.OutOfTime = t.outcome.OutOfTime || struck > 0
 			break
 		}
 		if err := t.readChangedThread(ctx, threads[0]); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/indexwork"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -29,11 +30,7 @@ type turn struct {
 	indexed corpus.Repository
 	client  *github.RepoClient
 	log     *zap.Logger
-	// more means that some step got on, and ran out of time.
-	more bool
-	// off means that the gate is closed. heldBecause is set when no file may be indexed, for want of readable settings.
-	off         bool
-	heldBecause string
+	outcome indexwork.Outcome
 }
 
 func (x *Indexer) newTurn(record *pb.RepositoryRecord) *turn {
@@ -54,8 +51,8 @@ func (t *turn) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	t.off = mode == pb.Mode_MODE_OFF || t.record.GetMode() == pb.Mode_MODE_OFF
-	if t.off {
+	t.outcome.GateClosed = mode == pb.Mode_MODE_OFF || t.record.GetMode() == pb.Mode_MODE_OFF
+	if t.outcome.GateClosed {
 		return nil
 	}
 	if err := t.confirmFacts(ctx); err != nil {
@@ -81,8 +78,7 @@ func (t *turn) noteLoss(ctx context.Context) (err error) {
 	}
 	t.log.Info("the index was lost, or made with another embedder or version, and is being rebuilt")
 	t.record, err = t.Repositories.Update(ctx, t.id, func(record *pb.RepositoryRecord) error {
-		work := record.GetWork()
-		record.Index, work.Files, work.Listing = &pb.IndexState{}, records.NextStamp(work), records.NextStamp(work)
+		indexwork.Rebuild(record)
 		return nil
 	})
 	return err
@@ -103,7 +99,7 @@ func (t *turn) repeat(step func() (done bool, err error)) error {
 			return err
 		}
 		if time.Since(started) >= t.Slice {
-			t.more = true
+			t.outcome.OutOfTime = true
 			return nil
 		}
 	}

@@ -66,29 +66,10 @@ func (q *Queue) DeadLetters(ctx context.Context) (letters []DeadLetter, err erro
 		if err := proto.Unmarshal(stored.Data, letter.DeadLetter); err != nil {
 			return nil, fmt.Errorf("decode the dead letter %d: %w", stored.Sequence, err)
 		}
-		if message := messageOf(letter.GetTopic()); proto.Unmarshal(letter.GetPayload(), message) == nil {
-			letter.Message = message
-		}
-		letters, next = append(letters, letter), stored.Sequence+1
+		letter.Message = decode(letter.GetTopic(), letter.GetPayload())
+		letters = append(letters, letter)
+		next = stored.Sequence + 1
 	}
-}
-
-func messageOf(topic string) proto.Message {
-	switch topic {
-	case Events.name:
-		return &pb.Event{}
-	case IndexHints.name:
-		return &pb.IndexHint{}
-	case Index.name:
-		return &pb.IndexJob{}
-	case ProofWrite.name, ProofRun.name:
-		return &pb.ProofJob{}
-	case Respond.name:
-		return &pb.Question{}
-	case Reply.name:
-		return &pb.ReplyTarget{}
-	}
-	return &pb.Job{}
 }
 
 // Republish puts a dead letter's message back on its topic, with all its attempts.

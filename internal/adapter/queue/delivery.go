@@ -201,8 +201,8 @@ func describe(message proto.Message) string {
 		return proofID(m)
 	case *pb.IndexJob:
 		return fmt.Sprintf("%d.%d", m.GetRepositoryId(), m.GetTurn())
-	case *pb.IndexHint:
-		return fmt.Sprint(m.GetRepository().GetId())
+	case *pb.IndexHint, *pb.CatchUp:
+		return fmt.Sprint(repositoryOf(m))
 	case *pb.Question:
 		return ReplyID(m.GetTarget())
 	case *pb.ReplyTarget:

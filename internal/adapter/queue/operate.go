@@ -57,7 +57,7 @@ func (q *Queue) SetPaused(ctx context.Context, paused bool) error {
 	for _, route := range routes() {
 		_, err := q.consumer(ctx, route)
 		if err == nil && paused {
-			_, err = q.js.PauseConsumer(ctx, route.stream, route.name, time.Now().AddDate(100, 0, 0))
+			_, err = q.js.PauseConsumer(ctx, route.stream, route.name, endOfPause())
 		} else if err == nil {
 			_, err = q.js.ResumeConsumer(ctx, route.stream, route.name)
 		}
@@ -67,6 +67,9 @@ func (q *Queue) SetPaused(ctx context.Context, paused bool) error {
 	}
 	return nil
 }
+
+// endOfPause is far off, because NATS has no pause without an end.
+func endOfPause() time.Time { return time.Now().AddDate(100, 0, 0) }
 
 // Streams names those that hold work, each before the one that its work moves on to.
 func Streams() (events string, others []string) {

@@ -149,9 +149,5 @@ func repositoryOfStored(stream string, stored *jetstream.RawStreamMsg) int64 {
 		}
 		topic, payload = letter.GetTopic(), letter.GetPayload()
 	}
-	message := messageOf(topic)
-	if proto.Unmarshal(payload, message) != nil {
-		return 0
-	}
-	return repositoryOf(message)
+	return repositoryOf(decode(topic, payload))
 }

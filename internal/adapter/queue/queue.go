@@ -150,12 +150,21 @@ func (q *Queue) consumer(ctx context.Context, route route) (jetstream.Consumer, 
 			return consumer, err
 		}
 	}
-	return q.js.CreateOrUpdateConsumer(ctx, route.stream, jetstream.ConsumerConfig{
+	paused, err := q.Paused(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := jetstream.ConsumerConfig{
 		Durable: route.name, FilterSubject: route.subject(),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.policy.ackWait,
 		// Paused messages count as pending, and must not stop the others.
 		MaxAckPending: -1, MaxWaiting: 4096,
-	})
+	}
+	if paused {
+		// A topic that an upgrade adds during a pause starts paused. NATS ignores this for a consumer that exists.
+		config.PauseUntil = new(endOfPause())
+	}
+	return q.js.CreateOrUpdateConsumer(ctx, route.stream, config)
 }
 
 func (q *Queue) store(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) error {

@@ -289,3 +289,34 @@ func TestAJobThatEndsEveryWorkerDies(t *testing.T) {
 	awaitDrained(t, js)
 	assert.Contains(t, deadLetter(t, js).GetCause(), "12 workers in a row")
 }
+
+func TestATopicThatIsAddedDuringAPauseStartsPaused(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	require.NoError(t, server.Queue().SetPaused(t.Context(), true))
+	require.NoError(t, server.Connect().DeleteConsumer(t.Context(), "ASSAY_JOBS", "catch-up"))
+	q := server.Queue()
+	for _, paused := range []bool{true, false} {
+		backlogs, err := q.Backlogs(t.Context())
+		require.NoError(t, err)
+		for _, backlog := range backlogs {
+			assert.Equal(t, paused, backlog.Paused, backlog.Topic)
+		}
+		require.NoError(t, q.SetPaused(t.Context(), false))
+	}
+}
+
+func TestAPurgeTakesOnlyTheRepositorysMessages(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	q, ctx := server.Queue(), t.Context()
+	for _, id := range []int64{1, 2} {
+		require.NoError(t, queue.CatchUp.Publish(ctx, q, &pb.CatchUp{Repository: &pb.Repository{Id: id}}))
+	}
+	require.NoError(t, queue.Rollout.Publish(ctx, q, &pb.RolloutChanged{}))
+	require.NoError(t, q.Purge(ctx, 1))
+	state, err := q.State(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, 2, stored(server.Connect(), "ASSAY_JOBS"))
+	assert.Equal(t, 1, state.Lag["rollout"])
+}

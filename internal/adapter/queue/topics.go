@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
@@ -32,6 +33,10 @@ var (
 
 	IndexHints = Topic[*pb.IndexHint]{route{jobStream, "index-hints"}}
 	Index      = Topic[*pb.IndexJob]{route{jobStream, "index"}}
+
+	CatchUp       = Topic[*pb.CatchUp]{route{jobStream, "catch-up"}}
+	Installations = Topic[*pb.CompareInstallations]{route{jobStream, "installations"}}
+	Rollout       = Topic[*pb.RolloutChanged]{route{jobStream, "rollout"}}
 )
 
 // ReviewPart is the topic of one specialist, or of the walkthrough.
@@ -39,14 +44,50 @@ func ReviewPart(name string) Topic[*pb.Job] { return job("review-" + name) }
 
 func job(name string) Topic[*pb.Job] { return Topic[*pb.Job]{route{jobStream, name}} }
 
-func routes() []route {
-	all := []route{Events.route, Watch.route, Prepare.route, Aggregate.route, Verify.route, Report.route}
-	all = append(all, IndexHints.route, Index.route)
-	all = append(all, Respond.route, Reply.route, ReportBacklog.route, ProofWrite.route, ProofRun.route)
+// anyTopic is a Topic of any type of message.
+type anyTopic interface {
+	address() route
+	emptyMessage() proto.Message
+}
+
+func (t Topic[M]) address() route { return t.route }
+
+func (t Topic[M]) emptyMessage() proto.Message {
+	var none M
+	return none.ProtoReflect().New().Interface()
+}
+
+// topics lists them all. Being here gives a topic its consumer, metrics, pause, purge and dead letters.
+func topics() []anyTopic {
+	all := []anyTopic{
+		Events, Watch, Prepare, Aggregate, Verify, Report, IndexHints, Index, Respond, Reply, ReportBacklog,
+		ProofWrite, ProofRun, CatchUp, Installations, Rollout,
+	}
 	for _, part := range []string{"logic", "security", "style", "tests", "walkthrough", "recheck"} {
-		all = append(all, ReviewPart(part).route)
+		all = append(all, ReviewPart(part))
 	}
 	return all
+}
+
+func routes() []route {
+	var all []route
+	for _, topic := range topics() {
+		all = append(all, topic.address())
+	}
+	return all
+}
+
+// decode reads a message of the named topic. It returns nil for an unknown topic, and for a broken message.
+func decode(topicName string, data []byte) proto.Message {
+	at := slices.IndexFunc(topics(), func(topic anyTopic) bool { return topic.address().name == topicName })
+	if at < 0 {
+		return nil
+	}
+	message := topics()[at].emptyMessage()
+	if proto.Unmarshal(data, message) != nil {
+		return nil
+	}
+	return message
 }
 
 func (r route) subject() string {

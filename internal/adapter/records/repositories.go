@@ -109,26 +109,6 @@ func (s Repositories) SaveThreadListing(ctx context.Context, id int64, listing *
 	return s.repositories.put(ctx, listingKey(id), listing)
 }
 
-// HasIndexWork reports whether a request is yet to be struck off.
-func HasIndexWork(work *pb.IndexWork) bool {
-	return work.GetFiles() != 0 || work.GetListing() != 0 || len(work.GetThreads()) > 0
-}
-
-// NextStamp is the stamp for a new request.
-func NextStamp(work *pb.IndexWork) uint64 {
-	work.LastStamp++
-	return work.GetLastStamp()
-}
-
-// StartIndexTurn outdates every job so far. Once the record is stored, publish its IndexTurn.
-func StartIndexTurn(work *pb.IndexWork) { work.Queued, work.Turn = true, work.GetTurn()+1 }
-
-// IndexTurn is the job of the repository's current turn, and its id on the queue.
-func IndexTurn(record *pb.RepositoryRecord) (id string, job *pb.IndexJob) {
-	job = &pb.IndexJob{RepositoryId: record.GetRepository().GetId(), Turn: record.GetWork().GetTurn()}
-	return fmt.Sprintf("%d.%d", job.GetRepositoryId(), job.GetTurn()), job
-}
-
 // FullName is "owner/name".
 func FullName(repository *pb.Repository) string {
 	return repository.GetOwner() + "/" + repository.GetName()

@@ -69,7 +69,7 @@ func (a *Admin) setRules(ctx context.Context, rules ...*pb.RolloutRule) error {
 	if err != nil {
 		return fmt.Errorf("store the rollout: %w", err)
 	}
-	return queue.IndexHints.Publish(ctx, a.queue, &pb.IndexHint{Rollout: true})
+	return queue.Rollout.Publish(ctx, a.queue, &pb.RolloutChanged{})
 }
 
 // Rollout is where Assay works.

@@ -1,0 +1,138 @@
+// Package indexwork keeps a repository's record: its facts, its mode, and the indexing that follows from them.
+//
+// The record lists the work, and a job is one turn at it. So a repository has one job, however busy it is.
+// The functions change the record that they are given, and do no I/O.
+package indexwork
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/pb"
+)
+
+// maxChangedThreads keeps a record small while no indexer runs. Past it, all threads are listed instead.
+const maxChangedThreads = 1000
+
+// IsOn reports whether Assay works in the repository, openly or in shadow.
+func IsOn(record *pb.RepositoryRecord) bool {
+	return !record.GetRemoved() && record.GetMode() > pb.Mode_MODE_OFF
+}
+
+// SetMode notes the rollout's mode. A repository that was off is read again in full.
+func SetMode(record *pb.RepositoryRecord, mode pb.Mode, now time.Time) {
+	before := record.GetMode()
+	if mode == before {
+		return
+	}
+	record.Mode = mode
+	record.ModeSince = timestamppb.New(now)
+	if before <= pb.Mode_MODE_OFF {
+		Ask(record, &pb.IndexHint{Files: true, AllThreads: true})
+	}
+}
+
+// Ask notes the work that a hint calls for, and starts a turn unless one is coming.
+func Ask(record *pb.RepositoryRecord, hint *pb.IndexHint) {
+	if !IsOn(record) {
+		return
+	}
+	work := record.GetWork()
+	stampBefore := work.GetLastStamp()
+	if hint.GetFiles() {
+		work.Files = nextStamp(work)
+	}
+	if hint.GetAllThreads() {
+		work.Listing = nextStamp(work)
+	} else if hint.GetThread() != nil {
+		askForThread(work, hint.GetThread())
+	}
+	isNew := work.GetLastStamp() != stampBefore
+	// New facts may be what the earlier work was waiting for.
+	mayGoOn := hint.GetFacts() && HasWork(work)
+	if !isNew && !mayGoOn {
+		return
+	}
+	// A turn that failed may be paused for an hour, over something that the new work does not need.
+	if !work.GetQueued() || record.GetIndex().GetFailure() != "" {
+		StartTurn(work)
+	}
+}
+
+func askForThread(work *pb.IndexWork, thread *pb.ChangedThread) {
+	if len(work.GetThreads()) >= maxChangedThreads {
+		work.Listing = nextStamp(work)
+		return
+	}
+	if work.GetThreads() == nil {
+		work.Threads = map[int32]*pb.ChangedThread{}
+	}
+	work.Threads[thread.GetNumber()] = &pb.ChangedThread{
+		Number:     thread.GetNumber(),
+		Discussion: thread.GetDiscussion(),
+		OpenedAt:   thread.GetOpenedAt(),
+		Stamp:      nextStamp(work),
+	}
+}
+
+// Rebuild forgets what the record says is indexed, and asks for everything. It is for the turn that finds the loss.
+func Rebuild(record *pb.RepositoryRecord) {
+	record.Index = &pb.IndexState{}
+	work := record.GetWork()
+	work.Files = nextStamp(work)
+	work.Listing = nextStamp(work)
+}
+
+// HasWork reports whether a request is yet to be struck off.
+func HasWork(work *pb.IndexWork) bool {
+	return work.GetFiles() != 0 || work.GetListing() != 0 || len(work.GetThreads()) > 0
+}
+
+// nextStamp marks a new request, so that a turn which began before it does not strike it off.
+func nextStamp(work *pb.IndexWork) uint64 {
+	work.LastStamp++
+	return work.GetLastStamp()
+}
+
+// StartTurn outdates every job so far. Once the record is stored, publish the job of its Turn.
+func StartTurn(work *pb.IndexWork) {
+	work.Queued = true
+	work.Turn++
+}
+
+// Turn returns the job of the repository's current turn, and its id on the queue.
+func Turn(record *pb.RepositoryRecord) (id string, job *pb.IndexJob) {
+	job = &pb.IndexJob{RepositoryId: record.GetRepository().GetId(), Turn: record.GetWork().GetTurn()}
+	return fmt.Sprintf("%d.%d", job.GetRepositoryId(), job.GetTurn()), job
+}
+
+// IsCurrent reports whether the job is for the turn that the record waits for.
+func IsCurrent(record *pb.RepositoryRecord, job *pb.IndexJob) bool {
+	return record.GetWork().GetQueued() && record.GetWork().GetTurn() == job.GetTurn()
+}
+
+// Outcome is how a turn ended that did not fail.
+type Outcome struct {
+	// OutOfTime means that some step got on, and has more to do.
+	OutOfTime bool
+	// GateClosed means that nothing could be done.
+	GateClosed bool
+	// HeldBecause says why no file could be indexed.
+	HeldBecause string
+}
+
+// EndTurn notes the end of the job's turn, and starts the next if work is left.
+func EndTurn(record *pb.RepositoryRecord, job *pb.IndexJob, outcome Outcome) {
+	record.Index.Failure = outcome.HeldBecause
+	if !IsCurrent(record, job) {
+		return
+	}
+	work := record.GetWork()
+	work.Queued = false
+	mayWork := record.GetMode() != pb.Mode_MODE_OFF && !outcome.GateClosed
+	if outcome.OutOfTime || mayWork && HasWork(work) {
+		StartTurn(work)
+	}
+}
