@@ -101,7 +101,10 @@ type RepositoryRecord struct {
 	Mode      Mode                   `protobuf:"varint,13,opt,name=mode,proto3,enum=assay.v1.Mode" json:"mode,omitempty"`
 	ModeSince *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=mode_since,json=modeSince,proto3" json:"mode_since,omitempty"`
 	// Pull requests that last changed before this have been compared with their records.
-	CaughtUpAt    *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=caught_up_at,json=caughtUpAt,proto3" json:"caught_up_at,omitempty"`
+	CaughtUpAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=caught_up_at,json=caughtUpAt,proto3" json:"caught_up_at,omitempty"`
+	// The App's installation is suspended, or an event has said so. Unlike a removal, that keeps mode
+	// and mode_since, so that what is pushed meanwhile is reviewed afterwards.
+	Suspended     bool `protobuf:"varint,16,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +242,13 @@ func (x *RepositoryRecord) GetCaughtUpAt() *timestamppb.Timestamp {
 		return x.CaughtUpAt
 	}
 	return nil
+}
+
+func (x *RepositoryRecord) GetSuspended() bool {
+	if x != nil {
+		return x.Suspended
+	}
+	return false
 }
 
 // IndexWork is what the indexer has yet to do. Each request bears a stamp, and
@@ -851,7 +861,7 @@ var File_assay_v1_index_proto protoreflect.FileDescriptor
 
 const file_assay_v1_index_proto_rawDesc = "" +
 	"\n" +
-	"\x14assay/v1/index.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x16assay/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x04\n" +
+	"\x14assay/v1/index.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x16assay/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x05\n" +
 	"\x10RepositoryRecord\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
@@ -872,7 +882,8 @@ const file_assay_v1_index_proto_rawDesc = "" +
 	"\n" +
 	"mode_since\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tmodeSince\x12<\n" +
 	"\fcaught_up_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"caughtUpAt\"\x97\x02\n" +
+	"caughtUpAt\x12\x1c\n" +
+	"\tsuspended\x18\x10 \x01(\bR\tsuspended\"\x97\x02\n" +
 	"\tIndexWork\x12\x1d\n" +
 	"\n" +
 	"last_stamp\x18\x01 \x01(\x04R\tlastStamp\x12\x14\n" +

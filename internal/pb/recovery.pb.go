@@ -27,7 +27,9 @@ type CatchUp struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Repository *Repository            `protobuf:"bytes,1,opt,name=repository,proto3" json:"repository,omitempty"`
 	// Nothing is done if a look has started since.
-	AskedAt       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=asked_at,json=askedAt,proto3" json:"asked_at,omitempty"`
+	AskedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=asked_at,json=askedAt,proto3" json:"asked_at,omitempty"`
+	// An event says that the App's suspension is over, which GitHub's API may not show yet.
+	Unsuspended   bool `protobuf:"varint,3,opt,name=unsuspended,proto3" json:"unsuspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,6 +78,13 @@ func (x *CatchUp) GetAskedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *CatchUp) GetUnsuspended() bool {
+	if x != nil {
+		return x.Unsuspended
+	}
+	return false
+}
+
 // CompareInstallations asks the dispatcher to compare its records with what the App's installations cover.
 type CompareInstallations struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -117,12 +126,13 @@ var File_assay_v1_recovery_proto protoreflect.FileDescriptor
 
 const file_assay_v1_recovery_proto_rawDesc = "" +
 	"\n" +
-	"\x17assay/v1/recovery.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"v\n" +
+	"\x17assay/v1/recovery.proto\x12\bassay.v1\x1a\x14assay/v1/event.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x01\n" +
 	"\aCatchUp\x124\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\v2\x14.assay.v1.RepositoryR\n" +
 	"repository\x125\n" +
-	"\basked_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\"\x16\n" +
+	"\basked_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\aaskedAt\x12 \n" +
+	"\vunsuspended\x18\x03 \x01(\bR\vunsuspended\"\x16\n" +
 	"\x14CompareInstallationsB'Z%github.com/assaybot/assay/internal/pbb\x06proto3"
 
 var (

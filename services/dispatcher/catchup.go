@@ -13,6 +13,7 @@ import (
 	"github.com/assaybot/assay/internal/core/catchup"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/indexwork"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -69,7 +70,11 @@ func (d *Dispatcher) onCatchUp(ctx context.Context, request *pb.CatchUp) error {
 	if err != nil {
 		return err
 	}
-	if !indexwork.IsOn(record) || record.GetCaughtUpAt().AsTime().After(request.GetAskedAt().AsTime()) {
+	asked := request.GetAskedAt().AsTime()
+	if record.GetSuspended() && request.GetUnsuspended() && time.Since(asked) < pull.APILag {
+		return fault.Wait("GitHub to show the end of the suspension", 2*time.Second)
+	}
+	if !indexwork.IsOn(record) || record.GetCaughtUpAt().AsTime().After(asked) {
 		return nil
 	}
 	return d.catchUpPulls(ctx, record)

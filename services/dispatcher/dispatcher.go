@@ -57,7 +57,9 @@ func (d *Dispatcher) Workers() []queue.Worker {
 	return append(
 		d.backgroundWorkers(),
 		queue.Events.Worker(
-			queue.Handler[*pb.Event]{Slots: 16, TimeLimit: 2 * time.Minute, Handle: d.withIndexHints(d.dispatch)},
+			queue.Handler[*pb.Event]{
+				Slots: 16, TimeLimit: 2 * time.Minute, Handle: d.withIndexHints(d.unlessSuspended(d.dispatch)),
+			},
 		),
 		queue.Watch.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: time.Minute, Handle: d.watch}),
 	)

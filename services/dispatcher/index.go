@@ -67,7 +67,7 @@ func (d *Dispatcher) publishHints(ctx context.Context, event *pb.Event, hints []
 		id := fmt.Sprintf("%s.%d", event.GetDeliveryId(), i)
 		if indexwork.MayEndAccess(event) {
 			_, err := d.Repositories.Update(ctx, hint.GetRepository().GetId(), func(record *pb.RepositoryRecord) error {
-				indexwork.AssumePrivate(record)
+				indexwork.AssumeWorst(record, event)
 				return nil
 			})
 			if err != nil {

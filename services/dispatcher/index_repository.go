@@ -61,6 +61,7 @@ func (d *Dispatcher) lookAt(ctx context.Context, hint *pb.IndexHint) (*pb.Reposi
 func (d *Dispatcher) refreshFacts(ctx context.Context, hint *pb.IndexHint, before *pb.RepositoryRecord) error {
 	facts, err := d.readFacts(ctx, hint.GetRepository())
 	gone := errors.Is(err, github.ErrNotFound)
+	suspended := errors.Is(err, github.ErrSuspended)
 	switch {
 	case gone && before == nil && time.Since(hint.GetCreatedAt().AsTime()) < pull.APILag:
 		return fault.Wait("GitHub to show the repository", 2*time.Second)
@@ -75,6 +76,9 @@ func (d *Dispatcher) refreshFacts(ctx context.Context, hint *pb.IndexHint, befor
 	_, err = d.Repositories.Update(ctx, hint.GetRepository().GetId(), func(record *pb.RepositoryRecord) error {
 		if record.GetObservation() != before.GetObservation() {
 			return records.ErrConflict
+		}
+		if suspended {
+			indexwork.Suspend(record)
 		}
 		if gone {
 			indexwork.Remove(record)

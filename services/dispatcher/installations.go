@@ -14,7 +14,16 @@ import (
 // onInstallation has the event's repositories looked at. It also has the installations
 // compared with the records, because the payload does not always list what was gained or lost.
 func (d *Dispatcher) onInstallation(ctx context.Context, event *pb.Event) error {
-	if err := d.publishHints(ctx, event, indexwork.Hints(event)); err != nil {
+	var err error
+	switch event.GetAction() {
+	case "suspend":
+		err = d.onSuspend(ctx, event)
+	case "unsuspend":
+		err = d.onUnsuspend(ctx, event)
+	default:
+		err = d.publishHints(ctx, event, indexwork.Hints(event))
+	}
+	if err != nil {
 		return err
 	}
 	return queue.Installations.PublishOnce(ctx, d.Queue, event.GetDeliveryId(), &pb.CompareInstallations{})

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/indexwork"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -28,7 +29,7 @@ func (d *Dispatcher) applyRollout(ctx context.Context) error {
 
 // modeOf returns the mode that a repository's record should have.
 func (d *Dispatcher) modeOf(ctx context.Context, record *pb.RepositoryRecord) (pb.Mode, error) {
-	if record.GetRemoved() {
+	if indexwork.HasLeft(record) {
 		return pb.Mode_MODE_OFF, nil
 	}
 	return d.Gate.Pass(ctx, record.GetRepository(), record.GetTopics())

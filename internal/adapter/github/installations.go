@@ -7,6 +7,9 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
+// ErrSuspended is the ErrNotFound of a repository whose installation is suspended.
+var ErrSuspended = fmt.Errorf("the installation is suspended: %w", ErrNotFound)
+
 // Installations lists the ids of an App's installations, bar the suspended. A token has none.
 func (c *Client) Installations(ctx context.Context) ([]int64, error) {
 	if !c.IsApp() {
@@ -77,7 +80,7 @@ func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
 	case found.GetID() == 0:
 		return 0, incomplete(read, "the installation's id")
 	case !found.GetSuspendedAt().IsZero():
-		return 0, fmt.Errorf("the installation is suspended: %w", ErrNotFound)
+		return 0, ErrSuspended
 	}
 	return found.GetID(), nil
 }

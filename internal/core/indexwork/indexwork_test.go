@@ -213,3 +213,32 @@ func TestHints(t *testing.T) {
 		assertEqual(t, c.want, hints[0], name)
 	}
 }
+
+func TestOnlyASuspensionKeepsTheTimeOfTheSwitch(t *testing.T) {
+	event := func(action string) func(*record) {
+		return func(r *record) { AssumeWorst(r, &pb.Event{Action: action}) }
+	}
+	for name, c := range map[string]struct {
+		record       *record
+		installation int64
+		since        time.Time
+	}{
+		"suspended, by GitHub's word": {idle(Suspend, Remove), 7, switchedOn},
+		"suspended, by an event":      {idle(event("suspend"), Remove), 7, switchedOn},
+		"removed":                     {idle(event("removed"), Remove), 7, now},
+		"removed, then suspended":     {idle(Remove, event("suspend")), 7, now},
+		"suspended, then removed":     {idle(Suspend, Remove, event("removed")), 7, now},
+		"suspended, then reinstalled": {idle(Suspend, Remove), 8, now},
+	} {
+		if HasLeft(c.record) {
+			SetMode(c.record, pb.Mode_MODE_OFF, now)
+		}
+		assert.False(t, IsOn(c.record), name)
+		back := &pb.Repository{Id: 1, Owner: "acme", Name: "shop", InstallationId: c.installation}
+		SetFacts(c.record, Facts{Repository: back})
+		SetMode(c.record, pb.Mode_MODE_ON, now)
+		assert.Equal(t, c.since, c.record.GetModeSince().AsTime(), name)
+		assert.False(t, c.record.GetSuspended(), name)
+		assert.True(t, HasWork(c.record.GetWork()), "%s: it is indexed again", name)
+	}
+}

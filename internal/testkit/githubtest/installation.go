@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -11,6 +12,19 @@ import (
 func (r *Repo) SetInstalled(installed bool) {
 	defer r.server.write()()
 	r.uninstalled = !installed
+}
+
+// SetSuspended suspends the App's installation, or ends that. Meanwhile it gets no token, and its tokens are refused.
+func (s *Server) SetSuspended(suspended bool) {
+	defer s.write()()
+	s.suspendedAt = time.Time{}
+	if suspended {
+		s.suspendedAt = time.Now()
+	}
+}
+
+func refuseSuspended() reply {
+	return refuse(http.StatusForbidden, "This installation has been suspended")
 }
 
 // InstallationEvent is an installation event, or for "added" and "removed" an installation_repositories event.

@@ -84,6 +84,8 @@ func (s *Server) admit(header http.Header, r *http.Request, flags routeFlags, ha
 		return refuse(http.StatusUnauthorized, "Bad credentials")
 	case who.hasAppKey:
 		return handle(&call{Request: r, server: s, who: who})
+	case who.login == AppLogin && !s.suspendedAt.IsZero():
+		return refuseSuspended()
 	case who.login == "" && r.Method != http.MethodGet:
 		return refuse(http.StatusUnauthorized, "Requires authentication")
 	}

@@ -58,6 +58,7 @@ type Server struct {
 	faults   []*injectedFault
 	requests []*Request
 
+	suspendedAt        time.Time
 	deliveries         []delivery
 	hooks              []Hook
 	manifests          []Manifest

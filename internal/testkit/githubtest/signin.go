@@ -139,6 +139,9 @@ func (s *Server) issueToken(c *call, request tokenRequest) reply {
 	if c.id("id") != InstallationID {
 		return notFound()
 	}
+	if !s.suspendedAt.IsZero() {
+		return refuseSuspended()
+	}
 	issued := identity{
 		login:        AppLogin,
 		expires:      nextSecond(time.Now().Add(cmp.Or(s.options.TokenLifetime, time.Hour))),
@@ -218,6 +221,6 @@ func (s *Server) installationJSON(owner string) object {
 		"id": InstallationID, "app_id": AppID, "app_slug": appSlug, "account": account, "target_id": account["id"],
 		"target_type": "Organization", "repository_selection": "all", "single_file_name": nil,
 		"permissions": appPermissions(), "events": []string{"pull_request"},
-		"created_at": longAgo, "updated_at": longAgo, "suspended_by": nil, "suspended_at": nil,
+		"created_at": longAgo, "updated_at": longAgo, "suspended_by": nil, "suspended_at": timestamp(s.suspendedAt),
 	}, fmt.Sprintf("%s/app/installations/%d", s.URL, InstallationID), "access_tokens html repositories")
 }
