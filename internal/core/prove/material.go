@@ -40,44 +40,58 @@ type material struct {
 	runner, example string
 }
 
-func gather(ctx context.Context, claim Claim) (m material, err error) {
-	if m.files, err = reader.Open(ctx, claim.Change, claim.Rules); err != nil {
-		return m, err
-	}
-	files, err := m.files.Files(ctx, claim.Change.Head)
+// gather reads the accused file, or those that a bug report may be about, and a test of their project.
+func gather(ctx context.Context, claim Claim) (material, error) {
+	files, err := reader.Open(ctx, claim.Change, claim.Rules)
 	if err != nil {
-		return m, err
+		return material{}, err
 	}
-	m.sources, m.dirs = map[string]string{}, map[string]string{}
-	var named []string
-	for _, file := range files {
-		if m.paths = append(m.paths, file.Path); strings.Contains(claim.report, path.Base(file.Path)) {
-			named = append(named, file.Path)
-		}
+	listed, err := files.Files(ctx, claim.Change.Head)
+	if err != nil {
+		return material{}, err
 	}
-	// A report's own words come before a search's guesses, and a whole path before a name.
-	slices.SortStableFunc(
-		named, func(a, b string) int { return strings.Count(claim.report, b) - strings.Count(claim.report, a) },
-	)
-	suspects := slices.DeleteFunc(append(named, claim.Suspects...), verify.IsTestFile)
+	m := material{files: files, sources: map[string]string{}, dirs: map[string]string{}}
+	for _, file := range listed {
+		m.paths = append(m.paths, file.Path)
+	}
 	if claim.finding != nil {
-		suspects = []string{claim.finding.GetPath()}
+		err = m.add(ctx, claim.Change, claim.finding.GetPath())
+	} else {
+		err = m.addSuspects(ctx, claim)
 	}
+	return m, err
+}
+
+// addSuspects adds the first few files that a bug report may be about.
+func (m *material) addSuspects(ctx context.Context, claim Claim) error {
+	named := slices.DeleteFunc(slices.Clone(m.paths), func(file string) bool {
+		return !strings.Contains(claim.report, path.Base(file))
+	})
+	// A report's own words come before a search's guesses, and a whole path before a name.
+	slices.SortStableFunc(named, func(a, b string) int {
+		return strings.Count(claim.report, b) - strings.Count(claim.report, a)
+	})
+	suspects := slices.DeleteFunc(append(named, claim.Suspects...), verify.IsTestFile)
 	for _, file := range suspects[:min(len(suspects), 4*maxSuspects)] {
-		if err := m.add(ctx, claim.Change, file); err != nil && (claim.finding != nil || !fault.IsPermanent(err)) {
-			return m, err
+		if len(m.sources) == maxSuspects {
+			break
+		}
+		err := m.add(ctx, claim.Change, file)
+		if fault.IsPermanent(err) {
+			continue // It is withheld, or in no project whose tests can run.
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if len(m.sources) == 0 {
-		return m, fault.Plain("no source file was found that the report may be about")
+		return fault.Plain("no source file was found that the report may be about")
 	}
-	return m, nil
+	return nil
 }
 
+// add reads an accused file. The first one also decides which runner and which example the model is shown.
 func (m *material) add(ctx context.Context, change source.Change, file string) error {
-	if len(m.sources) == maxSuspects {
-		return nil
-	}
 	runner, dir, err := verify.Runner(ctx, change.Repository, change.Head, file)
 	if err != nil {
 		return err
@@ -86,7 +100,9 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 	if err != nil {
 		return err
 	}
-	if m.sources[file], m.dirs[file] = text, dir; m.runner != "" {
+	m.sources[file] = text
+	m.dirs[file] = dir
+	if m.runner != "" {
 		return nil
 	}
 	m.runner = fmt.Sprintf("The tests run with %s, in the folder %q.", runner, dir)
@@ -98,6 +114,7 @@ func (m *material) add(ctx context.Context, change source.Change, file string) e
 	return nil
 }
 
+// read returns a file's text. One that is missing or too large is a permanent error.
 func read(ctx context.Context, repository source.Repository, revision, file string) (string, error) {
 	content, err := repository.ReadFile(ctx, revision, file, maxSourceBytes)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrTooLarge) {
@@ -113,7 +130,8 @@ func (m *material) read(ctx context.Context, revision, file string) (string, err
 
 // nearestTest prefers a test that is named after the file, and then one that is close to it.
 func (m *material) nearestTest(file string) (best string) {
-	stem, bestScore := strings.ToLower(strings.TrimSuffix(path.Base(file), path.Ext(file))), -1
+	stem := strings.ToLower(strings.TrimSuffix(path.Base(file), path.Ext(file)))
+	bestScore := -1
 	for _, candidate := range m.paths {
 		if !verify.IsTestFile(candidate) || path.Ext(candidate) != path.Ext(file) || !within(candidate, m.dirs[file]) {
 			continue
@@ -182,7 +200,8 @@ func numbered(text string, around, maxBytes int) string {
 	shown := map[int]bool{}
 	for _, i := range order {
 		lines[i] = corpus.Clip(lines[i], maxSentenceBytes)
-		if maxBytes -= len(lines[i]) + 8; maxBytes < 0 {
+		maxBytes -= len(lines[i]) + 8 // With the line's number.
+		if maxBytes < 0 {
 			break
 		}
 		shown[i] = true

@@ -76,6 +76,7 @@ type probes struct {
 	marks []string
 }
 
+// place puts probes at the start of the function around a line, and before the line itself.
 func place(ctx context.Context, file, text string, line int32) probes {
 	placed := probes{files: map[string]string{}}
 	language, known := dialects[path.Ext(file)]
@@ -105,7 +106,8 @@ func place(ctx context.Context, file, text string, line int32) probes {
 	}
 	// The later one goes in first, which leaves the other's place as it was.
 	for i, node := range []*sitter.Node{statement, first} {
-		if mark := []string{lineMark, functionMark}[i]; node != nil {
+		if node != nil {
+			mark := []string{lineMark, functionMark}[i]
 			text = insert(text, int(node.StartByte()), fmt.Sprintf(language.statement, verify.MarksDir+"/"+mark))
 			placed.marks = append(placed.marks, mark)
 		}
@@ -128,15 +130,15 @@ func locate(node *sitter.Node, row uint32) (first, statement *sitter.Node) {
 	for ; node != nil; node = node.Parent() {
 		kind, parent := node.Type(), node.Parent()
 		if slices.Contains(functionTypes, kind) {
-			if first = firstStatement(node.ChildByFieldName("body")); first != nil {
+			first = firstStatement(node.ChildByFieldName("body"))
+			if first != nil {
 				return first, statement
 			}
 			certain = false
 		}
 		// A branch that starts on the row is itself part of the row.
-		if slices.Contains(branchTypes, kind) &&
-			(node.StartPoint().Row != row || strings.HasSuffix(kind, "_clause") || kind == "match_arm") ||
-			slices.Contains(caseTypes, kind) {
+		mayBeSkipped := node.StartPoint().Row != row || strings.HasSuffix(kind, "_clause") || kind == "match_arm"
+		if (slices.Contains(branchTypes, kind) && mayBeSkipped) || slices.Contains(caseTypes, kind) {
 			certain = false
 		}
 		if certain && parent != nil && isStatement(node, parent) {
@@ -155,10 +157,11 @@ func isStatement(node, parent *sitter.Node) bool {
 	afterAttribute := node.PrevNamedSibling() != nil && node.PrevNamedSibling().Type() == "attribute_item"
 	// A docstring, or "use strict", counts only where it is.
 	directive := kind == "expression_statement" && node.NamedChild(0) != nil && node.NamedChild(0).Type() == "string"
-	return slices.Contains(blockTypes, parent.Type()) && !strings.Contains(kind, "comment") && !afterAttribute && !directive &&
-		kind != "explicit_constructor_invocation" &&
-		kind != "case_clause" &&
-		kind != "inner_attribute_item"
+	if afterAttribute || directive || strings.Contains(kind, "comment") {
+		return false
+	}
+	takesNoProbe := kind == "explicit_constructor_invocation" || kind == "case_clause" || kind == "inner_attribute_item"
+	return slices.Contains(blockTypes, parent.Type()) && !takesNoProbe
 }
 
 func firstStatement(body *sitter.Node) *sitter.Node {
@@ -173,9 +176,10 @@ func firstStatement(body *sitter.Node) *sitter.Node {
 	return nil
 }
 
-// insert gives Python's probe, which ends in no separator, a line of its own where the statement has one.
+// insert puts a probe before a statement. Python's ends in no separator, so it gets a line of its own or a semicolon.
 func insert(text string, at int, probe string) string {
-	if indentation := text[strings.LastIndexByte(text[:at], '\n')+1 : at]; strings.HasSuffix(probe, ")") {
+	if strings.HasSuffix(probe, ")") {
+		indentation := text[strings.LastIndexByte(text[:at], '\n')+1 : at]
 		if strings.TrimSpace(indentation) == "" {
 			probe += "\n" + indentation
 		} else {

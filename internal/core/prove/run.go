@@ -31,7 +31,8 @@ type Runner struct {
 }
 
 var cannotImport = regexp.MustCompile(
-	`ImportError|ModuleNotFoundError|Cannot find (module|package)|ERR_MODULE_NOT_FOUND|NoClassDefFoundError|ClassNotFoundException`,
+	`ImportError|ModuleNotFoundError|Cannot find (module|package)|ERR_MODULE_NOT_FOUND|` +
+		`NoClassDefFoundError|ClassNotFoundException`,
 )
 
 // Step does a record's step, which is a run or a rerun.
@@ -49,69 +50,107 @@ func (r Runner) Run(ctx context.Context, proof *pb.Proof) error {
 	if err != nil {
 		return err
 	}
-	if fails, err := r.failsOnHead(ctx, proof, accused); err != nil || !fails {
+	fails, err := r.failsOnHead(ctx, proof, accused)
+	if err != nil {
 		return err
 	}
-	fixed, hasFix := applyFix(proof, accused)
-	passesWith := ""
-	if hasFix {
-		if passes, err := r.tryFix(ctx, proof, fixed); err != nil {
-			return err
-		} else if passes {
-			passesWith = "with the fix"
-		}
-	}
-	if base := r.Request.Change.Base; passesWith == "" && base != "" {
-		seen, err := r.once(ctx, base, proof, nil)
-		if err != nil && !fault.IsPermanent(err) {
-			return err
-		} else if seen.Passed {
-			passesWith = "without this change"
-		}
-	}
-	if passesWith == "" {
-		proof.Reason = "The test fails as predicted, but nothing was found that makes it pass, so it may be the test that is wrong."
+	if !fails {
 		return nil
 	}
-	proof.Status, proof.Reason = pb.ProofStatus_PROOF_STATUS_REPRODUCED, "The test failed twice as predicted, and passes "+passesWith+"."
+	passesWith, err := r.findPass(ctx, proof, accused)
+	if err != nil {
+		return err
+	}
+	if passesWith == "" {
+		proof.Reason = "The test fails as predicted, but nothing was found that makes it pass, " +
+			"so it may be the test that is wrong."
+		return nil
+	}
+	proof.Status = pb.ProofStatus_PROOF_STATUS_REPRODUCED
+	proof.Reason = "The test failed twice as predicted, and passes " + passesWith + "."
 	return nil
 }
 
-// failsOnHead runs the test with probes, and then on the code as it is. Unless it reports true, the proof has its
-// reason.
+// findPass tries the test with the fix, and then on the merge base. It says where the test passes, or returns "".
+func (r Runner) findPass(ctx context.Context, proof *pb.Proof, accused string) (string, error) {
+	if fixed, usable := applyFix(proof, accused); usable {
+		passes, err := r.tryFix(ctx, proof, fixed)
+		if err != nil {
+			return "", err
+		}
+		if passes {
+			return "with the fix", nil
+		}
+	}
+	base := r.Request.Change.Base
+	if base == "" {
+		return "", nil
+	}
+	seen, err := r.once(ctx, base, proof, nil)
+	if fault.IsPermanent(err) {
+		return "", nil // The base cannot run this test, so it shows nothing.
+	}
+	if err != nil {
+		return "", err
+	}
+	if !seen.Passed {
+		return "", nil
+	}
+	return "without this change", nil
+}
+
+// failsOnHead reports whether the test fails as predicted twice: with probes, and on the code as it is.
+// If it does not, the proof is given the reason.
 func (r Runner) failsOnHead(ctx context.Context, proof *pb.Proof, accused string) (bool, error) {
-	bench, err := r.open(ctx, proof.GetHeadSha(), proof)
+	first, marks, err := r.runWithProbes(ctx, proof, accused)
 	if err != nil {
 		return false, err
 	}
-	defer bench.Close(ctx)
-	run := func(files map[string]string) (verify.Observation, error) {
-		seen, err := bench.Run(ctx, withTest(proof, files, accused), testOf(proof))
-		proof.Command, proof.Output = seen.Command, lastBytes(seen.Output, maxOutputBytes)
-		return seen, err
+	if !judge(proof, first, marks) {
+		return false, nil
 	}
-	placed, plain := place(ctx, proof.GetPath(), accused, proof.GetLine()), map[string]string{proof.GetPath(): accused}
-	first, err := run(placed.files)
-	if err == nil && !first.Ran && first.Limit == "" && len(placed.marks) > 0 {
-		// It may be the probe that does not build, as in a constant function.
-		placed.marks = nil
-		first, err = run(plain)
-	}
-	if err != nil || !judge(proof, first, placed.marks) {
-		return false, err
-	}
-	bench.Close(ctx)
-	// A clean sandbox, or the test could fail on what its first run left.
+	// Use a clean sandbox, or the test could fail on what its first run left.
 	second, err := r.once(ctx, proof.GetHeadSha(), proof, nil)
 	if err != nil {
 		return false, err
 	}
-	proof.Command, proof.Output = second.Command, lastBytes(second.Output, maxOutputBytes)
+	keepOutput(proof, second)
 	if !failsAsPredicted(proof, second) {
 		proof.Reason = "The test failed once, and not in the same way when it was run again."
 		return false, nil
 	}
 	return true, nil
+}
+
+// runWithProbes runs the test on the head. It also returns the marks for which the code had a probe.
+func (r Runner) runWithProbes(
+	ctx context.Context, proof *pb.Proof, accused string,
+) (seen verify.Observation, marks []string, err error) {
+	bench, err := r.open(ctx, proof.GetHeadSha(), proof)
+	if err != nil {
+		return seen, nil, err
+	}
+	defer bench.Close(ctx)
+	placed := place(ctx, proof.GetPath(), accused, proof.GetLine())
+	seen, err = bench.Run(ctx, withTest(proof, placed.files, accused), testOf(proof))
+	keepOutput(proof, seen)
+	if err != nil {
+		return seen, nil, err
+	}
+	if seen.Ran || seen.Limit != "" || len(placed.marks) == 0 {
+		return seen, placed.marks, nil
+	}
+	// It may be a probe that does not build, as in a constant function. Try again without them.
+	plain := map[string]string{proof.GetPath(): accused}
+	seen, err = bench.Run(ctx, withTest(proof, plain, accused), testOf(proof))
+	keepOutput(proof, seen)
+	return seen, nil, err
+}
+
+// keepOutput notes in the proof how a run is repeated, and the end of what it printed.
+func keepOutput(proof *pb.Proof, seen verify.Observation) {
+	proof.Command = seen.Command
+	proof.Output = strings.ToValidUTF8(seen.Output[max(0, len(seen.Output)-maxOutputBytes):], "")
 }
 
 // judge reports whether a first run is the start of a reproduction, and otherwise says what it was.
@@ -125,7 +164,8 @@ func judge(proof *pb.Proof, seen verify.Observation, placed []string) bool {
 	case missed(functionMark):
 		proof.Reason = "The test never called the accused code."
 	case seen.Passed && slices.Contains(placed, lineMark) && !missed(lineMark):
-		proof.Status, proof.Reason = pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED, "A test that was written to show it passed, and ran this line."
+		proof.Status = pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED
+		proof.Reason = "A test that was written to show it passed, and ran this line."
 	case seen.Passed:
 		proof.Reason = "The test passed, but it was not seen to run the accused line."
 	case !failsAsPredicted(proof, seen):
@@ -136,6 +176,7 @@ func judge(proof *pb.Proof, seen verify.Observation, placed []string) bool {
 	return false
 }
 
+// reported returns what a run's failures said, with each stretch of white space as one space.
 func reported(seen verify.Observation) string {
 	return strings.Join(strings.Fields(strings.Join(slices.Collect(maps.Values(seen.Failures)), " ")), " ")
 }
@@ -145,15 +186,19 @@ func failsAsPredicted(proof *pb.Proof, seen verify.Observation) bool {
 		!cannotImport.MatchString(reported(seen))
 }
 
-// rerun tries a reproduced proof on the request's head. If that shows neither the failure nor its end, the proof stays
-// as
-// it was.
+// rerun tries a reproduced proof on the request's head. If the test neither passes nor fails as predicted, the proof
+// stays as it was.
 func (r Runner) rerun(ctx context.Context, proof *pb.Proof) error {
-	seen, err := r.once(ctx, r.Request.Change.Head, proof, nil)
-	if err == nil && (seen.Passed || failsAsPredicted(proof, seen)) {
-		proof.RerunSha, proof.PassesNow = r.Request.Change.Head, seen.Passed
+	head := r.Request.Change.Head
+	seen, err := r.once(ctx, head, proof, nil)
+	if err != nil {
+		return err
 	}
-	return err
+	if seen.Passed || failsAsPredicted(proof, seen) {
+		proof.RerunSha = head
+		proof.PassesNow = seen.Passed
+	}
+	return nil
 }
 
 // once runs the test in a sandbox of its own, so that nothing that an earlier run left can decide it.
@@ -161,7 +206,10 @@ func (r Runner) once(
 	ctx context.Context, revision string, proof *pb.Proof, files map[string]string,
 ) (verify.Observation, error) {
 	accused, err := read(ctx, r.Request.Change.Repository, revision, proof.GetPath())
-	if err != nil && (proof.GetAppended() || !errors.Is(err, fs.ErrNotExist)) {
+	if errors.Is(err, fs.ErrNotExist) && !proof.GetAppended() {
+		err = nil // A test in a file of its own can run without the accused one.
+	}
+	if err != nil {
 		return verify.Observation{}, err
 	}
 	bench, err := r.open(ctx, revision, proof)
@@ -173,7 +221,8 @@ func (r Runner) once(
 }
 
 func (r Runner) open(ctx context.Context, revision string, proof *pb.Proof) (*verify.Bench, error) {
-	request, most := r.Request, int(maxTestTime.Seconds())
+	request := r.Request
+	most := int(maxTestTime.Seconds())
 	request.Settings.TimeoutSeconds = min(cmp.Or(request.Settings.TimeoutSeconds, most), most)
 	return r.Verifier.OpenBench(ctx, request, revision, proof.GetPath(), false)
 }
@@ -182,6 +231,7 @@ func testOf(proof *pb.Proof) *verify.Test {
 	return &verify.Test{Path: proof.GetTestPath(), Name: proof.GetTestName()}
 }
 
+// withTest returns the files to write over the project's: the given ones, and the test.
 func withTest(proof *pb.Proof, files map[string]string, accused string) map[string]string {
 	all := map[string]string{proof.GetTestPath(): proof.GetTestCode()}
 	maps.Copy(all, files)
@@ -193,8 +243,4 @@ func withTest(proof *pb.Proof, files map[string]string, accused string) map[stri
 		}
 	}
 	return all
-}
-
-func lastBytes(text string, most int) string {
-	return strings.ToValidUTF8(text[max(0, len(text)-most):], "")
 }

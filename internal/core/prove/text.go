@@ -10,7 +10,8 @@ import (
 )
 
 var leads = map[pb.ProofStatus]string{
-	pb.ProofStatus_PROOF_STATUS_REPRODUCED:     "🔬 **Reproduced.** %s It shows what the code does; whether that is wanted is for you to judge.",
+	pb.ProofStatus_PROOF_STATUS_REPRODUCED: "🔬 **Reproduced.** %s " +
+		"It shows what the code does; whether that is wanted is for you to judge.",
 	pb.ProofStatus_PROOF_STATUS_NOT_REPRODUCED: "**Not reproduced.** %s",
 	pb.ProofStatus_PROOF_STATUS_UNPROVEN:       "**Unproven.** %s",
 }
@@ -18,31 +19,37 @@ var leads = map[pb.ProofStatus]string{
 // Evidence is a proof as Markdown that is safe to post. With fixShown, the fix stands just above it.
 func Evidence(proof *pb.Proof, fixShown bool) string {
 	parts := []string{fmt.Sprintf(leads[proof.GetStatus()], markdown.Line(proof.GetReason()))}
-	if fix := proof.GetFix(); proof.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED && !fixShown {
-		parts = append(parts, fmt.Sprintf(
-			"A fix for lines %d to %d of %s:", fix.GetStartLine(), fix.GetEndLine(), markdown.Code(proof.GetPath()),
-		),
-			markdown.Fence("", fix.GetText()))
+	if proof.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED && !fixShown {
+		fix := proof.GetFix()
+		file := markdown.Code(proof.GetPath())
+		heading := fmt.Sprintf("A fix for lines %d to %d of %s:", fix.GetStartLine(), fix.GetEndLine(), file)
+		parts = append(parts, heading, markdown.Fence("", fix.GetText()))
 	}
 	if note := FixNote(proof, markdown.Code); note != "" {
 		parts = append(parts, note)
 	}
 	if proof.GetCommand() != "" {
-		where := map[bool]string{true: "Add this to the end of ", false: "Save this as "}[proof.GetAppended()]
-		parts = append(
-			parts,
-			fmt.Sprintf(
-				"<details><summary>The test, and what it printed on %.7s</summary>", proof.GetHeadSha(),
-			),
-			where+markdown.Code(proof.GetTestPath())+":",
-			markdown.Fence(strings.TrimPrefix(path.Ext(proof.GetTestPath()), "."), proof.GetTestCode()),
-			"Run it with:",
-			markdown.Fence("sh", proof.GetCommand()),
-			markdown.Fence("text", proof.GetOutput()),
-			"</details>",
-		)
+		parts = append(parts, foldedTest(proof)...)
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// foldedTest returns the paragraphs that let a person run the test.
+func foldedTest(proof *pb.Proof) []string {
+	where := "Save this as "
+	if proof.GetAppended() {
+		where = "Add this to the end of "
+	}
+	language := strings.TrimPrefix(path.Ext(proof.GetTestPath()), ".")
+	return []string{
+		fmt.Sprintf("<details><summary>The test, and what it printed on %.7s</summary>", proof.GetHeadSha()),
+		where + markdown.Code(proof.GetTestPath()) + ":",
+		markdown.Fence(language, proof.GetTestCode()),
+		"Run it with:",
+		markdown.Fence("sh", proof.GetCommand()),
+		markdown.Fence("text", proof.GetOutput()),
+		"</details>",
+	}
 }
 
 // FixNote says what running the fix showed, if anything, with the tests' names passed through quote.

@@ -55,6 +55,7 @@ func ReportText(report *pb.BugReport) string {
 	return report.GetTitle() + "\n\n" + report.GetDescription()
 }
 
+// draft is the model's reply.
 type draft struct {
 	CannotTest string `json:"cannot_test"`
 	Path       string `json:"path"`
@@ -143,47 +144,58 @@ func (d draft) fill(proof *pb.Proof, finding *pb.Finding) {
 	}
 }
 
+// askForRepair says what is wrong with a test. The model may mend it, unless that was its last try.
 func askForRepair(proof *pb.Proof, reason string) {
-	proof.Reason, proof.NeedsRepair = reason, proof.GetTries() < maxTries
+	proof.Reason = reason
+	proof.NeedsRepair = proof.GetTries() < maxTries
 }
 
 var (
 	introspects = regexp.MustCompile(
-		`\bgetsource|\bast\.parse|\b__file__|\b__code__|\bco_filename|include_(str|bytes)!|go/parser|go:embed|require\.resolve`,
+		`\bgetsource|\bast\.parse|\b__file__|\b__code__|\bco_filename|` +
+			`include_(str|bytes)!|go/parser|go:embed|require\.resolve`,
 	)
 	readsFile = regexp.MustCompile(
 		`\bopen\(|read_text|read_bytes|[rR]eadFile|read_to_string|readString|readAll|File::open|os\.Open|FileReader`,
 	)
 )
 
+// check returns an error, in words for the model, unless the proof is a plain new test that calls the code.
 func (m material) check(proof *pb.Proof) error {
 	file, code := proof.GetTestPath(), proof.GetTestCode()
 	_, accused := m.sources[proof.GetPath()]
-	_, exists := slices.BinarySearch(m.paths, file)
+	name := proof.GetTestName()
 	namesSource := regexp.MustCompile(`\b` + regexp.QuoteMeta(path.Base(proof.GetPath())) + `\b`).MatchString(code)
 	switch {
 	case !accused || proof.GetLine() < 1:
 		return errors.New("path and line must be in one of the files shown")
 	case proof.GetAppended() && !strings.HasPrefix(strings.TrimSpace(code), "#[cfg(test)]"):
 		return errors.New("code that is added to the accused file must start with #[cfg(test)]")
-	case proof.GetAppended() && strings.Contains(m.sources[file], "fn "+proof.GetTestName()+"("):
+	case proof.GetAppended() && strings.Contains(m.sources[file], "fn "+name+"("):
 		return errors.New("the file has a function of that name already")
-	case !proof.GetAppended() && (exists || !fs.ValidPath(file) || !verify.IsTestFile(file) || !within(file, m.dirs[proof.GetPath()])):
+	case !proof.GetAppended() && !m.isNewTestFile(file, proof.GetPath()):
 		return errors.New("test_path must be a new file within the accused file's project, named as its tests are")
 	case len(code) > maxTestBytes || strings.ContainsRune(code, 0):
 		return fmt.Errorf("it must be text of at most %d bytes", maxTestBytes)
-	case proof.GetTestName() == "" || strings.HasPrefix(proof.GetTestName(), "-") || !strings.Contains(code, proof.GetTestName()):
+	case name == "" || strings.HasPrefix(name, "-") || !strings.Contains(code, name):
 		return errors.New("test_name must be the test's name as the code has it")
 	case len(proof.GetPrediction()) < minPredictionBytes:
 		return errors.New("expected_failure must give words of the failure")
-	case introspects.MatchString(code) || namesSource && readsFile.MatchString(code):
+	case introspects.MatchString(code), namesSource && readsFile.MatchString(code):
 		return errors.New("it reads source text, where it must call the code")
 	}
 	return nil
 }
 
+// isNewTestFile reports whether a path is free, is named as a test, and lies in the accused file's project.
+func (m material) isNewTestFile(file, accused string) bool {
+	_, exists := slices.BinarySearch(m.paths, file)
+	return !exists && fs.ValidPath(file) && verify.IsTestFile(file) && within(file, m.dirs[accused])
+}
+
 func within(file, dir string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }
 
+// sentence makes one short, masked line of a model's text.
 func sentence(text string) string {
 	return corpus.Clip(secret.Mask(strings.Join(strings.Fields(text), " ")), maxSentenceBytes)
 }

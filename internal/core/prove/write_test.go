@@ -84,7 +84,13 @@ func TestAFixMayNotTouchATest(t *testing.T) {
 		path       string
 		start, end int32
 		ok         bool
-	}{{"src/a.rs", 1, 1, true}, {"src/a.rs", 3, 3, false}, {"tests/a.rs", 1, 1, false}, {"src/a.rs", 1, 9, false}, {"src/a.rs", 0, 0, false}} {
+	}{
+		{"src/a.rs", 1, 1, true},
+		{"src/a.rs", 3, 3, false},
+		{"tests/a.rs", 1, 1, false},
+		{"src/a.rs", 1, 9, false},
+		{"src/a.rs", 0, 0, false},
+	} {
 		_, ok := applyFix(&pb.Proof{Path: c.path, Fix: &pb.Suggestion{StartLine: c.start, EndLine: c.end}}, code)
 		assert.Equal(t, c.ok, ok, "%+v", c)
 	}
