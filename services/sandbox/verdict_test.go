@@ -175,3 +175,13 @@ func TestAPushCancelsTheRunBeforeIt(t *testing.T) {
 	assert.Nil(t, f.verdict(job))
 	assert.Empty(t, f.Queued())
 }
+
+func TestAJobThatKillsWorkersEndsItsCheckAndLeavesItsLane(t *testing.T) {
+	f := newFixture(t)
+	killer, behind := f.push(1), f.push(2)
+	f.MarkAsKiller("verify")
+	f.start()
+	f.drain()
+	f.assertFinal(killer, pb.Outcome_OUTCOME_ERROR)
+	f.assertFinal(behind, pb.Outcome_OUTCOME_PASSED)
+}
