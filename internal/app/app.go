@@ -20,8 +20,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/adapter/git"
+	"github.com/assaybot/assay/internal/adapter/webpage"
 	"github.com/assaybot/assay/internal/config"
+	"github.com/assaybot/assay/internal/core/answer"
+	"github.com/assaybot/assay/internal/core/corpus"
 	"github.com/assaybot/assay/internal/core/rollout"
+	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/telemetry"
 )
 
@@ -34,15 +38,21 @@ type Options struct {
 	Stderr io.Writer
 }
 
-// App builds an adapter when it is first needed, so that a command asks only for the settings that it uses.
-// It is safe for concurrent use.
+// App builds each adapter once, and all roles of the process share it. It does so when the adapter is first needed,
+// so that a command asks only for the settings that it uses. It is safe for concurrent use.
 type App struct {
 	Options
 	Metrics *telemetry.Metrics
 
-	bindings  func() (*rollout.Bindings, error)
-	gitCache  func() (*git.Cache, error)
-	knowledge func() (*Knowledge, error)
+	bindings       func() (*rollout.Bindings, error)
+	gitCache       func() (*git.Cache, error)
+	knowledge      func() (*Knowledge, error)
+	embedder       func() (corpus.Embedder, error)
+	modelClients   func() (ModelClients, error)
+	sandboxBackend func() (SandboxBackend, error)
+	webSearch      func() (answer.Web, error)
+	webPages       func() (*webpage.Fetcher, error)
+	lockedSettings func() (settings.Layer, error)
 
 	closing sync.Mutex
 	closers []func()
@@ -54,6 +64,12 @@ func New(options Options) *App {
 	a.bindings = sync.OnceValues(a.newBindings)
 	a.gitCache = sync.OnceValues(a.newGitCache)
 	a.knowledge = sync.OnceValues(a.newKnowledge)
+	a.embedder = sync.OnceValues(a.newEmbedder)
+	a.modelClients = sync.OnceValues(a.newModelClients)
+	a.sandboxBackend = sync.OnceValues(a.newSandboxBackend)
+	a.webSearch = sync.OnceValues(a.newWebSearch)
+	a.webPages = sync.OnceValues(a.newWebPages)
+	a.lockedSettings = sync.OnceValues(a.newLockedSettings)
 	return a
 }
 

@@ -11,7 +11,9 @@ import (
 )
 
 // Embedder returns what turns text into vectors. The first use loads its model.
-func (a *App) Embedder() (corpus.Embedder, error) {
+func (a *App) Embedder() (corpus.Embedder, error) { return a.embedder() }
+
+func (a *App) newEmbedder() (corpus.Embedder, error) {
 	c := a.Config.Embedding
 	if a.Config.Embedder == "gemini" {
 		c.APIKey = cmp.Or(c.APIKey, a.Config.LLM.GeminiAPIKey)

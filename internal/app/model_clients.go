@@ -31,7 +31,9 @@ var modelTasks = slices.Concat(
 type ModelClients struct{ Main, Local model.Named }
 
 // ModelClients returns the clients. It asks no model anything.
-func (a *App) ModelClients() (ModelClients, error) {
+func (a *App) ModelClients() (ModelClients, error) { return a.modelClients() }
+
+func (a *App) newModelClients() (ModelClients, error) {
 	main, mainErr := a.newMainModel()
 	local, localErr := a.newLocalModel()
 	if err := errors.Join(mainErr, localErr); err != nil {

@@ -19,7 +19,9 @@ type SandboxBackend interface {
 }
 
 // SandboxBackend returns the backend that the settings choose. It does not connect yet.
-func (a *App) SandboxBackend() (SandboxBackend, error) {
+func (a *App) SandboxBackend() (SandboxBackend, error) { return a.sandboxBackend() }
+
+func (a *App) newSandboxBackend() (SandboxBackend, error) {
 	if a.Config.Sandbox.Backend == "kubernetes" {
 		return a.newKubernetes()
 	}

@@ -26,7 +26,9 @@ func (a *App) NewResolver(client *github.Client, priority github.Priority) (*set
 
 // LockedSettings reads the layer that no repository can change. A mistake in it would unlock everything, so it is an
 // error.
-func (a *App) LockedSettings() (settings.Layer, error) {
+func (a *App) LockedSettings() (settings.Layer, error) { return a.lockedSettings() }
+
+func (a *App) newLockedSettings() (settings.Layer, error) {
 	path := a.Config.LockedSettingsFile
 	if path == "" {
 		return settings.Layer{}, nil

@@ -7,7 +7,9 @@ import (
 )
 
 // WebSearch returns the search engine, or nil if none is set. A key in the environment alone does not turn it on.
-func (a *App) WebSearch() (answer.Web, error) {
+func (a *App) WebSearch() (answer.Web, error) { return a.webSearch() }
+
+func (a *App) newWebSearch() (answer.Web, error) {
 	c := a.Config.WebSearch
 	if c.Provider == "" {
 		return nil, nil
@@ -20,7 +22,9 @@ func (a *App) WebSearch() (answer.Web, error) {
 }
 
 // WebPages returns the fetcher of the pages that people add to an assistant's knowledge.
-func (a *App) WebPages() (*webpage.Fetcher, error) {
+func (a *App) WebPages() (*webpage.Fetcher, error) { return a.webPages() }
+
+func (a *App) newWebPages() (*webpage.Fetcher, error) {
 	fetcher, err := webpage.New(a.Config.Portal.PageAllow)
 	if err != nil {
 		return nil, Usagef("ASSAY_PORTAL_PAGE_ALLOW: %w", err)
