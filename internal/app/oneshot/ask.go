@@ -35,13 +35,13 @@ func (r *Runner) Ask(ctx context.Context, name, question string, progress Progre
 		return answer.Result{}, err
 	}
 	chosen := home.settings.Answers
-	others := r.drawnOn(ctx, knowledge, models, indexed, chosen.DrawOn)
+	scope := &answer.Scope{Home: member(models, indexed, home), ForOperator: true}
+	others := r.drawOn(ctx, knowledge, models, scope, chosen)
 	tools := answer.Tools{
 		Repositories: append([]answer.Repository{home.Repository}, others...),
 		Index:        knowledge.Retriever,
 	}
-	// The home repository's settings cannot let another's text reach the web.
-	if settings.AllowsWeb(chosen.WebSearch, home.private) && len(others) == 0 {
+	if scope.AllowsWeb() {
 		tools.Web = web
 	}
 	m, _ := models.For(app.RepositoryOf(indexed), 0)
@@ -55,30 +55,40 @@ func (r *Runner) Ask(ctx context.Context, name, question string, progress Progre
 	})
 }
 
-// drawnOn passes over each repository that is not indexed, is denied or held, or is bound to another model.
-func (r *Runner) drawnOn(
-	ctx context.Context, knowledge *app.Knowledge, models model.Chooser, home corpus.Repository, entries []string,
+// drawOn offers the scope each repository of answers.draw_on, and returns those that it admits.
+// It passes over one that is not indexed, is denied or is on hold.
+func (r *Runner) drawOn(
+	ctx context.Context, knowledge *app.Knowledge, models model.Chooser, scope *answer.Scope, chosen settings.Answers,
 ) []answer.Repository {
-	owner := app.RepositoryOf(home).GetOwner()
-	_, ownModel := models.For(app.RepositoryOf(home), 0)
+	owner := scope.Home.Owner
 	var others []answer.Repository
-	for _, entry := range entries {
-		sibling, ok := settings.Sibling(owner, entry)
-		if !ok {
-			continue
-		}
-		indexed, err := r.admitSearchable(ctx, knowledge, owner+"/"+sibling)
+	for _, name := range answer.DrawOnNames(owner, chosen) {
+		indexed, err := r.admitSearchable(ctx, knowledge, owner+"/"+name)
 		if err != nil {
 			continue
 		}
-		if _, itsModel := models.For(app.RepositoryOf(indexed), 0); indexed.ID == home.ID || itsModel != ownModel {
+		other, err := r.openAsked(ctx, indexed)
+		if err != nil {
 			continue
 		}
-		if other, err := r.openAsked(ctx, indexed); err == nil {
+		if scope.Admit(member(models, indexed, other)) {
 			others = append(others, other.Repository)
 		}
 	}
 	return others
+}
+
+// member describes a repository to a scope. It must have passed the gate, which may bind its name.
+func member(models model.Chooser, indexed corpus.Repository, opened asked) answer.Member {
+	repository := app.RepositoryOf(indexed)
+	_, modelName := models.For(repository, 0)
+	return answer.Member{
+		ID:        indexed.ID,
+		Owner:     repository.GetOwner(),
+		Private:   opened.private,
+		Model:     modelName,
+		WebSearch: opened.settings.Answers.WebSearch,
+	}
 }
 
 // admitSearchable is admitIndexed, but also returns corpus.ErrNotIndexed for what another embedder has indexed.
