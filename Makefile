@@ -62,7 +62,7 @@ lint:
 generate:
 	"$$(scripts/tool buf)" generate
 	scripts/render-chart >deploy/k8s/assay.yaml
-	go test ./internal/config ./internal/core/settings ./e2e/api -update
+	go test ./internal/cli ./internal/config ./internal/core/settings ./e2e/api -update
 
 # At a release: today's messages become the ones that no later change may break.
 released:

@@ -17,6 +17,7 @@ func indexFiles(t *testing.T, r *Runner, name string, files map[string]string) s
 	t.Helper()
 	repo := gittest.New(t)
 	repo.Commit(files)
+	repo.Git("remote", "add", "origin", "https://github.test/"+name+".git")
 	done, err := r.Index(t.Context(), IndexRequest{Repository: name, Dir: repo.Dir}, silent{})
 	require.NoError(t, err)
 	require.Positive(t, done.Files)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"os"
 	"slices"
 	"testing"
 
@@ -53,4 +54,23 @@ func TestRolesShareOneModelClient(t *testing.T) {
 	}
 	assert.Len(t, broken.Calls(), 1, "what one role learns of a failed model, the others know")
 	assert.Len(t, working.Calls(), 3)
+}
+
+func TestIngressAloneHasNeitherRecordsNorGitHub(t *testing.T) {
+	running, all := build(t, apptest.New(t, "GITHUB_WEBHOOK_SECRET=secret"), "ingress")
+	assert.Nil(t, running.records)
+	assert.Nil(t, running.github)
+	assert.Contains(t, all.routes, "POST /webhook")
+	assert.Empty(t, all.workers)
+}
+
+func TestADamagedIndexStopsOnlyTheRolesThatNeedIt(t *testing.T) {
+	a := apptest.New(t, signedIn...)
+	require.NoError(t, os.WriteFile(a.IndexDir(), []byte("not a folder"), 0o600))
+	_, all := build(t, a, "indexer", "reviewer", "responder", "portal")
+	assert.NotEmpty(t, all.workers, "the reviewer's")
+	assert.Empty(t, all.routes)
+	for _, message := range []string{"nothing will be indexed", "nothing will be answered", "there will be no portal"} {
+		assert.Equal(t, 1, a.Logs.FilterMessage(message).Len(), message)
+	}
 }

@@ -2,7 +2,6 @@
 package apptest
 
 import (
-	"bytes"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,12 +18,10 @@ import (
 	"github.com/assaybot/assay/internal/config"
 )
 
-// App is an app.App whose output can be read.
+// App is an app.App whose log can be read.
 type App struct {
 	*app.App
-	// Logs holds every entry, and Notes what was written to standard error.
-	Logs  *observer.ObservedLogs
-	Notes *bytes.Buffer
+	Logs *observer.ObservedLogs
 }
 
 // New loads the settings from variables given as NAME=VALUE, over those of Isolate.
@@ -34,10 +31,9 @@ func New(t *testing.T, variables ...string) App {
 	loaded, err := config.Load(pflag.NewFlagSet("test", pflag.ContinueOnError))
 	require.NoError(t, err)
 	core, logs := observer.New(zap.InfoLevel)
-	notes := &bytes.Buffer{}
-	a := app.New(app.Options{Config: loaded, Log: zap.New(core), Version: "test", Stderr: notes})
+	a := app.New(app.Options{Config: loaded, Log: zap.New(core), Version: "test", Stderr: t.Output()})
 	t.Cleanup(a.Close)
-	return App{App: a, Logs: logs, Notes: notes}
+	return App{App: a, Logs: logs}
 }
 
 // Command returns a command on the App.

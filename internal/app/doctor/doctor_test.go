@@ -1,0 +1,57 @@
+package doctor
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/testkit/apptest"
+	"github.com/assaybot/assay/internal/testkit/modeltest"
+)
+
+func TestJudgeQueue(t *testing.T) {
+	for name, c := range map[string]struct {
+		backlog     queue.Backlog
+		deadLetters int
+		state       string
+	}{
+		"idle":                 {queue.Backlog{}, 0, "ok"},
+		"its workers are busy": {queue.Backlog{Waiting: 5, Held: 1}, 0, "ok"},
+		"a worker is fetching": {queue.Backlog{Waiting: 5, Fetchers: 1}, 0, "ok"},
+		"no worker":            {queue.Backlog{Waiting: 5}, 1, "failed"},
+		"paused":               {queue.Backlog{Waiting: 5, Paused: true}, 0, "warning"},
+		"dead letters":         {queue.Backlog{}, 1, "warning"},
+	} {
+		assert.Equal(t, c.state, judgeQueue([]queue.Backlog{c.backlog}, c.deadLetters).State, name)
+	}
+}
+
+func TestTheLatestDeliveryDecides(t *testing.T) {
+	passed, refused := github.Delivery{Status: http.StatusAccepted}, github.Delivery{Status: http.StatusUnauthorized}
+	assert.Equal(t, "warning", judgeDeliveries(nil).State)
+	assert.Equal(t, "ok", judgeDeliveries([]github.Delivery{passed, refused}).State)
+	result := judgeDeliveries([]github.Delivery{refused, passed})
+	assert.True(t, result.Failed())
+	assert.Contains(t, result.Fix, "GITHUB_WEBHOOK_SECRET")
+}
+
+func TestAWorkingModelHidesNoBrokenFallback(t *testing.T) {
+	answering := func(response modeltest.Response) string {
+		return modeltest.NewServer(t, func(modeltest.Call) modeltest.Response { return response }).URL
+	}
+	a := apptest.New(t,
+		"ASSAY_LLM_MODEL=main", "ASSAY_LLM_BASE_URL="+answering(modeltest.Response{Text: `{"ready": true}`}),
+		"ASSAY_LLM_FALLBACK_MODEL=second",
+		"ASSAY_LLM_FALLBACK_BASE_URL="+answering(modeltest.Response{Status: http.StatusNotFound}),
+	)
+	results := slices.Collect(Run(t.Context(), a.Command(), []string{"model"}))
+	require.Len(t, results, 1)
+	assert.Equal(t, "model", results[0].Name)
+	assert.True(t, results[0].Failed())
+	assert.Contains(t, results[0].Detail, "ASSAY_LLM_FALLBACK_")
+}
