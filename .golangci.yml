@@ -48,11 +48,11 @@ linters:
             - {pkg: github.com/nats-io, desc: the core knows no queue}
         adapters:
           files:
-            - "${base-path}/internal/**"
-            - "!${base-path}/internal/core/**"
-            - "!${base-path}/internal/app/**"
-            - "!${base-path}/internal/cli/**"
-            - "!${base-path}/internal/testkit/**"
+            - "${base-path}/internal/adapter/**"
+            # These three are held to the same rule.
+            - "${base-path}/internal/config/**"
+            - "${base-path}/internal/telemetry/**"
+            - "${base-path}/internal/terminal/**"
             - "!$test"
           list-mode: lax
           allow:

@@ -75,7 +75,7 @@ func run(ctx context.Context, p plan) error {
 	defer front.stop()
 	installation, err := p.connect(ctx)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being told to stop while waiting is a clean end.
+		return nil // Being told to stop while waiting is a clean end.
 	}
 	if err != nil {
 		return err
