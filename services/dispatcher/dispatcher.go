@@ -54,13 +54,9 @@ type Dispatcher struct {
 
 // Workers are the role's consumers.
 func (d *Dispatcher) Workers() []queue.Worker {
-	return append(
-		d.backgroundWorkers(),
-		queue.Events.Worker(
-			queue.Handler[*pb.Event]{
-				Slots: 16, TimeLimit: 2 * time.Minute, Handle: d.withIndexHints(d.unlessSuspended(d.dispatch)),
-			},
-		),
+	onEvent := d.withIndexHints(d.unlessSuspended(d.dispatch))
+	return append(d.backgroundWorkers(),
+		queue.Events.Worker(queue.Handler[*pb.Event]{Slots: 16, TimeLimit: 2 * time.Minute, Handle: onEvent}),
 		queue.Watch.Worker(queue.Handler[*pb.Job]{Slots: 4, TimeLimit: time.Minute, Handle: d.watch}),
 	)
 }

@@ -8,39 +8,47 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// Each costs a request, and room in the record and in every prompt.
+// Each linked issue costs a request, and room in the record and in every prompt.
 const (
 	maxLinkedIssues = 3
 	maxIssueBytes   = 16 << 10
 )
 
-// GitHub's closing keywords, before a number, OWNER/REPO#N or an issue's address.
+// closes matches one of GitHub's closing keywords, and then #N, OWNER/REPO#N or an issue's address.
 var closes = regexp.MustCompile(
-	`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#)(\d{1,9})\b`,
+	`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+` +
+		`(?:https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/|([\w.-]+/[\w.-]+)?#)(\d{1,9})\b`,
 )
 
-// linkedNumbers keeps to the repository itself: another's issue may be private.
+// linkedNumbers returns the issues that a description closes. It leaves out other repositories', which may be private.
 func linkedNumbers(description, fullName string) (numbers []int) {
 	for _, match := range closes.FindAllStringSubmatch(description, -1) {
+		// The pattern allows nine digits at most, so they always parse.
 		number, _ := strconv.Atoi(match[3])
-		if name := match[1] + match[2]; (name == "" || strings.EqualFold(name, fullName)) &&
-			!slices.Contains(numbers, number) {
+		name := match[1] + match[2]
+		isOwn := name == "" || strings.EqualFold(name, fullName)
+		if isOwn && !slices.Contains(numbers, number) {
 			numbers = append(numbers, number)
 		}
 	}
 	return numbers[:min(len(numbers), maxLinkedIssues)]
 }
 
-func linkedIssues(ctx context.Context, client *github.RepoClient, pr *pb.Pull) (issues []*pb.LinkedIssue, err error) {
-	for _, number := range linkedNumbers(pr.GetDescription(), pr.GetRepository().GetOwner()+"/"+pr.GetRepository().GetName()) {
+// linkedIssues reads the issues that a pull request closes, for its review.
+func linkedIssues(ctx context.Context, client *github.RepoClient, record *pb.Pull) ([]*pb.LinkedIssue, error) {
+	var issues []*pb.LinkedIssue
+	for _, number := range linkedNumbers(record.GetDescription(), records.FullName(record.GetRepository())) {
 		issue, err := client.Issue(ctx, number)
 		if fault.IsPermanent(err) {
-			continue // It is gone, or these credentials may not read issues.
-		} else if err != nil {
+			// It is gone, or these credentials may not read issues.
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
 		body := strings.ToValidUTF8(issue.Body[:min(len(issue.Body), maxIssueBytes)], "")

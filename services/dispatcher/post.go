@@ -10,6 +10,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/conversation"
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -130,7 +131,7 @@ func waitIfMissing(event *pb.Event, err error) error {
 	if !errors.Is(err, github.ErrNotFound) {
 		return err
 	}
-	isRecent := time.Since(event.GetReceivedAt().AsTime()) < apiLag
+	isRecent := time.Since(event.GetReceivedAt().AsTime()) < pull.APILag
 	if isRecent && !errors.Is(err, github.ErrTransferred) {
 		return fault.Wait("GitHub to show the post", 2*time.Second)
 	}

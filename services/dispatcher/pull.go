@@ -18,8 +18,6 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-const apiLag = pull.APILag
-
 // pullOf returns the job that names an event's pull request.
 func pullOf(event *pb.Event) *pb.Job {
 	return &pb.Job{RepositoryId: event.GetRepository().GetId(), Number: event.GetNumber()}

@@ -20,16 +20,15 @@ import (
 // holdsPerRound keeps a refused organisation's file from spending the request quota on all of its repositories.
 const holdsPerRound = 20
 
-// resolve tells the operator of the settings' mistakes, some of which no comment may quote.
+// resolve reads a repository's settings. It logs their mistakes, some of which no comment may quote.
 func (d *Dispatcher) resolve(ctx context.Context, request settings.Request) (settings.Resolved, error) {
 	resolved, err := d.Settings.Resolve(ctx, request)
 	if len(resolved.Details) > 0 {
-		d.Log.Warn("a repository's settings are broken or cannot be read", zap.String(
-			"repository", records.FullName(request.Repository),
-		),
-			zap.Bool("held", resolved.HeldBecause != ""), zap.String(
-				"details", secret.Mask(strings.Join(resolved.Details, "; ")),
-			))
+		d.Log.Warn("a repository's settings are broken or cannot be read",
+			zap.String("repository", records.FullName(request.Repository)),
+			zap.Bool("held", resolved.HeldBecause != ""),
+			zap.String("details", secret.Mask(strings.Join(resolved.Details, "; "))),
+		)
 	}
 	return resolved, err
 }

@@ -23,7 +23,7 @@ func (c *commit) clearDoubts(ctx context.Context) error {
 		}
 		return nil
 	}
-	if err := c.settle(ctx, &c.record.Posted.UnsureUntil, c.findCheckRun); err != nil {
+	if err := c.resolveIntent(ctx, &c.record.Posted.UnsureUntil, c.findCheckRun); err != nil {
 		return err
 	}
 	if mayBeBehind || report.IsUnknown(c.record) {

@@ -48,9 +48,9 @@ func (p poster) post(ctx context.Context, intent **timestamppb.Timestamp, send f
 	return err
 }
 
-// settle looks for what an unfinished intent may have posted, and ends the
-// intent. Finding nothing counts only once the POST's time is over.
-func (p poster) settle(
+// resolveIntent looks for what an unfinished intent may have posted, and ends the intent.
+// Finding nothing counts only once the POST's time is over.
+func (p poster) resolveIntent(
 	ctx context.Context, intent **timestamppb.Timestamp, find func(context.Context) (bool, error),
 ) error {
 	if *intent == nil {

@@ -85,7 +85,7 @@ func (r *Reporter) replyUnderLease(ctx context.Context, target *pb.ReplyTarget) 
 
 // deliver adds the reply's reaction, labels and text, as far as the thread still takes them.
 func (d replyDelivery) deliver(ctx context.Context) error {
-	if err := d.poster.settle(ctx, &d.reply.UnsureUntil, d.isPosted); err != nil {
+	if err := d.poster.resolveIntent(ctx, &d.reply.UnsureUntil, d.isPosted); err != nil {
 		return err
 	}
 	thread, err := d.client.Thread(ctx, d.target)

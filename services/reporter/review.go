@@ -15,7 +15,7 @@ import (
 // writeReview posts the generation's one review, if it is due.
 func (t *thread) writeReview(ctx context.Context, page report.Page) error {
 	if earlier := t.Posted.GetReview(); earlier != nil {
-		if err := t.settle(ctx, &earlier.UnsureUntil, t.findReview); err != nil {
+		if err := t.resolveIntent(ctx, &earlier.UnsureUntil, t.findReview); err != nil {
 			return err
 		}
 	}

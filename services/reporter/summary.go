@@ -14,7 +14,7 @@ import (
 func (t *thread) writeSummary(ctx context.Context, page report.Page) error {
 	posted := t.Posted.GetSummary()
 	find := func(ctx context.Context) (bool, error) { return t.findSummary(ctx, posted) }
-	if err := t.settle(ctx, &posted.UnsureUntil, find); err != nil {
+	if err := t.resolveIntent(ctx, &posted.UnsureUntil, find); err != nil {
 		return err
 	}
 	body, write := page.Summary()
