@@ -31,7 +31,8 @@ func (p *Printer) Hits(hits []retrieve.Hit) error {
 		p.line(place, "  ", p.paint(bold, oneLine(cmp.Or(hit.Section, hit.Title))))
 		shown := 0
 		for _, line := range safeLines(hit.Text) {
-			if runes := []rune(line); strings.TrimSpace(line) != "" && shown < previewLines {
+			if strings.TrimSpace(line) != "" && shown < previewLines {
+				runes := []rune(line)
 				p.code("│", normal, string(runes[:min(len(runes), max(p.width-4, 1))]))
 				shown++
 			}

@@ -20,7 +20,8 @@ func VerdictJSON(w io.Writer, verdict *pb.Verdict) error {
 	return WriteJSON(w, view.OfVerdict(verdict))
 }
 
-// each never returns nil, which would be written as null.
+// each converts every item. It never returns nil, which JSON would write as
+// null.
 func each[From, To any](items []From, convert func(From) To) []To {
 	out := make([]To, len(items))
 	for i, item := range items {
@@ -38,7 +39,8 @@ func WriteJSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// The encoder leaves some controls raw, and people read JSON on terminals too.
+	// Escape the control characters that the encoder leaves, because people
+	// read JSON on terminals too.
 	for _, r := range encoded.String() {
 		if r != '\n' && unsafeRune(r) {
 			fmt.Fprintf(&out, `\u%04x`, r)

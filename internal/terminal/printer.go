@@ -13,7 +13,7 @@ const (
 	maxListed = 15
 )
 
-// A style is the parameters of an ANSI colour code.
+// style is the parameters of an ANSI colour code.
 type style string
 
 const (
@@ -55,7 +55,7 @@ func (p *Printer) line(parts ...string) {
 	p.started = true
 }
 
-// space parts one block from the one before it.
+// space writes a blank line, unless nothing has been written yet.
 func (p *Printer) space() {
 	if p.started {
 		p.line()
@@ -111,7 +111,7 @@ func (p *Printer) result(s style, mark, text string) {
 	}
 }
 
-// place is path:line, which editors and terminals open on a click.
+// place returns path:line, which editors and terminals open on a click.
 func (p *Printer) place(path string, line int32) string {
 	if path != "" && line > 0 {
 		path = fmt.Sprintf("%s:%d", path, line)

@@ -65,7 +65,8 @@ func (p *Progress) Step(name, state string) {
 		return
 	}
 	if i < 0 {
-		i, p.steps = len(p.steps), append(p.steps, step{name: name, since: time.Now()})
+		i = len(p.steps)
+		p.steps = append(p.steps, step{name: name, since: time.Now()})
 	}
 	p.steps[i].state = state
 	switch mark, ended := endMarks[state]; {
@@ -133,8 +134,10 @@ func (p *Progress) draw() {
 		return
 	}
 	frame := spinner[int(time.Since(p.started)/frameInterval)%len(spinner)]
-	// A line that wrapped could not be erased again.
-	p.print(eraseLine + truncate(string(frame)+" "+strings.Join(active, " · ")+elapsed(p.started), columns(p.w, 80)-1))
+	line := string(frame) + " " + strings.Join(active, " · ") + elapsed(p.started)
+	// Cut the line to the terminal's width, because one that wrapped could not
+	// be erased.
+	p.print(eraseLine + truncate(line, columns(p.w, 80)-1))
 	p.drawn = true
 }
 
@@ -162,7 +165,8 @@ func truncate(text string, width int) string {
 	}
 	end := 0
 	for characters, used := uniseg.NewGraphemes(text), 0; characters.Next(); {
-		if used += characters.Width(); used >= width {
+		used += characters.Width()
+		if used >= width {
 			break
 		}
 		_, end = characters.Positions()

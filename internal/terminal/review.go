@@ -22,7 +22,7 @@ func (p *Printer) Review(review *pb.Review) error {
 		p.proof(finding)
 	}
 	p.skippedFiles(review.GetSkippedFiles())
-	p.absentAgents(review.GetAgents())
+	p.absentSpecialists(review.GetAgents())
 	p.notes(slices.Concat(review.GetNotes(), review.GetPrivateNotes()))
 	p.space()
 	p.result(conclusion(review))
@@ -33,7 +33,7 @@ func (p *Printer) Review(review *pb.Review) error {
 func (p *Printer) walkthrough(w *pb.Walkthrough) {
 	if w.GetText() != "" {
 		p.space()
-		// The margin keeps the model's words from passing for a result.
+		// Quote the model's words, so that they cannot pass for a result.
 		p.prose("> ", normal, oneLine(w.GetText()))
 	}
 	if len(w.GetChanges()) > 0 {
@@ -116,19 +116,19 @@ func (p *Printer) skippedFiles(files []*pb.SkippedFile) {
 	p.rest(len(files))
 }
 
-// absentAgents names the specialists that did not finish, those with one cause together.
-func (p *Printer) absentAgents(agents []*pb.AgentStatus) {
+// absentSpecialists lists the specialists that did not finish, grouped by cause.
+func (p *Printer) absentSpecialists(specialists []*pb.AgentStatus) {
 	var reasons []string
 	names := map[string][]string{}
-	for _, agent := range agents {
-		if view.StateName(agent) == done {
+	for _, specialist := range specialists {
+		if view.StateName(specialist) == done {
 			continue
 		}
-		reason := view.StateName(agent) + ": " + oneLine(view.Cause(agent))
+		reason := view.StateName(specialist) + ": " + oneLine(view.Cause(specialist))
 		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
-		names[reason] = append(names[reason], oneLine(agent.GetName()))
+		names[reason] = append(names[reason], oneLine(specialist.GetName()))
 	}
 	if len(reasons) > 0 {
 		p.space()
@@ -139,26 +139,27 @@ func (p *Printer) absentAgents(agents []*pb.AgentStatus) {
 	}
 }
 
-// conclusion says "no findings" only for specialists that really looked.
+// conclusion returns the line that sums a review up. It says "no findings" only
+// of specialists that finished.
 func conclusion(review *pb.Review) (s style, mark, text string) {
-	agents := map[string][]string{}
-	for _, agent := range review.GetAgents() {
-		agents[view.StateName(agent)] = append(agents[view.StateName(agent)], agent.GetName())
+	specialists := map[string][]string{}
+	for _, specialist := range review.GetAgents() {
+		specialists[view.StateName(specialist)] = append(specialists[view.StateName(specialist)], specialist.GetName())
 	}
 	found := tally(review.GetFindings())
 	switch {
-	case len(agents[done]) == 0 && (len(agents[failed]) > 0 || len(agents[skipped]) == 0):
+	case len(specialists[done]) == 0 && (len(specialists[failed]) > 0 || len(specialists[skipped]) == 0):
 		return red, "✗", "The review could not run. " + found
-	case len(agents[failed]) > 0:
-		return yellow, "!", "The review is incomplete: " + strings.Join(agents[failed], ", ") + " failed. " + found
-	case len(agents[done]) == 0:
+	case len(specialists[failed]) > 0:
+		return yellow, "!", "The review is incomplete: " + strings.Join(specialists[failed], ", ") + " failed. " + found
+	case len(specialists[done]) == 0:
 		return yellow, "!", "Only the rule-based checks ran; no model read this change. " + found
 	case found != "":
 		return yellow, "●", found
 	case review.GetFilesReviewed() == 0:
 		return yellow, "!", "Nothing to review: no changed lines that a model may read."
-	case len(agents[skipped]) > 0:
-		return green, "✓", "No findings from " + strings.Join(agents[done], ", ") + "."
+	case len(specialists[skipped]) > 0:
+		return green, "✓", "No findings from " + strings.Join(specialists[done], ", ") + "."
 	}
 	return green, "✓", "No findings."
 }

@@ -19,7 +19,7 @@ func (p *Printer) Table(rows ...[]string) error {
 	return cmp.Or(table.Flush(), p.flush())
 }
 
-// Runs prints a line for each.
+// Runs prints a table with a line for each run.
 func (p *Printer) Runs(runs []view.Run) error {
 	if len(runs) == 0 {
 		p.line("There are no runs.")
@@ -46,27 +46,17 @@ func threadOf(run view.Run) string {
 	return fmt.Sprintf("%s#%d", run.Repository, run.Number)
 }
 
-// Run prints all that is known of one.
+// Run prints all that is known of one run.
 func (p *Printer) Run(results view.Results) error {
 	run := view.OfRunDetail(results)
 	p.line(p.paint(cyan, oneLine(threadOf(run.Run))), "  ", p.paint(bold, oneLine(run.Title)))
-	p.prose(
-		"", faint,
-		strings.TrimSpace(
-			fmt.Sprintf("Run %s, started %s. %.12s", run.ID, run.StartedAt.Local().Format(time.DateTime), run.Head),
-		),
-	)
+	started := run.StartedAt.Local().Format(time.DateTime)
+	p.prose("", faint, strings.TrimSpace(fmt.Sprintf("Run %s, started %s. %.12s", run.ID, started, run.Head)))
 	if run.Shadow {
 		p.line("It ran in shadow, so nothing was posted.")
 	}
-	for _, stage := range [][3]string{{"Review", run.Review, run.ReviewReason}, {"Tests", run.Tests, run.TestsReason}} {
-		if stage[1] != "" {
-			p.prose(
-				"", normal,
-				strings.TrimSuffix(fmt.Sprintf("%s: %s, because %s", stage[0], stage[1], stage[2]), ", because "),
-			)
-		}
-	}
+	p.stage("Review", run.Review, run.ReviewReason)
+	p.stage("Tests", run.Tests, run.TestsReason)
 	p.heading("Timeline")
 	for _, moment := range run.Timeline {
 		p.line(fmt.Sprintf("%+8.1fs  ", moment.At.Sub(run.StartedAt).Seconds()), oneLine(moment.What))
@@ -78,9 +68,8 @@ func (p *Printer) Run(results view.Results) error {
 	if dropped := results.Review.GetReview().GetDropped(); len(dropped) > 0 {
 		p.heading("Dropped findings")
 		for _, d := range dropped {
-			p.line(
-				p.place(d.GetFinding().GetPath(), d.GetFinding().GetLine()), "  ", oneLine(d.GetFinding().GetTitle()),
-			)
+			finding := d.GetFinding()
+			p.line(p.place(finding.GetPath(), finding.GetLine()), "  ", oneLine(finding.GetTitle()))
 			p.prose("  ", faint, oneLine(d.GetReason()))
 		}
 	}
@@ -94,11 +83,23 @@ func (p *Printer) Run(results view.Results) error {
 	return err
 }
 
-// Check prints one of the doctor's findings. Its state is ok, warning or failed.
+// stage prints the state of a run's stage, if it has one.
+func (p *Printer) stage(name, state, reason string) {
+	if state == "" {
+		return
+	}
+	text := name + ": " + state
+	if reason != "" {
+		text += ", because " + reason
+	}
+	p.prose("", normal, text)
+}
+
+// Check prints the result of one of the doctor's checks. Its state is ok,
+// warning or failed.
 func (p *Printer) Check(name, state, detail, fix string) error {
-	styles, marks := map[string]style{
-		"ok": green, "warning": yellow, failed: red,
-	}, map[string]string{"ok": "✓", "warning": "!", failed: "✗"}
+	styles := map[string]style{"ok": green, "warning": yellow, failed: red}
+	marks := map[string]string{"ok": "✓", "warning": "!", failed: "✗"}
 	p.line(p.paint(styles[state], marks[state]+" "+name))
 	p.prose("  ", normal, oneLine(detail))
 	if fix != "" {

@@ -16,7 +16,8 @@ const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/
 
 type sarifObject = map[string]any
 
-// Code scanning follows an alert by its rule's id, so these never change.
+// sarifRules must keep their ids, because code scanning follows an alert by its
+// rule's id.
 var sarifRules = []struct{ id, title, description string }{
 	{"logic", "Logic error", "A language model found changed code that appears to do the wrong thing."},
 	{"security", "Security weakness", "A language model found changed code that appears to be open to attack."},
@@ -31,7 +32,8 @@ var sarifRules = []struct{ id, title, description string }{
 	},
 }
 
-// In a SARIF message, braces mark arguments and [text](address) is a link.
+// sarifPlain escapes a SARIF message, in which braces mark arguments and
+// [text](address) is a link.
 var sarifPlain = strings.NewReplacer("{", "{{", "}", "}}", "](", "] (")
 
 // ReviewSARIF writes the findings as SARIF 2.1.0. A review that a specialist did not finish is an unsuccessful run.
@@ -76,14 +78,14 @@ func sarifResult(f *pb.Finding) sarifObject {
 	}
 }
 
-// sarifURI is relative to the repository's root.
+// sarifURI returns a finding's path as a URI relative to the repository's root.
 func sarifURI(f *pb.Finding) string {
 	path := f.GetPath()
 	if f.GetPathQuoted() {
 		unquoted, _ := strconv.Unquote(path) // Go reads git's quoting.
 		path = cmp.Or(unquoted, path)
 	}
-	// What comes before a colon would be read as a scheme.
+	// Escape colons too, or the text before one would be read as a scheme.
 	return strings.ReplaceAll(strings.Join(each(strings.Split(path, "/"), url.PathEscape), "/"), ":", "%3A")
 }
 
@@ -92,9 +94,9 @@ func sarifInvocation(review *pb.Review) sarifObject {
 	notify := func(level, text string) {
 		notifications = append(notifications, sarifObject{"level": level, "message": sarifMessage(text)})
 	}
-	for _, agent := range review.GetAgents() {
-		if level, absent := map[string]string{failed: "error", skipped: "warning"}[view.StateName(agent)]; absent {
-			notify(level, agent.GetName()+" "+view.StateName(agent)+": "+view.Cause(agent))
+	for _, specialist := range review.GetAgents() {
+		if level, absent := map[string]string{failed: "error", skipped: "warning"}[view.StateName(specialist)]; absent {
+			notify(level, specialist.GetName()+" "+view.StateName(specialist)+": "+view.Cause(specialist))
 		}
 	}
 	for _, file := range review.GetSkippedFiles() {

@@ -3,6 +3,7 @@
 package terminal
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -24,15 +25,18 @@ func IsTerminal(w io.Writer) bool {
 
 // columns is w's width, or fallback when it has none.
 func columns(w io.Writer, fallback int) int {
-	if file, ok := w.(interface{ Fd() uintptr }); ok {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-			return width
-		}
+	file, ok := w.(interface{ Fd() uintptr })
+	if !ok {
+		return fallback
 	}
-	return fallback
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return fallback
+	}
+	return cmp.Or(width, fallback)
 }
 
-// unsafeRune reports the characters that drive a terminal or reorder what it shows.
+// unsafeRune reports whether r can control a terminal or reorder what it shows.
 func unsafeRune(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
@@ -47,12 +51,13 @@ func safeLines(text string) []string {
 	return lines
 }
 
-// oneLine is untrusted text that must not start a line of its own.
+// oneLine makes untrusted text safe, and puts it on one line.
 func oneLine(text string) string {
 	return strings.Join(strings.Fields(strings.Join(safeLines(text), " ")), " ")
 }
 
-// spellOut keeps everything but the controls, as a path needs.
+// spellOut writes control characters as <U+XXXX>. It keeps everything else,
+// spaces included, so it suits a path.
 func spellOut(text string) string {
 	var out strings.Builder
 	for _, r := range strings.ToValidUTF8(text, string(utf8.RuneError)) {

@@ -25,7 +25,7 @@ var outcomes = map[string]struct {
 	"error":     {red, "!", "The tests could not run"},
 }
 
-// In the order of printing: what the change broke comes first.
+// blames is in the order of printing, with what the change broke first.
 var blames = []struct {
 	name  string
 	style style

@@ -15,9 +15,11 @@ import (
 const (
 	// maxBytes is about what a small embedding model reads before it ignores the rest.
 	maxBytes = 1200
-	// minBytes keeps a lone import or heading from becoming a chunk that matches on nothing.
+	// minBytes is the size below which a piece, such as a lone import or
+	// heading, is joined to the next. Alone it would match no search.
 	minBytes = 300
-	// overlapBytes keeps a sentence that a cut divides whole in the next chunk.
+	// overlapBytes is how much a chunk repeats of the one before, so that a
+	// sentence that is cut appears whole.
 	overlapBytes = 150
 )
 
@@ -55,9 +57,8 @@ func IsDocument(file string) bool {
 	case ".txt":
 		return name != "cmakelists.txt" && !strings.Contains(name, "requirements")
 	}
-	return slices.Contains(
-		[]string{"readme", "contributing", "changelog", "changes", "news", "faq", "license", "notice"}, name,
-	)
+	bareNames := []string{"readme", "contributing", "changelog", "changes", "news", "faq", "license", "notice"}
+	return slices.Contains(bareNames, name)
 }
 
 func extension(file string) string { return strings.ToLower(path.Ext(file)) }

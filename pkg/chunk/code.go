@@ -8,7 +8,7 @@ import (
 	"github.com/assaybot/assay/pkg/syntax"
 )
 
-// maxTitleBytes keeps a huge name or heading from being repeated in every chunk below it.
+// maxTitleBytes limits a title, which is repeated in every chunk below it.
 const maxTitleBytes = 200
 
 func splitCode(t text, outline *syntax.File) []Chunk {
@@ -34,7 +34,8 @@ func splitCode(t text, outline *syntax.File) []Chunk {
 	return chunks
 }
 
-// codeSpans divides outer at the definitions directly inside it, and those that are too large at theirs.
+// codeSpans divides outer at the definitions directly inside it. A definition
+// that is too large is divided in the same way.
 func codeSpans(t text, outer span, inside []syntax.Definition) []span {
 	var spans []span
 	next := outer.first
@@ -50,7 +51,7 @@ func codeSpans(t text, outer span, inside []syntax.Definition) []span {
 			joinTitle(outer.title, ".", definition.Name),
 		}
 		if own.first > own.last {
-			continue // it shares its line with the one before
+			continue // It shares its line with the definition before it.
 		}
 		if own.first > next {
 			spans = append(spans, span{next, own.first - 1, outer.title})

@@ -11,7 +11,7 @@ var (
 	equalsHeading = regexp.MustCompile(`^(={1,6})[ \t]+(.+)$`)
 	starHeading   = regexp.MustCompile(`^(\*{1,6})[ \t]+(.+)$`)
 	fenceMark     = regexp.MustCompile("^[ \t]*(```+|~~~+)[^`]*$")
-	// headingMarkup is anchors and escapes, which say nothing about the section.
+	// headingMarkup matches anchors and escapes, which are left out of a title.
 	headingMarkup = regexp.MustCompile(`</?a\b[^>]*>|\{#[^}]*\}|\\`)
 )
 
@@ -42,7 +42,8 @@ func newHeadingReader(extension string) *headingReader {
 	return &headingReader{underlines: `=-~^"+*#`}
 }
 
-// read gives the level of the heading on a line, or 0.
+// read returns the level and title of the heading on a line, or 0. next is the
+// following line, which may be an underline.
 func (r *headingReader) read(line, next string) (level int, title string) {
 	if mark := fenceMark.FindStringSubmatch(line); mark != nil && r.fences {
 		if r.fence == "" {
@@ -101,7 +102,8 @@ func sections(t text, extension string) []span {
 	return spans
 }
 
-// afterFrontMatter skips a leading YAML block, whose last line would pass for a heading.
+// afterFrontMatter returns the first line after a leading YAML block. The
+// block's last line would be taken for a heading.
 func afterFrontMatter(t text, line func(int) string) int {
 	for number := 2; line(1) == "---" && number <= t.lines(); number++ {
 		if line(number) == "---" {

@@ -32,8 +32,8 @@ func (t text) between(first, last int) string { return t.content[t.starts[first-
 
 func (t text) lineAt(offset int) int { return sort.SearchInts(t.starts, offset+1) }
 
-// merge joins each small span to those after it, which must be adjacent, until it is big enough.
-// The largest part gives the title.
+// merge joins each small span to those after it until it is big enough. The
+// spans must be adjacent. A merged span takes the title of its largest member.
 func (t text) merge(spans []span) []span {
 	var merged []span
 	largest := 0
@@ -50,7 +50,8 @@ func (t text) merge(spans []span) []span {
 				continue
 			}
 		}
-		merged, largest = append(merged, next), size
+		merged = append(merged, next)
+		largest = size
 	}
 	return merged
 }
@@ -65,7 +66,8 @@ func (t text) chunks(spans []span) []Chunk {
 			cut := t.cutAfter(start, end)
 			piece := strings.TrimLeft(t.content[start:cut], "\r\n")
 			from := cut - len(piece)
-			if piece = strings.TrimRight(piece, " \t\r\n"); strings.TrimSpace(piece) != "" {
+			piece = strings.TrimRight(piece, " \t\r\n")
+			if strings.TrimSpace(piece) != "" {
 				chunks = append(chunks, Chunk{
 					StartLine: t.lineAt(from), EndLine: t.lineAt(from + len(piece) - 1), Title: s.title, Text: piece,
 				})
@@ -98,6 +100,8 @@ func (t text) cutAfter(start, end int) int {
 	return latest
 }
 
+// overlapBefore returns where the chunk after a cut starts: a little earlier,
+// at a line, a sentence or a word.
 func (t text) overlapBefore(cut int) int {
 	tail := strings.TrimRight(t.content[cut-overlapBytes:cut], " \t\r\n")
 	for _, boundary := range []string{"\n", ". ", " "} {

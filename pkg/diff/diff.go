@@ -19,7 +19,8 @@ type File struct {
 	// OldPath is the name before the change; it is empty for an added file.
 	OldPath string
 	Status  Status
-	// OldMode and Mode are git's modes, such as 0o100644; zero where the file does not exist or the patch is silent.
+	// OldMode and Mode are git's modes, such as 0o100644. Each is zero if the
+	// file does not exist or the patch does not say.
 	OldMode, Mode uint32
 	Binary        bool
 	// TooLarge means that the file's hunks were left out to bound memory.

@@ -18,7 +18,8 @@ const (
 	maxFileCost = 8 << 20
 	// maxPatchCost does the same for a great many files.
 	maxPatchCost = 64 << 20
-	// lineCost is what a Line takes beside its text; it bounds a patch of empty lines.
+	// lineCost is the memory that a Line takes beside its text. Counting it
+	// limits a patch of empty lines too.
 	lineCost = 32
 )
 
@@ -53,7 +54,8 @@ func Parse(r io.Reader) ([]File, error) {
 		} else {
 			files = append(files, file)
 		}
-		if cost += file.cost(); cost > maxPatchCost {
+		cost += file.cost()
+		if cost > maxPatchCost {
 			cost = dropLargest(files)
 		}
 	}
@@ -92,8 +94,9 @@ func numberHunks(fragments []*gitdiff.TextFragment) ([]Hunk, error) {
 	var hunks []Hunk
 	nextOld, nextNew := 1, 1
 	for _, fragment := range fragments {
-		if !follows(fragment.OldPosition, fragment.OldLines, nextOld) ||
-			!follows(fragment.NewPosition, fragment.NewLines, nextNew) {
+		oldFollows := follows(fragment.OldPosition, fragment.OldLines, nextOld)
+		newFollows := follows(fragment.NewPosition, fragment.NewLines, nextNew)
+		if !oldFollows || !newFollows {
 			return nil, fmt.Errorf("hunk %q is out of order or range", fragment.Header())
 		}
 		nextOld, nextNew = max(nextOld, int(fragment.OldPosition)), max(nextNew, int(fragment.NewPosition))
@@ -119,7 +122,8 @@ func follows(position, lines int64, next int) bool {
 	return position <= math.MaxInt32 && (lines == 0 || position >= int64(next))
 }
 
-// isTypeChange recognises git's way to show one: a deletion, then an addition of the same path.
+// isTypeChange reports whether two files are git's way of showing a change of
+// type: a deletion, then an addition of the same path.
 func isTypeChange(first, second File) bool {
 	return first.Status == Deleted && second.Status == Added && first.Path == second.Path
 }
@@ -150,8 +154,9 @@ func (f File) cost() int {
 	return cost
 }
 
-// dropLargest frees a quarter of the budget and returns the cost that is left. Going
-// by size keeps a vendored tree from crowding out the edits that sort after it.
+// dropLargest drops the hunks of the largest files until a quarter of the
+// budget is free, and returns the cost that is left. Dropping the last files
+// instead would let a vendored tree crowd out the edits after it.
 func dropLargest(files []File) int {
 	costs, order, total := make([]int, len(files)), make([]int, len(files)), 0
 	for i, file := range files {

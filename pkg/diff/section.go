@@ -21,7 +21,8 @@ type section struct {
 	binary, tooLarge bool
 }
 
-// sectionReader splits a patch into files, because gitdiff would hold it whole.
+// sectionReader splits a patch into files, because gitdiff would hold the whole
+// patch in memory.
 type sectionReader struct {
 	reader *bufio.Reader
 	line   []byte // read but not yet used; empty at the end
@@ -70,9 +71,8 @@ func (r *sectionReader) next() (section, error) {
 func (r *sectionReader) skipToFile() error {
 	for !r.at(fileMark) {
 		if r.at(hunkMark+" -") || r.at("diff --cc ") {
-			return fmt.Errorf(
-				"line %d: only git's two-sided format, which starts with %q, is understood", r.number, fileMark,
-			)
+			return fmt.Errorf("line %d: only git's two-sided format, which starts with %q, is understood",
+				r.number, fileMark)
 		}
 		if err := r.advance(); err != nil {
 			return err
@@ -86,7 +86,8 @@ func (r *sectionReader) skipToFile() error {
 
 func (r *sectionReader) at(prefix string) bool { return bytes.HasPrefix(r.line, []byte(prefix)) }
 
-// advance reads a line, and keeps no more of it than shows that it is too long.
+// advance reads the next line. Of a line over maxFileCost it keeps only enough
+// to show that it is too long.
 func (r *sectionReader) advance() error {
 	r.line = r.line[:0]
 	r.number++
@@ -104,8 +105,8 @@ func (r *sectionReader) advance() error {
 	}
 }
 
-// appendHeader respells quoted names in octal where gitdiff would misread them:
-// a final backslash, and bytes that are not UTF-8.
+// appendHeader appends a header line. In quoted names, it writes in octal what
+// gitdiff would misread: a final backslash, and bytes that are not UTF-8.
 func appendHeader(text, line []byte) []byte {
 	quoted := false
 	for i := 0; i < len(line); i++ {

@@ -52,7 +52,7 @@ func IDs(path string, lines []string) []string {
 	return ids
 }
 
-// Finding is what Duplicates needs to know of one.
+// Finding is what Duplicates needs to know about a finding.
 type Finding struct {
 	Path string
 	Line int
@@ -61,7 +61,7 @@ type Finding struct {
 	Title  string
 }
 
-// nearby is how far apart two reviewers tend to place one problem.
+// nearby is how many lines apart two reports of one problem may be.
 const nearby = 3
 
 // Duplicates partitions findings, which come best first, into groups that each
@@ -78,7 +78,8 @@ func Duplicates(findings []Finding) [][]int {
 	for i, f := range findings {
 		n, ok := lineAt[place{f.Path, f.Line}]
 		if !ok {
-			n, lines = len(lines), append(lines, nil)
+			n = len(lines)
+			lines = append(lines, nil)
 			lineAt[place{f.Path, f.Line}] = n
 		}
 		lines[n] = append(lines[n], i)
@@ -89,9 +90,10 @@ func Duplicates(findings []Finding) [][]int {
 		}
 		lead := findings[group[0]]
 		for line := lead.Line - nearby; line <= lead.Line+nearby; line++ {
-			if other, ok := lineAt[place{lead.Path, line}]; ok && other > n &&
-				repeats(findings, lines[n], lines[other]) {
-				lines[n], lines[other] = append(lines[n], lines[other]...), nil
+			other, ok := lineAt[place{lead.Path, line}]
+			if ok && other > n && repeats(findings, lines[n], lines[other]) {
+				lines[n] = append(lines[n], lines[other]...)
+				lines[other] = nil
 			}
 		}
 		slices.SortFunc(lines[n], cmp.Compare)
@@ -99,7 +101,8 @@ func Duplicates(findings []Finding) [][]int {
 	return slices.DeleteFunc(lines, func(group []int) bool { return group == nil })
 }
 
-// repeats is false when one source reports both places, since it then means two problems.
+// repeats reports whether the findings in other say the same as group's first.
+// If one source reported both places, they are two problems.
 func repeats(findings []Finding, group, other []int) bool {
 	for _, i := range other {
 		sameSource := func(j int) bool { return findings[j].Source == findings[i].Source }
@@ -124,7 +127,8 @@ func Similar(a, b string) bool {
 
 func trigrams(title string) map[string]bool {
 	grams := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for word := range strings.FieldsFuncSeq(strings.ToLower(title), isSeparator) {
 		runes := []rune(" " + word + " ")
 		for i := range len(runes) - 2 {
 			grams[string(runes[i:i+3])] = true

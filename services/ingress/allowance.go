@@ -7,10 +7,12 @@ import (
 )
 
 const (
-	// A body must be read before its signature can be checked, so strangers
-	// could otherwise fill the memory with large ones.
+	// maxBufferedBytes limits all the bodies being read at once. A body must be
+	// read before its signature can be checked, so anyone could otherwise fill
+	// the memory.
 	maxBufferedBytes = 4 * maxBodyBytes
-	// Ordinary payloads stay below this, so large ones cannot crowd them out.
+	// freeBytes is how much of each body does not count. Ordinary payloads are
+	// smaller, so large ones cannot crowd them out.
 	freeBytes = 128 << 10
 )
 
@@ -21,7 +23,8 @@ type allowance struct{ used atomic.Int64 }
 
 func (a *allowance) meter(body io.Reader) *meteredBody { return &meteredBody{body: body, allowance: a} }
 
-// meteredBody is charged for bytes that have arrived, not for those that a header promises.
+// meteredBody charges the allowance for bytes as they arrive, whatever
+// Content-Length says.
 type meteredBody struct {
 	body      io.Reader
 	allowance *allowance

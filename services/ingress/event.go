@@ -16,10 +16,10 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// GitHub allows no more.
+// maxTopics is the most that GitHub allows a repository.
 const maxTopics = 20
 
-// The id becomes a NATS header.
+// deliveryID matches the ids that are safe to put in a NATS header.
 var deliveryID = regexp.MustCompile(`^[\w.:-]{1,128}$`)
 
 // parseEvent returns nil for a well-formed delivery that no role acts on.
@@ -33,8 +33,10 @@ func parseEvent(header http.Header, body []byte) (*pb.Event, error) {
 		return nil, err
 	}
 	var p payload
-	// A field of an unexpected type is passed over; one that matters is missed below.
-	if err := json.Unmarshal(document, &p); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
+	// Ignore a field of an unexpected type. If the event needs it, the checks
+	// below find it missing.
+	err = json.Unmarshal(document, &p)
+	if err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return nil, fmt.Errorf("the payload is not valid JSON: %w", err)
 	}
 	kind, known := kinds[name]
@@ -42,23 +44,31 @@ func parseEvent(header http.Header, body []byte) (*pb.Event, error) {
 		return nil, nil
 	}
 	event := &pb.Event{
-		DeliveryId: header.Get("X-GitHub-Delivery"), Name: name, Action: p.Action,
+		DeliveryId:     header.Get("X-GitHub-Delivery"),
+		Name:           name,
+		Action:         p.Action,
 		ReceivedAt:     timestamppb.Now(),
-		Repository:     p.Repository.slim(p.Installation.ID),
+		Repository:     p.Repository.toProto(p.Installation.ID),
 		InstallationId: p.Installation.ID,
-		Sender:         p.Sender.Login, SenderIsBot: p.Sender.Type == "Bot",
-		Topics: p.Repository.Topics[:min(len(p.Repository.Topics), maxTopics)],
+		Sender:         p.Sender.Login,
+		SenderIsBot:    p.Sender.Type == "Bot",
+		Topics:         p.Repository.Topics[:min(len(p.Repository.Topics), maxTopics)],
 	}
 	if !deliveryID.MatchString(event.GetDeliveryId()) {
 		event.DeliveryId = fmt.Sprintf("%x", sha256.Sum256(body))
 	}
-	if wanted, err := kind.slim(&p, event); err != nil || !wanted {
+	wanted, err := kind.fill(&p, event)
+	if err != nil {
 		return nil, err
+	}
+	if !wanted {
+		return nil, nil
 	}
 	return event, nil
 }
 
-// unwrap finds the JSON object. It goes by the body, because tunnels and scripts get the content type wrong.
+// unwrap returns the JSON object, which is either the body or a form's payload
+// field. It ignores the content type, which tunnels and scripts get wrong.
 func unwrap(body []byte) ([]byte, error) {
 	isObject := func(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) }
 	if isObject(body) {

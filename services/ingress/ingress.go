@@ -17,7 +17,7 @@ import (
 	"github.com/assaybot/assay/internal/telemetry"
 )
 
-// GitHub sends nothing larger.
+// maxBodyBytes is the largest payload that GitHub sends.
 const maxBodyBytes = 25 << 20
 
 // Webhook is the handler of POST /webhook.
@@ -29,7 +29,8 @@ type Webhook struct {
 	metrics *telemetry.Metrics
 }
 
-// New accepts deliveries that are signed with any of the secrets. Empty ones are no secrets.
+// New returns a handler that accepts deliveries signed with any of the secrets.
+// Empty secrets are ignored.
 func New(secrets []string, q *queue.Queue, log *zap.Logger, metrics *telemetry.Metrics) (*Webhook, error) {
 	hook := &Webhook{queue: q, memory: &allowance{}, log: log, metrics: metrics}
 	for _, secret := range secrets {
@@ -56,6 +57,7 @@ func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, text+"\n")
 }
 
+// receive checks and stores a delivery, and returns the answer to it.
 func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, text string) {
 	const tooLarge = "the body is over 25 MB"
 	if r.ContentLength > maxBodyBytes {
@@ -68,7 +70,8 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 	metered := h.memory.meter(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	defer metered.release()
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), freeBytes)+bytes.MinRead))
-	switch _, err := body.ReadFrom(metered); {
+	_, err := body.ReadFrom(metered)
+	switch {
 	case errors.As(err, new(*http.MaxBytesError)):
 		return http.StatusRequestEntityTooLarge, tooLarge
 	case errors.Is(err, errBusy):
@@ -77,7 +80,8 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 		return http.StatusBadRequest, "the body did not arrive whole"
 	}
 	if !h.signed(body.Bytes(), signature) {
-		return http.StatusUnauthorized, "the signature does not match: the webhook's secret differs from GITHUB_WEBHOOK_SECRET"
+		return http.StatusUnauthorized,
+			"the signature does not match: the webhook's secret differs from GITHUB_WEBHOOK_SECRET"
 	}
 	event, err := parseEvent(r.Header, body.Bytes())
 	if err != nil {
@@ -90,7 +94,8 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 		r.Context(), "webhook", "github.event", event.GetName(), "github.delivery", event.GetDeliveryId(),
 	)
 	err = queue.Events.PublishOnce(ctx, h.queue, event.GetDeliveryId(), event)
-	if end(err); err != nil {
+	end(err)
+	if err != nil {
 		h.log.Error("cannot store an event", zap.String("delivery", event.GetDeliveryId()), zap.Error(err))
 		return http.StatusServiceUnavailable, "the queue cannot store the event: deliver it again"
 	}
@@ -100,7 +105,10 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 func parseSignature(header string) ([]byte, bool) {
 	digits, prefixed := strings.CutPrefix(header, "sha256=")
 	signature, err := hex.DecodeString(digits)
-	return signature, prefixed && err == nil && len(signature) == sha256.Size
+	if err != nil {
+		return nil, false
+	}
+	return signature, prefixed && len(signature) == sha256.Size
 }
 
 func (h *Webhook) signed(body, signature []byte) bool {

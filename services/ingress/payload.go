@@ -21,7 +21,7 @@ type payload struct {
 	Changes      struct {
 		Base     *struct{}
 		OldIssue *struct{} `json:"old_issue"`
-		// A rename has the one, and a transfer the other.
+		// Repository is set by a rename, and Owner by a transfer.
 		Repository struct{ Name struct{ From string } }
 		Owner      struct {
 			From struct{ Organization, User struct{ Login string } }
@@ -81,38 +81,39 @@ type comment struct {
 	ParentID    int64 `json:"parent_id"`
 }
 
-// kinds are the events that some role acts on. Each slim fills in the event, or reports false to ignore it.
+// kinds lists the events that some role acts on. fill copies what matters from
+// the payload to the event, and returns false if the event is to be ignored.
 var kinds = map[string]struct {
 	actions []string
-	slim    func(*payload, *pb.Event) (bool, error)
+	fill    func(*payload, *pb.Event) (bool, error)
 }{
 	"pull_request": {
 		strings.Fields(
 			"opened synchronize reopened ready_for_review converted_to_draft closed edited labeled unlabeled unlocked",
 		),
-		slimThread,
+		fillThread,
 	},
-	"pull_request_review_comment": {strings.Fields("created"), slimThread},
-	"pull_request_review_thread":  {strings.Fields("resolved unresolved"), slimThread},
-	"issues":                      {strings.Fields("opened edited closed reopened deleted transferred"), slimThread},
-	"issue_comment":               {strings.Fields("created edited deleted"), slimThread},
+	"pull_request_review_comment": {strings.Fields("created"), fillThread},
+	"pull_request_review_thread":  {strings.Fields("resolved unresolved"), fillThread},
+	"issues":                      {strings.Fields("opened edited closed reopened deleted transferred"), fillThread},
+	"issue_comment":               {strings.Fields("created edited deleted"), fillThread},
 	"discussion": {
-		strings.Fields("created edited answered unanswered deleted transferred"), slimThread,
+		strings.Fields("created edited answered unanswered deleted transferred"), fillThread,
 	},
-	"discussion_comment": {strings.Fields("created edited deleted"), slimThread},
-	"push":               {[]string{""}, slimPush},
+	"discussion_comment": {strings.Fields("created edited deleted"), fillThread},
+	"push":               {[]string{""}, fillPush},
 	"repository": {
 		strings.Fields("created edited renamed transferred deleted archived unarchived privatized publicized"),
-		slimRepository,
+		fillRepository,
 	},
-	"installation":              {strings.Fields("created deleted suspend unsuspend"), slimInstallation},
-	"installation_repositories": {strings.Fields("added removed"), slimInstallation},
-	"check_run":                 {strings.Fields("rerequested"), slimCheckRun},
-	"check_suite":               {strings.Fields("rerequested"), slimCheckSuite},
-	"merge_group":               {strings.Fields("checks_requested destroyed"), slimMergeGroup},
+	"installation":              {strings.Fields("created deleted suspend unsuspend"), fillInstallation},
+	"installation_repositories": {strings.Fields("added removed"), fillInstallation},
+	"check_run":                 {strings.Fields("rerequested"), fillCheckRun},
+	"check_suite":               {strings.Fields("rerequested"), fillCheckSuite},
+	"merge_group":               {strings.Fields("checks_requested destroyed"), fillMergeGroup},
 }
 
-func (r repository) slim(installation int64) *pb.Repository {
+func (r repository) toProto(installation int64) *pb.Repository {
 	owner, name, found := strings.Cut(r.FullName, "/")
 	if !found {
 		owner, name = r.Owner.Login, r.Name
@@ -127,8 +128,9 @@ func requireRepository(_ *payload, event *pb.Event) (bool, error) {
 	return true, nil
 }
 
-// slimRepository keeps the name from before a rename or a transfer, since the operator's limits may go by that.
-func slimRepository(p *payload, event *pb.Event) (bool, error) {
+// fillRepository records the name from before a rename or a transfer, because
+// the operator's limits may use that name.
+func fillRepository(p *payload, event *pb.Event) (bool, error) {
 	now, from := event.GetRepository(), p.Changes.Owner.From
 	owner := cmp.Or(from.Organization.Login, from.User.Login, now.GetOwner())
 	name := cmp.Or(p.Changes.Repository.Name.From, now.GetName())
@@ -138,13 +140,14 @@ func slimRepository(p *payload, event *pb.Event) (bool, error) {
 	return requireRepository(p, event)
 }
 
-func slimThread(p *payload, event *pb.Event) (bool, error) {
-	if event.Number = max(p.Number, p.PullRequest.Number, p.Issue.Number, p.Discussion.Number); event.GetNumber() <= 0 {
+func fillThread(p *payload, event *pb.Event) (bool, error) {
+	event.Number = max(p.Number, p.PullRequest.Number, p.Issue.Number, p.Discussion.Number)
+	if event.GetNumber() <= 0 {
 		return false, fmt.Errorf("a %s payload needs a number", event.GetName())
 	}
 	event.HeadSha, event.PreviousHeadSha = p.PullRequest.Head.SHA, p.Before
 	event.BaseChanged = p.Changes.Base != nil
-	// GitHub tells the repository that receives an issue that it was opened.
+	// GitHub sends "opened" to the repository that an issue is transferred to.
 	if p.Changes.OldIssue != nil {
 		event.Action = "transferred"
 	}
@@ -157,43 +160,47 @@ func slimThread(p *payload, event *pb.Event) (bool, error) {
 		c = p.Thread.Comments[0]
 	}
 	event.CommentId, event.InReplyTo = c.ID, max(c.InReplyToID, c.ParentID)
-	// With a token, Assay's own comments come back as a person's. Whoever forges the marker is only ignored.
+	// With a token, Assay's own comments arrive as a person's, so recognise
+	// them by the marker. Forging it only gets a comment ignored.
 	event.SenderIsBot = event.GetSenderIsBot() || strings.HasPrefix(c.Body, "<!-- assay:")
 	event.MayAddressAssay = strings.Contains(c.Body, "@") || strings.Contains(strings.ToLower(c.Body), "/assay")
 	return requireRepository(p, event)
 }
 
-func slimPush(p *payload, event *pb.Event) (bool, error) {
+func fillPush(p *payload, event *pb.Event) (bool, error) {
 	event.Ref, event.HeadSha = p.Ref, p.After
 	event.OnDefaultBranch = p.Ref == "refs/heads/"+p.Repository.DefaultBranch
 	return requireRepository(p, event)
 }
 
-func slimInstallation(p *payload, event *pb.Event) (bool, error) {
+func fillInstallation(p *payload, event *pb.Event) (bool, error) {
 	listed := map[string][]repository{"added": p.RepositoriesAdded, "removed": p.RepositoriesRemoved}[p.Action]
-	// The event must fit in one message. A repository beyond these is known from its first event.
+	// The event must fit in one message. Assay learns of further repositories
+	// from their first events.
 	const most = 5000
 	for _, r := range append(listed, p.Repositories...) {
 		if len(event.GetRepositories()) < most {
-			event.Repositories = append(event.Repositories, r.slim(p.Installation.ID))
+			event.Repositories = append(event.Repositories, r.toProto(p.Installation.ID))
 		}
 	}
 	return true, nil
 }
 
-// slimCheckRun takes the number from the id that the reporter gave, because GitHub names no pull request for a fork.
-func slimCheckRun(p *payload, event *pb.Event) (bool, error) {
+// fillCheckRun reads the pull request's number from the external id that the
+// reporter set, because GitHub names no pull request for a fork.
+func fillCheckRun(p *payload, event *pb.Event) (bool, error) {
 	digits, _, _ := strings.Cut(p.CheckRun.ExternalID, ".")
 	number, err := strconv.ParseInt(digits, 10, 32)
-	event.Number, event.HeadSha, event.CheckName = int32(number), p.CheckRun.HeadSHA, p.CheckRun.Name
-	if ours := err == nil; !ours {
-		return false, nil
+	if err != nil {
+		return false, nil //nolint:nilerr // The check is not Assay's, so the event is ignored.
 	}
+	event.Number, event.HeadSha, event.CheckName = int32(number), p.CheckRun.HeadSHA, p.CheckRun.Name
 	return requireRepository(p, event)
 }
 
-// slimCheckSuite is for "Re-run all checks", which GitHub sends only to the suite's own App.
-func slimCheckSuite(p *payload, event *pb.Event) (bool, error) {
+// fillCheckSuite handles "Re-run all checks", which GitHub sends only to the
+// suite's own App.
+func fillCheckSuite(p *payload, event *pb.Event) (bool, error) {
 	event.HeadSha = p.CheckSuite.HeadSHA
 	if len(p.CheckSuite.PullRequests) > 0 {
 		event.Number = p.CheckSuite.PullRequests[0].Number
@@ -201,7 +208,7 @@ func slimCheckSuite(p *payload, event *pb.Event) (bool, error) {
 	return requireRepository(p, event)
 }
 
-func slimMergeGroup(p *payload, event *pb.Event) (bool, error) {
+func fillMergeGroup(p *payload, event *pb.Event) (bool, error) {
 	group := p.MergeGroup
 	event.HeadSha, event.Ref, event.BaseSha, event.BaseRef = group.HeadSHA, group.HeadRef, group.BaseSHA, group.BaseRef
 	return requireRepository(p, event)

@@ -130,7 +130,7 @@ func (c *call) converse(ctx context.Context, profile assistant.Profile, thread [
 		_ = http.NewResponseController(c.w).Flush()
 	}
 	m, _ := c.Models.For(c.record.GetRepository(), 0)
-	result, err := answer.Agent{Model: m, Limits: c.Answer}.Answer(ctx, answer.Request{
+	result, err := answer.Answerer{Model: m, Limits: c.Answer}.Answer(ctx, answer.Request{
 		Thread: thread, Instructions: profile.Instructions(), Language: profile.Language,
 		Tools:  answer.Tools{Repositories: []answer.Repository{repository}, Index: c.Index},
 		OnStep: func(step answer.Step) { send(chatEvent{Step: &chatStep{step.Tool, step.Input}}) },

@@ -94,7 +94,7 @@ func (q *inquiry) isAddressed() bool { return q.question.GetMentioned() || !q.is
 // runAgent gets the model's answer. A budget that is reached is a result and no error: retrying would not help before
 // it renews, and by then a person may well have answered.
 func (q *inquiry) runAgent(ctx context.Context, request answer.Request) (answer.Result, error) {
-	result, err := answer.Agent{Model: q.model, Limits: q.Limits}.Answer(ctx, request)
+	result, err := answer.Answerer{Model: q.model, Limits: q.Limits}.Answer(ctx, request)
 	if reached, ok := errors.AsType[*spend.ReachedError](err); ok {
 		if q.isAddressed() {
 			result.Markdown = conversation.BudgetText(reached)

@@ -66,7 +66,8 @@ func (b *Backend) Ping(ctx context.Context) error {
 // Close releases the connections to the engine. Sandboxes are closed by their owners.
 func (b *Backend) Close() error { return b.engine.Close() }
 
-// explain wraps and classifies an error from the engine. It keeps nil.
+// explain wraps an error from the engine with what was being done, and gives it
+// a class in package fault. A nil error stays nil.
 func (b *Backend) explain(ctx context.Context, doing string, err error) error {
 	switch {
 	case err == nil:
@@ -114,15 +115,19 @@ func (b *Backend) pull(ctx context.Context, name string) error {
 		return b.explain(ctx, doing, err)
 	}
 	defer progress.Close()
-	// A pull that fails half-way has already answered 200, and says so in its stream.
-	for decoder := json.NewDecoder(progress); ; {
+	// A pull that fails half-way has already answered 200, so look for the
+	// error in its stream.
+	decoder := json.NewDecoder(progress)
+	for {
 		var message struct{ Error string }
-		switch err := decoder.Decode(&message); {
-		case errors.Is(err, io.EOF):
+		err := decoder.Decode(&message)
+		if errors.Is(err, io.EOF) {
 			return nil
-		case err != nil:
+		}
+		if err != nil {
 			return b.explain(ctx, doing, err)
-		case message.Error != "":
+		}
+		if message.Error != "" {
 			return fmt.Errorf("%s: %s", doing, message.Error)
 		}
 	}

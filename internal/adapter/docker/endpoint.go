@@ -14,15 +14,17 @@ import (
 	"github.com/docker/docker/client"
 )
 
-// endpoint finds the engine by the docker command's own conventions, which is
-// why it reads the environment although other adapters do not.
+// endpoint returns the client options for the engine at host, or else for the
+// one that the docker command would use. That is why it reads the environment,
+// unlike other adapters.
 func endpoint(host string) ([]client.Opt, error) {
 	options := []client.Opt{client.WithTLSClientConfigFromEnv(), client.WithVersionFromEnv()}
 	host = cmp.Or(host, os.Getenv(client.EnvOverrideHost))
 	if host == "" {
 		var certificates string
 		var err error
-		if host, certificates, err = currentContext(); err != nil {
+		host, certificates, err = currentContext()
+		if err != nil {
 			return nil, err
 		}
 		if ca := existing(certificates, "ca.pem"); ca != "" {
@@ -47,7 +49,8 @@ func currentContext() (host, certificates string, err error) {
 	if name == "" {
 		var config struct{ CurrentContext string }
 		err := readJSON(filepath.Join(dir, "config.json"), &config)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		unreadable := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+		if err != nil && !unreadable {
 			return "", "", fmt.Errorf("read Docker's config.json: %w", err)
 		}
 		name = config.CurrentContext

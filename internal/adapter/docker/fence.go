@@ -16,8 +16,9 @@ import (
 //go:embed fence.sh
 var routesScript string
 
-// fence keeps an online sandbox from the engine's host, other containers, and
-// private and link-local addresses. No untrusted command has run yet.
+// fence cuts an online sandbox off from the engine's host, other containers,
+// and private and link-local addresses. It must run before any untrusted
+// command.
 func (s *sandbox) fence(ctx context.Context) error {
 	config, host := s.confined(roleGuard, s.backend.config.GuardImage)
 	config.User = "0:0"

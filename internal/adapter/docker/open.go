@@ -19,8 +19,8 @@ const (
 	// keeperUser runs the container's first processes. It differs from
 	// verify.User so that no command can signal them.
 	keeperUser = "65533:65533"
-	// keeperScript ends, and the container with it, when its input closes. The
-	// worker holds that input, so a dead worker's tests stop at once.
+	// keeperScript keeps the container running until its input closes. The
+	// worker holds that input open, so a dead worker's tests stop at once.
 	keeperScript = "while read -r line; do :; done"
 	// heartbeat keeps a proxy in front of the engine from dropping that input as idle.
 	heartbeat = 20 * time.Second
@@ -82,11 +82,13 @@ func (s *sandbox) startKeeper(ctx context.Context) error {
 	host.NetworkMode = "none"
 	if s.spec.Online {
 		host.NetworkMode, host.DNS = "bridge", s.backend.config.DNS
-		// With the route back to the gateway fenced off, the filter would drop the gateway's ARP requests.
+		// Turn off the reverse path filter. With the route to the gateway
+		// fenced off, it would drop the gateway's ARP requests.
 		host.Sysctls = map[string]string{"net.ipv4.conf.all.rp_filter": "0", "net.ipv4.conf.default.rp_filter": "0"}
 	}
 	var err error
-	if s.keeper, err = s.create(ctx, config, host); err != nil {
+	s.keeper, err = s.create(ctx, config, host)
+	if err != nil {
 		return err
 	}
 	input, err := s.backend.engine.ContainerAttach(ctx, s.keeper, container.AttachOptions{Stream: true, Stdin: true})
@@ -102,7 +104,7 @@ func (s *sandbox) startKeeper(ctx context.Context) error {
 			case <-held.Done():
 				return
 			case <-beat:
-				_, _ = input.Conn.Write([]byte("\n")) // A sandbox that has ended shows in Exec.
+				_, _ = input.Conn.Write([]byte("\n")) // If the sandbox has ended, Exec reports it.
 			}
 		}
 	}()
@@ -125,8 +127,9 @@ func (s *sandbox) startService(ctx context.Context, service verify.Service) erro
 	return s.run(ctx, id)
 }
 
-// confined is what all of a sandbox's containers have in common. Everything
-// writable is a tmpfs: the only size limit that holds on every storage driver.
+// confined returns the settings that all of a sandbox's containers share.
+// Everything writable is a tmpfs, because no other size limit works on every
+// storage driver.
 func (s *sandbox) confined(role, image string, writable ...string) (*container.Config, *container.HostConfig) {
 	limits := s.spec.Resources
 	mounts := map[string]string{}
@@ -136,7 +139,9 @@ func (s *sandbox) confined(role, image string, writable ...string) (*container.C
 	for _, dir := range append(writable, "/tmp") {
 		mounts[dir] = fmt.Sprintf("rw,exec,nosuid,nodev,mode=1777,size=%dm", limits.DiskMB)
 	}
-	const period = 100_000 // A quota, unlike a count, may exceed the engine's processors.
+	// Limit the processors by a quota, which unlike a count may exceed what the
+	// engine has.
+	const period = 100_000
 	memory := int64(limits.MemoryMB) << 20
 	config := &container.Config{
 		Image:       image,
@@ -152,7 +157,8 @@ func (s *sandbox) confined(role, image string, writable ...string) (*container.C
 		ReadonlyRootfs: true,
 		Tmpfs:          mounts,
 		IpcMode:        container.IPCModePrivate,
-		// The host's own processes are the last to go when it runs short of memory.
+		// When the host runs short of memory, the sandbox is killed before the
+		// host's own processes.
 		OomScoreAdj: 500,
 		// A chatty service must not fill the engine's disk.
 		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}},
@@ -160,13 +166,16 @@ func (s *sandbox) confined(role, image string, writable ...string) (*container.C
 			Memory: memory, MemorySwap: memory,
 			CPUPeriod: period, CPUQuota: int64(limits.CPUs * period),
 			PidsLimit: new(int64(limits.Processes)),
-			// A core dump may be handed to a program on the host.
+			// Allow no core dumps, because the kernel may hand one to a program
+			// on the host.
 			Ulimits: []*container.Ulimit{{Name: "core"}},
 		},
 	}
 }
 
-// create is not cancelled half-way: the engine would finish it after Close had looked.
+// create creates a container, and checks that its limits apply. Once started it
+// ignores cancellation. Otherwise the engine could finish the container after
+// Close had looked for it.
 func (s *sandbox) create(ctx context.Context, config *container.Config, host *container.HostConfig) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
@@ -193,7 +202,6 @@ func (s *sandbox) create(ctx context.Context, config *container.Config, host *co
 }
 
 func (s *sandbox) run(ctx context.Context, id string) error {
-	return s.backend.explain(
-		ctx, "start a container", s.backend.engine.ContainerStart(ctx, id, container.StartOptions{}),
-	)
+	err := s.backend.engine.ContainerStart(ctx, id, container.StartOptions{})
+	return s.backend.explain(ctx, "start a container", err)
 }

@@ -48,17 +48,19 @@ func (b *Backend) Reap(ctx context.Context) error {
 			failures = append(failures, b.remove(ctx, members))
 		}
 	}
-	if errors.Join(failures...) == nil {
-		for group := range closed {
-			b.unremoved.Delete(group)
-		}
+	if err := errors.Join(failures...); err != nil {
+		return err
 	}
-	return errors.Join(failures...)
+	for group := range closed {
+		b.unremoved.Delete(group)
+	}
+	return nil
 }
 
+// abandoned reports whether a sandbox's containers are past their lifetime, or
+// have lost their worker.
 func (b *Backend) abandoned(ctx context.Context, members []container.Summary) bool {
-	expires, err := strconv.ParseInt(members[0].Labels[labelExpires], 10, 64)
-	if err == nil && time.Now().Unix() > expires {
+	if hasExpired(members[0]) {
 		return true
 	}
 	for _, member := range members {
@@ -72,12 +74,23 @@ func (b *Backend) abandoned(ctx context.Context, members []container.Summary) bo
 		if member.State != container.StateExited {
 			return false
 		}
-		// A keeper exits with zero only when its worker has let go. After any
-		// other end, a live worker still has to read the cause.
+		// A keeper exits with zero only when its worker has closed its input.
+		// After any other exit, a live worker still has to read the cause.
 		found, err := b.engine.ContainerInspect(ctx, member.ID)
-		return err == nil && found.State.ExitCode == 0
+		if err != nil {
+			return false
+		}
+		return found.State.ExitCode == 0
 	}
-	return true // The keeper is made first, so a removal was cut short.
+	return true // The keeper is created first, so if it is missing, a removal was interrupted.
+}
+
+func hasExpired(member container.Summary) bool {
+	expires, err := strconv.ParseInt(member.Labels[labelExpires], 10, 64)
+	if err != nil {
+		return false
+	}
+	return time.Now().Unix() > expires
 }
 
 func (b *Backend) list(ctx context.Context, label string) ([]container.Summary, error) {

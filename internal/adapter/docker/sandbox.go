@@ -32,10 +32,14 @@ type sandbox struct {
 
 func (s *sandbox) Exec(ctx context.Context, command verify.Command) (int, error) {
 	status, err := s.exec(ctx, command)
-	if err == nil && status == 0 {
-		return 0, nil
+	if err != nil {
+		return status, s.orEnded(ctx, s.backend.explain(ctx, "run a command in the sandbox", err))
 	}
-	return status, s.orEnded(ctx, s.backend.explain(ctx, "run a command in the sandbox", err))
+	if status != 0 {
+		// The command may have failed because the whole sandbox ended.
+		return status, s.orEnded(ctx, nil)
+	}
+	return 0, nil
 }
 
 func (s *sandbox) exec(ctx context.Context, command verify.Command) (int, error) {
@@ -63,14 +67,16 @@ func (s *sandbox) exec(ctx context.Context, command verify.Command) (int, error)
 	_, err = stdcopy.StdCopy(command.Stdout, command.Stderr, stream.Reader)
 	stream.Close()
 	<-sent
-	// The engine resets a connection on which it left input unread.
+	// Ignore a reset, which is how the engine closes a connection that has
+	// unread input.
 	if err != nil && !errors.Is(err, syscall.ECONNRESET) {
 		return -1, err
 	}
 	return s.exitStatus(ctx, created.ID)
 }
 
-// exitStatus waits, because the engine may close a command's output before it records the status.
+// exitStatus polls for a command's exit status. The engine may close the output
+// before it records the status.
 func (s *sandbox) exitStatus(ctx context.Context, exec string) (int, error) {
 	for delay := 5 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		state, err := s.backend.engine.ContainerExecInspect(ctx, exec)
@@ -91,7 +97,7 @@ func (s *sandbox) exitStatus(ctx context.Context, exec string) (int, error) {
 	}
 }
 
-// orEnded says why the sandbox has ended if it has, and returns err otherwise.
+// orEnded returns why the sandbox has ended, or err if it is still running.
 func (s *sandbox) orEnded(ctx context.Context, err error) error {
 	found, inspectErr := s.backend.engine.ContainerInspect(ctx, s.keeper)
 	switch {
@@ -121,7 +127,8 @@ func (s *sandbox) CheckServices(ctx context.Context) error {
 	return nil
 }
 
-// lastOutput is for error messages, so it does without what it cannot read.
+// lastOutput returns the end of a container's log, for an error message. It
+// never fails.
 func (s *sandbox) lastOutput(ctx context.Context, id string) string {
 	logs, err := s.backend.engine.ContainerLogs(
 		ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "10"},

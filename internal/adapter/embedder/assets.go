@@ -31,7 +31,8 @@ type assets struct {
 
 type assetPaths struct{ model, vocabulary, library string }
 
-// modelName tells a different model in the user's folder from the usual one, so that their vectors never mix.
+// modelName returns the embedder's name. A different model in the user's folder
+// gets a name of its own, so that vectors from two models never mix.
 func (a assets) modelName() (string, error) {
 	if a.folder == "" {
 		return defaultModelName, nil
@@ -96,7 +97,8 @@ func (a assets) fetchMissing(ctx context.Context, paths assetPaths) error {
 	if err := os.MkdirAll(a.cache, 0o755); err != nil {
 		return err
 	}
-	// The lock spares other processes the same download, and lets this one clear up after a killed one.
+	// The lock keeps two processes from downloading the same files. It also
+	// makes it safe to delete what a killed process left.
 	lock := flock.New(filepath.Join(a.cache, "download.lock"))
 	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
 		return err
@@ -135,5 +137,8 @@ func (a assets) fetchMissing(ctx context.Context, paths assetPaths) error {
 
 func exists(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
+	if err != nil {
+		return false
+	}
+	return !info.IsDir()
 }

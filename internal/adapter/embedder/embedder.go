@@ -24,7 +24,8 @@ type Config struct {
 	BaseURL, Model, APIKey string
 }
 
-// New neither downloads nor loads anything; the first call of Embed does.
+// New returns the configured embedder. Nothing is downloaded or loaded until
+// the first call of Embed.
 func New(config Config) (corpus.Embedder, error) {
 	if config.Progress == nil {
 		config.Progress = io.Discard

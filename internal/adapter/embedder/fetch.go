@@ -25,7 +25,8 @@ import (
 const (
 	// maxDownload keeps a wrong server from filling the disk before the checksum can refuse it.
 	maxDownload = 256 << 20
-	// maxSilence gives up on a host whose packets a firewall drops, so that the next source is tried.
+	// maxSilence is how long a download may receive nothing before the next
+	// source is tried. Some firewalls drop packets silently.
 	maxSilence = time.Minute
 )
 
@@ -70,7 +71,7 @@ func (f fetcher) get(ctx context.Context, from download) (string, error) {
 	return file, verify(file, from.sha256)
 }
 
-// watchdog puts off its timer whenever bytes arrive.
+// watchdog is a writer that restarts its timer whenever bytes arrive.
 type watchdog struct{ *time.Timer }
 
 func (w watchdog) Write(p []byte) (int, error) {
@@ -78,7 +79,8 @@ func (w watchdog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// library tries the makers' release, then their wheel: a company that blocks the one often mirrors the other.
+// library fetches ONNX Runtime from its release, or else from its Python wheel.
+// A company that blocks the one often mirrors the other.
 func (f fetcher) library(ctx context.Context) (string, error) {
 	file, releaseErr := f.libraryFromRelease(ctx)
 	if releaseErr == nil {
@@ -163,10 +165,13 @@ func (f fetcher) save(name string, content io.Reader) (string, error) {
 
 func verify(file, want string) error {
 	got, err := fileSHA256(file)
-	if err == nil && got != want {
+	if err != nil {
+		return err
+	}
+	if got != want {
 		return fmt.Errorf("%s has the checksum %s, not %s", filepath.Base(file), got, want)
 	}
-	return err
+	return nil
 }
 
 func fileSHA256(name string) (string, error) {

@@ -59,7 +59,8 @@ func (l *local) Embed(ctx context.Context, purpose corpus.Purpose, texts []strin
 	}
 	cores := l.cores
 	if purpose == corpus.ForQuery {
-		// A search does not queue behind indexing.
+		// Give a search its own slots, so that it does not queue behind
+		// indexing.
 		cores = make(chan struct{}, cap(l.cores))
 	}
 	group, running := errgroup.WithContext(ctx)
@@ -89,11 +90,13 @@ func batchByLength(tokens [][]int64) [][]int {
 	var batches [][]int
 	for len(order) > 0 {
 		size := min(len(order), batchTokens/len(tokens[order[0]]))
-		batches, order = append(batches, order[:size]), order[size:]
+		batches = append(batches, order[:size])
+		order = order[size:]
 	}
 	return batches
 }
 
+// run embeds the texts whose indexes are in batch, and stores their vectors.
 func (l *local) run(batch []int, tokens [][]int64, vectors [][]float32) error {
 	width := len(tokens[batch[0]])
 	ids := make([]int64, len(batch)*width)
@@ -137,7 +140,8 @@ func (l *local) run(batch []int, tokens [][]int64, vectors [][]float32) error {
 	return nil
 }
 
-// load is tried again after a failure, so that a server outlives a failed download.
+// load loads the model, downloading it if needed. After a failure the next call
+// tries again, so a server recovers from a failed download.
 func (l *local) load(ctx context.Context) error {
 	select {
 	case l.loading <- struct{}{}:
@@ -156,19 +160,22 @@ func (l *local) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.tokeniser, err = newWordPiece(string(vocabulary)); err != nil {
+	l.tokeniser, err = newWordPiece(string(vocabulary))
+	if err != nil {
 		return fmt.Errorf("%s: %w", files.vocabulary, err)
 	}
 	if err := startRuntime(files.library); err != nil {
 		return fmt.Errorf("load %s: %w", files.library, err)
 	}
-	if l.session, err = newSession(files.model); err != nil {
+	l.session, err = newSession(files.model)
+	if err != nil {
 		return fmt.Errorf("load %s: %w", files.model, err)
 	}
 	return nil
 }
 
-// newSession gives each batch one thread: cores do more on a batch each than sharing one.
+// newSession opens the model with one thread for each batch. Cores get more
+// done with a batch each than by sharing one.
 func newSession(model string) (*ort.DynamicAdvancedSession, error) {
 	options, err := ort.NewSessionOptions()
 	if err != nil {
@@ -178,7 +185,8 @@ func newSession(model string) (*ort.DynamicAdvancedSession, error) {
 	if err := options.SetIntraOpNumThreads(1); err != nil {
 		return nil, err
 	}
-	// Patterns are planned for each shape of input, and ours seldom repeat.
+	// Memory patterns are planned for each shape of input, which is wasted
+	// here, where shapes seldom repeat.
 	if err := options.SetMemPattern(false); err != nil {
 		return nil, err
 	}

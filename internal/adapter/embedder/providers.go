@@ -43,7 +43,8 @@ func newGemini(config Config) (*remote, error) {
 	}, nil
 }
 
-// geminiRequest says what a text is for: by task type to the first model, by a prefix to later ones.
+// geminiRequest builds the request for one text. gemini-embedding-001 takes the
+// purpose as a task type, and later models as a prefix.
 func geminiRequest(model string, purpose corpus.Purpose, text string) map[string]any {
 	task, prefix := "RETRIEVAL_DOCUMENT", "title: none | text: "
 	if purpose == corpus.ForQuery {

@@ -29,7 +29,8 @@ const (
 // remote is what the HTTP providers share: batching, errors and the checking of replies.
 type remote struct {
 	name, url string
-	// The key travels in a header, since errors and logs show URLs.
+	// header carries the key. It is never put in the URL, which errors and logs
+	// show.
 	header http.Header
 	key    string
 	encode func(purpose corpus.Purpose, texts []string) any

@@ -42,11 +42,15 @@ func newWordPiece(vocabulary string) (*wordPiece, error) {
 func (w *wordPiece) encode(text string) []int64 {
 	ids := []int64{w.ids["[CLS]"]}
 	var word []byte
-	flush := func() { ids, word = w.appendWord(ids, string(word)), word[:0] }
+	flush := func() {
+		ids = w.appendWord(ids, string(word))
+		word = word[:0]
+	}
 	for len(text) > 0 && len(ids) < maxTokens {
 		if marker := leadingMarker(text); marker != "" {
 			flush()
-			ids, text = append(ids, w.ids[marker]), text[len(marker):]
+			ids = append(ids, w.ids[marker])
+			text = text[len(marker):]
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text)
@@ -91,7 +95,8 @@ func fold(r rune, encoded string) string {
 	return norm.NFD.String(encoded)
 }
 
-// standsAlone is true of punctuation and of Chinese characters, each of which is a word to BERT.
+// standsAlone reports whether BERT takes r for a word by itself, as it does
+// punctuation and Chinese characters.
 func standsAlone(r rune) bool {
 	if r < utf8.RuneSelf {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
@@ -112,12 +117,14 @@ func (w *wordPiece) appendWord(ids []int64, word string) []int64 {
 		id, known := w.ids[candidate]
 		for !known {
 			_, size := utf8.DecodeLastRuneInString(candidate)
-			if candidate = candidate[:len(candidate)-size]; candidate == prefix {
+			candidate = candidate[:len(candidate)-size]
+			if candidate == prefix {
 				return append(ids[:before], w.ids["[UNK]"])
 			}
 			id, known = w.ids[candidate]
 		}
-		ids, word = append(ids, id), word[len(candidate)-len(prefix):]
+		ids = append(ids, id)
+		word = word[len(candidate)-len(prefix):]
 	}
 	return ids
 }

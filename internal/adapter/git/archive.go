@@ -12,11 +12,13 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 )
 
-// maxLinkTarget is the longest target that Linux accepts; a blob of any size can pose as a link.
+// maxLinkTarget is the longest target of a symbolic link that Linux accepts.
+// git would store one of any size.
 const maxLinkTarget = 4096
 
-// Archive writes the blobs themselves: git archive would obey the revision's
-// attributes, which can hide or rewrite files. A submodule is an empty folder.
+// Archive implements source.Repository. It does not use git archive, which
+// obeys the revision's attributes, and those can hide or rewrite files. A
+// submodule becomes an empty folder.
 func (r *repository) Archive(ctx context.Context, revision string, w io.Writer) error {
 	entries, err := r.entries(ctx, revision)
 	if err != nil {
@@ -25,10 +27,12 @@ func (r *repository) Archive(ctx context.Context, revision string, w io.Writer) 
 	if err := checkPaths(entries); err != nil {
 		return fault.Permanent(err)
 	}
-	// A process of its own, so that a slow reader does not hold up ReadFile.
+	// Use a separate git process, so that a slow reader of the archive does not
+	// hold up ReadFile.
 	objects := &objectReader{git: r.git}
 	defer objects.close()
-	// Files are dated now, as in a fresh checkout, or a warm build cache would look up to date.
+	// Date the files now, as a fresh checkout would. With older dates a warm
+	// build cache would look up to date.
 	archive, now := tar.NewWriter(w), time.Now().Truncate(time.Second)
 	for _, e := range entries {
 		if err := writeEntry(ctx, archive, objects, e, now); err != nil {
@@ -65,15 +69,16 @@ func writeEntry(ctx context.Context, archive *tar.Writer, objects *objectReader,
 	})
 }
 
-// checkPaths refuses what git refuses to check out: a hand-made tree can name
-// "..", or put files beneath a link, and so write outside the unpacked folder.
+// checkPaths rejects the paths that git refuses to check out. A crafted tree
+// can name "..", or put files beneath a link, and so write outside the folder
+// that it is unpacked in.
 func checkPaths(entries []entry) error {
 	isFolder := map[string]bool{".": true}
 	for _, e := range entries {
 		name := path.Base(e.path)
 		_, repeated := isFolder[e.path]
-		if repeated || path.Clean(e.path) != e.path || !isFolder[path.Dir(e.path)] || name == ".." ||
-			strings.EqualFold(name, ".git") {
+		forbiddenName := name == ".." || strings.EqualFold(name, ".git")
+		if repeated || forbiddenName || path.Clean(e.path) != e.path || !isFolder[path.Dir(e.path)] {
 			return fmt.Errorf("the revision holds a path that is not safe to check out: %q", e.path)
 		}
 		isFolder[e.path] = e.is(modeTree)

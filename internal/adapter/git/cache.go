@@ -30,10 +30,10 @@ func NewCache(dir string, maxBytes int64) (*Cache, error) {
 		return nil, fmt.Errorf("the git cache needs a folder and a positive size, not %q and %d", dir, maxBytes)
 	}
 	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("make the git cache: %w", err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the git cache: %w", err)
 	}
 	return &Cache{dir: dir, maxBytes: maxBytes}, nil
@@ -66,10 +66,14 @@ func (c *Cache) change(
 		if err != nil {
 			return err
 		}
-		if base, err = f.git.mergeBase(ctx, baseSHA, headSHA); err != nil || base != "" {
+		base, err = f.git.mergeBase(ctx, baseSHA, headSHA)
+		if err != nil {
 			return err
 		}
-		// Unreadable history looks the same.
+		if base != "" {
+			return nil
+		}
+		// A damaged copy also gives no merge base, so check for that.
 		f.entry.checkForDamage(ctx, f.git)
 		return fault.Plain(fmt.Sprintf(
 			"%s shares no history with %s, so there is nothing to compare it with", name, baseRef,
@@ -101,7 +105,9 @@ func (c *Cache) Commit(
 	return repo, sha, release, err
 }
 
-// open runs fill under the entry's write lock, and keeps the entry in use until release.
+// open runs fill under the entry's write lock, and keeps the entry in use until
+// the returned function is called. If fill fails on a damaged copy, open
+// fetches a new one and tries once more.
 func (c *Cache) open(ctx context.Context, remote Remote, fill func(*fetcher) error) (source.Repository, func(), error) {
 	defer c.evict()
 	entry := c.entry(remote.ID)
@@ -161,7 +167,8 @@ func (c *Cache) Remove(ctx context.Context, id int64) error {
 	return nil
 }
 
-// evict does what it can; whatever it cannot remove now, a later call will.
+// evict removes the least recently used repositories until the cache fits its
+// size. It skips those in use, which a later call will remove.
 func (c *Cache) evict() {
 	type candidate struct {
 		entry *cacheEntry
@@ -175,11 +182,17 @@ func (c *Cache) evict() {
 	folders, _ := os.ReadDir(c.dir)
 	for _, folder := range folders {
 		name, isRepository := strings.CutSuffix(folder.Name(), ".git")
-		if id, err := strconv.ParseInt(name, 10, 64); isRepository && err == nil {
-			entry := c.entry(id)
-			size, used := entry.footprint()
-			candidates, total = append(candidates, candidate{entry, size, used}), total+size
+		if !isRepository {
+			continue
 		}
+		id, err := strconv.ParseInt(name, 10, 64)
+		if err != nil {
+			continue
+		}
+		entry := c.entry(id)
+		size, used := entry.footprint()
+		candidates = append(candidates, candidate{entry, size, used})
+		total += size
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return a.used.Compare(b.used) })
 	for _, oldest := range candidates {

@@ -15,24 +15,26 @@ import (
 )
 
 const (
-	// sizeFile holds an entry's size, and its time is the last use. It is written
-	// last and removed first, so an entry without it is half made or half gone.
+	// sizeFile holds an entry's size, and its modification time is the entry's
+	// last use. It is written last and removed first, so an entry without it is
+	// incomplete.
 	sizeFile = "assay-size"
 	// damagedFile asks for the entry to be fetched afresh once nobody uses it.
 	damagedFile = "assay-damaged"
 
 	lockPoll     = 10 * time.Millisecond
 	damagedRetry = 10 * time.Second
-	// maxPacks keeps reads from slowing down, since each fetch adds a pack to search.
+	// maxPacks is how many packs may pile up before they are repacked. Each
+	// fetch adds one, and each slows reads down.
 	maxPacks = 32
 )
 
 // cacheEntry is one caller's handle on a cached repository.
 //
 // Readers share the using lock, and take it only while they hold the writing
-// lock; so a holder of writing who finds using free knows that it stays free.
-// The kernel releases both when a process dies. The lock files are never
-// removed, because two processes could then lock two files of one name.
+// lock. So if the holder of writing finds using free, it stays free. The kernel
+// releases both when a process dies. The lock files are never removed, because
+// two processes could then lock two different files of one name.
 type cacheEntry struct {
 	dir            string
 	writing, using *flock.Flock
@@ -51,18 +53,18 @@ func (e *cacheEntry) has(name string) bool {
 }
 
 func (e *cacheEntry) lockForWriting(ctx context.Context) error {
-	// People clear caches while programs run.
-	err := os.MkdirAll(filepath.Dir(e.dir), 0o700)
-	if err == nil {
-		_, err = e.writing.TryLockContext(ctx, lockPoll)
+	// Make the folder again, in case someone has cleared the cache meanwhile.
+	if err := os.MkdirAll(filepath.Dir(e.dir), 0o700); err != nil {
+		return fmt.Errorf("lock the git cache: %w", err)
 	}
-	if err != nil {
+	if _, err := e.writing.TryLockContext(ctx, lockPoll); err != nil {
 		return fmt.Errorf("lock the git cache: %w", err)
 	}
 	return nil
 }
 
-// prepare leaves a repository in place, a new one if the old is unfinished or damaged.
+// prepare makes sure that the entry has a repository. It replaces one that is
+// incomplete or damaged.
 func (e *cacheEntry) prepare(ctx context.Context) error {
 	if !e.has(sizeFile) || e.damaged() {
 		e.removeIfUnused()
@@ -86,7 +88,8 @@ func (e *cacheEntry) touch() {
 	_ = os.Chtimes(e.path(sizeFile), now, now) // A stale time only brings eviction forward.
 }
 
-// removeIfUnused needs the writing lock.
+// removeIfUnused deletes the repository unless someone is reading it, and
+// reports whether it did. The caller must hold the writing lock.
 func (e *cacheEntry) removeIfUnused() bool {
 	if unused, _ := e.using.TryLock(); !unused {
 		return false
@@ -108,19 +111,22 @@ func (e *cacheEntry) checkForDamage(ctx context.Context, git runner) {
 	}
 }
 
-// removeLeftovers clears what a killed git leaves. With the writing lock held, all of it is stale.
+// removeLeftovers deletes the locks and temporary files that a killed git
+// leaves. The caller must hold the writing lock, so that none is in use.
 func (e *cacheEntry) removeLeftovers() {
 	e.eachFile(func(path string, file fs.DirEntry) {
 		name := file.Name()
-		if strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".keep") || strings.HasPrefix(name, "tmp_") ||
-			strings.HasPrefix(name, ".tmp-") {
+		isLock := strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, ".keep")
+		isTemporary := strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".tmp-")
+		if isLock || isTemporary {
 			_ = os.Remove(path) // If it stays, git names it in its error.
 		}
 	})
 }
 
-// settle tidies up after a fetch. Failure costs only speed or accuracy of size, until the next one.
-func (e *cacheEntry) settle(ctx context.Context, git runner) {
+// tidy repacks if needed and records the size, after a fetch. It ignores
+// failures, which only cost speed or accuracy until the next fetch.
+func (e *cacheEntry) tidy(ctx context.Context, git runner) {
 	if packs, _ := fs.Glob(os.DirFS(e.dir), "objects/pack/*.pack"); len(packs) > maxPacks {
 		// This keeps unreachable objects too, which a reader may be using.
 		_, _ = git.run(ctx, "repack", "-d", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
@@ -132,6 +138,8 @@ func (e *cacheEntry) recordSize() error {
 	return os.WriteFile(e.path(sizeFile), strconv.AppendInt(nil, e.measure(), 10), 0o600)
 }
 
+// footprint returns the entry's size and last use. An incomplete entry gets the
+// zero time, so it is evicted first.
 func (e *cacheEntry) footprint() (size int64, used time.Time) {
 	info, statErr := os.Stat(e.path(sizeFile))
 	text, readErr := os.ReadFile(e.path(sizeFile))
@@ -153,7 +161,10 @@ func (e *cacheEntry) measure() (size int64) {
 
 func (e *cacheEntry) eachFile(visit func(path string, file fs.DirEntry)) {
 	_ = filepath.WalkDir(e.dir, func(path string, file fs.DirEntry, err error) error {
-		if err == nil && !file.IsDir() {
+		if err != nil {
+			return nil //nolint:nilerr // Skip what cannot be read, and visit the rest.
+		}
+		if !file.IsDir() {
 			visit(path, file)
 		}
 		return nil

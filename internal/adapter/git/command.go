@@ -24,8 +24,9 @@ import (
 // ErrUsage matches the user's own mistakes, such as a folder that is no repository or an unknown ref.
 var ErrUsage = errors.New("bad usage")
 
-// ErrCommitGone means that a commit or branch cannot be had, yet or any more.
-// It carries no fault class: the caller knows whether waiting can help.
+// ErrCommitGone means that a commit or a branch is not available, whether not
+// yet or no longer. It has no class in package fault, because only the caller
+// knows whether waiting can help.
 var ErrCommitGone = errors.New("commit is not available")
 
 type usageError struct{ error }
@@ -35,9 +36,11 @@ func (usageError) Is(target error) bool { return target == ErrUsage }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 const (
-	// maxStderr keeps a talkative server from filling memory and logs.
+	// maxStderr is how much of git's error output is kept. A server can send
+	// any amount.
 	maxStderr = 2 << 10
-	// pipeGrace keeps a child that outlives git from blocking a worker.
+	// pipeGrace is how long to wait for git's pipes to close, in case a child
+	// process outlives git.
 	pipeGrace = 10 * time.Second
 )
 
@@ -51,8 +54,9 @@ type runner struct {
 	stdin  string
 }
 
-// newRunner passes on the process's environment, for PATH and proxies, but of git's own
-// variables only those with a kept prefix: a caller's GIT_DIR or GIT_TRACE would redirect or leak.
+// newRunner returns a runner with the process's environment, which git needs
+// for PATH and proxies. It drops the GIT_ variables, except those with a prefix
+// in keep, because a caller's GIT_DIR or GIT_TRACE would redirect git or leak.
 func newRunner(dir string, keep ...string) runner {
 	keep = append(keep, "GIT_EXEC_PATH=")
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -65,7 +69,8 @@ func newRunner(dir string, keep ...string) runner {
 		withConfig("core.fsmonitor=", "core.hooksPath="+os.DevNull)
 }
 
-// ownRunner works in a repository made by initBare.
+// ownRunner returns a runner for a repository made by initBare. It ignores the
+// system's and the user's settings.
 func ownRunner(gitDir string) runner {
 	return newRunner(gitDir, "GIT_SSL_CA").
 		withEnv("GIT_DIR="+gitDir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ATTR_NOSYSTEM=1").
@@ -97,7 +102,7 @@ func (r runner) command(ctx context.Context, args ...string) *exec.Cmd {
 	if r.stdin != "" {
 		cmd.Stdin = strings.NewReader(r.stdin)
 	}
-	// A fetch has helper processes, which must end with it.
+	// Kill the whole process group, because a fetch starts helper processes.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error {
 		if err := syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL); err != nil {
@@ -136,18 +141,21 @@ func (r runner) stream(ctx context.Context, read func(io.Reader) error, args ...
 		stop()
 	}
 	err = cmd.Wait()
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return ctx.Err()
-	case readErr != nil && exitCode(err) <= 0:
+	}
+	// If git failed by itself, that explains the read's error too.
+	gitFailed := exitCode(err) > 0
+	if !gitFailed && readErr != nil {
 		return readErr
-	case err != nil:
+	}
+	if err != nil {
 		return fmt.Errorf("git %s: %s (%w)", args[0], stderr, err)
 	}
 	return nil
 }
 
-// exitCode is -1 unless git ran and exited with a failure.
+// exitCode returns git's exit status if it ran and failed, and otherwise -1.
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
@@ -157,20 +165,28 @@ func exitCode(err error) int {
 
 // commit resolves a name to a commit's id, or to "" if it names none.
 func (r runner) commit(ctx context.Context, name string) (string, error) {
-	// Two steps, because a suffix would change the meaning of a name such as ":/message".
+	// Resolve the name before adding ^{commit}, which would change the meaning
+	// of a name such as ":/message".
 	if !objectID.MatchString(name) {
 		id, err := r.verify(ctx, name)
-		if id == "" {
+		if err != nil {
 			return "", err
+		}
+		if id == "" {
+			return "", nil
 		}
 		name = id
 	}
 	return r.verify(ctx, name+"^{commit}")
 }
 
+// verify resolves a name to an object's id, or to "" if it names none.
 func (r runner) verify(ctx context.Context, name string) (string, error) {
 	id, err := r.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
-	if err != nil && exitCode(err) != 1 {
+	if exitCode(err) == 1 {
+		return "", nil
+	}
+	if err != nil {
 		return "", err
 	}
 	if !objectID.MatchString(id) {
@@ -179,7 +195,8 @@ func (r runner) verify(ctx context.Context, name string) (string, error) {
 	return id, nil
 }
 
-// mergeBase is "" for unrelated histories.
+// mergeBase returns the best common ancestor of two commits, or "" if they have
+// none.
 func (r runner) mergeBase(ctx context.Context, a, b string) (string, error) {
 	base, err := r.run(ctx, "merge-base", a, b)
 	if exitCode(err) == 1 {
@@ -193,23 +210,17 @@ func initBare(ctx context.Context, gitDir, objectFormat string) error {
 	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o700); err != nil {
 		return err
 	}
-	if _, err := ownRunner(
-		gitDir,
-	).run(
-		ctx,
-		"init",
-		"--quiet",
-		"--bare",
-		"--template=",
-		"--object-format="+objectFormat,
-	); err != nil {
+	_, err := ownRunner(gitDir).run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+objectFormat)
+	if err != nil {
 		return err
 	}
-	// This outranks every .gitattributes, so a change cannot declare itself binary.
+	// This file overrides every .gitattributes, so a change cannot declare its
+	// own files binary.
 	return os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte("* !diff !filter\n"), 0o600)
 }
 
-// tail keeps the last whole lines written to it, where git puts the cause.
+// tail is a writer that keeps the last whole lines written to it. That is where
+// git puts the cause of a failure.
 type tail struct {
 	text []byte
 	cut  bool

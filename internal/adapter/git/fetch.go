@@ -27,22 +27,28 @@ func (f *fetcher) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// obtain leaves the server alone when everything is here.
+// obtain fetches the wanted commits that are missing. If none is, it does not
+// contact the server.
 func (f *fetcher) obtain(ctx context.Context, wants ...wanted) error {
 	wants, err := f.missing(ctx, wants)
-	if err != nil || len(wants) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(wants) == 0 {
+		return nil
 	}
 	if err := f.connect(ctx); err != nil {
 		return err
 	}
 	f.entry.removeLeftovers()
-	defer f.entry.settle(ctx, f.git)
+	defer f.entry.tidy(ctx, f.git)
 	if err := f.fetchRefs(ctx, wants); err != nil {
 		return err
 	}
-	// A ref may have moved on, or not be there yet.
-	if wants, err = f.missing(ctx, wants); err != nil {
+	// A ref may have moved on, or not exist yet. Fetch by id whatever is still
+	// missing.
+	wants, err = f.missing(ctx, wants)
+	if err != nil {
 		return err
 	}
 	for _, want := range wants {
@@ -70,7 +76,7 @@ func (f *fetcher) missing(ctx context.Context, wants []wanted) ([]wanted, error)
 	}), nil
 }
 
-// fetchRefs passes over refs that the remote lacks.
+// fetchRefs fetches the wanted refs, except those that the remote lacks.
 func (f *fetcher) fetchRefs(ctx context.Context, wants []wanted) error {
 	var refs []string
 	for _, want := range wants {
@@ -78,14 +84,20 @@ func (f *fetcher) fetchRefs(ctx context.Context, wants []wanted) error {
 			refs = append(refs, want.ref)
 		}
 	}
-	if len(refs) == 0 || f.connection.fetch(ctx, refs...) == nil {
+	if len(refs) == 0 {
 		return nil
 	}
+	if err := f.connection.fetch(ctx, refs...); err == nil {
+		return nil
+	}
+	// One missing ref fails the whole fetch, so try again with those that
+	// exist.
 	listed, err := f.connection.refs(ctx, refs...)
 	if err != nil {
 		return err
 	}
-	if refs = slices.DeleteFunc(refs, func(ref string) bool { return listed[ref] == "" }); len(refs) == 0 {
+	refs = slices.DeleteFunc(refs, func(ref string) bool { return listed[ref] == "" })
+	if len(refs) == 0 {
 		return nil
 	}
 	if err := f.connection.fetch(ctx, refs...); err != nil {
@@ -96,7 +108,7 @@ func (f *fetcher) fetchRefs(ctx context.Context, wants []wanted) error {
 }
 
 func (f *fetcher) fetchCommit(ctx context.Context, want wanted) error {
-	if f.connection.fetch(ctx, want.id) != nil {
+	if err := f.connection.fetch(ctx, want.id); err != nil {
 		if _, err := f.connection.refs(ctx, "HEAD"); err != nil {
 			return err
 		}
@@ -107,10 +119,13 @@ func (f *fetcher) fetchCommit(ctx context.Context, want wanted) error {
 		}
 	}
 	missing, err := f.missing(ctx, []wanted{want})
+	if err != nil {
+		return err
+	}
 	if len(missing) > 0 {
 		return fmt.Errorf("%w: %s in %s is not a commit", ErrCommitGone, want.id, f.remote.URL)
 	}
-	return err
+	return nil
 }
 
 // lookUp asks the remote where a branch or tag points; "" is the default branch.

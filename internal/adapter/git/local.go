@@ -33,9 +33,11 @@ type Local struct {
 // OpenLocal opens the repository that holds dir. The caller must Close it.
 func OpenLocal(ctx context.Context, dir string) (*Local, error) {
 	dir = cmp.Or(dir, ".")
-	if info, err := os.Stat(dir); err != nil {
+	info, err := os.Stat(dir)
+	if err != nil {
 		return nil, usagef("cannot open the folder: %w", err)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return nil, usagef("%s is not a folder", dir)
 	}
 	l := &Local{user: newRunner(dir, "GIT_CONFIG_", "GIT_CEILING_DIRECTORIES="), withheld: map[string][]string{}}
@@ -57,8 +59,10 @@ func OpenLocal(ctx context.Context, dir string) (*Local, error) {
 	return l, nil
 }
 
+// locate finds the repository's folders, and returns the name of its hash
+// function.
 func (l *Local) locate(ctx context.Context) (objectFormat string, err error) {
-	// One path a call, since a path may hold a line break.
+	// Ask for one path in each call, because a path may hold a line break.
 	path := func(option string) (string, error) {
 		return l.user.run(ctx, "rev-parse", "--path-format=absolute", option)
 	}
@@ -67,35 +71,40 @@ func (l *Local) locate(ctx context.Context) (objectFormat string, err error) {
 		return "", err
 	}
 	inside, objectFormat, _ := strings.Cut(facts, "\n")
-	if l.gitDir, err = path("--git-dir"); err != nil {
+	l.gitDir, err = path("--git-dir")
+	if err != nil {
 		return "", err
 	}
-	if l.commonDir, err = path("--git-common-dir"); err != nil {
+	l.commonDir, err = path("--git-common-dir")
+	if err != nil {
 		return "", err
 	}
 	if !filepath.IsAbs(l.gitDir) {
 		return "", errors.New("git is too old: version 2.32 or newer is needed")
 	}
-	if l.root, l.bare = l.gitDir, inside != "true"; !l.bare {
-		l.root, err = path("--show-toplevel")
+	l.bare = inside != "true"
+	if l.bare {
+		l.root = l.gitDir
+		return objectFormat, nil
 	}
+	l.root, err = path("--show-toplevel")
 	return objectFormat, err
 }
 
+// borrowObjects sets up the temporary repository to read the user's objects,
+// without the user's settings.
 func (l *Local) borrowObjects(ctx context.Context, objectFormat string) (err error) {
 	own := l.repo.git.dir
 	if err := initBare(ctx, own, objectFormat); err != nil {
 		return err
 	}
-	if l.emptyTree, err = l.repo.git.run(ctx, "mktree"); err != nil {
+	l.emptyTree, err = l.repo.git.run(ctx, "mktree")
+	if err != nil {
 		return err
 	}
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(filepath.Join(l.commonDir, "objects"))
-	if err := os.WriteFile(
-		filepath.Join(own, "objects", "info", "alternates"),
-		[]byte(`"`+quoted+"\"\n"),
-		0o600,
-	); err != nil {
+	alternates := filepath.Join(own, "objects", "info", "alternates")
+	if err := os.WriteFile(alternates, []byte(`"`+quoted+"\"\n"), 0o600); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -103,7 +112,8 @@ func (l *Local) borrowObjects(ctx context.Context, objectFormat string) (err err
 		copyIfPresent(filepath.Join(l.commonDir, "info", "exclude"), filepath.Join(own, "info", "exclude")))
 }
 
-// copyIfPresent keeps the file's time, by which git judges whether an index can be trusted.
+// copyIfPresent copies a file if it exists. It keeps the modification time, by
+// which git decides whether an index is up to date.
 func copyIfPresent(from, to string) error {
 	info, err := os.Stat(from)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -160,10 +170,13 @@ func (l *Local) namedCommit(ctx context.Context, ref string) (string, error) {
 	if exitCode(err) > 0 {
 		return "", usagef("cannot resolve %q in %s: %w", ref, l.root, err)
 	}
-	if err == nil && commit == "" {
+	if err != nil {
+		return "", err
+	}
+	if commit == "" {
 		return "", usagef("%q is not a branch, tag or commit in %s", ref, l.root)
 	}
-	return commit, err
+	return commit, nil
 }
 
 // Origin gives the owner and name in the address of the remote "origin".
@@ -172,13 +185,7 @@ func (l *Local) Origin(ctx context.Context) (owner, name string, ok bool) {
 	if err != nil {
 		return "", "", false
 	}
-	var path string
-	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
-		path = parsed.Path
-	} else if host, rest, found := strings.Cut(address, ":"); found && !strings.Contains(host, "/") && !strings.HasPrefix(rest, "//") {
-		path = rest
-	}
-	parts := strings.Split(strings.TrimSuffix(strings.Trim(path, "/"), ".git"), "/")
+	parts := strings.Split(strings.TrimSuffix(strings.Trim(remotePath(address), "/"), ".git"), "/")
 	if len(parts) < 2 {
 		return "", "", false
 	}
@@ -186,11 +193,26 @@ func (l *Local) Origin(ctx context.Context) (owner, name string, ok bool) {
 	return owner, name, owner != "" && name != ""
 }
 
+// remotePath returns the path of a URL or of an address such as
+// git@host:owner/name, and "" for a local folder.
+func remotePath(address string) string {
+	if parsed, err := url.Parse(address); err == nil {
+		if parsed.Host != "" {
+			return parsed.Path
+		}
+	}
+	host, path, found := strings.Cut(address, ":")
+	if !found || strings.Contains(host, "/") || strings.HasPrefix(path, "//") {
+		return ""
+	}
+	return path
+}
+
 // Change compares head with its merge base with base.
 //
 // An empty head is the working tree, or HEAD in a bare repository. An empty
-// base is the default branch; if that already contains a named head, it is the
-// head's parent. Before a first commit comes the empty tree. Where a shallow
+// base is the default branch or, if that already contains a named head, the
+// head's parent. The parent of a first commit is the empty tree. If a shallow
 // clone lacks the parent, Base is empty.
 func (l *Local) Change(ctx context.Context, base, head string) (source.Change, error) {
 	change := source.Change{Repository: l.repo}
@@ -203,12 +225,14 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 	if err != nil {
 		return source.Change{}, err
 	}
-	if _, change.Head, err = l.Resolve(ctx, head); err != nil {
+	_, change.Head, err = l.Resolve(ctx, head)
+	if err != nil {
 		return source.Change{}, err
 	}
 	tip, named := change.Head, head != "" || l.bare
 	if !named {
-		if tip, err = l.user.commit(ctx, "HEAD"); err != nil {
+		tip, err = l.user.commit(ctx, "HEAD")
+		if err != nil {
 			return source.Change{}, err
 		}
 	}
@@ -218,7 +242,8 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 		change.Base = change.Target
 		return change, nil
 	}
-	if change.Base, err = l.repo.git.mergeBase(ctx, change.Target, tip); err != nil {
+	change.Base, err = l.repo.git.mergeBase(ctx, change.Target, tip)
+	if err != nil {
 		return source.Change{}, err
 	}
 	if change.Base == "" {
@@ -229,7 +254,8 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 		)
 	}
 	if base == "" && named && change.Base == tip {
-		if change.Base, err = l.parent(ctx, tip); err != nil {
+		change.Base, err = l.parent(ctx, tip)
+		if err != nil {
 			return source.Change{}, err
 		}
 		change.Target = cmp.Or(change.Base, tip)
@@ -237,20 +263,27 @@ func (l *Local) Change(ctx context.Context, base, head string) (source.Change, e
 	return change, nil
 }
 
-// DefaultBranch falls back on HEAD, and is "" in a repository with no commits.
+// DefaultBranch returns the tip of the default branch, or else HEAD. It returns
+// "" in a repository with no commits.
 func (l *Local) DefaultBranch(ctx context.Context) (string, error) {
 	for _, ref := range []string{
 		"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master",
 		"refs/heads/main", "refs/heads/master", "HEAD",
 	} {
-		if commit, err := l.user.commit(ctx, ref); commit != "" || err != nil {
-			return commit, err
+		commit, err := l.user.commit(ctx, ref)
+		if err != nil {
+			return "", err
+		}
+		if commit != "" {
+			return commit, nil
 		}
 	}
 	return "", nil
 }
 
-// parent reads the commit itself, because git shows the edge of a shallow clone as a root.
+// parent returns a commit's first parent, or "" if a shallow clone lacks it. It
+// reads the raw commit, because git shows the edge of a shallow clone as having
+// no parent.
 func (l *Local) parent(ctx context.Context, commit string) (string, error) {
 	text, err := l.repo.git.run(ctx, "cat-file", "commit", commit)
 	if err != nil {

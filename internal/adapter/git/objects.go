@@ -41,7 +41,7 @@ func (o *objectReader) read(ctx context.Context, name string, limit int64) (cont
 	return content, err
 }
 
-// visit streams an object to use, which need not read it all.
+// visit calls use with an object's content. use need not read all of it.
 func (o *objectReader) visit(ctx context.Context, name string, use func(size int64, body io.Reader) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -49,9 +49,9 @@ func (o *objectReader) visit(ctx context.Context, name string, use func(size int
 	if err := o.start(); err != nil {
 		return err
 	}
-	keep := context.AfterFunc(ctx, o.cancel)
+	stopWatching := context.AfterFunc(ctx, o.cancel)
 	reusable, err := o.exchange(name, use)
-	if !keep() {
+	if !stopWatching() {
 		reusable, err = false, ctx.Err()
 	}
 	if !reusable {
@@ -60,8 +60,11 @@ func (o *objectReader) visit(ctx context.Context, name string, use func(size int
 	return err
 }
 
+// exchange asks the process for one object. reusable reports whether the
+// process is ready for another.
 func (o *objectReader) exchange(name string, use func(int64, io.Reader) error) (reusable bool, err error) {
-	// Up to here, skipping the rest of an object is quicker than a new process.
+	// Up to this size, skipping the rest of an object is quicker than starting
+	// a new process.
 	const maxSkipped = 1 << 20
 	broken := fmt.Errorf("git object %s %w", name, errBrokenObject)
 	if _, err := io.WriteString(o.stdin, name+"\n"); err != nil {
@@ -102,7 +105,8 @@ func (o *objectReader) start() error {
 		cancel()
 		return fmt.Errorf("start git: %w", err)
 	}
-	o.cmd, o.cancel, o.stdin, o.stdout = cmd, cancel, stdin, bufio.NewReaderSize(stdout, 64<<10)
+	o.cmd, o.cancel = cmd, cancel
+	o.stdin, o.stdout = stdin, bufio.NewReaderSize(stdout, 64<<10)
 	return nil
 }
 

@@ -25,14 +25,16 @@ type Remote struct {
 	URL string
 	// Token may be nil. It is called only when the server is needed.
 	Token func(context.Context) (string, error)
-	// Locate may be nil too. It gives the present URL, because a rename can pass the old one to another repository.
+	// Locate may be nil too. It returns the current URL, because after a rename
+	// the old one may belong to another repository.
 	Locate func(context.Context) (string, error)
 }
 
 const (
-	// stallSeconds ends a transfer that has stopped, which would hold the repository's lock.
+	// stallSeconds is how long a transfer may stall before it is ended. It
+	// holds the repository's lock meanwhile.
 	stallSeconds = 120
-	// probeTimeout does the same for the request that explains a failure.
+	// probeTimeout is the same limit for the request that classifies a failure.
 	probeTimeout = 20 * time.Second
 )
 
@@ -45,6 +47,26 @@ type connection struct {
 	token, basic string
 }
 
+var errBadAddress = fault.Permanent(
+	errors.New("a repository's address must be an HTTP(S) URL with no credentials in it"),
+)
+
+// parseAddress reads a Remote's URL.
+func parseAddress(text string) (*url.URL, error) {
+	if strings.HasPrefix(text, "/") {
+		return &url.URL{Scheme: "file", Path: text}, nil
+	}
+	address, err := url.Parse(text)
+	if err != nil {
+		return nil, errBadAddress // Not err, which quotes the address and any password in it.
+	}
+	knownScheme := address.Scheme == "https" || address.Scheme == "http" || address.Scheme == "file"
+	if !knownScheme || address.User != nil {
+		return nil, errBadAddress
+	}
+	return address, nil
+}
+
 func connect(ctx context.Context, git runner, remote Remote) (*connection, error) {
 	if remote.Locate != nil {
 		located, err := remote.Locate(ctx)
@@ -53,24 +75,21 @@ func connect(ctx context.Context, git runner, remote Remote) (*connection, error
 		}
 		remote.URL = located
 	}
-	address, err := &url.URL{Scheme: "file", Path: remote.URL}, error(nil)
-	if !strings.HasPrefix(remote.URL, "/") {
-		address, err = url.Parse(remote.URL)
-	}
-	if err != nil || address.User != nil ||
-		(address.Scheme != "https" && address.Scheme != "http" && address.Scheme != "file") {
-		return nil, fault.Permanent(
-			errors.New("a repository's address must be an HTTP(S) URL with no credentials in it"),
-		)
+	address, err := parseAddress(remote.URL)
+	if err != nil {
+		return nil, err
 	}
 	c := &connection{url: address, address: remote.URL}
-	// No home, so no .netrc. No redirects, since git would send the token after them.
+	// Unset the home folder, so that no .netrc is read. Follow no redirects,
+	// because git would send the token to the new address.
 	c.git = git.withEnv("GIT_ALLOW_PROTOCOL="+address.Scheme, "HOME="+os.DevNull, "SSH_ASKPASS=").
 		withConfig("http.followRedirects=false", "http.lowSpeedLimit=1", fmt.Sprint("http.lowSpeedTime=", stallSeconds),
-			// A pack appears whole or not at all, so a commit that is present has all its history.
+			// Always keep a fetch as one pack. A pack appears whole or not at
+			// all, so a commit that is present has all its history.
 			"fetch.unpackLimit=1")
 	if remote.Token != nil {
-		if c.token, err = remote.Token(ctx); err != nil {
+		c.token, err = remote.Token(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("get a token for %s: %w", remote.URL, err)
 		}
 	}
@@ -84,7 +103,7 @@ func connect(ctx context.Context, git runner, remote Remote) (*connection, error
 	return c, nil
 }
 
-// run masks the token, which a server can echo in its refusal.
+// run runs git, and masks the token in its error, because a server can echo it.
 func (c *connection) run(ctx context.Context, args ...string) (string, error) {
 	output, err := c.git.run(ctx, args...)
 	if exitCode(err) > 0 && c.token != "" {
@@ -99,15 +118,17 @@ func (c *connection) fetch(ctx context.Context, sources ...string) error {
 		"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--", c.address,
 	}
 	for i, source := range sources {
-		// Local refs only tell the server what is here already. A fixed set of
-		// names keeps them few, and free of clashes between "a", "A" and "a/b".
+		// The local refs serve only to tell the server what is here already.
+		// Hashed names keep them few, and avoid clashes between "a", "A" and
+		// "a/b".
 		args = append(args, fmt.Sprintf("+%s:refs/assay/%d-%02x", source, i, sha256.Sum256([]byte(source))[0]))
 	}
 	_, err := c.run(ctx, args...)
 	return err
 }
 
-// refs gives the ids of those names that the remote has. Its error is classified.
+// refs returns the ids of those names that the remote has. Its error has a
+// class in package fault.
 func (c *connection) refs(ctx context.Context, names ...string) (map[string]string, error) {
 	listing, err := c.run(ctx, append([]string{"ls-remote", "--", c.address}, names...)...)
 	if err != nil {
@@ -122,7 +143,8 @@ func (c *connection) refs(ctx context.Context, names ...string) (map[string]stri
 	return ids, nil
 }
 
-// classify asks the server itself, because git exits with one status for every failure.
+// classify gives a failure its class in package fault. It sends the server a
+// request of its own, because git exits with the same status for every failure.
 func (c *connection) classify(ctx context.Context, failure error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -134,15 +156,18 @@ func (c *connection) classify(ctx context.Context, failure error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return failure
 	}
+	if err != nil {
+		return fault.Outage(failure, 0)
+	}
 	switch {
-	case err != nil,
-		retryAfter > 0,
+	case retryAfter > 0,
 		status == http.StatusRequestTimeout,
 		status == http.StatusTooManyRequests,
 		status >= http.StatusInternalServerError:
 		return fault.Outage(failure, retryAfter)
 	case status == http.StatusOK:
-		// It works now, or fails in a way that a status does not show: a few retries will tell.
+		// Either it works now, or the status does not show the problem. A few
+		// retries will tell.
 		return failure
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fault.Permanent(fmt.Errorf(

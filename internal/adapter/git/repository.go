@@ -63,9 +63,10 @@ func (r *repository) ReadFile(ctx context.Context, revision, path string, limit 
 	var content []byte
 	err := r.walk(func(w *treeWalker) error {
 		id, err := w.blob(ctx, revision, path)
-		if err == nil {
-			content, err = w.objects.read(ctx, id, limit)
+		if err != nil {
+			return err
 		}
+		content, err = w.objects.read(ctx, id, limit)
 		return err
 	})
 	if err != nil {
@@ -104,7 +105,8 @@ func (r *repository) Diff(ctx context.Context, from, to string) ([]diff.File, er
 	return files, nil
 }
 
-// explainBinary tells real binaries from text that git called binary for its size alone.
+// explainBinary sets Binary and TooLarge for a file that git calls binary. git
+// also says that of text that is merely large.
 func (r *repository) explainBinary(ctx context.Context, file *diff.File, from, to string) error {
 	// Git looks this far for a zero byte.
 	const sniffedBytes = 8000
@@ -137,16 +139,21 @@ func (r *repository) entries(ctx context.Context, revision string) ([]entry, err
 	return entries, r.noteDamage(err)
 }
 
-// require checks that a revision is a full id, so never an option, and that it is here.
+// require checks that a revision is present. It also checks that it is a full
+// id, so that git cannot read it as an option.
 func (r *repository) require(ctx context.Context, revision string) error {
 	if !objectID.MatchString(revision) {
 		return fault.Permanent(fmt.Errorf("revision %q is not a full object id", revision))
 	}
 	err := r.walk(func(w *treeWalker) error {
 		_, err := w.tree(ctx, revision)
-		// A commit that is here without its tree is damage instead.
-		if errors.Is(err, errMissingObject) &&
-			errors.Is(w.objects.visit(ctx, revision, func(int64, io.Reader) error { return nil }), errMissingObject) {
+		if !errors.Is(err, errMissingObject) {
+			return err
+		}
+		// Tell a missing commit from one that is here without its tree, which
+		// is damage.
+		commitErr := w.objects.visit(ctx, revision, func(int64, io.Reader) error { return nil })
+		if errors.Is(commitErr, errMissingObject) {
 			return fmt.Errorf("%w: %s", ErrCommitGone, revision)
 		}
 		return err
@@ -163,6 +170,8 @@ func (r *repository) walk(use func(*treeWalker) error) error {
 	return use(&r.walker)
 }
 
+// noteDamage calls onDamage if err means that stored objects are unreadable. It
+// returns err.
 func (r *repository) noteDamage(err error) error {
 	if exitCode(err) > 0 || errors.Is(err, errMissingObject) || errors.Is(err, errBrokenObject) {
 		r.onDamage()

@@ -11,11 +11,13 @@ import (
 	"github.com/assaybot/assay/internal/core/source"
 )
 
-// checkoutSettings say how files on disk map to content, and name no program.
+// checkoutSettings matches the user's settings that say how files on disk map
+// to content. None of them names a program.
 const checkoutSettings = `^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$`
 
 // snapshot stores the working tree as a tree in the temporary repository. It
-// avoids git add, which runs git inside each submodule, under that one's settings.
+// avoids git add, which runs git inside each submodule with that submodule's
+// settings.
 func (l *Local) snapshot(ctx context.Context) (string, error) {
 	indexDir, err := os.MkdirTemp(l.repo.git.dir, "index-")
 	if err != nil {
@@ -55,7 +57,8 @@ func (l *Local) Withheld(revision string) []string {
 	return slices.Clone(l.withheld[revision])
 }
 
-// workTreeRunner works on a copy of the user's index, which spares reading unchanged files.
+// workTreeRunner returns a runner for the working tree. It uses a copy of the
+// user's index, so that unchanged files need not be read.
 func (l *Local) workTreeRunner(ctx context.Context, indexDir string) (runner, error) {
 	index := filepath.Join(indexDir, "index")
 	if err := copyIfPresent(filepath.Join(l.gitDir, "index"), index); err != nil {
@@ -67,16 +70,15 @@ func (l *Local) workTreeRunner(ctx context.Context, indexDir string) (runner, er
 	}
 	for _, file := range neighbours {
 		if strings.HasPrefix(file.Name(), "sharedindex.") {
-			if err := copyIfPresent(
-				filepath.Join(l.gitDir, file.Name()),
-				filepath.Join(indexDir, file.Name()),
-			); err != nil {
+			from, to := filepath.Join(l.gitDir, file.Name()), filepath.Join(indexDir, file.Name())
+			if err := copyIfPresent(from, to); err != nil {
 				return runner{}, err
 			}
 		}
 	}
 	settings, err := l.user.run(ctx, "config", "-z", "--get-regexp", checkoutSettings)
-	if err != nil && exitCode(err) != 1 {
+	noneSet := exitCode(err) == 1
+	if err != nil && !noneSet {
 		return runner{}, err
 	}
 	git := l.repo.git.withEnv("GIT_WORK_TREE="+l.root, "GIT_INDEX_FILE="+index).
@@ -133,6 +135,7 @@ func updateIndex(ctx context.Context, git runner, action string, paths []string)
 	return err
 }
 
+// records splits the output of a git command that was given -z.
 func records(output string) []string {
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
 }

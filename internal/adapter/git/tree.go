@@ -24,7 +24,8 @@ const (
 	maxTreeBytes = 64 << 20
 	// maxRememberedEntries bounds the parsed folders that an open repository keeps.
 	maxRememberedEntries = 200_000
-	// maxListingBytes stops a few self-repeating trees from listing as billions of files.
+	// maxListingBytes limits a listing, because a few trees that repeat each
+	// other can list as billions of files.
 	maxListingBytes = 256 << 20
 )
 
@@ -58,10 +59,11 @@ func (w *treeWalker) blob(ctx context.Context, revision, path string) (string, e
 		if err != nil {
 			return "", err
 		}
-		var found bool
-		if current, found = entries[name]; !found {
+		next, found := entries[name]
+		if !found {
 			return "", fs.ErrNotExist
 		}
+		current = next
 	}
 	if !current.isBlob() {
 		return "", fs.ErrNotExist
@@ -84,12 +86,16 @@ func (w *treeWalker) tree(ctx context.Context, id string) (map[string]entry, err
 		header, rest, _ = strings.Cut(rest, "\x00")
 		octal, name, _ := strings.Cut(header, " ")
 		mode, err := strconv.ParseUint(octal, 8, 32)
-		if err != nil || len(rest) < idBytes {
+		if err != nil {
+			return nil, fmt.Errorf("git tree %s %w", id, errBrokenObject)
+		}
+		if len(rest) < idBytes {
 			return nil, fmt.Errorf("git tree %s %w", id, errBrokenObject)
 		}
 		entries[name] = entry{mode: mode, id: hex.EncodeToString([]byte(rest[:idBytes]))}
 	}
-	if w.remembered += len(entries) + 1; w.trees == nil || w.remembered > maxRememberedEntries {
+	w.remembered += len(entries) + 1
+	if w.trees == nil || w.remembered > maxRememberedEntries {
 		w.trees, w.remembered = map[string]map[string]entry{}, len(entries)
 	}
 	w.trees[id] = entries
@@ -108,7 +114,8 @@ func list(ctx context.Context, git runner, revision string) (entries []entry, er
 			if err != nil {
 				return err
 			}
-			if total += len(record); total > maxListingBytes {
+			total += len(record)
+			if total > maxListingBytes {
 				return fault.Permanent(fmt.Errorf("revision %s has too many files: over %d", revision, len(entries)))
 			}
 			e, err := parseListed(strings.TrimSuffix(record, "\x00"))
@@ -134,7 +141,8 @@ func parseListed(record string) (entry, error) {
 	}
 	e := entry{mode: mode, id: fields[2], path: path}
 	if e.isBlob() {
-		if e.size, err = strconv.ParseInt(fields[3], 10, 64); err != nil {
+		e.size, err = strconv.ParseInt(fields[3], 10, 64)
+		if err != nil {
 			return entry{}, fmt.Errorf("the content of %q %w", path, errMissingObject)
 		}
 	}

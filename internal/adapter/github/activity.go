@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Activity is what RepoInfo does not say of a repository's life.
+// Activity holds the facts about a repository that RepoInfo lacks.
 type Activity struct {
 	// Commits counts those on the default branch.
 	Commits int

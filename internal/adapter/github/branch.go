@@ -9,7 +9,7 @@ import (
 
 // BranchTip gives the commit that a branch points at now.
 func (r *RepoClient) BranchTip(ctx context.Context, branch string) (string, error) {
-	// The prefix keeps a tag of the same name from answering.
+	// With the prefix, a tag of the same name cannot match.
 	ref := url.PathEscape("heads/" + branch)
 	commit, err := call(r, read, func(api *gh.Client) (*gh.RepositoryCommit, *gh.Response, error) {
 		return api.Repositories.GetCommit(ctx, r.repo.Owner, r.repo.Name, ref, &gh.ListOptions{PerPage: 1})

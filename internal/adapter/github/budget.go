@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -22,14 +23,16 @@ type BudgetStore interface {
 	UpdateBudget(ctx context.Context, installation int64, change func(*pb.RateBudget) error) error
 }
 
-// The stored quota lags GitHub's by up to one part in this many, so that most reads write nothing.
+// quotaSteps sets how often the stored quota is updated: after each hundredth
+// of it. Most reads then write nothing to the store.
 const quotaSteps = 100
 
 // budget applies Limits to the shared record.
 type budget struct {
 	store  BudgetStore
 	limits Limits
-	// Sleeping counts against a request's time-out, so it may take only a third of it.
+	// longestSleep is a third of a request's time-out, which the sleep counts
+	// against.
 	longestSleep time.Duration
 	onQuota      func(installation, remaining, limit int64)
 }
@@ -41,8 +44,10 @@ func newBudget(store BudgetStore, limits Limits, timeout time.Duration) *budget 
 	return &budget{store: store, limits: limits, longestSleep: timeout / 3}
 }
 
-// patience is shorter for lower priorities, so they cannot book the turns that a verdict can still reach.
-func (b *budget) patience(priority Priority) time.Duration {
+// longestWait returns how long a request may sleep for its turn. It is shorter
+// for lower priorities, so that they cannot book all the turns that a verdict
+// could wait for.
+func (b *budget) longestWait(priority Priority) time.Duration {
 	return b.longestSleep * time.Duration(100-2*priority.reservePercent()) / 100
 }
 
@@ -58,7 +63,7 @@ func (b *budget) admit(
 	err := b.store.UpdateBudget(ctx, installation, func(record *pb.RateBudget) error {
 		now := time.Now()
 		turn, quota = b.limits.earliest(record, kind, priority, now), record.GetQuota()
-		if wait := turn.Sub(now); wait > b.patience(priority) {
+		if wait := turn.Sub(now); wait > b.longestWait(priority) {
 			return fault.Outage(
 				fmt.Errorf("rate limit: the GitHub budget has room again in %s", wait.Round(time.Millisecond)), wait,
 			)
@@ -68,7 +73,8 @@ func (b *budget) admit(
 	})
 	if _, isOutage := fault.AsOutage(err); isOutage {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Outage(fmt.Errorf("read the GitHub budget: %w", err), 0)
 	}
 	select {
@@ -79,7 +85,8 @@ func (b *budget) admit(
 	}
 }
 
-// observe records the quota that a reply reports, if that is news.
+// observe stores the quota that a reply reports, if it differs enough from the
+// known one.
 func (b *budget) observe(
 	ctx context.Context, installation int64, priority Priority, known *pb.RequestQuota, header http.Header,
 ) {
@@ -95,7 +102,7 @@ func (b *budget) observe(
 			return
 		}
 		if !record.GetQuota().GetResetsAt().AsTime().After(time.Now()) {
-			// A new window, which this request was the first of.
+			// A new window has begun, and this request was its first.
 			record.BackgroundRequests = 0
 			if priority == PriorityBackground {
 				record.BackgroundRequests = 1
@@ -115,7 +122,8 @@ func (b *budget) block(ctx context.Context, installation int64, pause time.Durat
 	})
 }
 
-// note ignores a failing store: GitHub's answer must reach the caller, and its next reply repeats the news.
+// note updates the budget, and ignores a failure. GitHub's answer must still
+// reach the caller, and the next reply will report the limits again.
 func (b *budget) note(ctx context.Context, installation int64, change func(*pb.RateBudget)) {
 	_ = b.store.UpdateBudget(ctx, installation, func(record *pb.RateBudget) error {
 		change(record)
@@ -127,21 +135,21 @@ func parseQuota(header http.Header, now time.Time) *pb.RequestQuota {
 	if resource := header.Get("X-Ratelimit-Resource"); resource != "" && resource != "core" {
 		return nil
 	}
-	var numbers [3]int64
-	for i, name := range []string{"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"} {
-		var err error
-		if numbers[i], err = strconv.ParseInt(header.Get(name), 10, 64); err != nil {
-			return nil
-		}
-	}
-	resetsAt := time.Unix(numbers[2], 0)
-	if numbers[0] <= 0 || !resetsAt.After(now) || resetsAt.After(now.Add(2*longestPause)) {
+	limit, limitErr := strconv.ParseInt(header.Get("X-Ratelimit-Limit"), 10, 64)
+	remaining, remainingErr := strconv.ParseInt(header.Get("X-Ratelimit-Remaining"), 10, 64)
+	reset, resetErr := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
+	if errors.Join(limitErr, remainingErr, resetErr) != nil {
 		return nil
 	}
-	return &pb.RequestQuota{Limit: numbers[0], Remaining: numbers[1], ResetsAt: timestamppb.New(resetsAt)}
+	resetsAt := time.Unix(reset, 0)
+	if limit <= 0 || !resetsAt.After(now) || resetsAt.After(now.Add(2*longestPause)) {
+		return nil
+	}
+	return &pb.RequestQuota{Limit: limit, Remaining: remaining, ResetsAt: timestamppb.New(resetsAt)}
 }
 
-// isNews is false for replies that arrive out of order, and for small steps.
+// isNews reports whether a quota is worth storing. One that arrives out of
+// order, or has barely changed, is not.
 func isNews(known, seen *pb.RequestQuota) bool {
 	if order := seen.GetResetsAt().AsTime().Compare(known.GetResetsAt().AsTime()); order != 0 {
 		return order > 0

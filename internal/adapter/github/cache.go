@@ -34,7 +34,8 @@ func (c *expiringCache[V]) get(
 		if value, ok := c.lookup(key); ok {
 			return value, nil
 		}
-		// Others may be waiting, so the first caller's leaving must not end the fetch.
+		// Go on even if the first caller cancels, because others may be
+		// waiting.
 		value, life, err := fetch(context.WithoutCancel(ctx))
 		if err == nil {
 			c.store(key, value, life)

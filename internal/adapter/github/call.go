@@ -14,13 +14,14 @@ import (
 
 const (
 	pageSize = 100
-	// Ends a listing whose pages never do.
+	// maxPages stops a listing whose pages never end.
 	maxPages = 300
 )
 
 var plainSegment = regexp.MustCompile(`^[\w.-]+$`)
 
-// checkSegments keeps a name from reaching another endpoint: go-github puts names into paths unescaped.
+// checkSegments rejects names that are not safe in a URL's path. go-github does
+// not escape them, so such a name could reach another endpoint.
 func checkSegments(names ...string) error {
 	for _, name := range names {
 		if !plainSegment.MatchString(name) || name == "." || name == ".." {
@@ -48,13 +49,17 @@ func create[T interface{ GetID() int64 }](
 	r *RepoClient, request func(*gh.Client) (T, *gh.Response, error),
 ) (int64, error) {
 	created, err := call(r, creation, request)
-	if err == nil && created.GetID() == 0 {
-		err = incomplete(creation, "the id of what was created")
+	if err != nil {
+		return created.GetID(), err
 	}
-	return created.GetID(), err
+	if created.GetID() == 0 {
+		return 0, incomplete(creation, "the id of what was created")
+	}
+	return created.GetID(), nil
 }
 
-// pages reads every page of a listing, or fails: a part of one would have us post again.
+// pages reads every page of a listing, or fails. A partial listing could hide
+// one of Assay's comments, which would then be posted again.
 func pages[P any](r *RepoClient, request func(*gh.Client, gh.ListOptions) (P, *gh.Response, error)) ([]P, error) {
 	var all []P
 	for number := 1; len(all) < maxPages; {

@@ -10,10 +10,11 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// GitHub answers 422 to a longer description of a commit status.
+// maxDescriptionLength is the longest description of a commit status that
+// GitHub accepts.
 const maxDescriptionLength = 140
 
-// Check is a check run to post. Only an App can.
+// Check is a check run to post. Only an App can post one.
 type Check struct {
 	Name, HeadSHA, ExternalID string
 	// Conclusion is empty while the check is in progress.
@@ -43,7 +44,8 @@ func (c Check) status() *string {
 	return gh.String("completed")
 }
 
-// output has both a title and a summary or is left out, as GitHub demands.
+// output returns the check's text, or nil if it has none. It fills in the title
+// and the summary, because GitHub requires both.
 func (c Check) output() *gh.CheckRunOutput {
 	if c.Title+c.Summary+c.Text == "" {
 		return nil
@@ -60,7 +62,9 @@ func (r *RepoClient) CreateCheck(ctx context.Context, check Check) (id int64, er
 			HeadSHA:    check.HeadSHA,
 			ExternalID: optional(check.ExternalID),
 			DetailsURL: optional(check.DetailsURL),
-			Status:     check.status(), Conclusion: optional(check.Conclusion), Output: check.output(),
+			Status:     check.status(),
+			Conclusion: optional(check.Conclusion),
+			Output:     check.output(),
 		})
 	})
 }
@@ -78,8 +82,11 @@ func (r *RepoClient) UpdateCheck(ctx context.Context, id int64, check Check) err
 
 // Checks lists this App's check runs of one name on a commit, superseded ones too.
 func (r *RepoClient) Checks(ctx context.Context, sha, name string) ([]PostedCheck, error) {
-	if err := checkSegments(sha); err != nil || !r.client.IsApp() {
+	if err := checkSegments(sha); err != nil {
 		return nil, err
+	}
+	if !r.client.IsApp() {
+		return nil, nil
 	}
 	appID := r.client.app.id
 	all, err := pages(r, func(api *gh.Client, page gh.ListOptions) (*gh.ListCheckRunsResults, *gh.Response, error) {
@@ -92,12 +99,11 @@ func (r *RepoClient) Checks(ctx context.Context, sha, name string) ([]PostedChec
 			return nil, incomplete(read, "the check runs")
 		}
 		for _, run := range page.CheckRuns {
-			// Older servers ignore the filters.
+			// Filter again, because older servers ignore the filters.
 			if cmp.Or(run.GetApp().GetID(), appID) == appID && cmp.Or(run.GetName(), name) == name {
-				checks = append(
-					checks,
-					PostedCheck{ID: run.GetID(), ExternalID: run.GetExternalID(), Conclusion: run.GetConclusion()},
-				)
+				checks = append(checks, PostedCheck{
+					ID: run.GetID(), ExternalID: run.GetExternalID(), Conclusion: run.GetConclusion(),
+				})
 			}
 		}
 	}

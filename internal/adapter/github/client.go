@@ -22,7 +22,8 @@ import (
 const (
 	defaultAPIURL  = "https://api.github.com"
 	defaultTimeout = 15 * time.Second
-	// Go's default of two idle connections would cost a TLS handshake for most parallel requests.
+	// idleConnections replaces Go's default of two, which would cost most
+	// parallel requests a TLS handshake.
 	idleConnections = 32
 )
 
@@ -55,13 +56,18 @@ type Client struct {
 	login     atomic.Pointer[string]
 }
 
-// New checks the settings and sends nothing.
+var errBadAPIURL = errors.New(
+	"ASSAY_GITHUB_API_URL must be an http or https address with no password, such as https://HOST/api/v3",
+)
+
+// New checks the settings and returns a client. It sends nothing.
 func New(config Config) (*Client, error) {
 	apiURL, err := url.Parse(strings.TrimRight(cmp.Or(config.APIURL, defaultAPIURL), "/") + "/")
-	if err != nil || apiURL.Host == "" || apiURL.User != nil || (apiURL.Scheme != "http" && apiURL.Scheme != "https") {
-		return nil, errors.New(
-			"ASSAY_GITHUB_API_URL must be an http or https address with no password, such as https://HOST/api/v3",
-		)
+	if err != nil {
+		return nil, errBadAPIURL // Not err, which quotes the address and any password in it.
+	}
+	if apiURL.Host == "" || apiURL.User != nil || (apiURL.Scheme != "http" && apiURL.Scheme != "https") {
+		return nil, errBadAPIURL
 	}
 	token := strings.TrimSpace(config.Token)
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -86,7 +92,8 @@ func New(config Config) (*Client, error) {
 	}
 	client.budget.onQuota = config.OnQuota
 	if config.AppID != 0 || len(config.AppKey) > 0 {
-		if client.app, err = newApp(client, config.AppID, config.AppKey); err != nil {
+		client.app, err = newApp(client, config.AppID, config.AppKey)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -123,10 +130,13 @@ func (c *Client) userLogin(ctx context.Context) (string, error) {
 	}
 	user, err := send(&exchange{client: c, priority: PriorityVerdict},
 		func(api *gh.Client) (*gh.User, *gh.Response, error) { return api.Users.Get(ctx, "") })
-	if err == nil && user.GetLogin() == "" {
-		err = incomplete(read, "the user's login")
+	if err != nil {
+		return "", err
 	}
-	return user.GetLogin(), err
+	if user.GetLogin() == "" {
+		return "", incomplete(read, "the user's login")
+	}
+	return user.GetLogin(), nil
 }
 
 var errAnonymous = fault.Permanent(

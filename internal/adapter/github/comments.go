@@ -20,15 +20,11 @@ type Comment struct {
 
 // Comments reads a whole conversation, oldest first.
 func (r *RepoClient) Comments(ctx context.Context, number int) ([]Comment, error) {
-	return list(
-		r,
-		describeComment,
-		func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
-			return api.Issues.ListComments(
-				ctx, r.repo.Owner, r.repo.Name, number, &gh.IssueListCommentsOptions{ListOptions: page},
-			)
-		},
-	)
+	readPage := func(api *gh.Client, page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+		options := &gh.IssueListCommentsOptions{ListOptions: page}
+		return api.Issues.ListComments(ctx, r.repo.Owner, r.repo.Name, number, options)
+	}
+	return list(r, describeComment, readPage)
 }
 
 func describeComment(c *gh.IssueComment) Comment {

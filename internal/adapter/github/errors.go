@@ -20,7 +20,7 @@ var (
 	ErrNotFound = fault.Permanent(errors.New("not found"))
 	// ErrRejected is a 422: GitHub will not take this content.
 	ErrRejected = fault.Permanent(errors.New("rejected"))
-	// ErrForbidden is a 403 that is no rate limit.
+	// ErrForbidden is a 403 that is not a rate limit.
 	ErrForbidden = fault.Permanent(errors.New("forbidden"))
 )
 
@@ -29,11 +29,13 @@ var (
 var ErrCredentials = errors.New("bad credentials")
 
 const (
-	// GitHub asks for this pause after a rate limit that names no delay.
+	// defaultPause is what GitHub asks for after a rate limit that names no
+	// delay.
 	defaultPause = time.Minute
-	// No limit lasts longer, so a wrong header or clock cannot stop an installation for days.
+	// longestPause caps a delay. No limit of GitHub's lasts longer, and a wrong
+	// header or clock must not stop an installation for days.
 	longestPause = time.Hour
-	// Keeps a proxy's error page out of logs and comments.
+	// maxReasonLength keeps a proxy's whole error page out of the logs.
 	maxReasonLength = 300
 )
 
@@ -45,7 +47,8 @@ func (e uncertainError) Unwrap() error { return e.error }
 // all the same. It is false for a write that was refused or never sent.
 func MayHaveHappened(err error) bool { return errors.As(err, new(uncertainError)) }
 
-// unanswered marks the failure of a request that reached GitHub, or may have.
+// unanswered marks the failure of a write that may have reached GitHub, for
+// MayHaveHappened. It leaves that of a read as it is.
 func unanswered(kind requestKind, err error) error {
 	if kind == read {
 		return err
@@ -53,10 +56,12 @@ func unanswered(kind requestKind, err error) error {
 	return uncertainError{err}
 }
 
+// garbled returns the error for a reply that cannot be used.
 func garbled(kind requestKind, err error) error {
 	return unanswered(kind, fault.Outage(fmt.Errorf("unusable reply from GitHub: %w", err), 0))
 }
 
+// incomplete returns the error for a reply that lacks something.
 func incomplete(kind requestKind, missing string) error {
 	return garbled(kind, fmt.Errorf("it lacks %s", missing))
 }
@@ -97,29 +102,35 @@ func (r refusal) isRateLimit(response *http.Response) bool {
 	if response.StatusCode != http.StatusForbidden {
 		return response.StatusCode == http.StatusTooManyRequests
 	}
-	// A secondary limit may come with no header at all; then only its body tells it from a lack of rights.
+	// A secondary limit may come with no header at all. Then only the body
+	// tells it from a missing permission.
 	return response.Header.Get("Retry-After") != "" || response.Header.Get("X-Ratelimit-Remaining") == "0" ||
 		strings.Contains(r.DocumentationURL, "rate-limit") || strings.Contains(strings.ToLower(r.Message), "rate limit")
 }
 
-// askedPause is the delay that a reply names, if any.
+// askedPause returns the delay that a reply asks for, if any.
 func askedPause(header http.Header, now time.Time) (time.Duration, bool) {
 	retryAfter := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(retryAfter, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, longestPause.Seconds()) * float64(time.Second)), true
-	}
-	until, err := http.ParseTime(retryAfter)
-	if err != nil {
-		reset, err := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
-		if err != nil || header.Get("X-Ratelimit-Remaining") != "0" {
-			return 0, false
+	if seconds, err := strconv.ParseFloat(retryAfter, 64); err == nil {
+		if seconds >= 0 {
+			return time.Duration(min(seconds, longestPause.Seconds()) * float64(time.Second)), true
 		}
-		until = time.Unix(reset, 0)
 	}
-	return min(max(until.Sub(now), 0), longestPause), true
+	pauseUntil := func(end time.Time) time.Duration { return min(max(end.Sub(now), 0), longestPause) }
+	if end, err := http.ParseTime(retryAfter); err == nil {
+		return pauseUntil(end), true
+	}
+	if header.Get("X-Ratelimit-Remaining") != "0" {
+		return 0, false
+	}
+	reset, err := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
+	if err != nil {
+		return 0, false
+	}
+	return pauseUntil(time.Unix(reset, 0)), true
 }
 
-// classify turns an error reply that is no rate limit into an error.
+// classify turns an error reply that is not a rate limit into an error.
 func (e *exchange) classify(response *http.Response, refused refusal) error {
 	err := errors.New(strings.TrimSpace(fmt.Sprintf("GitHub answered %d %s", response.StatusCode, refused.reason())))
 	switch status := response.StatusCode; {

@@ -20,13 +20,15 @@ import (
 )
 
 const (
-	// Stops an endless reply from filling memory. A page of 100 full comments is under 27 MB.
+	// maxReplyBytes stops an endless reply from filling memory. A page of 100
+	// full comments is under 27 MB.
 	maxReplyBytes = 32 << 20
-	// Ends a redirect loop.
+	// maxRedirects stops a redirect loop.
 	maxRedirects = 3
 )
 
-// requestKind says what a request costs, and whether its failure leaves a doubt.
+// requestKind says how a request counts against the budget, and whether it may
+// have had an effect when it fails.
 type requestKind int
 
 const (
@@ -42,7 +44,8 @@ type exchange struct {
 	priority Priority
 	// repo selects an App's installation.
 	repo Repo
-	// asApp signs with the App's own key, which has a rate limit apart from its installations'.
+	// asApp signs the request with the App's own key, whose rate limit is
+	// separate from its installations'.
 	asApp bool
 	// raw expects a file's bytes rather than JSON.
 	raw bool
@@ -53,8 +56,9 @@ type exchange struct {
 	failure    error
 }
 
-// send makes one call through go-github. Each call gets a go-github client of its own,
-// because that library remembers rate limits by itself, unshared and unscaled.
+// send makes one call through go-github. Each call gets a new go-github client,
+// because that library would otherwise apply rate limits of its own, which
+// replicas do not share and tests cannot scale.
 func send[T any](e *exchange, call func(*gh.Client) (T, *gh.Response, error)) (T, error) {
 	api := gh.NewClient(&http.Client{Transport: e})
 	api.BaseURL, api.UserAgent = e.client.apiURL, "assay"
@@ -65,12 +69,14 @@ func send[T any](e *exchange, call func(*gh.Client) (T, *gh.Response, error)) (T
 	case err == nil:
 		return result, nil
 	case e.failure != nil:
-		// Not err: go-github swaps it for the context's error, which loses MayHaveHappened.
+		// go-github may replace this failure with the context's error, which
+		// would lose MayHaveHappened.
 		return result, e.failure
 	case e.reply == nil:
 		return result, fault.Permanent(err)
 	case errors.As(err, &mismatch) && mismatch.Field != "":
-		// A field's type is newer than the library. Decoding skips it and fills in the rest.
+		// GitHub has changed a field's type since the library was written.
+		// Decode the other fields.
 		_ = json.Unmarshal(e.reply, &result)
 		return result, nil
 	default:
@@ -88,7 +94,7 @@ func (e *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, nil
 	}
 	if gaveUp := request.Context().Err(); gaveUp != nil {
-		// The caller stopped, which is no outage.
+		// The caller cancelled, so this is not an outage.
 		if MayHaveHappened(err) {
 			gaveUp = uncertainError{gaveUp}
 		}
@@ -107,16 +113,21 @@ func (e *exchange) run(ctx context.Context, request *http.Request) (*http.Respon
 		return nil, err
 	}
 	response, err := e.follow(ctx, request)
-	if err == nil && response.StatusCode == http.StatusUnauthorized && e.access.installation != 0 {
-		// A 401 stored nothing, so even a POST may go again with a new token.
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusUnauthorized && e.access.installation != 0 {
+		// GitHub stores nothing on a 401, so even a POST can be sent again with a
+		// new token.
 		e.client.app.forget(e.access)
-		if e.access, err = e.client.app.signIn(ctx, e.repo, wholeInstallation); err != nil {
+		e.access, err = e.client.app.signIn(ctx, e.repo, wholeInstallation)
+		if err != nil {
 			return nil, err
 		}
 		response, err = e.follow(ctx, request)
-	}
-	if err != nil {
-		return nil, err
+		if err != nil {
+			return nil, err
+		}
 	}
 	return response, e.judge(ctx, response)
 }
@@ -127,7 +138,8 @@ func (e *exchange) prepare(ctx context.Context) (err error) {
 	case e.asApp:
 		return nil
 	case e.client.IsApp():
-		if e.access, err = e.client.app.signIn(ctx, e.repo, wholeInstallation); err != nil {
+		e.access, err = e.client.app.signIn(ctx, e.repo, wholeInstallation)
+		if err != nil {
 			return err
 		}
 	case e.client.anonymous() && e.kind != read:
@@ -139,14 +151,19 @@ func (e *exchange) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-// follow sends a request after a renamed repository whose id is not known. net/http would turn a POST into a GET.
+// follow sends a request and follows its redirects, which a renamed repository
+// gives if its id is not known. net/http cannot do this, because it turns a
+// redirected POST into a GET.
 func (e *exchange) follow(ctx context.Context, request *http.Request) (*http.Response, error) {
 	request = request.Clone(ctx)
 	e.addressByID(request.URL)
 	for range maxRedirects + 1 {
 		response, err := e.transmit(ctx, request)
-		if err != nil || !e.isMoved(response.StatusCode) {
-			return response, err
+		if err != nil {
+			return nil, err
+		}
+		if !e.isMoved(response.StatusCode) {
+			return response, nil
 		}
 		target, err := response.Location()
 		if err != nil {
@@ -185,7 +202,8 @@ func (e *exchange) transmit(ctx context.Context, original *http.Request) (respon
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	}))
 	if request.GetBody != nil {
-		if request.Body, err = request.GetBody(); err != nil {
+		request.Body, err = request.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -195,16 +213,18 @@ func (e *exchange) transmit(ctx context.Context, original *http.Request) (respon
 	} else if e.access.token != "" {
 		request.Header.Set("Authorization", "Bearer "+e.access.token)
 	}
-	if response, err = transport.RoundTrip(request); err == nil {
+	response, err = transport.RoundTrip(request)
+	if err == nil {
 		defer response.Body.Close()
 		e.reply, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	}
-	switch {
-	case err != nil && !connected.Load():
-		return nil, fault.Outage(fmt.Errorf("cannot reach GitHub: %w", err), 0)
-	case err != nil:
+	if err != nil {
+		if !connected.Load() {
+			return nil, fault.Outage(fmt.Errorf("cannot reach GitHub: %w", err), 0)
+		}
 		return nil, unanswered(e.kind, fault.Outage(fmt.Errorf("no full reply from GitHub: %w", err), 0))
-	case len(e.reply) > maxReplyBytes:
+	}
+	if len(e.reply) > maxReplyBytes {
 		return nil, garbled(e.kind, fmt.Errorf("it is over %d MB", maxReplyBytes>>20))
 	}
 	buffered := *response
@@ -212,14 +232,16 @@ func (e *exchange) transmit(ctx context.Context, original *http.Request) (respon
 	return &buffered, nil
 }
 
-// judge tells the budget what a reply says of the limits, and gives the reply's error.
+// judge records a reply's rate limits in the budget, and returns the reply's
+// error, if any.
 func (e *exchange) judge(ctx context.Context, response *http.Response) error {
 	budget := e.client.budget
 	if !e.asApp {
 		budget.observe(ctx, e.access.installation, e.priority, e.knownQuota, response.Header)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		// go-github reads an empty or null reply as an empty list, which would have us post again.
+		// go-github reads an empty or null reply as an empty list. Assay would
+		// then miss its own comments, and post them again.
 		if !e.raw && response.StatusCode != http.StatusNoContent && !isDocument(e.reply) {
 			return garbled(e.kind, errors.New("it is not JSON"))
 		}

@@ -32,7 +32,8 @@ func (r *RepoClient) File(ctx context.Context, ref, path string, limit int64) ([
 	reply, err := get(ctx, r.exchange(read), address)
 	if errors.Is(err, ErrNotFound) {
 		return nil, missing(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var entry gh.RepositoryContent
@@ -72,7 +73,8 @@ func (r *RepoClient) content(ctx context.Context, entry *gh.RepositoryContent, a
 	return []byte(content), nil
 }
 
-// contentsAddress stands in for go-github's GetContents, which refuses any name with two dots in it.
+// contentsAddress returns the API path of a file. go-github's GetContents is
+// not used, because it refuses any name with two dots in it.
 func (r *RepoClient) contentsAddress(ref, path string) (string, error) {
 	segments := strings.Split(path, "/")
 	for i, segment := range segments {

@@ -29,7 +29,8 @@ type graphError struct {
 	Extensions struct{ Code string }
 }
 
-// graphQLURL is beside REST's root on Enterprise Server, and under it elsewhere.
+// graphQLURL returns the GraphQL endpoint. It is beside the REST root on
+// Enterprise Server, and under it elsewhere.
 func (c *Client) graphQLURL() string {
 	if root, isEnterprise := strings.CutSuffix(c.apiURL.String(), "/api/v3/"); isEnterprise {
 		return root + "/api/graphql"
@@ -41,9 +42,14 @@ func (c *Client) graphQLURL() string {
 // repository's databaseId: GraphQL finds a repository by name, and the name may have passed to another.
 func queryRepository[T any](ctx context.Context, r *RepoClient, document string, more variables) (*T, error) {
 	found, err := queryNamed[T](ctx, r, r.repo, document, more)
-	if r.repo.ID == 0 || !errors.Is(err, ErrNotFound) {
+	if !errors.Is(err, ErrNotFound) {
 		return found, err
 	}
+	if r.repo.ID == 0 {
+		return nil, err
+	}
+	// The repository may have been renamed. Look its name up by id, and try
+	// again.
 	now, infoErr := r.Info(ctx)
 	if infoErr != nil {
 		return nil, infoErr
@@ -63,10 +69,10 @@ func queryNamed[T any](ctx context.Context, r *RepoClient, repo Repo, document s
 	}
 	var identity struct{ DatabaseID int64 }
 	found := new(T)
-	if err := errors.Join(
-		json.Unmarshal(data.Repository, &identity),
-		json.Unmarshal(data.Repository, found),
-	); err != nil {
+	if err := json.Unmarshal(data.Repository, &identity); err != nil {
+		return nil, garbled(read, err)
+	}
+	if err := json.Unmarshal(data.Repository, found); err != nil {
 		return nil, garbled(read, err)
 	}
 	switch {
@@ -78,7 +84,9 @@ func queryNamed[T any](ctx context.Context, r *RepoClient, repo Repo, document s
 	return found, nil
 }
 
-// graph sends one document. Any error fails the call: a part of a thread would have us post again.
+// graph sends one GraphQL document. Any error fails the call, even if there is
+// data too. Half a thread could hide one of Assay's comments, which would then
+// be posted again.
 func graph[T any](ctx context.Context, r *RepoClient, kind requestKind, document string, values variables) (*T, error) {
 	if r.client.anonymous() {
 		return nil, errAnonymous
@@ -117,7 +125,8 @@ func (c *Client) classifyGraph(kind requestKind, refused graphError, header http
 	case "UNPROCESSABLE":
 		return fmt.Errorf("%w: %w", ErrRejected, err)
 	case "RATE_LIMITED", "RATE_LIMIT":
-		// GraphQL has a quota of its own, so REST goes on.
+		// Do not block the budget: GraphQL has its own quota, and REST requests
+		// can go on.
 		pause, _ := askedPause(header, time.Now())
 		if pause == 0 {
 			pause = c.budget.limits.scale(defaultPause)
@@ -141,7 +150,7 @@ type connection[T any] struct {
 	}
 }
 
-// all adds the pages that follow this one.
+// all returns the nodes of this page and of all the pages after it.
 func (c connection[T]) all(next func(after string) (connection[T], error)) ([]T, error) {
 	nodes := c.Nodes
 	for count := 1; c.PageInfo.HasNextPage; count++ {
@@ -149,7 +158,8 @@ func (c connection[T]) all(next func(after string) (connection[T], error)) ([]T,
 			return nil, errTooManyPages
 		}
 		var err error
-		if c, err = next(c.PageInfo.EndCursor); err != nil {
+		c, err = next(c.PageInfo.EndCursor)
+		if err != nil {
 			return nil, err
 		}
 		nodes = append(nodes, c.Nodes...)
@@ -157,7 +167,7 @@ func (c connection[T]) all(next func(after string) (connection[T], error)) ([]T,
 	return nodes, nil
 }
 
-// actor is empty for a deleted account.
+// actor is an author in GraphQL. It is empty for a deleted account.
 type actor struct {
 	Login string
 	Type  string `json:"__typename"`
@@ -165,7 +175,8 @@ type actor struct {
 
 func (a actor) isBot() bool { return a.Type == "Bot" }
 
-// login is the name as REST and Client.Login give it: GraphQL leaves "[bot]" off.
+// login returns the name as REST and Client.Login give it. GraphQL leaves
+// "[bot]" off.
 func (a actor) login() string {
 	if a.isBot() {
 		return strings.TrimSuffix(a.Login, "[bot]") + "[bot]"

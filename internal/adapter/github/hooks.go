@@ -8,7 +8,8 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// MaxDeliveries bounds one look at the deliveries. What lies further back is left to the comparison of pull requests.
+// MaxDeliveries is the most that Deliveries reads. Older events are caught up
+// by comparing the pull requests instead.
 const MaxDeliveries = 100 * pageSize
 
 // Hook is an organisation's webhook. The zero value is the App's own.
@@ -36,25 +37,23 @@ func (c *Client) hookExchange(hook Hook, kind requestKind) *exchange {
 	return &exchange{client: c, priority: PriorityBackground, kind: kind}
 }
 
-// Deliveries lists a hook's attempts since a time, the newest first, and stops soon after the most wanted, if that is
-// positive.
+// Deliveries lists a hook's attempts since a time, newest first. If most is
+// positive, it stops at the end of the page that reaches that many.
 func (c *Client) Deliveries(
 	ctx context.Context, hook Hook, since time.Time, most int,
 ) (deliveries []Delivery, err error) {
 	options := &gh.ListCursorOptions{PerPage: pageSize}
 	for range MaxDeliveries / pageSize {
 		var response *gh.Response
-		page, err := send(
-			c.hookExchange(hook, read),
-			func(api *gh.Client) (page []*gh.HookDelivery, _ *gh.Response, err error) {
-				if hook.ID == 0 {
-					page, response, err = api.Apps.ListHookDeliveries(ctx, options)
-				} else {
-					page, response, err = api.Organizations.ListHookDeliveries(ctx, hook.Organisation, hook.ID, options)
-				}
-				return page, response, err
-			},
-		)
+		readPage := func(api *gh.Client) (page []*gh.HookDelivery, _ *gh.Response, err error) {
+			if hook.ID == 0 {
+				page, response, err = api.Apps.ListHookDeliveries(ctx, options)
+			} else {
+				page, response, err = api.Organizations.ListHookDeliveries(ctx, hook.Organisation, hook.ID, options)
+			}
+			return page, response, err
+		}
+		page, err := send(c.hookExchange(hook, read), readPage)
 		if err != nil {
 			return nil, err
 		}
@@ -62,11 +61,12 @@ func (c *Client) Deliveries(
 			if item.GetDeliveredAt().Before(since) {
 				return deliveries, nil
 			}
-			deliveries = append(
-				deliveries, Delivery{item.GetID(), item.GetGUID(), item.GetDeliveredAt().Time, item.GetStatusCode()},
-			)
+			deliveries = append(deliveries, Delivery{
+				ID: item.GetID(), GUID: item.GetGUID(), At: item.GetDeliveredAt().Time, Status: item.GetStatusCode(),
+			})
 		}
-		if options.Cursor = response.Cursor; options.Cursor == "" || most > 0 && len(deliveries) >= most {
+		options.Cursor = response.Cursor
+		if options.Cursor == "" || most > 0 && len(deliveries) >= most {
 			break
 		}
 	}
@@ -96,13 +96,13 @@ func (c *Client) RegisterHook(
 	if err := checkSegments(organisation); err != nil {
 		return hook, false, err
 	}
-	// A Repo's client only lends its paging here.
-	all, err := list(c.Repo(Repo{Owner: organisation, Name: "hooks"}, PriorityPerson), func(hook *gh.Hook) *gh.Hook {
-		return hook
-	},
-		func(api *gh.Client, page gh.ListOptions) ([]*gh.Hook, *gh.Response, error) {
-			return api.Organizations.ListHooks(ctx, organisation, &page)
-		})
+	// list needs a RepoClient for its paging. No repository of this name is
+	// read.
+	pager := c.Repo(Repo{Owner: organisation, Name: "hooks"}, PriorityPerson)
+	unchanged := func(hook *gh.Hook) *gh.Hook { return hook }
+	all, err := list(pager, unchanged, func(api *gh.Client, page gh.ListOptions) ([]*gh.Hook, *gh.Response, error) {
+		return api.Organizations.ListHooks(ctx, organisation, &page)
+	})
 	if err != nil {
 		return hook, false, err
 	}

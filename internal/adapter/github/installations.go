@@ -10,7 +10,8 @@ import (
 // ErrSuspended is the ErrNotFound of a repository whose installation is suspended.
 var ErrSuspended = fmt.Errorf("the installation is suspended: %w", ErrNotFound)
 
-// Installations lists the ids of an App's installations, bar the suspended. A token has none.
+// Installations lists the ids of an App's installations that are not suspended.
+// A token has none.
 func (c *Client) Installations(ctx context.Context) ([]int64, error) {
 	if !c.IsApp() {
 		return nil, nil
@@ -59,8 +60,10 @@ func (c *Client) InstalledRepositories(ctx context.Context, installation int64, 
 	return nil, errTooManyPages
 }
 
-// Installation asks afresh which installation covers the repository, and gives ErrNotFound if none does or it
-// is suspended. Info cannot tell: a public repository stays readable after its removal. With a token it gives zero.
+// Installation asks GitHub which installation covers the repository. It returns
+// ErrNotFound if none does or it is suspended, and zero with a token. Info
+// cannot tell this, because a public repository stays readable after its
+// removal.
 func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
 	if !r.client.IsApp() {
 		return 0, nil
@@ -68,12 +71,10 @@ func (r *RepoClient) Installation(ctx context.Context) (int64, error) {
 	if err := checkSegments(r.repo.Owner, r.repo.Name); err != nil {
 		return 0, err
 	}
-	found, err := send(
-		r.client.app.exchangeAbout(r.repo),
-		func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
-			return api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
-		},
-	)
+	asApp := r.client.app.exchangeAbout(r.repo)
+	found, err := send(asApp, func(api *gh.Client) (*gh.Installation, *gh.Response, error) {
+		return api.Apps.FindRepositoryInstallation(ctx, r.repo.Owner, r.repo.Name)
+	})
 	switch {
 	case err != nil:
 		return 0, err

@@ -42,7 +42,9 @@ func (r *RepoClient) Issue(ctx context.Context, number int) (Issue, error) {
 	if issue.GetNumber() == 0 {
 		return Issue{}, incomplete(read, "the issue's number")
 	}
-	// GitHub redirects alike for a transfer and for a renamed repository. What a transfer leads to may be private.
+	// GitHub redirects in the same way for a transferred issue and for a
+	// renamed repository. Tell them apart, because a transferred issue may now
+	// be private.
 	here := issue.GetRepositoryURL() == "" || belongsTo(issue, r.repo.Owner, r.repo.Name)
 	if !here && issue.GetNumber() == number {
 		info, err := r.Info(ctx)
@@ -116,7 +118,8 @@ func (r *RepoClient) Issues(ctx context.Context, from IssueCursor) (IssuePage, e
 		if !issue.PullRequest && issue.Number != 0 {
 			page.Issues = append(page.Issues, issue)
 		}
-		// A second earlier, so that none is lost that changed in the same second as the page's last.
+		// Go back a second, so as not to miss an issue that changed in the same
+		// second as the page's last.
 		if since := issue.UpdatedAt.Add(-time.Second); since.After(page.Next.Since) {
 			page.Next.Since = since
 		}
@@ -135,7 +138,8 @@ func (r *RepoClient) IssueComment(ctx context.Context, id int64) (comment Commen
 	if err != nil {
 		return Comment{}, 0, err
 	}
-	if number, err = strconv.Atoi(path.Base(found.GetIssueURL())); err != nil {
+	number, err = strconv.Atoi(path.Base(found.GetIssueURL()))
+	if err != nil {
 		return Comment{}, 0, incomplete(read, "the comment's issue")
 	}
 	return describeComment(found), number, nil
@@ -152,17 +156,17 @@ func (r *RepoClient) Labels(ctx context.Context) ([]Label, error) {
 	})
 }
 
-// AddLabels is safe to repeat. GitHub creates a label that the repository lacks, so choose from Labels.
+// AddLabels adds labels to an issue, and is safe to repeat. GitHub creates any
+// label that the repository lacks, so choose from Labels.
 func (r *RepoClient) AddLabels(ctx context.Context, number int, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
 	_, err := call(r, edit, func(api *gh.Client) (struct{}, *gh.Response, error) {
-		// go-github sends a bare list, which GitHub's description no longer has.
-		request, err := api.NewRequest(http.MethodPost, fmt.Sprintf(
-			"repos/%s/%s/issues/%d/labels", r.repo.Owner, r.repo.Name, number,
-		),
-			map[string][]string{"labels": names})
+		// Build the request here. go-github sends a bare list, which GitHub's
+		// API description no longer allows.
+		address := fmt.Sprintf("repos/%s/%s/issues/%d/labels", r.repo.Owner, r.repo.Name, number)
+		request, err := api.NewRequest(http.MethodPost, address, map[string][]string{"labels": names})
 		if err != nil {
 			return struct{}{}, nil, err
 		}

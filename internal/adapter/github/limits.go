@@ -23,7 +23,7 @@ type Limits struct {
 // Priority says who goes first when the budget runs low.
 type Priority int
 
-// From first to last.
+// The priorities, from highest to lowest.
 const (
 	PriorityVerdict Priority = iota
 	PriorityPerson
@@ -32,13 +32,16 @@ const (
 )
 
 const (
-	// Lets one push's writes go at once, and stays far below GitHub's 180 writes a minute.
+	// writeBurst is how many writes may go at once. It covers one push, and
+	// stays far below GitHub's 180 writes a minute.
 	writeBurst = 5
-	// Indexing and sweeps get one part in this many of the request quota.
+	// backgroundParts gives indexing and sweeps at most a fifth of the request
+	// quota.
 	backgroundParts = 5
 )
 
-// reservePercent is the share of every limit that a priority leaves to those before it.
+// reservePercent returns the share of every limit that a priority must leave to
+// the higher ones.
 func (p Priority) reservePercent() int64 {
 	switch p {
 	case PriorityVerdict:
@@ -90,8 +93,8 @@ func roomInWindow(times []int64, limit int, window time.Duration, priority Prior
 	return time.UnixMilli(times[len(times)-allowed]).Add(window)
 }
 
-// spend books a request for the given moment. An ordinary read changes nothing, and so
-// costs no write to the store: GitHub's replies do its counting.
+// spend books a request for the given moment. An ordinary read changes nothing,
+// and so costs no write to the store. GitHub's replies count those.
 func (l Limits) spend(b *pb.RateBudget, kind requestKind, priority Priority, at time.Time) {
 	if priority == PriorityBackground && b.GetQuota() != nil {
 		b.BackgroundRequests++
@@ -103,7 +106,8 @@ func (l Limits) spend(b *pb.RateBudget, kind requestKind, priority Priority, at 
 		}
 		b.BucketFullAt = timestamppb.New(from.Add(l.scale(l.WriteInterval)))
 	}
-	if kept := max(l.CreationsPerMinute, l.CreationsPerHour); kind == creation && kept > 0 {
+	kept := max(l.CreationsPerMinute, l.CreationsPerHour)
+	if kind == creation && kept > 0 {
 		// Rounded up, so that a creation never leaves its window early.
 		times := append(b.GetCreationTimes(), at.Add(time.Millisecond-1).UnixMilli())
 		slices.Sort(times)

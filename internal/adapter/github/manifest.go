@@ -14,14 +14,18 @@ var (
 	// hookEvents are those that Assay acts on with a token.
 	hookEvents = strings.Fields(`pull_request pull_request_review_comment pull_request_review_thread
 		issues issue_comment discussion discussion_comment push repository`)
-	// An App gets its installations' events without asking.
+	// appEvents leaves out the events of installations, which an App gets
+	// without asking.
 	appEvents = append(slices.Clone(hookEvents), "check_run", "check_suite", "merge_group")
-	// appPermissions are the least that do; docs/github.md says what each is for.
+	// appPermissions are the least that Assay needs. docs/github.md says what
+	// each is for.
 	appPermissions = map[string]string{
 		"metadata": "read", "contents": "read", "merge_queues": "read",
 		"pull_requests": "write", "issues": "write", "discussions": "write", "checks": "write",
 	}
 )
+
+const appDescription = "Reviews pull requests, runs their tests and answers issues. It never approves or merges."
 
 // Manifest describes the App to create. The redirect is where GitHub then sends the browser.
 func Manifest(name, publicURL, redirect string) map[string]any {
@@ -30,7 +34,7 @@ func Manifest(name, publicURL, redirect string) map[string]any {
 		"url":                 publicURL,
 		"public":              false,
 		"redirect_url":        redirect,
-		"description":         "Reviews pull requests, runs their tests and answers issues. It never approves or merges.",
+		"description":         appDescription,
 		"hook_attributes":     map[string]any{"url": publicURL + "/webhook"},
 		"callback_urls":       []string{publicURL + "/auth/callback"},
 		"default_permissions": appPermissions,
@@ -45,7 +49,7 @@ func (c *Client) WebURL() string {
 	return strings.TrimSuffix(web.String(), "/")
 }
 
-// CreatedApp is all that GitHub tells of a new App, and only once.
+// CreatedApp holds a new App's credentials. GitHub gives them only once.
 type CreatedApp struct {
 	ID                                              int64
 	URL, Key, WebhookSecret, ClientID, ClientSecret string
@@ -59,12 +63,20 @@ func (c *Client) CompleteManifest(ctx context.Context, code string) (CreatedApp,
 	app, err := send(&exchange{client: c}, func(api *gh.Client) (*gh.AppConfig, *gh.Response, error) {
 		return api.Apps.CompleteAppManifest(ctx, code)
 	})
-	if err == nil && (app.GetID() == 0 || app.GetPEM() == "") {
-		err = incomplete(read, "the App's id or key")
+	if err != nil {
+		return CreatedApp{}, err
+	}
+	if app.GetID() == 0 || app.GetPEM() == "" {
+		return CreatedApp{}, incomplete(read, "the App's id or key")
 	}
 	return CreatedApp{
-		app.GetID(), app.GetHTMLURL(), app.GetPEM(), app.GetWebhookSecret(), app.GetClientID(), app.GetClientSecret(),
-	}, err
+		ID:            app.GetID(),
+		URL:           app.GetHTMLURL(),
+		Key:           app.GetPEM(),
+		WebhookSecret: app.GetWebhookSecret(),
+		ClientID:      app.GetClientID(),
+		ClientSecret:  app.GetClientSecret(),
+	}, nil
 }
 
 // AppInfo describes the App that the client signs in as.
@@ -74,7 +86,8 @@ type AppInfo struct {
 	Lacks []string
 }
 
-// App needs a client that IsApp.
+// App reads the App's page, and what it lacks. The client must sign in as an
+// App.
 func (c *Client) App(ctx context.Context) (AppInfo, error) {
 	type document struct {
 		URL         string `json:"html_url"`
@@ -97,7 +110,7 @@ func (c *Client) App(ctx context.Context) (AppInfo, error) {
 		}
 	}
 	for _, event := range appEvents {
-		// Those who may write checks get these two unasked.
+		// An App that may write checks gets the check_ events without asking.
 		if !slices.Contains(app.Events, event) && !strings.HasPrefix(event, "check_") {
 			info.Lacks = append(info.Lacks, "the event "+event)
 		}
@@ -105,14 +118,15 @@ func (c *Client) App(ctx context.Context) (AppInfo, error) {
 	return info, err
 }
 
-// TokenScopes lists a classic token's scopes. Known is false for a fine-grained token, whose rights GitHub does not
-// tell.
+// TokenScopes lists a classic token's scopes. known is false for a fine-grained
+// token, whose permissions GitHub does not report.
 func (c *Client) TokenScopes(ctx context.Context) (scopes []string, known bool, err error) {
 	_, err = send(&exchange{client: c}, func(api *gh.Client) (*gh.User, *gh.Response, error) {
 		user, response, err := api.Users.Get(ctx, "")
 		if err == nil {
 			values := response.Header.Values("X-OAuth-Scopes")
-			scopes, known = strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " ")), len(values) > 0
+			scopes = strings.Fields(strings.ReplaceAll(strings.Join(values, " "), ",", " "))
+			known = len(values) > 0
 		}
 		return user, response, err
 	})

@@ -25,7 +25,8 @@ type SignIn struct {
 	config oauth2.Config
 }
 
-// SignIn takes the credentials of the App or of an OAuth app.
+// SignIn returns the web flow for the credentials of the App, or of an OAuth
+// app.
 func (c *Client) SignIn(clientID, clientSecret, callback string) *SignIn {
 	return &SignIn{c, oauth2.Config{
 		// An OAuth app has no narrower scope that shows private repositories. An App's own permissions apply instead.
@@ -58,17 +59,14 @@ func (s *SignIn) Finish(ctx context.Context, code, verifier string) (login, toke
 
 // OwnRepositories lists those that a person owns, or has been given access to.
 func (c *Client) OwnRepositories(ctx context.Context) ([]RepoInfo, error) {
-	// A Repo's client only lends its paging here.
+	// list needs a RepoClient for its paging. No repository of this name is
+	// read.
 	pager := c.Repo(Repo{Owner: "user", Name: "repos"}, PriorityPerson)
-	return list(
-		pager,
-		pager.describe,
-		func(api *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
-			return api.Repositories.ListByAuthenticatedUser(
-				ctx, &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: page},
-			)
-		},
-	)
+	readPage := func(api *gh.Client, page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
+		options := &gh.RepositoryListByAuthenticatedUserOptions{ListOptions: page}
+		return api.Repositories.ListByAuthenticatedUser(ctx, options)
+	}
+	return list(pager, pager.describe, readPage)
 }
 
 // CreateIssue opens an issue, and gives its page.

@@ -103,7 +103,8 @@ func (r *RepoClient) describePull(pull *gh.PullRequest, number int) PullRequest 
 	return result
 }
 
-// isSameRepository is false when in doubt, since a fork is trusted less.
+// isSameRepository reports whether the head is in the base repository. In doubt
+// it returns false, because a fork is trusted less.
 func isSameRepository(head *gh.Repository, base RepoInfo) bool {
 	if head.GetID() != 0 && base.ID != 0 {
 		return head.GetID() == base.ID

@@ -9,11 +9,14 @@ import (
 // Matches reports whether a record has the repository's facts as they are now.
 func (i RepoInfo) Matches(record *pb.RepositoryRecord) bool {
 	known := record.GetRepository()
-	return !record.GetRemoved() && i.ID == known.GetId() && i.Owner == known.GetOwner() && i.Name == known.GetName() &&
-		slices.Equal(
-			i.Topics,
-			record.GetTopics(),
-		) && i.Private == record.GetPrivate() && i.DefaultBranch == record.GetDefaultBranch() && i.CloneURL == record.GetCloneUrl()
+	return !record.GetRemoved() &&
+		i.ID == known.GetId() &&
+		i.Owner == known.GetOwner() &&
+		i.Name == known.GetName() &&
+		slices.Equal(i.Topics, record.GetTopics()) &&
+		i.Private == record.GetPrivate() &&
+		i.DefaultBranch == record.GetDefaultBranch() &&
+		i.CloneURL == record.GetCloneUrl()
 }
 
 // RepoOf names the repository of a message or a record.

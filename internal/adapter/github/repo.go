@@ -60,14 +60,15 @@ func (r *RepoClient) Info(ctx context.Context) (RepoInfo, error) {
 	return r.describe(repository), nil
 }
 
-// describe falls back on the caller's id and name where the reply has none.
+// describe converts a repository. Where the reply has no id or name, it uses
+// the client's own.
 func (r *RepoClient) describe(repository *gh.Repository) RepoInfo {
 	owner, name, _ := strings.Cut(repository.GetFullName(), "/")
 	info := RepoInfo{
 		ID:    cmp.Or(repository.GetID(), r.repo.ID),
 		Owner: cmp.Or(repository.GetOwner().GetLogin(), owner, r.repo.Owner),
 		Name:  cmp.Or(repository.GetName(), name, r.repo.Name),
-		// What is not said to be public is kept private.
+		// Treat it as private unless GitHub says that it is public.
 		Private:       repository == nil || repository.Private == nil || *repository.Private,
 		Archived:      repository.GetArchived(),
 		DefaultBranch: repository.GetDefaultBranch(),

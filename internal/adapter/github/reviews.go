@@ -16,7 +16,8 @@ type Review struct {
 	Author, Body, CommitID string
 }
 
-// NewReview is a review to post. It has no kind, so it can neither approve nor request changes.
+// NewReview is a review to post. It is always posted as a comment, and can
+// neither approve nor request changes.
 type NewReview struct {
 	CommitID, Body string
 	Comments       []NewReviewComment

@@ -29,7 +29,8 @@ func (w *writer) compact(ctx context.Context, old *pack) error {
 	if err != nil {
 		return err
 	}
-	// A mapping of this transaction's words must not be cached: a rollback would leave it too long.
+	// Use a throwaway cache of mappings. The old pack may hold uncommitted
+	// words, and a cached mapping would be too long after a rollback.
 	files := newPackFiles(w.packs.folder)
 	return files.read([]*pack{old}, func(words [][]uint32) error {
 		var pending []uint32

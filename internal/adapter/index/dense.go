@@ -9,8 +9,9 @@ import (
 // notCompared is below any cosine.
 const notCompared = -2
 
-// A sketch is the signs of a vector, one bit each, in pairs of words. The more two differ, the
-// wider the angle between their vectors.
+// sketchSize returns the number of words in a sketch, which is always even. A
+// sketch holds the signs of a vector, one bit each. The more bits two sketches
+// differ in, the wider the angle between their vectors.
 func sketchSize(dimensions int) int { return (dimensions + 63) / 64 * 2 }
 
 func appendSketch(words []uint32, vector []float32) []uint32 {
@@ -28,7 +29,8 @@ func appendSketch(words []uint32, vector []float32) []uint32 {
 type denseScan struct {
 	vector []float32
 	sketch []uint32
-	// distances has an entry for each passage, and counts one for each distance.
+	// distances holds each passage's distance from the query's sketch. counts
+	// holds how many passages are at each distance.
 	distances []uint32
 	counts    []int
 }
@@ -48,7 +50,8 @@ func (d *denseScan) add(sketches []uint32) {
 	}
 }
 
-// similarities has an entry for each of count passages: a cosine for those on the shortlist, else notCompared.
+// similarities returns a value for each of count passages: the cosine for those
+// on the shortlist, and notCompared for the others.
 func (d *denseScan) similarities(documents []scanned, count int) []float32 {
 	similarities := make([]float32, count)
 	if len(d.vector) == 0 {

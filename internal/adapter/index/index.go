@@ -1,8 +1,9 @@
 // Package index is the embedded store: a folder that several processes can use at once.
 //
-// SQLite holds the records and the text, and orders the writers. What a search scans, the vectors
-// and keywords, lies in append-only pack files that are mapped into memory, so a search has
-// nothing to load first. Only the part of a pack that SQLite has committed counts.
+// SQLite holds the records and the text, and orders the writers. The vectors
+// and keywords that a search scans are in append-only pack files. These are
+// mapped into memory, so a search has nothing to load first. Only the part of a
+// pack that SQLite has committed counts.
 package index
 
 import (
@@ -36,7 +37,8 @@ type Store struct {
 	packs    *packFiles
 }
 
-// Open creates the folder, for its owner alone, if it is not there.
+// Open opens the index in a folder for one embedder. If the folder does not
+// exist, it is created for its owner alone.
 func Open(ctx context.Context, folder, embedder string) (*Store, error) {
 	folder, err := filepath.Abs(folder)
 	if err != nil {
@@ -64,7 +66,8 @@ func Open(ctx context.Context, folder, embedder string) (*Store, error) {
 }
 
 func prepare(ctx context.Context, db *sql.DB, folder string) error {
-	// SQLite does not wait for another process while it changes the journal's mode.
+	// Take a lock, because SQLite does not wait for another process when it
+	// changes the journal's mode.
 	lock := flock.New(filepath.Join(folder, "open.lock"))
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return err
@@ -108,7 +111,8 @@ func readRepository(ctx context.Context, db querier, id int64) (repository corpu
 	err = db.QueryRowContext(ctx, `SELECT record FROM repositories WHERE id = ?`, id).Scan(&record)
 	if errors.Is(err, sql.ErrNoRows) {
 		return repository, corpus.ErrNotIndexed
-	} else if err != nil {
+	}
+	if err != nil {
 		return repository, err
 	}
 	err = json.Unmarshal(record, &repository)
@@ -121,12 +125,8 @@ func (s *Store) SaveRepository(ctx context.Context, repository corpus.Repository
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(
-		ctx,
-		`INSERT INTO repositories VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`,
-		repository.ID,
-		record,
-	)
+	const query = `INSERT INTO repositories VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`
+	_, err = s.db.ExecContext(ctx, query, repository.ID, record)
 	return err
 }
 

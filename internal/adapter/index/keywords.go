@@ -8,27 +8,30 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
-// sieveSize fits the processor's nearest cache.
+// sieveSize is small enough for the processor's first-level cache.
 const sieveSize = 1 << 14
 
-// keywordScan works out BM25 for the texts of one field. A term's rarity is known only after the
-// last text, so it notes the occurrences as it goes and scores them at the end.
+// keywordScan computes BM25 for the texts of one field. A term's rarity is
+// known only after the last text, so add records the occurrences and scores
+// weighs them at the end.
 type keywordScan struct {
-	// sieve is 1 where a query's term has those low bits.
+	// sieve is a quick filter. It is 1 at the low bits of the hash of each of
+	// the query's terms.
 	sieve  *[sieveSize]byte
 	likely []uint32
 	// table finds a query's term by open addressing. An entry is an index into hashes; 0 is none.
 	table   []uint32
 	hashes  []uint32
 	weights []float32
-	// rarities is worked out by scores, unless it is set already.
+	// rarities is computed by scores, unless it is set already.
 	rarities []float32
 
 	texts       []scannedText
 	occurrences []occurrence
 }
 
-// scannedText has the occurrences from the previous text's end to its own.
+// scannedText is one text. Its occurrences run from the previous text's end to
+// its own.
 type scannedText struct{ length, end uint32 }
 
 // occurrence is a term's index in the upper 24 bits, and its count in the lower 8.
@@ -50,8 +53,10 @@ func newKeywordScan(weights corpus.Weights) *keywordScan {
 		for k.table[at] != 0 {
 			at = (at + 1) & mask
 		}
-		k.table[at], k.sieve[hash%sieveSize] = uint32(len(k.hashes)), 1
-		k.hashes, k.weights = append(k.hashes, hash), append(k.weights, weights[hash])
+		k.table[at] = uint32(len(k.hashes))
+		k.sieve[hash%sieveSize] = 1
+		k.hashes = append(k.hashes, hash)
+		k.weights = append(k.weights, weights[hash])
 	}
 	return k
 }
@@ -78,13 +83,14 @@ func (k *keywordScan) add(b bag) {
 		}
 	}
 	k.texts = append(k.texts, scannedText{b.length(), uint32(len(k.occurrences))})
-	// Append grows a large slice by only a quarter, and so copies it many times.
+	// Grow early and by a lot. append grows a large slice by only a quarter,
+	// and would copy it many times.
 	if len(k.occurrences) > cap(k.occurrences)*3/4 {
 		k.occurrences = slices.Grow(k.occurrences, 3*len(k.occurrences))
 	}
 }
 
-// scores has an entry for each of the count texts that were added.
+// scores returns the score of each of the count texts that were added.
 func (k *keywordScan) scores(count int) []float32 {
 	scores := make([]float32, count)
 	if len(k.occurrences) == 0 {
@@ -112,7 +118,8 @@ func (k *keywordScan) scores(count int) []float32 {
 		for _, o := range k.occurrences[start:text.end] {
 			score += k.weights[o>>8] * corpus.Saturation(float32(o&0xFF), float32(text.length)*perAverage)
 		}
-		scores[i], start = score, text.end
+		scores[i] = score
+		start = text.end
 	}
 	return scores
 }

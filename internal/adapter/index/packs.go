@@ -16,7 +16,8 @@ import (
 // maxMappings keeps a large organisation's packs under the system's limit on mappings.
 const maxMappings = 256
 
-// pack is a row of the packs table.
+// pack is a row of the packs table. Sizes are in 32-bit words. Each record has
+// a slot, and dead has a bit for each slot whose record was removed.
 type pack struct {
 	id, repository                    int64
 	kind                              string
@@ -55,7 +56,8 @@ type packFiles struct {
 	mapped map[int64]*mapping
 }
 
-// mapping is unmapped once it is unreachable, so a reader must keep it alive while it uses words.
+// mapping is a pack in memory. It is unmapped once it is unreachable, so a
+// reader must keep it alive while it uses words.
 type mapping struct{ words []uint32 }
 
 func newPackFiles(folder string) *packFiles {
@@ -71,12 +73,15 @@ func (f *packFiles) write(p *pack, words []uint32) error {
 		return err
 	}
 	_, err = file.WriteAt(cast[byte](words), int64(p.size)*4)
-	err = errors.Join(err, file.Sync(), file.Close())
-	if err == nil && p.size == 0 {
-		err = syncFolder(f.folder)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
 	}
+	isNew := p.size == 0
 	p.size += len(words)
-	return err
+	if isNew {
+		return syncFolder(f.folder)
+	}
+	return nil
 }
 
 func syncFolder(name string) error {
@@ -91,12 +96,14 @@ func syncFolder(name string) error {
 func (f *packFiles) read(packs []*pack, visit func(words [][]uint32) error) (err error) {
 	mappings, words := make([]*mapping, len(packs)), make([][]uint32, len(packs))
 	for i, p := range packs {
-		if mappings[i], err = f.open(p); err != nil {
+		mappings[i], err = f.open(p)
+		if err != nil {
 			return err
 		}
 		words[i] = mappings[i].words[:p.size:p.size]
 	}
-	// A damaged pack shows as an index out of range or a fault, and must not end the process.
+	// A damaged pack causes an index out of range or a memory fault. Turn both
+	// into an error.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -142,12 +149,17 @@ func (f *packFiles) open(p *pack) (*mapping, error) {
 	return m, nil
 }
 
+// keepOnly deletes the pack files that are not in kept.
 func (f *packFiles) keepOnly(kept map[int64]bool) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	entries, err := os.ReadDir(f.folder)
 	for _, entry := range entries {
-		if id, notPack := strconv.ParseInt(entry.Name(), 10, 64); notPack == nil && !kept[id] {
+		id, parseErr := strconv.ParseInt(entry.Name(), 10, 64)
+		if parseErr != nil {
+			continue
+		}
+		if !kept[id] {
 			delete(f.mapped, id)
 			err = errors.Join(err, os.Remove(f.path(id)))
 		}

@@ -25,26 +25,21 @@ func (s *Store) Versions(ctx context.Context, id int64, origin corpus.Origin) (m
 
 // Vectors implements corpus.Store.
 func (s *Store) Vectors(ctx context.Context, id int64, hashes []string) (map[string][]float32, error) {
+	const query = `SELECT hash, pack, position, ordinal FROM passages JOIN documents ON documents.id = document
+		WHERE passages.repository = ? AND hash IN (SELECT value FROM json_each(?)) GROUP BY hash`
 	vectors := map[string][]float32{}
 	err := s.snapshot(ctx, []int64{id}, func(tx *sql.Tx, packs []*pack) error {
 		return s.packs.read(packs, func(words [][]uint32) error {
 			var hash string
 			var packID int64
 			var position, ordinal int
-			return each(
-				ctx,
-				tx,
-				`SELECT hash, pack, position, ordinal FROM passages JOIN documents ON documents.id = document
-				WHERE passages.repository = ? AND hash IN (SELECT value FROM json_each(?)) GROUP BY hash`,
-				[]any{id, jsonList(hashes)},
-				[]any{&hash, &packID, &position, &ordinal},
-				func() error {
-					if i := slices.IndexFunc(packs, func(p *pack) bool { return p.id == packID }); i >= 0 {
-						vectors[hash] = slices.Clone(record(words[i][position:]).vector(ordinal, packs[i].dimensions))
-					}
-					return nil
-				},
-			)
+			columns := []any{&hash, &packID, &position, &ordinal}
+			return each(ctx, tx, query, []any{id, jsonList(hashes)}, columns, func() error {
+				if i := slices.IndexFunc(packs, func(p *pack) bool { return p.id == packID }); i >= 0 {
+					vectors[hash] = slices.Clone(record(words[i][position:]).vector(ordinal, packs[i].dimensions))
+				}
+				return nil
+			})
 		})
 	})
 	return vectors, err
@@ -62,7 +57,8 @@ func (s *Store) Load(ctx context.Context, addresses []corpus.Address) (map[corpu
 		err := row.Scan(&details, &content)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		var excerpt corpus.Excerpt
@@ -75,8 +71,9 @@ func (s *Store) Load(ctx context.Context, addresses []corpus.Address) (map[corpu
 	return excerpts, nil
 }
 
-// snapshot calls read on a consistent view of some repositories, without waiting for writers.
-// It starts again if one of them deletes a pack before read has mapped it.
+// snapshot calls read with a consistent view of some repositories, without
+// waiting for writers. It starts again if a writer deletes a pack before read
+// has mapped it.
 func (s *Store) snapshot(ctx context.Context, repositories []int64, read func(*sql.Tx, []*pack) error) (err error) {
 	const attempts = 10
 	for range attempts {

@@ -55,9 +55,11 @@ func (r record) key(dimensions int) corpus.Key {
 	return corpus.Key{Origin: corpus.Origin(origin), Name: name}
 }
 
-// scannable is the part that every search reads.
+// scannable returns the part of a record that every search reads: the sketches
+// and the first bag.
 func (r record) scannable(dimensions int) (sketches []uint32, first bag) {
-	rest, size := r[headerSize+r.passages()*dimensions+wordsFor(int(r[3])):], r.passages()*sketchSize(dimensions)
+	rest := r[headerSize+r.passages()*dimensions+wordsFor(int(r[3])):]
+	size := r.passages() * sketchSize(dimensions)
 	return rest[:size], bag(rest[size:])
 }
 
@@ -95,7 +97,6 @@ func cast[To, From byte | uint32 | float32](from []From) []To {
 	if len(from) == 0 {
 		return nil
 	}
-	return unsafe.Slice(
-		(*To)(unsafe.Pointer(&from[0])), len(from)*int(unsafe.Sizeof(from[0]))/int(unsafe.Sizeof(To(0))),
-	)
+	bytes := len(from) * int(unsafe.Sizeof(from[0]))
+	return unsafe.Slice((*To)(unsafe.Pointer(&from[0])), bytes/int(unsafe.Sizeof(To(0))))
 }

@@ -33,8 +33,9 @@ func (s *Store) Search(ctx context.Context, query corpus.Query) (matches []corpu
 	return matches, err
 }
 
-// shortlist is how many passages a search reads by each of two estimates: their sketches, and
-// their documents' keywords. Reading all of a large index would cost several times as much.
+// shortlist returns how many passages a search scores exactly. It picks that
+// many by their sketches, and as many by their documents' keywords. Scoring all
+// of a large index would cost several times as much.
 func shortlist(passages int) int {
 	if passages <= 10_000 {
 		return passages
@@ -54,7 +55,7 @@ type scan struct {
 type scanned struct {
 	pack   *pack
 	record record
-	// bags starts at that of the first passage.
+	// bags starts at the bag of the first passage.
 	bags bag
 	// first and end bound the document's entries among all passages.
 	first, end int
@@ -82,12 +83,15 @@ func (s *scan) pack(p *pack, words []uint32) {
 			field.add(b)
 			b = b.next()
 		}
-		s.documents = append(s.documents, scanned{p, r, b, s.passages, s.passages + r.passages()})
+		s.documents = append(s.documents, scanned{
+			pack: p, record: r, bags: b, first: s.passages, end: s.passages + r.passages(),
+		})
 		s.passages += r.passages()
 	}
 }
 
-// passageKeywords has a score for each passage, which is 0 for those that it did not read.
+// passageKeywords returns each passage's keyword score. In a large index it
+// reads only the chosen documents and the best by byText, and the others get 0.
 func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
 	all := make([]float32, s.passages)
 	if len(s.query.Passage) == 0 {
@@ -102,7 +106,8 @@ func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
 		for _, i := range slices.Compact(likely) {
 			read = append(read, s.documents[i])
 		}
-		// The query's terms are common on a shortlist that they chose, so their rarity is that among all documents.
+		// Use the terms' rarity among all documents. They are common on the
+		// shortlist, because it was chosen by them.
 		keywords.rarities = s.fields[corpus.TextField].rarities
 	}
 	for _, d := range read {
@@ -112,11 +117,13 @@ func (s *scan) passageKeywords(chosen []int, byText []float32) []float32 {
 	}
 	scores := keywords.scores(len(keywords.texts))
 	for _, d := range read {
-		scores = scores[copy(all[d.first:d.end], scores):]
+		copied := copy(all[d.first:d.end], scores)
+		scores = scores[copied:]
 	}
 	return all
 }
 
+// best returns the documents that are among the best by any score.
 func (s *scan) best() []corpus.Match {
 	var chosen []int
 	var fields [corpus.FieldCount][]float32
@@ -154,6 +161,7 @@ func (s *scan) best() []corpus.Match {
 	return matches
 }
 
+// bestPassages returns the highest of each document's passage scores.
 func (s *scan) bestPassages(scores []float32) []float32 {
 	best := make([]float32, len(s.documents))
 	for i, d := range s.documents {
@@ -176,7 +184,8 @@ func top(scores []float32, floor float32, limit int) []int {
 			return cmp.Compare(scores[b], scores[a])
 		})
 		if len(best) >= limit {
-			best, floor = best[:limit], scores[best[limit-1]]
+			best = best[:limit]
+			floor = scores[best[limit-1]]
 		}
 	}
 	for i, score := range scores {

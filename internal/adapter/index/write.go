@@ -53,7 +53,8 @@ type writer struct {
 	repository int64
 	held       []*pack
 	appended   map[*pack][]uint32
-	// dropped is set once a pack's row is gone, so that its file goes too.
+	// dropped is set when a pack's row is deleted. Its file is then deleted
+	// after the commit.
 	dropped bool
 }
 
@@ -61,7 +62,8 @@ func (s *Store) change(ctx context.Context, id int64, work func(*writer) error) 
 	w := &writer{Store: s, repository: id, appended: map[*pack][]uint32{}}
 	err := s.transact(ctx, nil, func(tx *sql.Tx) (err error) {
 		w.tx = tx
-		if w.held, err = s.readPacks(ctx, tx, []int64{id}); err != nil {
+		w.held, err = s.readPacks(ctx, tx, []int64{id})
+		if err != nil {
 			return err
 		}
 		if err := work(w); err != nil {
@@ -86,10 +88,13 @@ func (w *writer) remove(ctx context.Context, key corpus.Key) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	if i := slices.IndexFunc(w.held, func(p *pack) bool { return p.id == id }); i >= 0 {
 		w.held[i].kill(slot, size)
 	}
-	return err
+	return nil
 }
 
 func (w *writer) add(ctx context.Context, document corpus.Document) error {
@@ -97,7 +102,8 @@ func (w *writer) add(ctx context.Context, document corpus.Document) error {
 	var slot, position, size int
 	if len(document.Passages) > 0 {
 		var err error
-		if p, err = w.packFor(ctx, document); err != nil {
+		p, err = w.packFor(ctx, document)
+		if err != nil {
 			return err
 		}
 		before := len(w.appended[p])
@@ -139,7 +145,8 @@ func (w *writer) packFor(ctx context.Context, document corpus.Document) (*pack, 
 		if err != nil {
 			return nil, err
 		}
-		i, w.held = len(w.held), append(w.held, p)
+		i = len(w.held)
+		w.held = append(w.held, p)
 	}
 	for _, passage := range document.Passages {
 		if err := w.checkDimensions(w.held[i], passage.Vector); err != nil {
@@ -153,14 +160,9 @@ func (s *Store) checkDimensions(p *pack, vector []float32) error {
 	if len(vector) == p.dimensions {
 		return nil
 	}
-	return fault.Permanent(
-		fmt.Errorf(
-			"the embedder %s gave %d dimensions, and the index has %d under that name: name the new model, so that the index is rebuilt",
-			s.embedder,
-			len(vector),
-			p.dimensions,
-		),
-	)
+	const format = "the embedder %s gave %d dimensions, and the index has %d under that name: " +
+		"name the new model, so that the index is rebuilt"
+	return fault.Permanent(fmt.Errorf(format, s.embedder, len(vector), p.dimensions))
 }
 
 func (w *writer) newPack(ctx context.Context, kind string, dimensions int) (*pack, error) {
@@ -170,7 +172,8 @@ func (w *writer) newPack(ctx context.Context, kind string, dimensions int) (*pac
 	return p, err
 }
 
-// finish makes the packs durable before the rows that point into them.
+// finish writes the packs to disk, so that they are durable before the rows
+// that point into them are committed.
 func (w *writer) finish(ctx context.Context) error {
 	for _, p := range w.held {
 		if words := w.appended[p]; len(words) > 0 {
@@ -178,7 +181,8 @@ func (w *writer) finish(ctx context.Context) error {
 				return err
 			}
 		}
-		// Rewriting only once half is dead keeps the cost of a write constant on average.
+		// Compact a pack only once half of it is dead. That keeps the average
+		// cost of a write constant.
 		save := w.savePack
 		if 2*p.deadSize > p.size {
 			save = w.compact

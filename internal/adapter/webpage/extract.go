@@ -18,6 +18,7 @@ var (
 	blankLines = regexp.MustCompile(`[ \t]*\n(\s*\n)+`)
 )
 
+// extract returns an HTML page's title and its text, with Markdown headings.
 func extract(page io.Reader) (title, text string, err error) {
 	var out strings.Builder
 	open := map[string]int{}
@@ -28,9 +29,11 @@ func extract(page io.Reader) (title, text string, err error) {
 		case token.Type == html.StartTagToken && heading.MatchString(token.Data):
 			out.WriteString("\n\n" + strings.Repeat("#", int(token.Data[1]-'0')) + " ")
 		case token.Type != html.TextToken:
-			open[token.Data] = max(
-				0, open[token.Data]+map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type],
-			)
+			if token.Type == html.StartTagToken {
+				open[token.Data]++
+			} else if token.Type == html.EndTagToken && open[token.Data] > 0 {
+				open[token.Data]--
+			}
 			if slices.Contains(breaks, token.Data) || heading.MatchString(token.Data) {
 				out.WriteString("\n")
 			} else if token.Data == "td" || token.Data == "th" {
@@ -45,7 +48,8 @@ func extract(page io.Reader) (title, text string, err error) {
 			out.WriteString(spaces.ReplaceAllString(token.Data, " "))
 		}
 	}
-	if err = tokens.Err(); errors.Is(err, io.EOF) {
+	err = tokens.Err()
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return strings.TrimSpace(title), strings.TrimSpace(blankLines.ReplaceAllString(out.String(), "\n\n")), err

@@ -23,24 +23,30 @@ const (
 	timeLimit    = 15 * time.Second
 )
 
-var errInternal = errors.New("its address is not a public one")
+var (
+	errInternal   = errors.New("its address is not a public one")
+	errBadAddress = errors.New("want an http or https address with no password")
+)
 
-// Beside those that netip knows, these reach something other than the internet, or hide an IPv4 address.
+// notPublic lists ranges, beyond those that netip calls private, that do not
+// lead to the internet or that wrap an IPv4 address.
 var notPublic = strings.Fields(`0.0.0.0/8 100.64.0.0/10 168.63.129.16/32 192.0.0.0/24 198.18.0.0/15 240.0.0.0/4
 	::/96 64:ff9b::/96 64:ff9b:1::/48 2001::/32 2002::/16 fec0::/10`)
 
-// Fetcher is safe for concurrent use.
+// Fetcher fetches pages from public addresses only. It is safe for concurrent
+// use.
 type Fetcher struct {
 	allowed []netip.Prefix
 	client  *http.Client
 }
 
-// New takes the private addresses and ranges that may be reached all the same.
+// New returns a Fetcher that may also reach the private addresses and ranges in
+// allow.
 func New(allow []string) (*Fetcher, error) {
 	f := &Fetcher{}
 	for _, entry := range allow {
 		prefix, err := netip.ParsePrefix(entry)
-		if address, notOne := netip.ParseAddr(entry); notOne == nil {
+		if address, addressErr := netip.ParseAddr(entry); addressErr == nil {
 			prefix, err = address.Prefix(address.BitLen())
 		}
 		if err != nil {
@@ -48,10 +54,15 @@ func New(allow []string) (*Fetcher, error) {
 		}
 		f.allowed = append(f.allowed, prefix)
 	}
-	// The check is on each connection, so neither a redirect nor a name that changes its address gets round it.
-	// No proxy is used, since that would hide the address.
+	// Check each connection, so that neither a redirect nor a name that changes
+	// its address gets past the check. Use no proxy, because that would hide
+	// the address.
 	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-		if target, err := netip.ParseAddrPort(address); err != nil || !f.mayReach(target.Addr()) {
+		target, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return errInternal
+		}
+		if !f.mayReach(target.Addr()) {
 			return errInternal
 		}
 		return nil
@@ -67,23 +78,25 @@ func (f *Fetcher) mayReach(address netip.Addr) bool {
 	if slices.ContainsFunc(f.allowed, func(prefix netip.Prefix) bool { return prefix.Contains(address) }) {
 		return true
 	}
-	return address.IsGlobalUnicast() && !address.IsPrivate() &&
-		!slices.ContainsFunc(
-			notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) },
-		)
+	holds := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(address) }
+	return address.IsGlobalUnicast() && !address.IsPrivate() && !slices.ContainsFunc(notPublic, holds)
 }
 
 // Fetch gives a page's title, which may be empty, and its text with Markdown headings.
 func (f *Fetcher) Fetch(ctx context.Context, address string) (title, text string, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil || request.URL.Host == "" || request.URL.User != nil {
-		return "", "", errors.New("want an http or https address with no password")
+	if err != nil {
+		return "", "", errBadAddress
+	}
+	if request.URL.Host == "" || request.URL.User != nil {
+		return "", "", errBadAddress
 	}
 	request.Header.Set("User-Agent", "assay")
 	response, err := f.client.Do(request)
 	if errors.Is(err, errInternal) {
-		return "", "", errInternal // The whole error would tell what an internal name stands for.
-	} else if err != nil {
+		return "", "", errInternal // The whole error would reveal the address behind an internal name.
+	}
+	if err != nil {
 		return "", "", errors.New("it could not be reached")
 	}
 	defer response.Body.Close()

@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	// An engine that hangs must leave time for the answer.
+	// timeout leaves time for the answer if an engine hangs.
 	timeout = 20 * time.Second
-	// Far above a page of results, and keeps an endless reply from filling memory.
+	// maxReplyBytes is far more than a page of results. It keeps an endless
+	// reply from filling memory.
 	maxReplyBytes = 4 << 20
 )
 
@@ -43,7 +44,7 @@ type Client struct {
 	hints map[int]string
 }
 
-// New does not connect.
+// New returns a client for the configured engine. It does not connect.
 func New(config Config) (*Client, error) {
 	c := &Client{name: config.Provider, http: &http.Client{
 		Timeout: timeout,
@@ -76,27 +77,28 @@ func New(config Config) (*Client, error) {
 
 func tavily(endpoint, key string) func(context.Context, string, int) (*http.Request, error) {
 	return func(ctx context.Context, query string, limit int) (*http.Request, error) {
-		body, _ := json.Marshal(
-			map[string]any{"query": query, "max_results": limit},
-		) // A string and a number always encode.
+		body, _ := json.Marshal(map[string]any{"query": query, "max_results": limit}) // These always encode.
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(body))
-		if err == nil {
-			request.Header.Set("Content-Type", "application/json")
-			request.Header.Set("Authorization", "Bearer "+key)
+		if err != nil {
+			return nil, err
 		}
-		return request, err
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Authorization", "Bearer "+key)
+		return request, nil
 	}
 }
 
-// searxng posts its form, which keeps the query out of access logs.
+// searxng builds SearXNG's requests. They are POSTs, which keeps the query out
+// of access logs.
 func searxng(endpoint string) func(context.Context, string, int) (*http.Request, error) {
 	return func(ctx context.Context, query string, _ int) (*http.Request, error) {
 		form := url.Values{"q": {query}, "format": {"json"}}
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, strings.NewReader(form.Encode()))
-		if err == nil {
-			request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		if err != nil {
+			return nil, err
 		}
-		return request, err
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		return request, nil
 	}
 }
 
@@ -127,8 +129,11 @@ func (c *Client) Search(ctx context.Context, query string, limit int) ([]answer.
 	var pages []answer.Page
 	for _, result := range reply.Results {
 		address, err := url.Parse(result.URL)
-		if err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http") &&
-			len(pages) < limit {
+		if err != nil {
+			continue
+		}
+		isWeb := address.Scheme == "https" || address.Scheme == "http"
+		if isWeb && address.Host != "" && len(pages) < limit {
 			pages = append(pages, answer.Page{Title: result.Title, URL: result.URL, Text: result.Content})
 		}
 	}

@@ -45,8 +45,8 @@ func (r *Runner) Ask(ctx context.Context, name, question string, progress Progre
 		tools.Web = web
 	}
 	m, _ := models.For(app.RepositoryOf(indexed), 0)
-	agent := answer.Agent{Model: m, Limits: r.AnswerLimits()}
-	return agent.Answer(ctx, answer.Request{
+	answerer := answer.Answerer{Model: m, Limits: r.AnswerLimits()}
+	return answerer.Answer(ctx, answer.Request{
 		Thread:       []answer.Turn{{Text: question}},
 		Instructions: chosen.Instructions,
 		Language:     chosen.Language,

@@ -1,5 +1,6 @@
-// Package answer replies to questions about a repository. A model advises, with read-only tools;
-// what it writes is checked against what those tools returned before anyone sees it.
+// Package answer replies to questions about a repository. A model writes the
+// reply with the help of read-only tools. The reply is then checked against
+// what the tools returned, before anyone sees it.
 package answer
 
 import (
@@ -16,33 +17,39 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// Agent answers requests. It holds no state, so it is safe for concurrent use.
-type Agent struct {
+// Answerer answers requests. It holds no state, so it is safe for concurrent use.
+type Answerer struct {
 	// Model may be nil. The result then holds only what the first search found.
 	Model  model.Model
 	Limits Limits
 }
 
-// Limits end the use of tools; the model then has one more call, to answer with what it has.
-// Zero values take the defaults.
+// Limits say when the model must stop using tools. It then gets one more call,
+// to answer with what it has. Zero values take the defaults.
 type Limits struct {
-	// Steps is the most model calls before the last, which stops a model that goes round in circles.
+	// Steps is the most model calls before the last one. It stops a model that
+	// goes round in circles.
 	Steps int
 	// Tokens bounds the cost of all calls together.
 	Tokens int
-	// ContextTokens bounds one prompt, which some servers would cut without a word.
+	// ContextTokens bounds one prompt, because some servers silently cut a long
+	// one.
 	ContextTokens int
-	// Time keeps a slow model from holding up the asker and the worker. Twice this ends the last call too.
+	// Time keeps a slow model from holding up the asker and the worker. After
+	// twice this time the last call is cancelled too.
 	Time time.Duration
 }
 
 func (l Limits) orDefaults() Limits {
 	return Limits{
-		cmp.Or(l.Steps, 6), cmp.Or(l.Tokens, 100_000), cmp.Or(l.ContextTokens, 24_000), cmp.Or(l.Time, 3*time.Minute),
+		Steps:         cmp.Or(l.Steps, 6),
+		Tokens:        cmp.Or(l.Tokens, 100_000),
+		ContextTokens: cmp.Or(l.ContextTokens, 24_000),
+		Time:          cmp.Or(l.Time, 3*time.Minute),
 	}
 }
 
-// Role is a speaker's part in a thread.
+// Role says who wrote a turn.
 type Role string
 
 // The roles.
@@ -79,7 +86,8 @@ type Request struct {
 	OnStep func(Step)
 }
 
-// Flag is a boolean field of the model's last reply. Its name must not be one of the agent's own.
+// Flag is a boolean field of the model's last reply. Its name must differ from
+// those of the reply's other fields.
 type Flag struct{ Name, Description string }
 
 // Step is one use of a tool.
@@ -120,7 +128,7 @@ type Result struct {
 	Labels  []string
 	// Flags holds those that the model decided.
 	Flags map[string]bool
-	// Usage is never nil, and counts beside an error too.
+	// Usage is never nil, and is valid even with an error.
 	Usage *pb.Usage
 }
 
@@ -133,18 +141,25 @@ type run struct {
 	evidence evidence
 	messages []model.Message
 	usage    *pb.Usage
-	// spent also counts the calls of a provider that reports no usage.
+	// spent is the tokens used so far. Unlike usage, it includes estimates for
+	// a provider that reports none.
 	spent int
 	used  map[call]bool
 	trees map[int64]*tree
 }
 
-// Answer searches in the asker's own words, and then lets the model use tools until it answers.
-// An error keeps the class of its cause, so an outage of the model or of a tool can be waited out.
-func (a Agent) Answer(ctx context.Context, request Request) (Result, error) {
+// Answer searches the index with the asker's own words, and then lets the model
+// use tools until it answers. An error keeps its cause's class in package
+// fault, so the caller can wait out an outage.
+func (a Answerer) Answer(ctx context.Context, request Request) (Result, error) {
 	r := &run{
-		Request: request, model: a.Model, limits: a.Limits.orDefaults(), started: time.Now(),
-		usage: &pb.Usage{}, used: map[call]bool{}, trees: map[int64]*tree{},
+		Request: request,
+		model:   a.Model,
+		limits:  a.Limits.orDefaults(),
+		started: time.Now(),
+		usage:   &pb.Usage{},
+		used:    map[call]bool{},
+		trees:   map[int64]*tree{},
 	}
 	defer r.release()
 	if len(r.Thread) == 0 || len(r.Tools.Repositories) == 0 {
@@ -154,43 +169,54 @@ func (a Agent) Answer(ctx context.Context, request Request) (Result, error) {
 	defer cancel()
 	first := call{Action: searchKnowledge, Query: r.ownWords()}
 	shown, err := r.use(ctx, first)
-	result := Result{Outcome: NoModel}
 	found := slices.Clone(r.evidence.sources)
-	if err == nil && r.model != nil {
-		r.messages = []model.Message{{Text: r.opening(shown)}}
-		result, err = r.converse(ctx)
-	}
 	if err != nil {
-		result = Result{}
+		return Result{Found: found, Usage: r.usage}, err
+	}
+	if r.model == nil {
+		return Result{Outcome: NoModel, Found: found, Usage: r.usage}, nil
+	}
+	r.messages = []model.Message{{Text: r.opening(shown)}}
+	result, err := r.converse(ctx)
+	if err != nil {
+		return Result{Found: found, Usage: r.usage}, err
 	}
 	result.Found, result.Usage = found, r.usage
-	return result, err
+	return result, nil
 }
 
-// ownWords adds the title, because a follow-up alone seldom names its subject.
+// ownWords returns the title and the last turn. The title is needed because a
+// follow-up seldom names its subject.
 func (r *run) ownWords() string {
 	return strings.TrimSpace(r.Title + "\n" + r.Thread[len(r.Thread)-1].Text)
 }
 
+// converse calls the model, and runs the tools that it asks for, until it
+// answers.
 func (r *run) converse(ctx context.Context) (Result, error) {
-	// draft is an answer that was sent back once for its faults. What remains of it beats nothing.
+	// draft is an answer that was sent back for correction, which happens at
+	// most once. If the model then fails, the checked part of the draft is
+	// used.
 	var draft *Result
 	for step := 0; ; step++ {
 		last := r.exhausted(step)
 		reply, err := r.ask(ctx, last)
 		if draft != nil && fault.IsPermanent(err) {
 			return *draft, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return Result{}, err
 		}
 		var next string
 		if reply.isTool() {
-			if next, err = r.use(ctx, reply.call); err != nil {
+			next, err = r.use(ctx, reply.call)
+			if err != nil {
 				return Result{}, err
 			}
 		} else {
 			result := r.conclude(ctx, reply)
-			if next = complaint(reply, result); next == "" || last || draft != nil {
+			next = complaint(reply, result)
+			if next == "" || last || draft != nil {
 				return result, nil
 			}
 			draft = &result
@@ -201,6 +227,8 @@ func (r *run) converse(ctx context.Context) (Result, error) {
 	}
 }
 
+// exhausted reports whether a limit is reached, so that the next call must be
+// the last.
 func (r *run) exhausted(step int) bool {
 	size := r.promptTokens()
 	return step >= r.limits.Steps || time.Since(r.started) > r.limits.Time ||
@@ -223,14 +251,17 @@ func (r *run) ask(ctx context.Context, last bool) (reply, error) {
 	return decodeReply(generated.JSON, r.Flags)
 }
 
-// complaint tells the model what is wrong with an answer, if anything is.
+// complaint returns a message that tells the model what is wrong with its
+// answer, or "".
 func complaint(reply reply, result Result) string {
 	switch {
 	case len(result.Removed) > 0:
-		return model.Wall("UNCHECKED", strings.Join(result.Removed, "\n")) +
-			"No tool returned the above, so every sentence with one of them would be removed. Look them up, or reply again without them."
+		return model.Untrusted("UNCHECKED", strings.Join(result.Removed, "\n")) +
+			"No tool returned the above, so every sentence with one of them would be removed. " +
+			"Look them up, or reply again without them."
 	case result.Outcome == Unsupported && strings.TrimSpace(reply.Answer) != "":
-		return "Your answer cites no source. Cite those that support it, as [S1]. If none does, search again, ask for detail or decline."
+		return "Your answer cites no source. Cite those that support it, as [S1]. " +
+			"If none does, search again, ask for detail or decline."
 	}
 	return ""
 }

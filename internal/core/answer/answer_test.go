@@ -104,14 +104,14 @@ func TestLimitsEndTheUseOfTools(t *testing.T) {
 			}
 			return `{"action": "search_code", "query": "total"}`, nil
 		})
-		result, err := answer.Agent{Model: circling, Limits: limits}.Answer(t.Context(), s.request())
+		result, err := answer.Answerer{Model: circling, Limits: limits}.Answer(t.Context(), s.request())
 		require.NoError(t, err)
 		require.Equal(t, want, result.Usage.GetCalls())
 	}
 	hanging := modeltest.Func(
 		func(ctx context.Context, _ model.Request) (string, error) { <-ctx.Done(); return "", ctx.Err() },
 	)
-	_, err := answer.Agent{
+	_, err := answer.Answerer{
 		Model: hanging, Limits: answer.Limits{Time: 50 * time.Millisecond},
 	}.Answer(t.Context(), s.request())
 	require.Error(t, err)
@@ -142,7 +142,7 @@ func TestAnOutageKeepsItsClass(t *testing.T) {
 		func(context.Context, model.Request) (string, error) { return "", down },
 		s.scripted(fields{"action": "repository_facts"}),
 	} {
-		result, err := answer.Agent{Model: m}.Answer(t.Context(), request)
+		result, err := answer.Answerer{Model: m}.Answer(t.Context(), request)
 		_, outage := fault.AsOutage(err)
 		require.True(t, outage, err)
 		require.NotEmpty(t, result.Found)
@@ -152,7 +152,7 @@ func TestAnOutageKeepsItsClass(t *testing.T) {
 }
 
 func TestWithNoModelItGivesWhatItFound(t *testing.T) {
-	result, err := answer.Agent{}.Answer(t.Context(), newShop(t).request())
+	result, err := answer.Answerer{}.Answer(t.Context(), newShop(t).request())
 	require.NoError(t, err)
 	require.Equal(t, answer.NoModel, result.Outcome)
 	require.True(

@@ -13,13 +13,15 @@ import (
 )
 
 const (
-	// With its links and its list of sources, a longer text would not fit in a comment.
+	// maxAnswerBytes leaves room in a comment for the links and the list of
+	// sources.
 	maxAnswerBytes = 8 << 10
 	maxCitations   = 40
 	maxLabels      = 3
 	adviceNote     = "General advice, not from this project's sources:"
 
-	// Either part of a link may be a path with a route's brackets.
+	// Either half of a link may be a path with brackets in it, such as
+	// app/[id]/page.tsx.
 	linkLabel  = `(?:[^\[\]]|` + routePart + `[/.])*`
 	linkTarget = `(?:[^\s()<>]|` + routePart + `)*[./#:](?:[^\s()<>]|` + routePart + `)*`
 )
@@ -38,11 +40,13 @@ var (
 // checker rewrites the model's text so that it refers only to what is real.
 type checker struct {
 	*run
-	// nonce starts the word that stands for a citation while the text is made safe.
+	// nonce starts the placeholder that stands for a citation while the text is
+	// escaped.
 	nonce string
-	// asking is set for a request for detail, which may name any file of the asker's own.
+	// asking is set when the reply asks for detail. Such a reply may name the
+	// asker's own files, which no tool has seen.
 	asking bool
-	// paths are the real ones in the reply that have unusual characters.
+	// paths are the real paths in the reply that have unusual characters.
 	paths     []string
 	citations []citation
 	sources   []Source
@@ -55,12 +59,12 @@ type citation struct {
 	wording string
 }
 
+// conclude checks the model's final reply and turns it into a Result.
 func (r *run) conclude(ctx context.Context, reply reply) Result {
 	result := Result{Outcome: Declined, Flags: reply.flags}
 	for _, label := range r.Labels {
-		chosen := slices.ContainsFunc(
-			reply.Labels, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), label) },
-		)
+		isLabel := func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), label) }
+		chosen := slices.ContainsFunc(reply.Labels, isLabel)
 		if chosen && len(result.Labels) < maxLabels {
 			result.Labels = append(result.Labels, label)
 		}
@@ -72,7 +76,8 @@ func (r *run) conclude(ctx context.Context, reply reply) Result {
 	c.paths = r.unusualPaths(ctx, reply.Answer+"\n"+reply.Advice+"\n"+strings.Join(reply.Sources, "\n"))
 	text := c.check(ctx, reply.Answer)
 	if text != "" && len(c.sources) == 0 && len(c.removed) == 0 {
-		// After a removal there is no telling whether the listed sources were for the rest.
+		// Use the model's list of sources only if nothing was removed.
+		// Otherwise they may have been for the removed text.
 		text += c.citeListed(ctx, reply.Sources)
 	}
 	supported := len(c.sources) > 0
@@ -84,7 +89,8 @@ func (r *run) conclude(ctx context.Context, reply reply) Result {
 	case text != "" && supported:
 		result.Outcome = Answered
 	case text+advice != "":
-		result.Outcome, text, advice = Unsupported, "", paragraphs(text, advice)
+		result.Outcome = Unsupported
+		text, advice = "", paragraphs(text, advice)
 	default:
 		return result
 	}
@@ -102,20 +108,13 @@ func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
-// check drops each sentence and each block of code that refers to something invented, since its claim rests on that.
+// check returns the text without the sentences and code blocks that refer to
+// something invented. The whole sentence goes, because its claim rests on the
+// reference.
 func (c *checker) check(ctx context.Context, text string) string {
 	var out strings.Builder
 	for _, block := range splitBlocks(corpus.Clip(secret.Mask(text), maxAnswerBytes)) {
-		var kept string
-		if block.code && c.verify(ctx, block.text) {
-			kept = block.text
-		} else if !block.code {
-			for _, sentence := range splitSentences(block.text) {
-				if sentence = c.unlink(ctx, sentence); c.verify(ctx, sentence) {
-					kept += c.link(ctx, sentence)
-				}
-			}
-		}
+		kept := c.checkBlock(ctx, block)
 		if kept != "" || block.text == "" {
 			out.WriteString(block.prefix + strings.TrimRight(kept, " \n") + "\n")
 		}
@@ -127,7 +126,26 @@ func (c *checker) check(ctx context.Context, text string) string {
 	return checked
 }
 
-// unlink takes apart the model's own links, and reads a bare [1] as the id that it stands for.
+// checkBlock returns what may be kept of a block, with its citations marked.
+func (c *checker) checkBlock(ctx context.Context, b block) string {
+	if b.code {
+		if c.verify(ctx, b.text) {
+			return b.text
+		}
+		return ""
+	}
+	var kept strings.Builder
+	for _, sentence := range splitSentences(b.text) {
+		sentence = c.unlink(ctx, sentence)
+		if c.verify(ctx, sentence) {
+			kept.WriteString(c.link(ctx, sentence))
+		}
+	}
+	return kept.String()
+}
+
+// unlink replaces the model's own Markdown links with citations or plain text,
+// and turns a bare [1] into [S1].
 func (c *checker) unlink(ctx context.Context, sentence string) string {
 	sentence = codeOrLink.ReplaceAllStringFunc(sentence, func(match string) string {
 		parts := codeOrLink.FindStringSubmatch(match)
@@ -147,7 +165,9 @@ func (c *checker) unlink(ctx context.Context, sentence string) string {
 		c.remove(target)
 		return label
 	})
-	for range 2 { // A match takes the bracket that the next one starts with.
+	// Two passes are needed for [1][2], where one match consumes the bracket
+	// that the next starts with.
+	for range 2 {
 		sentence = codeOrNumber.ReplaceAllStringFunc(sentence, func(match string) string {
 			if parts := codeOrNumber.FindStringSubmatch(match); parts[2] != "" {
 				return parts[1] + "[S" + parts[2] + "]"
@@ -158,7 +178,8 @@ func (c *checker) unlink(ctx context.Context, sentence string) string {
 	return sentence
 }
 
-// named gives the sources that a text names, if it is one reference and no more.
+// named returns the sources that text names, if the whole text is a single
+// reference.
 func (c *checker) named(ctx context.Context, text string) []Source {
 	if refs := references(text, c.paths); len(refs) == 1 && refs[0].text == text {
 		cited, _ := c.resolve(ctx, refs[0], nil)
@@ -167,6 +188,8 @@ func (c *checker) named(ctx context.Context, text string) []Source {
 	return nil
 }
 
+// verify reports whether everything that text refers to is real, and records
+// what is not. A claim of a "known bug" must cite a source.
 func (c *checker) verify(ctx context.Context, text string) bool {
 	flat := flatten(text)
 	refs := references(flat, c.paths)
@@ -187,12 +210,14 @@ func (c *checker) verify(ctx context.Context, text string) bool {
 	for _, ref := range refs {
 		askersOwn := ref.kind == toPath && ref.first == 0 && !strings.Contains(ref.name, "/") &&
 			(c.asking || strings.HasSuffix(strings.ToLower(flat[:ref.start]), "your "))
-		if _, exists := c.resolve(ctx, ref, beside); !exists && !askersOwn {
+		_, exists := c.resolve(ctx, ref, beside)
+		if !exists && !askersOwn {
 			ok = false
 			c.remove(ref.text)
 		}
 	}
-	if claim := knownBug.FindString(flat); claim != "" && !cites && !denial.MatchString(flat) {
+	claim := knownBug.FindString(flat)
+	if claim != "" && !cites && !denial.MatchString(flat) {
 		ok = false
 		c.remove(claim)
 	}
@@ -200,7 +225,8 @@ func (c *checker) verify(ctx context.Context, text string) bool {
 }
 
 func (c *checker) remove(text string) {
-	if text = brief(strings.TrimSpace(text)); !slices.Contains(c.removed, text) {
+	text = brief(strings.TrimSpace(text))
+	if !slices.Contains(c.removed, text) {
 		c.removed = append(c.removed, text)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/assaybot/assay/internal/core/markdown"
 )
 
-// link marks the citations in a sentence that has been verified.
+// link replaces the citations in a verified sentence with placeholders.
 func (c *checker) link(ctx context.Context, sentence string) string {
 	var out strings.Builder
 	from := 0
@@ -31,7 +31,8 @@ func (c *checker) linkProse(ctx context.Context, text string) string {
 	for _, ref := range references(text, c.paths) {
 		cited, _ := c.resolve(ctx, ref, nil)
 		out.WriteString(text[from:ref.start])
-		switch from = ref.end; {
+		from = ref.end
+		switch {
 		case ref.kind == toID:
 			for _, s := range cited {
 				out.WriteString(" " + c.cite(s, ""))
@@ -39,7 +40,9 @@ func (c *checker) linkProse(ctx context.Context, text string) string {
 		case len(cited) > 0:
 			out.WriteString(c.cite(cited[0], ref.text))
 		case ref.kind == toAddress:
-			out.WriteString("`" + ref.text + "`") // The project's files hold it, but no tool opened it.
+			// Show it as code, not as a link: the project's files hold the
+			// address, but no tool opened it.
+			out.WriteString("`" + ref.text + "`")
 		default:
 			out.WriteString(ref.text)
 		}
@@ -66,13 +69,15 @@ func (c *checker) citeListed(ctx context.Context, listed []string) string {
 	return "\n\n" + strings.Join(marks, " ")
 }
 
+// cite records a citation of a source, and returns its placeholder.
 func (c *checker) cite(s Source, wording string) string {
 	if len(c.citations) >= maxCitations {
 		return ""
 	}
 	i := slices.IndexFunc(c.sources, s.sameAs)
 	if i < 0 {
-		i, c.sources = len(c.sources), append(c.sources, s)
+		i = len(c.sources)
+		c.sources = append(c.sources, s)
 	}
 	c.citations = append(c.citations, citation{i, wording})
 	return c.mark(len(c.citations) - 1)
@@ -80,6 +85,7 @@ func (c *checker) cite(s Source, wording string) string {
 
 func (c *checker) mark(i int) string { return fmt.Sprintf("%s%dX", c.nonce, i) }
 
+// expand replaces each placeholder with what write returns for its citation.
 func (c *checker) expand(text string, write func(citation) string) string {
 	for i, citation := range c.citations {
 		text = strings.Replace(text, c.mark(i), write(citation), 1)
@@ -93,10 +99,13 @@ func (c *checker) plain(text string) string {
 	})
 }
 
-// markdown writes the links last, so that they are the only ones.
+// markdown escapes the text and only then fills in the citations, so that no
+// link comes from the model.
 func (c *checker) markdown(text string) string {
 	safe := markdown.Prose(text)
-	for _, before := range []string{"!", "`", "]"} { // A link after one of these would be an image, code or another link.
+	// Directly after one of these, a link would become an image, code or part
+	// of another link.
+	for _, before := range []string{"!", "`", "]"} {
 		safe = strings.ReplaceAll(safe, before+c.nonce, before+" "+c.nonce)
 	}
 	return c.expand(safe, func(cited citation) string {

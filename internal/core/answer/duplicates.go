@@ -15,17 +15,20 @@ import (
 
 const (
 	maxDuplicates = 3
-	// The index keeps about this much of an issue's opening, so no more can be compared.
+	// openingBytes is how much of an issue's body is compared. The index keeps
+	// no more.
 	openingBytes = 1400
 )
 
-// formLine is what an issue form puts in every report: headings, ticked boxes, hints and empty fields.
+// formLine matches what an issue form puts in every report: headings, tick
+// boxes, hints and empty fields.
 var formLine = regexp.MustCompile(
 	`(?m)<!--(?s:.*?)-->|^(?:#{2,} .*|\*\*[^*\n]+\*\*:?|[-*] \[[ xX]\] .*|_No response_)\s*$`,
 )
 
-// Threshold is how alike a likely duplicate must be. Both measures depend on the two texts alone, so
-// they mean the same in every repository. docs/answers.md has the curve that they come from.
+// Threshold is how alike two threads must be to count as likely duplicates. The
+// measures depend only on the two texts, so they mean the same in every
+// repository. docs/answers.md has the measurements.
 type Threshold struct {
 	// Similarity is the least cosine of the two vectors.
 	Similarity float64
@@ -45,17 +48,17 @@ func DefaultThreshold() Threshold {
 type Duplicate struct {
 	Source
 	Wording float64
-	// Shared are a few words of both, as the new thread has them.
+	// Shared are a few words that both threads have, spelled as in the new one.
 	Shared []string
 }
 
 // Candidates lists the earlier threads of the same repository that are most like a new one. It needs no model.
 func Candidates(ctx context.Context, tools Tools, title, body string) ([]Duplicate, error) {
 	tools.Repositories = tools.Repositories[:1]
-	found, err := tools.search(
-		ctx,
-		retrieve.Query{Text: title + "\n" + body, Kinds: []corpus.Kind{corpus.Issues}, Before: tools.Number, Limit: 5},
-	)
+	query := retrieve.Query{
+		Text: title + "\n" + body, Kinds: []corpus.Kind{corpus.Issues}, Before: tools.Number, Limit: 5,
+	}
+	found, err := tools.search(ctx, query)
 	analyser := corpus.Analyser{}
 	opening := func(body string) string { return formLine.ReplaceAllString(corpus.Clip(body, openingBytes), "") }
 	title, body = secret.Mask(title), opening(secret.Mask(body))
@@ -64,12 +67,11 @@ func Candidates(ctx context.Context, tools Tools, title, body string) ([]Duplica
 	var candidates []Duplicate
 	for _, s := range found {
 		other := analyser.Terms(s.Title, s.Title, s.Title, opening(s.Text))
-		candidates = append(
-			candidates,
-			Duplicate{
-				Source: s, Wording: cosine(own, other), Shared: sharedWords(analyser, title+"\n"+body, own, other),
-			},
-		)
+		candidates = append(candidates, Duplicate{
+			Source:  s,
+			Wording: cosine(own, other),
+			Shared:  sharedWords(analyser, title+"\n"+body, own, other),
+		})
 	}
 	return candidates, err
 }
@@ -85,7 +87,9 @@ func (t Threshold) Likely(candidates []Duplicate) []Duplicate {
 	return likely[:min(len(likely), maxDuplicates)]
 }
 
-// cosine takes the root of each count, which keeps a word that a log repeats from drowning the others.
+// cosine returns the similarity of two sets of keywords. It uses the square
+// root of each count, so that a word that a log repeats does not outweigh the
+// others.
 func cosine(a, b corpus.Terms) float64 {
 	shared := 0.0
 	for term, count := range a {
@@ -94,7 +98,8 @@ func cosine(a, b corpus.Terms) float64 {
 	return shared / math.Sqrt(float64(max(a.Length()*b.Length(), 1)))
 }
 
-// sharedWords prefers words that both texts stress, and then long ones, which tend to be rare.
+// sharedWords returns up to four words of text that both threads have. It
+// prefers words that both repeat, and then long ones, which tend to be rare.
 func sharedWords(analyser corpus.Analyser, text string, own, other corpus.Terms) []string {
 	const most = 4
 	weights, seen := map[string]int{}, map[uint32]bool{}
@@ -102,11 +107,13 @@ func sharedWords(analyser corpus.Analyser, text string, own, other corpus.Terms)
 	for word := range corpus.Words(text) {
 		weight, fresh := 3, false
 		for term := range analyser.Terms(word) {
-			weight, fresh = min(weight, own[term], other[term]), fresh || !seen[term]
+			weight = min(weight, own[term], other[term])
+			fresh = fresh || !seen[term]
 			seen[term] = true
 		}
 		if fresh && weight > 0 && len(word) > 2 && word != "REDACTED" {
-			words, weights[word] = append(words, word), weight
+			words = append(words, word)
+			weights[word] = weight
 		}
 	}
 	slices.SortStableFunc(words, func(a, b string) int { return cmp.Or(weights[b]-weights[a], len(b)-len(a)) })

@@ -14,25 +14,31 @@ import (
 type evidence struct {
 	// sources are in the order of their ids, from 1.
 	sources []Source
-	// returned is the text of every source, trusted that of the project's own, and said that of the thread.
-	returned, trusted, said record
+	// returned is the text of every source.
+	returned record
+	// trusted is the text that the project itself wrote, which leaves out
+	// issues and the web.
+	trusted record
+	// said is the text of the thread and its context.
+	said record
 }
 
-// add returns the source as the model should see it.
+// add records a source, and returns it as the model is to see it.
 func (e *evidence) add(s Source) string {
 	i := slices.IndexFunc(e.sources, s.sameAs)
 	if i < 0 {
-		i, e.sources = len(e.sources), append(e.sources, s)
+		i = len(e.sources)
+		e.sources = append(e.sources, s)
 	}
 	shown := s.show(i + 1)
 	e.returned.add(shown)
 	if s.Kind != corpus.Issues && s.Kind != KindWeb {
 		e.trusted.add(shown)
 	}
-	return model.Wall("SOURCE", shown)
+	return model.Untrusted("SOURCE", shown)
 }
 
-// record is text to look things up in.
+// record is a list of texts in which phrases can be looked up.
 type record []string
 
 func (r *record) add(text string) { *r = append(*r, text, flatten(text)) }
@@ -57,7 +63,8 @@ func (r record) has(phrase string) bool {
 	return false
 }
 
-// inWord is false for the scripts that put no space around a Latin word.
+// inWord reports whether r can continue a word. It is false for scripts such as
+// Chinese, which put no space around a Latin word.
 func inWord(r rune) bool {
 	return unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic)
 }

@@ -18,14 +18,17 @@ import (
 )
 
 const (
-	// A file is masked whole before any line of it is shown, which takes time.
+	// maxFileBytes is the largest file that is read. A file is masked whole
+	// before any line is shown, which takes time.
 	maxFileBytes = 1 << 20
-	// A minified line would fill the result.
+	// maxLineBytes is where a line is cut, so that a minified one cannot fill
+	// the result.
 	maxLineBytes = 500
 	maxLines     = 200
 )
 
-// GitHub renders these, so a link to their lines must ask for the plain text.
+// renderedExtensions are those of the files that GitHub renders. A link to
+// their lines must ask for the plain text.
 var renderedExtensions = strings.Fields(".md .markdown .mdx .rst .adoc .asciidoc .org .textile .rdoc")
 
 // tree is a repository that has been opened.
@@ -67,10 +70,14 @@ func (r *run) release() {
 	}
 }
 
-// exists reports whether a file or a folder of the thread's repository has this path, or one that ends so.
+// exists reports whether the thread's repository has a file or a folder whose
+// path is name, or ends in it.
 func (r *run) exists(ctx context.Context, name string) bool {
 	t, err := r.open(ctx, r.Tools.Repositories[0])
-	return err == nil && slices.ContainsFunc(t.files, func(file source.File) bool {
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(t.files, func(file source.File) bool {
 		return strings.Contains("/"+file.Path+"/", "/"+strings.Trim(name, "/")+"/")
 	})
 }
@@ -89,10 +96,15 @@ func (r *run) readFile(ctx context.Context, c call) ([]Source, error) {
 		return nil, r.list(t, name)
 	}
 	content, err := t.ReadFile(ctx, t.commit, name, maxFileBytes)
-	if errors.Is(err, source.ErrTooLarge) || bytes.IndexByte(content, 0) >= 0 {
-		return nil, notice("That file is too large to read, or is not text.")
-	} else if err != nil {
+	const unreadable = notice("That file is too large to read, or is not text.")
+	if errors.Is(err, source.ErrTooLarge) {
+		return nil, unreadable
+	}
+	if err != nil {
 		return nil, err
+	}
+	if bytes.IndexByte(content, 0) >= 0 {
+		return nil, unreadable
 	}
 	lines := strings.Split(strings.TrimSuffix(string(content), "\n"), "\n")
 	first := max(c.StartLine, 1)
@@ -118,7 +130,7 @@ func (r *run) readFile(ctx context.Context, c call) ([]Source, error) {
 	return []Source{r.Tools.source(hit)}, nil
 }
 
-// list tells the model what a folder holds.
+// list returns a notice that tells the model what a folder holds.
 func (r *run) list(t *tree, folder string) error {
 	var entries []string
 	for _, file := range t.files {
@@ -129,5 +141,5 @@ func (r *run) list(t *tree, folder string) error {
 	if len(entries) == 0 {
 		return notice("There is no such file.")
 	}
-	return notice(model.Wall("FOLDER", shorten(strings.Join(slices.Compact(entries), "\n"), r.resultBytes())))
+	return notice(model.Untrusted("FOLDER", shorten(strings.Join(slices.Compact(entries), "\n"), r.resultBytes())))
 }

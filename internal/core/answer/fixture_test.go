@@ -97,7 +97,7 @@ func (s *shop) scripted(replies ...fields) modeltest.Func {
 
 func (s *shop) answer(t *testing.T, request answer.Request, replies ...fields) answer.Result {
 	t.Helper()
-	result, err := answer.Agent{Model: s.scripted(replies...)}.Answer(t.Context(), request)
+	result, err := answer.Answerer{Model: s.scripted(replies...)}.Answer(t.Context(), request)
 	require.NoError(t, err)
 	return result
 }

@@ -9,22 +9,25 @@ import (
 )
 
 var (
-	// plainPath matches a path that pathToken reads whole without knowing of it.
+	// plainPath matches a path that pathToken can read whole by itself.
 	plainPath = regexp.MustCompile(`^` + pathRune + `+$`)
-	// endsInPath matches text that a path directly after it would be a part of.
+	// endsInPath matches text that ends in the middle of a path.
 	endsInPath = regexp.MustCompile(`(?:[\w\p{Latin}\p{Greek}\p{Cyrillic}@+-]|[^.]/)$`)
-	// markdownEscape is the backslash that a model puts before a route's brackets.
+	// markdownEscape matches the backslash that a model puts before a bracket
+	// in a path.
 	markdownEscape = regexp.MustCompile(`\\([\[\]()$])`)
 )
 
-// unusualPaths lists the real paths that a text may name and that no pattern could find the ends of, such as
-// "docs/user guide.md". Cut short, such a name would be taken for another file's.
+// unusualPaths returns the real paths in text whose ends no pattern could find,
+// such as "docs/user guide.md", longest first. Cut short, such a name would be
+// taken for another file's.
 func (r *run) unusualPaths(ctx context.Context, text string) []string {
 	var paths []string
 	for _, s := range r.evidence.sources {
 		paths = append(paths, s.Path)
 	}
-	// Opening a repository can take long, so it is done only for a name that is not one of those.
+	// Open the repository only if the text has a path that is not a source's,
+	// because opening can take long.
 	unsure := func(ref reference) bool { return ref.kind == toPath && !slices.Contains(paths, ref.name) }
 	if slices.ContainsFunc(references(flatten(text), nil), unsure) {
 		if t, err := r.open(ctx, r.Tools.Repositories[0]); err == nil {
@@ -46,7 +49,8 @@ func (r *run) unusualPaths(ctx context.Context, text string) []string {
 	return slices.Compact(unusual)
 }
 
-// anyOf matches one of the paths, the first that fits, with the same groups as pathToken.
+// anyOf returns a pattern that matches the first of the paths that fits. It has
+// the same groups as pathToken.
 func anyOf(paths []string) *regexp.Regexp {
 	quoted := make([]string, len(paths))
 	for i, path := range paths {
@@ -55,7 +59,8 @@ func anyOf(paths []string) *regexp.Regexp {
 	return regexp.MustCompile(`((?:\./)?(?:` + strings.Join(quoted, "|") + `))` + pathLines)
 }
 
-// readKnownPath refuses a match that is only the middle of a longer name.
+// readKnownPath fills in a reference from a match of anyOf. It returns false if
+// the match is only part of a longer name.
 func readKnownPath(ref *reference, groups []string, before, after string) bool {
 	ref.kind, ref.name = toPath, strings.TrimPrefix(groups[1], "./")
 	if groups[2] != "" {
@@ -66,7 +71,8 @@ func readKnownPath(ref *reference, groups []string, before, after string) bool {
 	return !endsInPath.MatchString(before) && !inWord(next)
 }
 
-// pathName is a path as git has it, whether it was written for Windows or escaped for Markdown.
+// pathName returns a path as git has it, undoing Windows separators and
+// Markdown escapes.
 func pathName(written string) string {
 	if strings.Contains(written, "/") || strings.HasPrefix(written, `\[`) {
 		written = markdownEscape.ReplaceAllString(written, "$1")

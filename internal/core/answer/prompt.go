@@ -22,8 +22,9 @@ const (
 //go:embed system.md
 var systemPrompt string
 
-// shorten masks secrets first, since half of one would not be recognised. It keeps both ends: a log's cause is at its
-// end.
+// shorten masks text and cuts out its middle to fit maxBytes. It masks first,
+// because half a secret would not be recognised. It keeps the end, because that
+// is where a log shows the cause.
 func shorten(text string, maxBytes int) string {
 	text = secret.Mask(strings.ToValidUTF8(text, "\uFFFD"))
 	if len(text) <= maxBytes {
@@ -32,7 +33,8 @@ func shorten(text string, maxBytes int) string {
 	return corpus.Clip(text, maxBytes*2/3) + "\n[…]\n" + strings.ToValidUTF8(text[len(text)-maxBytes/3:], "")
 }
 
-// shareBytes is the room in a prompt for the thread, for the context, and for the first search.
+// shareBytes is the room in a prompt for each of the thread, the context and
+// the first search.
 func (r *run) shareBytes() int  { return r.limits.ContextTokens * bytesPerToken / 4 }
 func (r *run) resultBytes() int { return min(r.shareBytes(), maxResultBytes) }
 
@@ -44,7 +46,8 @@ func (r *run) promptTokens() int {
 	return size / bytesPerToken
 }
 
-// opening is the first message. What is the same for every thread of a repository comes first, for providers to cache.
+// opening returns the first message. What all threads of a repository share
+// comes first, so that providers can cache it.
 func (r *run) opening(found string) string {
 	var out strings.Builder
 	home := r.Tools.Repositories[0]
@@ -53,32 +56,31 @@ func (r *run) opening(found string) string {
 		fmt.Fprintf(&out, "- `%s`: %s\n", tool.name, tool.usage)
 	}
 	if others := r.Tools.names()[1:]; len(others) > 0 {
-		fmt.Fprintf(
-			&out, "\nSearches also cover %s. To read from one of those, set `repository`.\n",
-			strings.Join(others, ", "),
-		)
+		fmt.Fprintf(&out, "\nSearches also cover %s. To read from one of those, set `repository`.\n",
+			strings.Join(others, ", "))
 	}
 	if instructions := shorten(r.Instructions, r.shareBytes()); instructions != "" {
 		r.evidence.trusted.add(instructions)
 		fmt.Fprintf(&out, "\n## Guidance from the maintainers\n\n%s\n", instructions)
 	}
-	out.WriteString(
-		"\n## Material\n\n" + model.Wall("LABELS", shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)),
-	)
-	said := model.Wall(
-		"CONTEXT", shorten(r.Context, r.shareBytes()),
-	) + model.Wall("TITLE", shorten(r.Title, 1<<10)) + r.thread()
+	labels := shorten(strings.Join(r.Labels, "\n"), r.resultBytes()/4)
+	out.WriteString("\n## Material\n\n" + model.Untrusted("LABELS", labels))
+	said := model.Untrusted("CONTEXT", shorten(r.Context, r.shareBytes())) +
+		model.Untrusted("TITLE", shorten(r.Title, 1<<10)) +
+		r.thread()
 	r.evidence.said.add(said)
 	out.WriteString(said + "A search in the asker's own words gave:\n\n" + found)
 	fmt.Fprintf(&out, "\n\nReply to the last MESSAGE. Write in %s.", cmp.Or(r.Language, "its language"))
 	return out.String()
 }
 
-// thread shortens the longest messages until all fit, and only then leaves out the middle of the thread.
+// thread renders the thread within its share of the prompt. It shortens the
+// longest messages first, and leaves out the middle of the thread only if there
+// are too many.
 func (r *run) thread() string {
-	const leastBytes, wallBytes = 400, 100
+	const leastBytes, blockOverhead = 400, 100
 	turns, gap := r.Thread, ""
-	if most := max(r.shareBytes()/(leastBytes+wallBytes), 2); len(turns) > most {
+	if most := max(r.shareBytes()/(leastBytes+blockOverhead), 2); len(turns) > most {
 		gap = fmt.Sprintf("(%d messages are left out here.)\n\n", len(turns)-most)
 		turns = slices.Concat(turns[:1], turns[len(turns)-most+1:])
 	}
@@ -86,11 +88,11 @@ func (r *run) thread() string {
 	for i, turn := range turns {
 		sizes[i] = len(turn.Text)
 	}
-	each := max(fairShare(sizes, r.shareBytes()-wallBytes*len(turns)), leastBytes)
+	each := max(fairShare(sizes, r.shareBytes()-blockOverhead*len(turns)), leastBytes)
 	var out strings.Builder
 	for i, turn := range turns {
 		from := strings.TrimSpace(fmt.Sprintf("From the %s %s", cmp.Or(turn.Role, User), turn.Author))
-		out.WriteString(model.Wall("MESSAGE", from+":\n"+shorten(turn.Text, each)))
+		out.WriteString(model.Untrusted("MESSAGE", from+":\n"+shorten(turn.Text, each)))
 		if i == 0 {
 			out.WriteString(gap)
 		}

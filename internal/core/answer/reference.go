@@ -23,7 +23,8 @@ const (
 	toName
 )
 
-// reference is a stretch of the model's text that points at something.
+// reference is a stretch of the model's text that points at something, such as
+// a file or an issue.
 type reference struct {
 	kind       referenceKind
 	start, end int
@@ -38,7 +39,8 @@ const (
 	pathRune = `[\w\p{Latin}\p{Greek}\p{Cyrillic}.~@$+/\\-]`
 	// routePart is how web frameworks name a folder or a file: [id], [...slug], [[...all]], (group) or (..).
 	routePart = `(?:\\?\[(?:\\?\[)?(?:\.\.\.)?[\w=+-]+\\?\](?:\\?\])?|\\?\((?:[\w-]+|\.{1,3})\\?\))`
-	// routePath wants more of the path after such a part, so that "a.md[S1]" and "a.go(12)" end where they should.
+	// routePath matches a path with such parts. More of the path must follow
+	// the last, so that "a.md[S1]" and "a.go(12)" end at the bracket.
 	routePath = `(?:(?:` + pathRune + `*[/\\._-])?(?:` + routePart + `[._-]?)*` +
 		routePart + `(?:[/\\]|[._-]?\w))+` + pathRune + `*`
 	pathLines = `(?:(?::L?|#L)(\d+)(?:[-–]L?(\d+))?)?`
@@ -52,13 +54,11 @@ var (
 	)
 	sourceIDs  = regexp.MustCompile(`[ \t]*[\[(【]\^?[Ss]\d+(?:\s*[,;]\s*[Ss]?\d+)*[\])】]`)
 	issueMark  = regexp.MustCompile(`(?i)(?:([\w.-]+/[\w.-]+)?#|\bGH-)(\d+)`)
-	issueWords = regexp.MustCompile(
-		`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`,
-	)
+	issueWords = regexp.MustCompile(`(?i)(?:\b(?:issues?|PRs?|pull requests?|discussions?|tickets?|bug)` +
+		`(?:/|:?\s+(?:(?:number|no\.|nr\.)\s*)?))()(\d+)\b`)
 	pathToken = regexp.MustCompile(`(` + routePath + `|(?:\pL\.)?` + pathRune + `+)` + pathLines)
-	lineMark  = regexp.MustCompile(
-		`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange + `|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`,
-	)
+	lineMark  = regexp.MustCompile(`(?i)(?:\b(?:` + lineWords + `):?\s*L?|строк\pL*\s*|#L)` + lineRange +
+		`|\bL(\d+)-L?(\d+)|(\d+)(?:\s*[-–~到至]\s*(\d+))?\s*行`)
 	commitID = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 	hostName = regexp.MustCompile(
 		`^(?:[\w.+-]+@)?(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|ai|co|xyz|ru|cn|example|invalid)(?:/|$)`,
@@ -70,7 +70,8 @@ var (
 	escaped     = regexp.MustCompile(`\\([[:punct:]])`)
 	digits      = regexp.MustCompile(`\d+`)
 
-	// With no folder before it, only one of these makes a word a file: others are as likely a field or a method.
+	// fileExtensions make a word with no folder count as a file. Any other
+	// ending is as likely to be a field or a method.
 	fileExtensions = strings.Fields(
 		`go py js jsx mjs cjs ts tsx java kt rs rb php cs cpp cc hpp c h swift scala sh ps1 sql proto
 		md mdx rst adoc txt yml yaml toml json ini cfg conf xml gradle html css scss vue svelte tf lua dart ex exs pdf`,
@@ -80,7 +81,8 @@ var (
 	)
 )
 
-// flatten is text as a reader would see it, so that markup cannot hide a reference.
+// flatten returns text as a reader would see it, without markup, so that markup
+// cannot hide a reference.
 func flatten(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '*' || r == '`' || unicode.Is(unicode.Cf, r) || unicode.IsControl(r) && !unicode.IsSpace(r) {
@@ -90,8 +92,9 @@ func flatten(text string) string {
 	}, html.UnescapeString(escaped.ReplaceAllString(strings.ReplaceAll(text, "~~", ""), "$1")))
 }
 
-// references finds what text points at, in order. Where two overlap, the more certain kind wins.
-// The known paths, longest first, are found whatever characters they have.
+// references returns the references in text, in order. Where two overlap, the
+// more certain kind wins. The known paths, which must be sorted longest first,
+// are found whatever characters they have.
 func references(text string, known []string) []reference {
 	var found []reference
 	scan := func(pattern *regexp.Regexp, read func(ref *reference, groups []string) bool) {
@@ -103,11 +106,11 @@ func references(text string, known []string) []reference {
 				}
 			}
 			ref := reference{start: at[0], end: at[1]}
-			if read(&ref, groups) &&
-				!slices.ContainsFunc(
-					found,
-					func(other reference) bool { return ref.start < other.end && other.start < ref.end },
-				) {
+			if !read(&ref, groups) {
+				continue
+			}
+			overlaps := func(other reference) bool { return ref.start < other.end && other.start < ref.end }
+			if !slices.ContainsFunc(found, overlaps) {
 				ref.text = text[ref.start:ref.end]
 				found = append(found, ref)
 			}
@@ -149,6 +152,8 @@ func references(text string, known []string) []reference {
 	return found
 }
 
+// readPath fills in a reference from a match of pathToken. It returns false if
+// the match is neither a path nor a host.
 func readPath(ref *reference, groups []string, before, after string) bool {
 	name := groups[1]
 	if groups[2] == "" {
@@ -160,28 +165,25 @@ func readPath(ref *reference, groups []string, before, after string) bool {
 		ref.first = number(groups[2])
 		ref.last = max(ref.first, number(groups[3]))
 	}
-	if host := hostAndPath.FindStringSubmatch(
-		name,
-	); hostName.MatchString(name) ||
-		host != nil && !slices.Contains(fileExtensions, host[1]) {
+	host := hostAndPath.FindStringSubmatch(name)
+	if hostName.MatchString(name) || host != nil && !slices.Contains(fileExtensions, host[1]) {
 		ref.kind = toName
 		return true
 	}
-	// As in response.json() or rows[0].json.
+	// Do not take code such as response.json() or rows[0].json for a file.
 	isCode := strings.HasPrefix(after, "(") || strings.HasPrefix(name, "(") ||
 		strings.HasPrefix(name, "[") && endsInPath.MatchString(before)
 	isCall := isCode && !strings.Contains(ref.name, "/")
-	if lines := looseLines.FindStringSubmatch(
-		after,
-	); lines != nil && name == groups[0] && !isCall &&
-		looksLikePath(ref.name, false) {
+	lines := looseLines.FindStringSubmatch(after)
+	if lines != nil && name == groups[0] && !isCall && looksLikePath(ref.name, false) {
 		ref.first, ref.end = number(lines[1]+lines[3]), ref.end+len(lines[0])
 		ref.last = max(ref.first, number(lines[2]))
 	}
 	return looksLikePath(strings.ReplaceAll(name, `\`, "/"), ref.first > 0) && !isCall
 }
 
-// looksLikePath is false for "and/or", "Node.js" and "os.path".
+// looksLikePath reports whether name is likely to be a file or a folder.
+// "and/or", "Node.js" and "os.path" are not.
 func looksLikePath(name string, hasLines bool) bool {
 	ending := extension.FindStringSubmatch(name)
 	folder, rest, nested := strings.Cut(name, "/")
@@ -195,12 +197,13 @@ func looksLikePath(name string, hasLines bool) bool {
 	case hasLines:
 		return strings.ContainsFunc(name, unicode.IsLetter)
 	}
-	return strings.Contains(rest, "/") && (folder == "" || strings.ContainsAny(name, "_-")) &&
-		strings.ContainsFunc(name, unicode.IsLetter) ||
-		strings.HasPrefix(path.Base(name), ".")
+	isDeep := strings.Contains(rest, "/") && (folder == "" || strings.ContainsAny(name, "_-"))
+	isDotFile := strings.HasPrefix(path.Base(name), ".")
+	return isDeep && strings.ContainsFunc(name, unicode.IsLetter) || isDotFile
 }
 
-// number is 0 for no digits, and the largest int for too many.
+// number parses digits. It returns 0 for none, and the largest int for too
+// many.
 func number(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n

@@ -30,7 +30,7 @@ type call struct {
 	Number     int    `json:"number"`
 }
 
-// reply is one turn of the model's.
+// reply is one message from the model: a call of a tool, or an ending.
 type reply struct {
 	call
 	Answer  string   `json:"answer"`
@@ -58,7 +58,8 @@ func decodeReply(raw json.RawMessage, flags []Flag) (reply, error) {
 	return decoded, nil
 }
 
-// schema is flat, because that is all that every provider enforces. The last call's has no tools.
+// schema returns the schema of the model's next reply. It is flat, because not
+// every provider enforces more. For the last call it offers no tools.
 func (r *run) schema(last bool) *model.Schema {
 	action := &model.Schema{Type: model.String, Enum: slices.Clone(endings)}
 	schema := &model.Schema{Type: model.Object, Properties: []model.Property{{Name: "action", Schema: action}}}
@@ -84,10 +85,8 @@ func (r *run) schema(last bool) *model.Schema {
 	add("sources", model.Array, "The ids of the sources that support the answer, such as S1.")
 	add("general_advice", model.String, "Help that rests on no source.")
 	if len(r.Labels) > 0 {
-		add(
-			"labels", model.Array,
-			"Up to three of LABELS that plainly fit the thread, with any action that ends the work.",
-		)
+		add("labels", model.Array,
+			"Up to three of LABELS that plainly fit the thread, with any action that ends the work.")
 	}
 	for _, flag := range r.Flags {
 		add(flag.Name, model.Boolean, flag.Description)

@@ -10,8 +10,9 @@ import (
 
 var loopback = regexp.MustCompile(`^https?://(?:localhost|127\.0\.0\.1)(?::\d+)?(?:/[\w./-]*)?$`)
 
-// resolve gives the sources that a reference cites. One that cites none may still be real, such as a
-// file that the asker named. Beside are the files that the same sentence cites or names.
+// resolve returns the sources that a reference cites, and whether it is real. A
+// reference can be real and cite nothing, such as a file that the asker named.
+// beside lists the files that the same sentence cites or names.
 func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cited []Source, exists bool) {
 	e := &r.evidence
 	seen := e.returned.has(ref.text) || e.said.has(ref.text)
@@ -28,7 +29,8 @@ func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cite
 		cited = e.first(
 			func(s Source) bool { return strings.TrimRight(s.URL, "/") == strings.TrimRight(ref.text, "/") },
 		)
-		// An address from the thread or from an issue is a stranger's, and the bot must not vouch for it.
+		// An address in the thread or in an issue does not count. A stranger
+		// wrote it, and Assay must not vouch for it.
 		return cited, cited != nil || e.trusted.has(ref.text) || loopback.MatchString(ref.text)
 	case toIssue:
 		cited = e.first(func(s Source) bool {
@@ -50,7 +52,8 @@ func (r *run) resolve(ctx context.Context, ref reference, beside []string) (cite
 }
 
 func (r *run) resolvePath(ctx context.Context, ref reference, seen bool) (cited []Source, exists bool) {
-	// The underscores are those of emphasis.
+	// Also try the name without leading underscores, which may be Markdown's
+	// emphasis.
 	for _, name := range []string{ref.name, strings.TrimLeft(ref.name, "_")} {
 		paths := r.evidence.pathsNamed(name)
 		fits := slices.DeleteFunc(slices.Clone(r.evidence.sources), func(s Source) bool {
@@ -71,7 +74,8 @@ func (r *run) resolvePath(ctx context.Context, ref reference, seen bool) (cited 
 	return nil, seen || ref.first == 0 && r.exists(ctx, ref.name)
 }
 
-// pathsNamed gives the source's path that is the name, or else those that end in it. A first slash means the root.
+// pathsNamed returns the source path that equals name, or else all those that
+// end in it. A leading slash means the root.
 func (e *evidence) pathsNamed(name string) []string {
 	var paths []string
 	for _, s := range e.sources {
@@ -85,6 +89,7 @@ func (e *evidence) pathsNamed(name string) []string {
 	return paths
 }
 
+// first returns the first source that matches, as a list of one, or nil.
 func (e *evidence) first(match func(Source) bool) []Source {
 	if i := slices.IndexFunc(e.sources, match); i >= 0 {
 		return []Source{e.sources[i]}

@@ -19,15 +19,16 @@ const (
 	KindFacts corpus.Kind = "facts"
 )
 
-// Source is something that a tool returned. Its URL is empty when it has no address;
-// for a file it is pinned to a commit. One that was read rather than found has no score.
+// Source is something that a tool returned. Its URL may be empty; that of a
+// file is pinned to a commit. A source that was read rather than searched for
+// has no score.
 type Source struct {
 	retrieve.Hit
-	// Foreign is set for a source in another repository than the thread's.
+	// Foreign is set for a source in a repository other than the thread's.
 	Foreign bool
 }
 
-// source gives a hit its address.
+// source turns a hit into a Source with a URL.
 func (t Tools) source(hit retrieve.Hit) Source {
 	s := Source{Hit: hit}
 	i := slices.IndexFunc(t.Repositories, func(r Repository) bool { return r.ID == hit.Repository })
@@ -97,21 +98,28 @@ func (s Source) linked(label string) string {
 
 var threadPath = regexp.MustCompile(`/(?:issues|pulls?|discussions)/+\d`)
 
-var endsAddress = strings.NewReplacer(
-	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "`", "%60", `"`, "%22", `\`, "%5C", "|", "%7C", "[",
-	"%5B", "]", "%5D",
+// linkEscaper encodes the characters that could end an address in a Markdown
+// link.
+var linkEscaper = strings.NewReplacer(
+	"(", "%28", ")", "%29", " ", "%20", "<", "%3C", ">", "%3E", "`", "%60",
+	`"`, "%22", `\`, "%5C", "|", "%7C", "[", "%5B", "]", "%5D",
 )
 
-// address is the URL as it can stand in a link, or empty if it is not a plain web address.
+// address returns the URL escaped for a link, or "" if it is not a plain web
+// address.
 func (s Source) address() string {
 	parsed, err := url.Parse(s.URL)
-	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http" {
+	if err != nil {
+		return ""
+	}
+	isWeb := parsed.Scheme == "https" || parsed.Scheme == "http"
+	if !isWeb || parsed.Host == "" || parsed.User != nil {
 		return ""
 	}
 	if s.Kind == KindWeb && threadPath.MatchString(parsed.Path) {
 		return "" // GitHub would note the link in a stranger's thread.
 	}
-	return endsAddress.Replace(parsed.String())
+	return linkEscaper.Replace(parsed.String())
 }
 
 // Listed is the source as one line of safe Markdown, with an issue's title and state.
@@ -119,7 +127,8 @@ func (s Source) Listed() string {
 	if s.Number == 0 {
 		return s.Link()
 	}
-	// A stranger wrote the title, and an address in it must not become the bot's link.
+	// Remove addresses from the title. A stranger wrote it, and Assay must not
+	// link to them.
 	line := s.Link() + " " + markdown.Line(brief(webAddress.ReplaceAllString(flatten(s.Title), "…")))
 	if s.State != "" {
 		line += " (" + markdown.Line(brief(s.State)) + ")"
@@ -127,9 +136,11 @@ func (s Source) Listed() string {
 	return line
 }
 
+// brief cuts text to the length of a label.
 func brief(text string) string {
 	const most = 200
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > most {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) > most {
 		return corpus.Clip(text, most) + "…"
 	}
 	return text

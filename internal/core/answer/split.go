@@ -8,9 +8,12 @@ import (
 
 var (
 	fenceLine = regexp.MustCompile("^[ >]*(?:[-*+] +|\\d+[.)] +)?(`{3,}|~{3,})([^`]*)$")
-	// blockStart is what comes before the words of a list item, a quote or a heading.
+	// blockStart matches what comes before the words of a list item, a quote or
+	// a heading.
 	blockStart = regexp.MustCompile(`^\s*(?:(?:[-*+]|\d+[.)]|#+)\s+|>\s*)*`)
-	// The first two choices are passed over. Citations after a full stop belong to the sentence before it.
+	// sentenceEnd has the end of a sentence in its one group. It also matches
+	// code and abbreviations, so that their dots are skipped. Citations after a
+	// full stop belong to the sentence before it.
 	sentenceEnd = regexp.MustCompile(codeSpan.String() + `|(?i:\b(?:e\.g|i\.e|no|nr|vs|cf)\. )|` +
 		`([.!?][)"*_]*(?:\s*\[\^?[Ss]?\d[\dSs, ]*\])*(?:\s+|$)|[。！？](?:\s*\[[Ss]?\d+\])*)`)
 )
@@ -23,6 +26,8 @@ type block struct {
 
 func splitBlocks(text string) []block {
 	var blocks []block
+	// fence is the opening mark of the current code block. open means that the
+	// next line may continue the current paragraph.
 	fence, open := "", false
 	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		marks, prefix := fenceLine.FindStringSubmatch(line), blockStart.FindString(line)
@@ -34,23 +39,27 @@ func splitBlocks(text string) []block {
 				fence = ""
 			}
 		case marks != nil:
-			blocks, fence, open = append(blocks, block{text: line, code: true}), marks[1], false
+			blocks = append(blocks, block{text: line, code: true})
+			fence, open = marks[1], false
 		case open && !row && strings.TrimSpace(prefix) == "" && prefix != line:
 			blocks[len(blocks)-1].text += "\n" + line
 		default:
-			blocks, open = append(blocks, block{prefix: prefix, text: line[len(prefix):]}), !row && prefix != line
+			blocks = append(blocks, block{prefix: prefix, text: line[len(prefix):]})
+			open = !row && prefix != line
 		}
 	}
 	return blocks
 }
 
-// splitSentences loses nothing: the sentences join to text again. A table's row is one sentence.
+// splitSentences splits text into sentences that, joined, give the text again.
+// A table's row is one sentence.
 func splitSentences(text string) []string {
 	var sentences []string
 	from := 0
 	for _, at := range sentenceEnd.FindAllStringSubmatchIndex(text, -1) {
 		if at[2] >= 0 && !strings.HasPrefix(text, "|") {
-			sentences, from = append(sentences, text[from:at[1]]), at[1]
+			sentences = append(sentences, text[from:at[1]])
+			from = at[1]
 		}
 	}
 	return append(sentences, text[from:])

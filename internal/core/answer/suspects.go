@@ -11,19 +11,21 @@ import (
 	"github.com/assaybot/assay/internal/core/retrieve"
 )
 
-// A search always has a best hit. Below this, and with no name in common, it is only the least unrelated.
+// suspectSimilarity is the least similarity at which a file that the report
+// does not name is suspected. A search always has a best hit, even if nothing
+// is related.
 const suspectSimilarity = 0.45
 
 var (
-	bugWords = regexp.MustCompile(
-		`(?i)\b(?:bugs?|crash\w*|panic\w*|traceback|segfault|regression|broken|fail(?:s|ed|ing|ure)?|hangs?|leaks?|` +
-			`wrong\w*|incorrect\w*|unexpected\w*|reproduce|(?:not|n't|no longer) work\w*)\b|(?i:error|exception)s?\b|n't work`,
-	)
+	bugWords = regexp.MustCompile(`(?i)\b(?:bugs?|crash\w*|panic\w*|traceback|segfault|regression|broken|` +
+		`fail(?:s|ed|ing|ure)?|hangs?|leaks?|wrong\w*|incorrect\w*|unexpected\w*|reproduce|` +
+		`(?:not|n't|no longer) work\w*)\b|(?i:error|exception)s?\b|n't work`)
 	// codeLike matches a name that no sentence would hold by chance.
 	codeLike = regexp.MustCompile("`\\w+|\\w+\\(|\\b\\w+_\\w+|\\b\\w*[a-z][A-Z]\\w*")
 )
 
-// LooksLikeBug guesses, for when no model can say, whether a report is of a bug. It knows only English.
+// LooksLikeBug guesses from English keywords whether a thread reports a bug.
+// Use it when there is no model to ask.
 func LooksLikeBug(title, body string, labels []string) bool {
 	return bugWords.MatchString(strings.Join(labels, " ") + "\n" + title + "\n" + formLine.ReplaceAllString(body, ""))
 }

@@ -16,19 +16,22 @@ import (
 	"github.com/assaybot/assay/internal/core/source"
 )
 
-// Tools are all that the model can read. One whose field is nil is not offered.
+// Tools are everything that the model can read. A tool whose field is nil is
+// not offered.
 type Tools struct {
-	// Repositories are all that the audience may see, the thread's own first. No tool reaches another.
+	// Repositories are all those that the readers of the answer may see, the
+	// thread's own first. No tool reads any other.
 	Repositories []Repository
 	Index        Searcher
-	// Number is the thread's own, which is never found or read.
+	// Number is that of the thread being answered, which tools neither find nor
+	// read.
 	Number int
 	Web    Web
 }
 
 // Repository is one that tools may read. Its functions give fs.ErrNotExist for what is not there.
 type Repository struct {
-	// ID is the repository's in the index.
+	// ID is the repository's id in the index.
 	ID int64
 	// Name is OWNER/NAME.
 	Name string
@@ -71,7 +74,9 @@ func (t Tools) names() (names []string) {
 	return names
 }
 
-// search trusts no index to keep to the repositories that it was given, nor to have caught up with their rules.
+// search queries the index for the tools' repositories. It filters the hits
+// again by repository and by withheld path, because the index may be wrong or
+// out of date.
 func (t Tools) search(ctx context.Context, query retrieve.Query) ([]Source, error) {
 	if t.Index == nil {
 		return nil, nil
@@ -105,21 +110,47 @@ type tool struct {
 func (r *run) offered() []tool {
 	home, indexed := r.Tools.Repositories[0], r.Tools.Index != nil
 	return slices.DeleteFunc([]tool{
-		{searchKnowledge, "search the docs, the code and the issues for `query`.", indexed, r.searchKnowledge},
 		{
-			"search_issues", "search only other issues and discussions for `query`.", indexed,
-			r.searchOnly(corpus.Issues),
+			name:      searchKnowledge,
+			usage:     "search the docs, the code and the issues for `query`.",
+			available: indexed,
+			run:       r.searchKnowledge,
 		},
-		{"search_code", "search only the code for `query`, which may be a name.", indexed, r.searchOnly(corpus.Code)},
 		{
-			"read_file", "read `path`, from `start_line` to `end_line` if you give them. A folder is listed.",
-			home.Open != nil, r.readFile,
+			name:      "search_issues",
+			usage:     "search only other issues and discussions for `query`.",
+			available: indexed,
+			run:       r.searchOnly(corpus.Issues),
 		},
-		{"read_issue", "read the issue or discussion `number`, with its comments.", home.Issue != nil, r.readIssue},
-		{"repository_facts", "get the stars, forks, commits and latest release.", home.Facts != nil, r.facts},
 		{
-			"web_search", "search the web for `query`, for what lies outside the project.", r.Tools.Web != nil,
-			r.searchWeb,
+			name:      "search_code",
+			usage:     "search only the code for `query`, which may be a name.",
+			available: indexed,
+			run:       r.searchOnly(corpus.Code),
+		},
+		{
+			name:      "read_file",
+			usage:     "read `path`, from `start_line` to `end_line` if you give them. A folder is listed.",
+			available: home.Open != nil,
+			run:       r.readFile,
+		},
+		{
+			name:      "read_issue",
+			usage:     "read the issue or discussion `number`, with its comments.",
+			available: home.Issue != nil,
+			run:       r.readIssue,
+		},
+		{
+			name:      "repository_facts",
+			usage:     "get the stars, forks, commits and latest release.",
+			available: home.Facts != nil,
+			run:       r.facts,
+		},
+		{
+			name:      "web_search",
+			usage:     "search the web for `query`, for what lies outside the project.",
+			available: r.Tools.Web != nil,
+			run:       r.searchWeb,
 		},
 	}, func(t tool) bool { return !t.available })
 }
@@ -129,7 +160,9 @@ type notice string
 
 func (n notice) Error() string { return string(n) }
 
-// use returns what the model is told. It fails only where another try may do better.
+// use runs a tool, and returns the text for the model. Once the conversation
+// has begun, a permanent failure is told to the model instead of being
+// returned.
 func (r *run) use(ctx context.Context, c call) (string, error) {
 	tools := r.offered()
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == c.Action })
@@ -144,16 +177,20 @@ func (r *run) use(ctx context.Context, c call) (string, error) {
 		r.OnStep(Step{Tool: c.Action, Input: c.input()})
 	}
 	sources, err := tools[i].run(ctx, c)
-	var told notice
-	switch {
-	case errors.As(err, &told):
+	if told, ok := errors.AsType[notice](err); ok {
 		return string(told), nil
-	case errors.Is(err, fs.ErrNotExist), err == nil && len(sources) == 0:
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return "Nothing was found.", nil
-	case fault.IsPermanent(err) && len(r.messages) > 0:
+	}
+	if fault.IsPermanent(err) && len(r.messages) > 0 {
 		return "That cannot be read.", nil
-	case err != nil:
+	}
+	if err != nil {
 		return "", fmt.Errorf("%s: %w", c.Action, err)
+	}
+	if len(sources) == 0 {
+		return "Nothing was found.", nil
 	}
 	var shown strings.Builder
 	for _, s := range sources {
@@ -176,7 +213,8 @@ func (c call) input() string {
 	return brief(secret.Mask(line))
 }
 
-// searchKnowledge keeps many similar issues from hiding the page that answers them all.
+// searchKnowledge searches everything. Issues after the third go last, so that
+// many similar issues cannot hide the page that answers them.
 func (r *run) searchKnowledge(ctx context.Context, c call) ([]Source, error) {
 	const most, mostIssues = 8, 3
 	found, err := r.Tools.search(ctx, retrieve.Query{Text: c.Query, Limit: 5 * most})
@@ -201,10 +239,13 @@ func (r *run) searchOnly(kind corpus.Kind) func(context.Context, call) ([]Source
 	}
 }
 
-// repository answers the same for a private repository as for one that does not exist.
+// repository returns the repository with this name, or the thread's own for an
+// empty name. A private repository gets the same notice as one that does not
+// exist.
 func (r *run) repository(name string) (Repository, error) {
+	name = strings.TrimSpace(name)
 	for _, repository := range r.Tools.Repositories {
-		if name = strings.TrimSpace(name); name == "" || strings.EqualFold(name, repository.Name) {
+		if name == "" || strings.EqualFold(name, repository.Name) {
 			return repository, nil
 		}
 	}
@@ -213,10 +254,13 @@ func (r *run) repository(name string) (Repository, error) {
 
 func (r *run) readIssue(ctx context.Context, c call) ([]Source, error) {
 	repository, err := r.repository(c.Repository)
-	switch {
-	case err != nil || repository.Issue == nil || c.Number <= 0:
+	if err != nil {
 		return nil, err
-	case c.Number == r.Tools.Number && repository.ID == r.Tools.Repositories[0].ID:
+	}
+	if repository.Issue == nil || c.Number <= 0 {
+		return nil, nil
+	}
+	if c.Number == r.Tools.Number && repository.ID == r.Tools.Repositories[0].ID {
 		return nil, notice("That is the thread that you are answering.")
 	}
 	issue, err := repository.Issue(ctx, c.Number)
@@ -239,8 +283,11 @@ func (r *run) readIssue(ctx context.Context, c call) ([]Source, error) {
 
 func (r *run) facts(ctx context.Context, c call) ([]Source, error) {
 	repository, err := r.repository(c.Repository)
-	if err != nil || repository.Facts == nil {
+	if err != nil {
 		return nil, err
+	}
+	if repository.Facts == nil {
+		return nil, nil
 	}
 	text, err := repository.Facts(ctx)
 	return []Source{r.Tools.source(retrieve.Hit{
@@ -251,7 +298,8 @@ func (r *run) facts(ctx context.Context, c call) ([]Source, error) {
 	})}, err
 }
 
-// searchWeb never fails: the project's own sources may be enough.
+// searchWeb searches the web. It turns a failure into a notice, because the
+// project's own sources may be enough.
 func (r *run) searchWeb(ctx context.Context, c call) ([]Source, error) {
 	const most, queryBytes, pageBytes = 5, 400, 1500
 	if strings.TrimSpace(c.Query) == "" {

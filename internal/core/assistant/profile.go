@@ -1,4 +1,5 @@
-// Package assistant holds what people shape in the portal, and turns it into a layer of repository settings.
+// Package assistant holds the profile of a repository's assistant, which people
+// edit in the portal, and turns it into a layer of repository settings.
 package assistant
 
 import (
@@ -22,7 +23,7 @@ import (
 // Profile is all that can be edited. Its JSON is stored, and is part of the portal's API.
 type Profile struct {
 	Name string `json:"name"`
-	// Avatar is an emoji or initials, shown on the hue.
+	// Avatar is an emoji or initials. Hue is the colour behind it.
 	Avatar      string   `json:"avatar"`
 	Hue         int      `json:"hue"`
 	Description string   `json:"description"`
@@ -50,7 +51,7 @@ const (
 	maxOrigins  = 20
 )
 
-// ProfileOf decodes a stored assistant's.
+// ProfileOf decodes a stored assistant's profile.
 func ProfileOf(stored *pb.Assistant) (profile Profile, err error) {
 	if err := json.Unmarshal(stored.GetProfile(), &profile); err != nil {
 		return profile, fault.Permanent(fmt.Errorf("decode the assistant %d: %w", stored.GetRepositoryId(), err))
@@ -63,31 +64,35 @@ func (p *Profile) Tidy() error {
 	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
 	p.Starters = append([]string{}, slices.DeleteFunc(slices.Clone(p.Starters), blank)...)
 	type field struct {
-		name        string
-		text        *string
-		least, most int
-		lines       bool
+		name                 string
+		text                 *string
+		minLength, maxLength int
+		multiline            bool
 	}
 	fields := []field{
-		{"name", &p.Name, 1, 60, false}, {"avatar", &p.Avatar, 1, 8, false},
-		{"description", &p.Description, 0, 300, false},
-		{"persona", &p.Persona, 0, 4000, true}, {"language", &p.Language, 0, 40, false},
-		{"review_guidance", &p.ReviewGuidance, 0, 2000, true},
+		{name: "name", text: &p.Name, minLength: 1, maxLength: 60},
+		{name: "avatar", text: &p.Avatar, minLength: 1, maxLength: 8},
+		{name: "description", text: &p.Description, maxLength: 300},
+		{name: "persona", text: &p.Persona, maxLength: 4000, multiline: true},
+		{name: "language", text: &p.Language, maxLength: 40},
+		{name: "review_guidance", text: &p.ReviewGuidance, maxLength: 2000, multiline: true},
 	}
 	for i := range p.Starters {
-		fields = append(fields, field{"each of starters", &p.Starters[i], 1, 160, false})
+		fields = append(fields, field{name: "each of starters", text: &p.Starters[i], minLength: 1, maxLength: 160})
 	}
 	for _, f := range fields {
-		if *f.text = secret.Mask(strings.TrimSpace(*f.text)); !f.lines {
+		*f.text = secret.Mask(strings.TrimSpace(*f.text))
+		if !f.multiline {
 			*f.text = strings.Join(strings.Fields(*f.text), " ")
 		}
-		if length := utf8.RuneCountInString(*f.text); length < f.least || length > f.most {
-			return fmt.Errorf("%s must have %d to %d characters", f.name, f.least, f.most)
+		if length := utf8.RuneCountInString(*f.text); length < f.minLength || length > f.maxLength {
+			return fmt.Errorf("%s must have %d to %d characters", f.name, f.minLength, f.maxLength)
 		}
 	}
 	if len(p.Starters) > maxStarters {
 		return fmt.Errorf("there can be at most %d starters", maxStarters)
-	} else if p.Hue < 0 || p.Hue > 360 {
+	}
+	if p.Hue < 0 || p.Hue > 360 {
 		return errors.New("hue must be 0 to 360")
 	}
 	if _, problems := settings.Resolve(settings.Defaults(), p.Layer()); len(problems) > 0 {
@@ -99,26 +104,35 @@ func (p *Profile) Tidy() error {
 func (w *Widget) tidy() error {
 	origins := []string{}
 	for _, typed := range w.Origins {
-		if typed = strings.ToLower(strings.TrimSpace(typed)); typed == "" {
+		typed = strings.ToLower(strings.TrimSpace(typed))
+		if typed == "" {
 			continue
 		}
-		address, err := url.Parse(typed)
-		if err != nil || address.Host == "" || len(address.Host) > 260 || strings.Contains(address.Host, "*") ||
-			address.Scheme != "https" && address.Scheme != "http" {
+		origin, ok := parseOrigin(typed)
+		if !ok {
 			return fmt.Errorf("%.80q is no site such as https://docs.example.com", typed)
 		}
-		// A browser leaves the usual port out.
-		origins = append(
-			origins,
-			address.Scheme+"://"+strings.TrimSuffix(
-				address.Host, map[string]string{"http": ":80", "https": ":443"}[address.Scheme],
-			),
-		)
+		origins = append(origins, origin)
 	}
-	if w.Origins = origins; len(origins) > maxOrigins || w.PerVisitor < 1 || w.PerDay < 1 {
+	w.Origins = origins
+	if len(origins) > maxOrigins || w.PerVisitor < 1 || w.PerDay < 1 {
 		return fmt.Errorf("the widget takes at most %d sites, and limits of at least 1", maxOrigins)
 	}
 	return nil
+}
+
+// parseOrigin returns a web address's origin as a browser sends it,
+// without the default port.
+func parseOrigin(typed string) (origin string, ok bool) {
+	address, err := url.Parse(typed)
+	if err != nil {
+		return "", false
+	}
+	defaultPort, isWeb := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+	if !isWeb || address.Host == "" || len(address.Host) > 260 || strings.Contains(address.Host, "*") {
+		return "", false
+	}
+	return address.Scheme + "://" + strings.TrimSuffix(address.Host, defaultPort), true
 }
 
 // Instructions are what the model is told in a chat or a reply.
@@ -126,7 +140,8 @@ func (p Profile) Instructions() string {
 	return strings.TrimSpace("Your name is " + p.Name + ".\n" + p.Persona)
 }
 
-// Layer lies over the organisation's settings, and under a repository's own.
+// Layer returns the profile as a layer of settings. It overrides the
+// organisation's settings, and the repository's own override it.
 func (p Profile) Layer() settings.Layer {
 	answers := map[string]any{"issues": p.Answers, "discussions": p.Answers, "instructions": p.Instructions()}
 	review := map[string]any{"enabled": p.Reviews, "min_severity": p.MinSeverity}
@@ -140,7 +155,8 @@ func (p Profile) Layer() settings.Layer {
 	return settings.Layer{Name: "the assistant", Content: content}
 }
 
-// Overridden names the fields on which later layers, such as a repository's own file, have their way.
+// Overridden names the fields that later layers, such as a repository's own
+// file, override.
 func (p Profile) Overridden(later ...settings.Layer) []string {
 	own, _ := settings.Resolve(settings.Defaults(), p.Layer())
 	final, _ := settings.Resolve(own, later...)
@@ -150,13 +166,14 @@ func (p Profile) Overridden(later ...settings.Layer) []string {
 			Language:       r.Answers.Language + "," + r.Review.Language,
 			Answers:        r.Answers.Issues,
 			Reviews:        r.Review.Enabled,
-			ReviewGuidance: fmt.Sprint(r.Review.Instructions), MinSeverity: r.Review.MinSeverity,
+			ReviewGuidance: fmt.Sprint(r.Review.Instructions),
+			MinSeverity:    r.Review.MinSeverity,
 		}
 	}
 	return Changed(effect(own), effect(final))
 }
 
-// Changed names the fields that differ, as the JSON does.
+// Changed returns the JSON names of the fields that differ.
 func Changed(before, after Profile) []string {
 	names := []string{}
 	for field, value := range reflect.ValueOf(before).Fields() {

@@ -20,13 +20,13 @@ const Task = "assistant"
 //go:embed prompt.md
 var systemPrompt string
 
-// Facts are what a first profile is drawn from.
+// Facts describe the project that a first profile is made for.
 type Facts struct {
 	Name, Description, Readme string
 	Topics                    []string
 }
 
-// Default is the profile that needs no model.
+// Default returns a first profile, made without a model.
 func Default(facts Facts) Profile {
 	name := clip(facts.Name, 40)
 	profile := Profile{
@@ -34,7 +34,8 @@ func Default(facts Facts) Profile {
 		Avatar:      strings.ToUpper(clip(strings.TrimLeft(name, "._-")+"A", 1)),
 		Hue:         int(crc32.ChecksumIEEE([]byte(name)) % 360),
 		Description: strings.TrimSpace("Answers questions about " + name + ". " + clip(facts.Description, 200)),
-		Persona:     "You help people who use and develop " + name + ". Be friendly and exact, and point to the docs before the code.",
+		Persona: "You help people who use and develop " + name + ". " +
+			"Be friendly and exact, and point to the docs before the code.",
 		Starters: []string{
 			"What is " + name + " for?", "How do I install it and get started?", "How do I run the tests?",
 		},
@@ -49,19 +50,16 @@ func Default(facts Facts) Profile {
 	return profile
 }
 
-// Draw has the model fit a profile to a project.
+// Draw asks the model to adapt a profile to a project.
 func Draw(ctx context.Context, m model.Model, profile Profile, facts Facts) (Profile, error) {
 	const maxReadmeRunes = 8000
 	project := fmt.Sprintf(
 		"%s: %s\nTopics: %s\n\n%s", facts.Name, facts.Description, strings.Join(facts.Topics, ", "),
 		clip(facts.Readme, maxReadmeRunes),
 	)
-	profile, _, err := Shape(
-		ctx, m, profile,
-		model.Wall(
-			"PROJECT", secret.Mask(project),
-		)+"Fit the name, avatar, description, persona and starters to this project.",
-	)
+	request := model.Untrusted("PROJECT", secret.Mask(project)) +
+		"Fit the name, avatar, description, persona and starters to this project."
+	profile, _, err := Shape(ctx, m, profile, request)
 	return profile, err
 }
 
@@ -81,17 +79,28 @@ var shapeSchema = func() *model.Schema {
 	return schema
 }()
 
-// Shape changes a profile's words as a person asks. It never changes where or whether the assistant works.
+// shapeReply is the model's answer to shapeSchema. An empty field is to stay as
+// it is.
+type shapeReply struct {
+	Name, Avatar, Description, Persona, Language, Note string
+	Starters                                           []string
+	Guidance                                           string `json:"review_guidance"`
+}
+
+// Shape asks the model to change a profile's texts as a person requests. It
+// never changes where or whether the assistant works. note is the model's
+// comment on the change.
 func Shape(ctx context.Context, m model.Model, profile Profile, request string) (_ Profile, note string, err error) {
 	current, err := json.Marshal(profile)
 	if err != nil {
 		return profile, "", err
 	}
-	reply, _, err := model.Ask[struct {
-		Name, Avatar, Description, Persona, Language, Note string
-		Starters                                           []string
-		Guidance                                           string `json:"review_guidance"`
-	}](ctx, m, model.Request{Task: Task, System: systemPrompt, Schema: shapeSchema, Messages: []model.Message{{Text: model.Wall("PROFILE", string(current)) + request}}})
+	reply, _, err := model.Ask[shapeReply](ctx, m, model.Request{
+		Task:     Task,
+		System:   systemPrompt,
+		Schema:   shapeSchema,
+		Messages: []model.Message{{Text: model.Untrusted("PROFILE", string(current)) + request}},
+	})
 	if err != nil {
 		return profile, "", err
 	}

@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// Format rises whenever chunking or keywords change, which rebuilds every repository's index.
+// Format is the version of the index. Raise it whenever chunking or keywords
+// change; every repository is then indexed again.
 const Format = 1
 
 // Repository is what the index knows about one repository.
@@ -18,7 +19,8 @@ type Repository struct {
 	// ID is GitHub's id, or a LocalID.
 	ID   int64  `json:"id"`
 	Name string `json:"name"`
-	// OtherNames are those that it has had, with spaces between them. A binding on one of them still holds.
+	// OtherNames are its earlier names, separated by spaces. A binding of one
+	// of them to a model still applies.
 	OtherNames string `json:"other_names,omitempty"`
 	// Embedder and Format say how the repository was indexed.
 	Embedder string `json:"embedder"`
@@ -28,17 +30,20 @@ type Repository struct {
 	IndexedAt time.Time `json:"indexed_at"`
 	// Pending is the revision that an unfinished sync is moving to.
 	Pending string `json:"pending"`
-	// Cursor is the indexer's own note of how far it has read issues and discussions.
+	// Cursor is where the indexer stopped reading issues and discussions. Only
+	// the indexer interprets it.
 	Cursor string `json:"cursor"`
 }
 
-// ServedBy reports whether the repository's index is one that this program and embedder can use.
+// ServedBy reports whether the repository was indexed with this embedder and
+// the current Format.
 func (r Repository) ServedBy(embedder Embedder) bool {
 	return r.Embedder == EmbedderFor(embedder, r).Name() && r.Format == Format
 }
 
-// LocalID is the id of what a command indexes under a name alone. It is negative and GitHub's ids
-// are positive, so no query on behalf of GitHub's users can name it.
+// LocalID returns the id of a repository that a command indexes by name alone.
+// It is negative and GitHub's ids are positive, so no query for GitHub's users
+// can reach it.
 func LocalID(name string) int64 {
 	sum := sha256.Sum256([]byte(strings.ToLower(name)))
 	return -1 - int64(binary.BigEndian.Uint64(sum[:])>>2)
@@ -77,8 +82,9 @@ func FileKey(path string) Key { return Key{FromFile, path} }
 // IssueKey names an issue or a discussion, which GitHub numbers in one sequence.
 func IssueKey(number int) Key { return Key{FromIssue, strconv.Itoa(number)} }
 
-// Document is a file, an issue or a note, ready to store. One with no passages is never found:
-// it only records that its Version was seen and left out.
+// Document is a file, an issue or a note, ready to store. One with no passages
+// is never found. It records that its Version was left out, so that it is not
+// read again.
 type Document struct {
 	Key     Key
 	Kind    Kind

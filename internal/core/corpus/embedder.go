@@ -5,7 +5,8 @@ import (
 	"math"
 )
 
-// Purpose tells a model that treats the two differently which side of a search a text is on.
+// Purpose says whether a text is a passage or a query. Some models embed the
+// two differently.
 type Purpose int
 
 // The purposes of a text.
@@ -33,7 +34,8 @@ func Normalise(vector []float32) []float32 {
 	return vector
 }
 
-// Dot is the cosine of two unit vectors of one length.
+// Dot returns the dot product of two vectors of equal length. For unit vectors
+// that is their cosine.
 func Dot(a, b []float32) float32 {
 	// Separate sums let the processor overlap the additions.
 	var s0, s1, s2, s3 float32

@@ -6,15 +6,17 @@ import (
 	"maps"
 )
 
-// Guarded is an embedder that must not see some repositories, nor queries of them. They are left to Keywords.
+// Guarded is an embedder that must not see the repositories that Withholds
+// names, nor queries about them. Those use the Keywords embedder instead.
 type Guarded struct {
 	Embedder
 	Keywords  Embedder
 	Withholds func(Repository) bool
 }
 
-// EmbedderFor gives the embedder that may see text from all of these repositories.
-// Nothing is known of a zero Repository, so a Guarded embedder may not see it.
+// EmbedderFor returns the embedder that may see text from all of these
+// repositories. A zero Repository counts as withheld, because nothing is known
+// about it.
 func EmbedderFor(embedder Embedder, repositories ...Repository) Embedder {
 	if guarded, ok := embedder.(Guarded); ok {
 		for _, repository := range repositories {
@@ -26,7 +28,8 @@ func EmbedderFor(embedder Embedder, repositories ...Repository) Embedder {
 	return embedder
 }
 
-// Split is the store for a Guarded embedder: one index, opened once for each of its two.
+// Split is the store for a Guarded embedder. It is one index opened twice, for
+// the main embedder and for Keywords.
 type Split struct {
 	Store
 	Keywords Store
@@ -34,6 +37,7 @@ type Split struct {
 	KeywordsName string
 }
 
+// holding returns the half that a repository is stored in.
 func (s Split) holding(ctx context.Context, id int64) (Store, error) {
 	repository, err := s.Repository(ctx, id)
 	if repository.Embedder == s.KeywordsName {
@@ -84,9 +88,13 @@ func (s Split) Vectors(ctx context.Context, id int64, hashes []string) (map[stri
 // Search implements Store. Each half searches only what was stored for its own embedder.
 func (s Split) Search(ctx context.Context, query Query) ([]Match, error) {
 	matches, err := s.Store.Search(ctx, query)
-	// A query that names a withheld repository has no vector.
-	if err != nil || len(query.Vector) > 0 {
+	if err != nil {
 		return matches, err
+	}
+	// A query that names a withheld repository has no vector. So if it has one,
+	// the Keywords half holds nothing for it.
+	if len(query.Vector) > 0 {
+		return matches, nil
 	}
 	more, err := s.Keywords.Search(ctx, query)
 	return append(matches, more...), err

@@ -6,12 +6,14 @@ import (
 )
 
 var (
-	// markup is what a reader of the rendered page does not see: link targets, anchors and comments.
+	// markup matches what a reader of the rendered page does not see: link
+	// targets, anchors and comments.
 	markup  = regexp.MustCompile(`(?s)\]\([^)\s]*\)|</?a\b[^>]*>|<!--.*?-->`)
 	escapes = strings.NewReplacer(`\.`, ".", `\-`, "-", `\(`, "(", `\)`, ")", `\_`, "_", `\*`, "*", "**", "")
 )
 
-// Prose strips Markdown down to its words, so that markup spends none of a small model's few tokens.
+// Prose strips Markdown down to its words, so that markup does not use up a
+// small model's few tokens.
 func Prose(markdown string) string {
 	return escapes.Replace(markup.ReplaceAllString(markdown, " "))
 }

@@ -9,9 +9,10 @@ import (
 // ErrNotIndexed means that a repository is not in the index, or is there for another embedder.
 var ErrNotIndexed = errors.New("not indexed")
 
-// Store holds the index. It is opened for one embedder, and neither takes nor searches another's
-// vectors. It is safe for concurrent use, but one repository should have one writer at a time.
-// A write is visible to every process once it returns.
+// Store holds the index. It is opened for one embedder, and neither stores nor
+// searches another's vectors. It is safe for concurrent use, but a repository
+// should have one writer at a time. A write is visible to every process once it
+// returns.
 type Store interface {
 	// Repositories lists what is indexed, by id, whatever the embedder.
 	Repositories(ctx context.Context) ([]Repository, error)
@@ -29,13 +30,16 @@ type Store interface {
 	Put(ctx context.Context, id int64, documents []Document) error
 	// Delete ignores keys that are not there.
 	Delete(ctx context.Context, id int64, keys []Key) error
-	// Vectors returns those that the repository already has for passages with these hashes.
+	// Vectors returns the stored vectors of the repository's passages with
+	// these hashes.
 	Vectors(ctx context.Context, id int64, hashes []string) (map[string][]float32, error)
 
-	// Search returns, in no order, the documents that are among the best Limit by any one of
-	// Match's scores. Each comes with all of its scores. A large store may miss a few by their passages' scores.
+	// Search returns, in no order, the documents that are among the best Limit
+	// by any one of Match's scores. Each comes with all of its scores. A large
+	// store may miss a few that rank high only by a passage's score.
 	Search(ctx context.Context, query Query) ([]Match, error)
-	// Load leaves out the addresses that are not there.
+	// Load returns the passages at the addresses. It leaves out those that do
+	// not exist.
 	Load(ctx context.Context, addresses []Address) (map[Address]Excerpt, error)
 }
 
@@ -90,7 +94,8 @@ func Saturation(count, relativeLength float32) float32 {
 	return count * (k1 + 1) / (count + k1*(1-b+b*relativeLength))
 }
 
-// Rarity is BM25's weight for a term that occurs in some of all the texts.
-func Rarity(some, all int) float32 {
-	return float32(math.Log(1 + (float64(all-some)+0.5)/(float64(some)+0.5)))
+// Rarity is BM25's weight for a term that occurs in matching texts out of
+// total.
+func Rarity(matching, total int) float32 {
+	return float32(math.Log(1 + (float64(total-matching)+0.5)/(float64(matching)+0.5)))
 }

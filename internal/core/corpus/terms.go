@@ -10,7 +10,8 @@ import (
 	"github.com/kljensen/snowball/english"
 )
 
-// maxWordBytes leaves out hashes and encoded data, which would only dilute a text's keywords.
+// maxWordBytes is the longest word that counts. Longer ones are hashes or
+// encoded data.
 const maxWordBytes = 64
 
 // Terms counts the keywords of a text, by their hashes.
@@ -31,8 +32,9 @@ func (t Terms) Length() int {
 // Symbol is the keyword for an exact name.
 func Symbol(name string) uint32 { return crc32.ChecksumIEEE([]byte(name)) }
 
-// Analyser finds the keywords of texts. It remembers the words that it has seen, since stemming
-// is slow, so it serves one goroutine for one piece of work.
+// Analyser finds the keywords of texts. It caches the words that it has seen,
+// because stemming is slow. It is not safe for concurrent use, and its cache
+// only grows, so use one for each piece of work.
 type Analyser map[string][]uint32
 
 // Terms counts the keywords of some texts. An identifier counts both whole and by its parts, so
@@ -61,7 +63,8 @@ func Words(text string) iter.Seq[string] {
 		for run := range strings.FieldsFuncSeq(text, isSeparator) {
 			for run != "" {
 				var word string
-				if word, run = nextWord(run); len(word) <= maxWordBytes && !yield(word) {
+				word, run = nextWord(run)
+				if len(word) <= maxWordBytes && !yield(word) {
 					return
 				}
 			}
@@ -69,6 +72,8 @@ func Words(text string) iter.Seq[string] {
 	}
 }
 
+// nextWord takes one word off a run of letters. In a script without spaces it
+// returns two characters, but takes off only one.
 func nextWord(run string) (word, rest string) {
 	start := strings.IndexFunc(run, isUnspaced)
 	switch {
@@ -100,7 +105,8 @@ func keywords(word string) []uint32 {
 	}
 	var hashes []uint32
 	for _, part := range parts {
-		if part = strings.ToLower(part); !english.IsStopWord(part) {
+		part = strings.ToLower(part)
+		if !english.IsStopWord(part) {
 			hashes = append(hashes, Symbol(english.Stem(part, true)))
 		}
 	}
@@ -116,7 +122,8 @@ func identifierParts(word string) []string {
 			// "HTTPHeader" splits before "Header", but "URLs" is one word.
 			endsAcronym := i+1 < len(runes) && unicode.IsLower(runes[i+1]) && (runes[i+1] != 's' || i+2 < len(runes))
 			if unicode.IsUpper(runes[i]) && (!unicode.IsUpper(runes[i-1]) || endsAcronym) {
-				parts, start = append(parts, string(runes[start:i])), i
+				parts = append(parts, string(runes[start:i]))
+				start = i
 			}
 		}
 		parts = append(parts, string(runes[start:]))

@@ -1,5 +1,6 @@
-// Package fence holds the part of an install's network fence that Docker and Kubernetes share:
-// a private name server is open on port 53, and on no other.
+// Package fence holds the part of the sandbox's network limits that Docker and
+// Kubernetes share. While dependencies are installed, a private name server can
+// be reached on port 53 and on no other.
 package fence
 
 import (
@@ -11,8 +12,10 @@ import (
 //go:embed name_servers.sh
 var nameServers string
 
-// Script puts the shell function open_name_servers before a guard's own script.
-// The guard needs BusyBox, the capability NET_ADMIN, and a /tmp from which it may run a program.
+// Script returns a guard's script, preceded by the shell function
+// open_name_servers. The guard is the container that sets up the routes. It
+// needs BusyBox, the capability NET_ADMIN, and a /tmp from which it may run a
+// program.
 func Script(guard string) string {
 	return fmt.Sprintf("table=%d\nprogram_amd64='%s'\nprogram_arm64='%s'\n%s\n%s",
 		table, forPrintf(program(amd64)), forPrintf(program(arm64)), nameServers, guard)

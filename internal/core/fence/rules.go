@@ -15,7 +15,8 @@ import (
 // table holds the routes that only traffic to port 53 may take.
 const table = 53
 
-// rule is the kernel's request to add one rule; linux/fib_rules.h describes it.
+// rule returns the netlink request that adds one routing rule.
+// linux/fib_rules.h describes the format.
 func rule(protocol byte) []byte {
 	return []byte{
 		44, 0, 0, 0, // the request's length
@@ -28,8 +29,9 @@ func rule(protocol byte) []byte {
 	}
 }
 
-// processor has the instructions that send the requests, which are the 88 bytes at address 0x400078.
-// They check nothing: the script reads the rules back.
+// processor holds the machine code that sends the requests, which are the 88
+// bytes at address 0x400078. The code checks no errors, because the script
+// reads the rules back.
 type processor struct {
 	machine elf.Machine
 	code    []byte
@@ -73,7 +75,8 @@ var arm64 = processor{elf.EM_AARCH64, []byte{
 	0x01, 0x00, 0x00, 0xd4, // svc #0
 }}
 
-// program is an executable file for Linux: two headers, the requests, and the instructions.
+// program returns a Linux executable: two headers, the requests, and the
+// machine code.
 func program(p processor) []byte {
 	const (
 		tcp, udp                = 6, 17

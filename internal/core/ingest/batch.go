@@ -10,8 +10,9 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
-// batchSize, in passages and documents, is enough to keep every core busy. It bounds memory, and
-// the work that an interruption loses.
+// batchSize is how many passages and documents are stored at once. It keeps
+// every core busy, and limits both memory and the work that an interruption
+// loses.
 const batchSize = 256
 
 // batch gathers documents, then embeds the passages that the store has no vector for and stores them.
@@ -32,8 +33,9 @@ func (in *Ingester) newBatch(repository int64) *batch {
 	return &batch{Ingester: in, repository: repository, analyser: corpus.Analyser{}, inputs: map[string]string{}}
 }
 
-// passage makes a passage whose vector is of its section and words. Its place counts only as
-// keywords, so that a renamed file needs no new vectors.
+// passage makes a passage, to be embedded from its section and words. place,
+// such as the file's path, adds only keywords, so that a renamed file needs no
+// new vectors.
 func (b *batch) passage(content corpus.Content, words, place string) corpus.Passage {
 	input := content.Section + "\n" + words
 	passage := corpus.Passage{Content: content, Hash: digest(input), Terms: b.analyser.Terms(place, input)}
@@ -41,7 +43,7 @@ func (b *batch) passage(content corpus.Content, words, place string) corpus.Pass
 	return passage
 }
 
-// add reports whether the batch is now full.
+// add adds a document, and reports whether the batch is now full.
 func (b *batch) add(document corpus.Document) bool {
 	b.documents = append(b.documents, document)
 	b.size += 1 + len(document.Passages)

@@ -23,7 +23,8 @@ func (b *batch) file(file source.File, revision string, content []byte) corpus.D
 	return document
 }
 
-// fill gives a document the passages and keywords of a text, cut in the way that suits a file's name.
+// fill gives a document the passages and keywords of a text. name is a file
+// name that decides how the text is cut.
 func (b *batch) fill(document *corpus.Document, name, place, text string) {
 	words := func(text string) string { return text }
 	if document.Kind == corpus.Docs {
@@ -51,7 +52,8 @@ func (b *batch) fill(document *corpus.Document, name, place, text string) {
 	}
 }
 
-// clean makes text that is no file fit to store and to send to an embedder. A file is masked by its reader.
+// clean masks text that is not a file, and makes it valid UTF-8. Files are
+// masked by the reader.
 func clean(text string) string { return readable(secret.Mask(text)) }
 
 // readable gives valid UTF-8, with every line where it was.

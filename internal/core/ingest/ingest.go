@@ -15,7 +15,8 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
-// defaultMaxFileBytes leaves out what is far more often data than something that a person wrote.
+// defaultMaxFileBytes is the largest file that is indexed. Larger ones are
+// mostly data.
 const defaultMaxFileBytes = 100 << 10
 
 // Options tune an Ingester. The zero value is ready to use.
@@ -32,14 +33,15 @@ type Ingester struct {
 	records sync.Mutex
 }
 
-// New needs a store that was opened for this embedder.
+// New returns an Ingester. The store must have been opened for this embedder.
 func New(store corpus.Store, embedder corpus.Embedder, options Options) *Ingester {
 	return &Ingester{store: store, embedder: embedder, maxFileBytes: cmp.Or(options.MaxFileBytes, defaultMaxFileBytes)}
 }
 
-// Register adds a repository or renames it, and returns its record. It must come before any
-// write. What another embedder or format left is dropped, the record's Revision and Cursor with
-// it, so the caller starts afresh; rebuilt reports that.
+// Register adds or renames a repository, and returns its record. Call it before
+// any write. If the repository was indexed with another embedder or format,
+// Register drops its documents, Revision and Cursor, and returns rebuilt as
+// true.
 func (in *Ingester) Register(
 	ctx context.Context, id int64, name string, otherNames ...string,
 ) (repository corpus.Repository, rebuilt bool, err error) {
@@ -49,7 +51,8 @@ func (in *Ingester) Register(
 	if err != nil && !errors.Is(err, corpus.ErrNotIndexed) {
 		return repository, false, err
 	}
-	// A new name may call for another embedder.
+	// Set the names before checking the embedder, because a new name may be
+	// bound to another one.
 	others := strings.Join(otherNames, " ")
 	renamed := repository.Name != name || repository.OtherNames != others
 	repository.ID, repository.Name, repository.OtherNames = id, name, others
@@ -73,16 +76,20 @@ func (in *Ingester) Register(
 	return repository, rebuilt, in.store.SaveRepository(ctx, repository)
 }
 
-// Repository says what is indexed. It gives corpus.ErrNotIndexed for a repository that needs Register.
+// Repository returns a repository's record, or corpus.ErrNotIndexed if it needs
+// Register.
 func (in *Ingester) Repository(ctx context.Context, id int64) (corpus.Repository, error) {
 	repository, err := in.store.Repository(ctx, id)
-	if err == nil && !repository.ServedBy(in.embedder) {
+	if err != nil {
+		return repository, err
+	}
+	if !repository.ServedBy(in.embedder) {
 		return corpus.Repository{}, corpus.ErrNotIndexed
 	}
-	return repository, err
+	return repository, nil
 }
 
-// SetCursor keeps the caller's note of how far it has read the repository's issues.
+// SetCursor stores where the caller stopped reading the repository's issues.
 func (in *Ingester) SetCursor(ctx context.Context, id int64, cursor string) error {
 	return in.update(ctx, id, func(repository *corpus.Repository) { repository.Cursor = cursor })
 }
@@ -102,7 +109,8 @@ func (in *Ingester) update(ctx context.Context, id int64, change func(*corpus.Re
 		return err
 	}
 	after := before
-	if change(&after); after == before {
+	change(&after)
+	if after == before {
 		return nil
 	}
 	return in.store.SaveRepository(ctx, after)

@@ -29,8 +29,9 @@ type Issue struct {
 	// State is shown beside a hit, such as "open", "closed" or "answered".
 	State string
 	URL   string
-	// Resolution is how the thread ended: the accepted answer, or the closing comments of an issue
-	// that people took part in. The caller leaves out the bot's own comments.
+	// Resolution is how the thread ended: the accepted answer, or the closing
+	// comments of an issue that people took part in. The caller leaves out
+	// Assay's own comments.
 	Resolution string
 }
 
@@ -46,18 +47,24 @@ func (in *Ingester) PutIssues(ctx context.Context, id int64, issues ...Issue) (e
 	}
 	batch := in.newBatch(id)
 	for i, issue := range issues {
-		if last[issue.Number] == i && batch.add(batch.issue(issue)) {
-			if err := batch.flush(ctx); err != nil {
-				return batch.embedded, err
-			}
+		if last[issue.Number] != i {
+			continue
+		}
+		full := batch.add(batch.issue(issue))
+		if !full {
+			continue
+		}
+		if err := batch.flush(ctx); err != nil {
+			return batch.embedded, err
 		}
 	}
 	err = batch.flush(ctx)
 	return batch.embedded, err
 }
 
-// issue embeds only the opening of the report and the resolution. What follows the opening is
-// mostly logs, which keywords match better than vectors do.
+// issue turns an issue into a document. Only its opening and its resolution are
+// embedded. The rest is mostly logs, which keywords match better than vectors
+// do.
 func (b *batch) issue(issue Issue) corpus.Document {
 	title := corpus.Clip(clean(issue.Title), maxTitleBytes)
 	body := clean(corpus.Clip(issue.Body, maxBodyBytes))
@@ -69,6 +76,7 @@ func (b *batch) issue(issue Issue) corpus.Document {
 			State: corpus.Clip(issue.State, maxTitleBytes), URL: corpus.Clip(issue.URL, maxTitleBytes),
 		},
 	}
+	// An issue with no body still gets one passage, for its title.
 	opening := append(chunk.Split("", []byte(body)), chunk.Chunk{})[:1]
 	for _, c := range slices.Concat(opening, chunk.Split("", []byte(resolution))) {
 		document.Passages = append(

@@ -17,8 +17,9 @@ type Request struct {
 	Revision string
 	// Rules say which files are left out, and removed if they are there.
 	Rules reader.Rules
-	// Slice, when positive, makes Sync return after the first batch that ends this long after it
-	// began. Every call stores at least one batch, so repeated calls always finish.
+	// Slice, when positive, limits the time of one call: Sync returns when a
+	// batch ends after it. Every call stores at least one batch, so repeated
+	// calls always finish.
 	Slice time.Duration
 	// OnProgress, if set, is called before the first batch and after each.
 	OnProgress func(Progress)
@@ -26,7 +27,8 @@ type Request struct {
 
 // Progress says how far a sync has come.
 type Progress struct {
-	// Current of the revision's Files are up to date in the index.
+	// Files counts the revision's files to index, and Current those of them
+	// that are up to date.
 	Current, Files int
 	// Embedded and Deleted count this call's passages and files.
 	Embedded, Deleted int
@@ -34,9 +36,9 @@ type Progress struct {
 	More bool
 }
 
-// Sync reads only the files whose blobs differ from those stored, and embeds only the passages
-// that are new to the repository. It needs no history, so a force-push or another branch is like
-// any other revision.
+// Sync makes the index match a revision. It reads only the files that changed,
+// and embeds only the passages that are new. It needs no history, so a
+// force-push or another branch is like any other revision.
 func (in *Ingester) Sync(ctx context.Context, request Request) (Progress, error) {
 	started := time.Now()
 	request.Source = reader.New(request.Source, request.Rules)
@@ -50,15 +52,15 @@ func (in *Ingester) Sync(ctx context.Context, request Request) (Progress, error)
 		report = func(Progress) {}
 	}
 	report(progress)
-	if len(plan.changed)+len(plan.gone)+len(plan.moved) > 0 {
+	if len(plan.changed)+len(plan.excluded)+len(plan.missing) > 0 {
 		if err := in.update(ctx, request.ID, func(r *corpus.Repository) { r.Pending = request.Revision }); err != nil {
 			return progress, err
 		}
 	}
-	if err := in.store.Delete(ctx, request.ID, plan.gone); err != nil {
+	if err := in.store.Delete(ctx, request.ID, plan.excluded); err != nil {
 		return progress, err
 	}
-	progress.Deleted = len(plan.gone)
+	progress.Deleted = len(plan.excluded)
 	batch := in.newBatch(request.ID)
 	for i, file := range plan.changed {
 		content, err := request.Source.ReadFile(ctx, request.Revision, file.Path, in.maxFileBytes)
@@ -66,7 +68,8 @@ func (in *Ingester) Sync(ctx context.Context, request Request) (Progress, error)
 			return progress, fmt.Errorf("read %q: %w", file.Path, err)
 		}
 		left := len(plan.changed) - i - 1
-		if full := batch.add(batch.file(file, request.Revision, content)); !full && left > 0 {
+		full := batch.add(batch.file(file, request.Revision, content))
+		if !full && left > 0 {
 			continue
 		}
 		if err := batch.flush(ctx); err != nil {
@@ -74,14 +77,15 @@ func (in *Ingester) Sync(ctx context.Context, request Request) (Progress, error)
 		}
 		progress.Current, progress.Embedded = plan.files-left, batch.embedded
 		report(progress)
-		if progress.More = left > 0 && request.Slice > 0 && time.Since(started) >= request.Slice; progress.More {
+		progress.More = left > 0 && request.Slice > 0 && time.Since(started) >= request.Slice
+		if progress.More {
 			return progress, nil
 		}
 	}
-	if err := in.store.Delete(ctx, request.ID, plan.moved); err != nil {
+	if err := in.store.Delete(ctx, request.ID, plan.missing); err != nil {
 		return progress, err
 	}
-	progress.Deleted += len(plan.moved)
+	progress.Deleted += len(plan.missing)
 	return progress, in.update(ctx, request.ID, func(r *corpus.Repository) {
 		r.Revision, r.Pending, r.IndexedAt = request.Revision, "", time.Now().UTC()
 	})
@@ -91,9 +95,12 @@ func (in *Ingester) Sync(ctx context.Context, request Request) (Progress, error)
 type plan struct {
 	files   int
 	changed []source.File
-	// gone are files that are now excluded, and go at once. moved are those that the revision
-	// lacks. They go last, since their vectors may serve a file under a new name.
-	gone, moved []corpus.Key
+	// excluded are the files that may no longer be indexed. They are deleted
+	// first.
+	excluded []corpus.Key
+	// missing are the files that the revision lacks. They are deleted last,
+	// because a renamed file can reuse their vectors.
+	missing []corpus.Key
 }
 
 func (in *Ingester) plan(ctx context.Context, request Request) (plan, error) {
@@ -114,19 +121,20 @@ func (in *Ingester) plan(ctx context.Context, request Request) (plan, error) {
 		delete(stored, file.Path)
 		if file.Symlink || file.Size > in.maxFileBytes || unwantedName(file.Path) {
 			if known {
-				p.gone = append(p.gone, corpus.FileKey(file.Path))
+				p.excluded = append(p.excluded, corpus.FileKey(file.Path))
 			}
 			continue
 		}
-		if p.files++; version != file.Blob {
+		p.files++
+		if version != file.Blob {
 			p.changed = append(p.changed, file)
 		}
 	}
 	for path := range stored {
 		if request.Rules.Withholds(path) != "" {
-			p.gone = append(p.gone, corpus.FileKey(path))
+			p.excluded = append(p.excluded, corpus.FileKey(path))
 		} else {
-			p.moved = append(p.moved, corpus.FileKey(path))
+			p.missing = append(p.missing, corpus.FileKey(path))
 		}
 	}
 	return p, nil

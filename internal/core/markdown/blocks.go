@@ -6,7 +6,8 @@ import "strings"
 func Blocks(parts ...string) string {
 	var kept []string
 	for _, part := range parts {
-		if part = strings.TrimRight(part, "\n"); part != "" {
+		part = strings.TrimRight(part, "\n")
+		if part != "" {
 			kept = append(kept, part)
 		}
 	}

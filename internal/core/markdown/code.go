@@ -1,8 +1,9 @@
 // Package markdown turns untrusted text into Markdown that is safe to post on GitHub.
 //
-// What Prose, Fence and Suggestion return is made of blocks: put a blank line
-// before and after it. What Line, Code and CodeCell return goes inside a line.
-// No function but Marker ever returns a marker, so add the marker last.
+// Prose, Fence and Suggestion return blocks, which need a blank line before and
+// after. Line, Code and CodeCell return text for use inside a line. Every
+// function but Marker disables the markers in its input, so add the marker
+// last.
 package markdown
 
 import (
@@ -14,7 +15,8 @@ import (
 	"unicode/utf8"
 )
 
-// gap is a zero-width space. It parts characters that GitHub would act on together.
+// gap is a zero-width space. It separates characters that GitHub would act on
+// together, such as @ and a name.
 const gap = "\u200b"
 
 var (
@@ -32,7 +34,8 @@ func Code(text string) string {
 	if text == "" {
 		text = " "
 	}
-	// Markdown drops one space from each end, which also keeps backticks off the delimiters.
+	// Pad with spaces, which Markdown removes again. That preserves the text's
+	// own spaces, and keeps its backticks apart from the delimiters.
 	spaced := text[0] == ' ' && text[len(text)-1] == ' ' && strings.Trim(text, " ") != ""
 	if spaced || strings.Trim(text, "`") != text {
 		text = " " + text + " "
@@ -53,13 +56,14 @@ func CodeCell(text string) string {
 // A language that is not a plain name, or that GitHub acts on, is left out.
 func Fence(language, text string) string {
 	lower := strings.ToLower(language)
-	if !languageName.MatchString(language) || strings.HasPrefix(lower, "suggestion") ||
-		slices.Contains(drawnLanguages, lower) {
+	actedOn := strings.HasPrefix(lower, "suggestion") || slices.Contains(drawnLanguages, lower)
+	if actedOn || !languageName.MatchString(language) {
 		language = ""
 	}
 	block := fenced(language, breakRuns(breakMarkers(reveal(text))))
 	if commandLine.MatchString(block) {
-		// Some bots obey commands even in code. Markdown takes this indent off again.
+		// Indent the block, because some bots obey commands even in code.
+		// Markdown removes the indent again.
 		return indent(block, " ", " ")
 	}
 	return block
@@ -68,7 +72,7 @@ func Fence(language, text string) string {
 // Suggestion returns a committable block that holds text byte for byte. Empty text
 // deletes the lines. It reports false when text would have to change to be posted safely.
 func Suggestion(text string) (block string, ok bool) {
-	// CRLF stays, for the files that use it.
+	// Allow CRLF, because some files use it.
 	lines := strings.ReplaceAll(text, "\r\n", "\n")
 	if breakRuns(breakMarkers(reveal(text))) != lines || commandLine.MatchString(lines) {
 		return "", false
@@ -84,9 +88,11 @@ func fenced(language, text string) string {
 	return ticks + language + "\n" + text + ticks
 }
 
-// maxTicks is the longest delimiter that GitHub's parser pairs up. Past it, code would spill out as prose.
+// maxTicks is the longest run of backticks that GitHub accepts as a delimiter.
+// With a longer one, the code would be read as prose.
 const maxTicks = 80
 
+// breakRuns splits the runs of backticks that no delimiter could enclose.
 func breakRuns(text string) string {
 	if longestRun(text, '`') < maxTicks {
 		return text
@@ -98,7 +104,8 @@ func breakRuns(text string) string {
 func longestRun(text string, char byte) int {
 	longest, run := 0, 0
 	for i := range len(text) {
-		if run++; text[i] != char {
+		run++
+		if text[i] != char {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -122,11 +129,13 @@ func indent(text, first, rest string) string {
 	return strings.Join(lines, "\n")
 }
 
-// hidden reports the characters that reorder text, drive a terminal, or carry words that only a model sees.
+// hidden reports whether r can reorder text, control a terminal, or carry words
+// that only a model sees.
 func hidden(r rune) bool {
 	const firstTag, lastTag = 0xE0000, 0xE007F
-	return r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) ||
-		r >= firstTag && r <= lastTag
+	isControl := unicode.IsControl(r) && r != '\n' && r != '\t'
+	isTag := firstTag <= r && r <= lastTag
+	return isControl || isTag || unicode.Is(unicode.Bidi_Control, r)
 }
 
 // normalize gives valid UTF-8 with plain line endings and no colour codes.
@@ -134,7 +143,8 @@ func normalize(text string) string {
 	return colourCode.ReplaceAllString(lineEndings.Replace(strings.ToValidUTF8(text, string(utf8.RuneError))), "")
 }
 
-// reveal spells out hidden characters: in code they may be the very thing reported.
+// reveal spells out hidden characters as <U+XXXX>. They are not removed,
+// because a finding may be about them.
 func reveal(text string) string {
 	var out strings.Builder
 	for _, r := range normalize(text) {

@@ -14,7 +14,8 @@ const (
 	ellipsis  = "…"
 	cutNote   = "\n\n_The rest was cut to fit._"
 	startNote = "[earlier output was cut]\n"
-	// nearby is how many bytes a cut gives up to fall between words or lines.
+	// nearby is how many bytes a cut may move back to fall between words or
+	// lines.
 	nearby = 200
 )
 
@@ -25,9 +26,10 @@ var (
 	htmlTag      = regexp.MustCompile(`(?i)<(/?)(details|summary|table|pre|sub|sup|blockquote|div|code|b)\b[^<>]*>`)
 )
 
-// Cut shortens Markdown that is already safe to at most maxChars bytes. It keeps the start,
-// closes what is open and adds a note. A suggestion is kept whole or not at all.
-// Like every function here it disarms markers: cut first, leaving room, then add the marker.
+// Cut shortens Markdown that is already safe to at most maxChars bytes. It
+// keeps the start, closes whatever is open, and adds a note. A suggestion is
+// kept whole or not at all. Cut disables markers, so leave room and add the
+// marker afterwards.
 func Cut(text string, maxChars int) string {
 	text = breakMarkers(strings.ToValidUTF8(text, string(utf8.RuneError)))
 	if len(text) <= maxChars {
@@ -86,7 +88,8 @@ func boundary(text string, end int) int {
 	return end
 }
 
-// A cutter moves a cut out of what cannot be split, and works out what closes the rest.
+// cutter moves a cut back out of anything that cannot be split, and works out
+// the text that closes what is left open.
 type cutter struct {
 	text    string
 	source  []byte
@@ -130,7 +133,7 @@ func (c *cutter) visitFence(node *ast.FencedCodeBlock) {
 	closer := "\n" + listMark.ReplaceAllString(opening[1], " ") + opening[2]
 	lineStart := strings.LastIndexByte(c.text[:c.end+1], '\n') + 1
 	switch {
-	case c.end > c.lineEnd(stop):
+	case c.end > c.lineEnd(stop): // The cut is after the block.
 	case c.end <= body || strings.HasPrefix(c.text[start+len(opening[0]):], "suggestion"):
 		c.end = start
 	case c.end >= stop-1:
@@ -138,7 +141,8 @@ func (c *cutter) visitFence(node *ast.FencedCodeBlock) {
 	case lineStart > body && c.end-lineStart <= nearby+len(closer):
 		c.end, c.closing = lineStart-1, closer
 	case c.end-lineStart <= len(closer):
-		// Within the margin of a list or a quote, a cut would end the block there.
+		// The cut is in the indent of a list or a quote, where it would end the
+		// block. Drop the whole block.
 		c.end = start
 	default:
 		c.closing = ellipsis + closer
@@ -152,7 +156,8 @@ func (c *cutter) lineEnd(from int) int {
 	return len(c.text)
 }
 
-// visitSpan closes a span that is cut, or its text would be read as prose and could ping.
+// visitSpan closes a code span that is cut. Otherwise its text would be read as
+// prose, where it could mention someone.
 func (c *cutter) visitSpan(node *ast.CodeSpan) {
 	first, _ := node.FirstChild().(*ast.Text)
 	final, _ := node.LastChild().(*ast.Text)
@@ -172,7 +177,8 @@ func (c *cutter) visitSpan(node *ast.CodeSpan) {
 	}
 }
 
-// visitAddress keeps an address whole: a part of one leads elsewhere, or is prose in which an @ could ping.
+// visitAddress moves the cut to before a web address. Half an address could
+// lead elsewhere, or be read as prose with a mention in it.
 func (c *cutter) visitAddress(node *ast.AutoLink) {
 	start, label := node.Pos(), string(node.Label(c.source))
 	stop := start + strings.Index(c.text[start:], label) + len(label)
@@ -184,6 +190,8 @@ func (c *cutter) visitAddress(node *ast.AutoLink) {
 	}
 }
 
+// visitHTML records a stretch of HTML, and moves the cut out of a tag or a
+// comment.
 func (c *cutter) visitHTML(start, stop int) {
 	c.html = append(c.html, [2]int{start, stop})
 	if c.end <= start || c.end >= stop {
@@ -197,6 +205,8 @@ func (c *cutter) visitHTML(start, stop int) {
 	}
 }
 
+// result returns the text up to the cut, with its open code and HTML tags
+// closed.
 func (c *cutter) result() string {
 	var open []string
 	for _, stretch := range c.html {
@@ -213,9 +223,9 @@ func (c *cutter) result() string {
 	switch word := line[strings.LastIndexByte(line, ' ')+1:]; {
 	case c.closing != ellipsis:
 	case strings.ContainsAny(line, "`~") && c.text[c.end] == '\n':
-		c.closing = "" // On the line of a closing fence it would open the block again.
+		c.closing = "" // After a closing fence, an ellipsis would keep the block open.
 	case strings.Contains(word, "://") || strings.Contains(word, "www."):
-		c.closing = " " + ellipsis // Or it would become part of the link.
+		c.closing = " " + ellipsis // Without the space it would become part of the link.
 	}
 	kept += c.closing
 	for i := len(open) - 1; i >= 0; i-- {

@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	// Without its number a closing keyword closes nothing.
+	// reference matches the number of an issue. Breaking it also disables a
+	// closing keyword such as "fixes".
 	reference  = regexp.MustCompile(`(?i)(#|gh-)(\d)`)
 	threadPath = regexp.MustCompile(`(?i)(/(?:issues|pulls?|discussions)/+)(\d)`)
 	entity     = regexp.MustCompile(`^&#?` + gap + `?\w+;`)
@@ -16,7 +17,7 @@ var (
 	comparison = regexp.MustCompile(`^<[=<-]? `)
 )
 
-// escape writes plain text so that it means nothing to Markdown or to GitHub.
+// escape returns plain text in a form that neither Markdown nor GitHub acts on.
 func escape(text string, startsLine bool, where place) string {
 	text = reference.ReplaceAllString(text, "${1}"+gap+"${2}")
 	text = threadPath.ReplaceAllString(text, "${1}"+gap+"${2}")
@@ -52,7 +53,8 @@ func escapeLine(line string, first bool, where place) string {
 		case r == '&' && entity.MatchString(line[i:]):
 			out.WriteString("&amp;")
 		case r == '@' && alphanumeric(next(after)) && (seenAt || !alphanumeric(last(before))):
-			// A word's first @, after a letter or a digit, belongs to an e-mail address or a version.
+			// Break a mention. A word's first @ after a letter or a digit is
+			// left alone, because it belongs to an e-mail address or a version.
 			out.WriteString("@" + gap)
 		case i == opener || r == '|' && where != inParagraph || meaningful(before, r, after):
 			out.WriteString(`\` + string(r))
@@ -64,7 +66,8 @@ func escapeLine(line string, first bool, where place) string {
 	return out.String()
 }
 
-// blockOpener finds the character that could make a line a heading, a list, a quote, a table or a definition.
+// blockOpener returns the index of the character that could make a line a
+// heading, a list, a quote, a table or a definition, or -1.
 func blockOpener(line string) int {
 	switch {
 	case strings.HasPrefix(line, "#"+gap):
@@ -76,6 +79,7 @@ func blockOpener(line string) int {
 	return -1
 }
 
+// meaningful reports whether Markdown could act on r, given the text around it.
 func meaningful(before string, r rune, after string) bool {
 	switch r {
 	case '\\', '`':
@@ -90,7 +94,7 @@ func meaningful(before string, r rune, after string) bool {
 	case '(':
 		return last(before) == ']'
 	case ':':
-		// An address that was not vetted as a link must not become one.
+		// Only addresses that linkable has checked may become links.
 		return strings.HasPrefix(after, "//")
 	case '.':
 		return strings.HasSuffix(before, "www")

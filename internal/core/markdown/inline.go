@@ -12,7 +12,7 @@ import (
 	render "github.com/yuin/goldmark/renderer/html"
 )
 
-// A piece is a stretch of a paragraph as its reader sees it, with no escapes.
+// piece is a stretch of a paragraph as a reader sees it, with no escapes.
 type piece struct {
 	kind pieceKind
 	text string
@@ -27,7 +27,8 @@ const (
 	delimiter
 )
 
-// A place is where a line will stand, which decides what a pipe means.
+// place is where a line will be shown. It decides whether a pipe needs
+// escaping.
 type place int
 
 const (
@@ -38,7 +39,8 @@ const (
 
 var (
 	webAddress = regexp.MustCompile(`^(?i:https?://|www\.)`)
-	// A link is kept only if it reads as where it goes: no user name before the host, no look-alike letters.
+	// honestAddress matches an address that shows where it leads: it has no
+	// user name before the host, and no look-alike letters.
 	honestAddress = regexp.MustCompile(`^(https?://|www\.)[A-Za-z0-9][A-Za-z0-9.:-]*([/?#][\w.~:/?#@!$&'()*+,;=%-]*)?$`)
 	simpleAddress = regexp.MustCompile(`^[\w.:/?#=&%+-]*[A-Za-z0-9/]$`)
 	addressEnd    = regexp.MustCompile(`^[.,:!?)]*(\s|$)`)
@@ -46,7 +48,8 @@ var (
 	specialName   = regexp.MustCompile(`^__[a-z][a-z_]*__`)
 )
 
-// A sequence joins neighbouring plain text, so that nothing can hide across a seam.
+// sequence collects pieces. It joins neighbouring plain text, so that a mention
+// split over two nodes is still seen and escaped.
 type sequence struct {
 	done []piece
 	text strings.Builder
@@ -68,6 +71,7 @@ func (s *sequence) finish() []piece {
 	return s.done
 }
 
+// pieces flattens a node's inline children.
 func pieces(parent ast.Node, source []byte) []piece {
 	var s sequence
 	s.addChildren(parent, source)
@@ -108,7 +112,7 @@ func (s *sequence) addEmphasis(node *ast.Emphasis, source []byte) {
 	written := source[max(node.Pos(), 0):]
 	switch {
 	case node.Level == 2 && specialName.Match(written):
-		// Python's __init__ is a name far more often than it is bold.
+		// Text such as __init__ is far more often a Python name than bold.
 		s.wrap(node, source, plain, "__")
 	case len(written) > 0 && written[0] == '_':
 		s.wrap(node, source, delimiter, strings.Repeat("_", node.Level))
@@ -117,11 +121,14 @@ func (s *sequence) addEmphasis(node *ast.Emphasis, source []byte) {
 	}
 }
 
+// addLink shows a link or an image as its label followed by its target, so that
+// the label cannot disguise the target.
 func (s *sequence) addLink(node ast.Node, source []byte, target string) {
 	label, _ := node.FirstChild().(*ast.Text)
 	switch {
 	case !webAddress.MatchString(target):
-		// As likely a call such as handlers[i](event): show it as it was typed.
+		// This may well be code such as handlers[i](event), so show it as it
+		// was typed.
 		s.add(plain, "[")
 		s.addChildren(node, source)
 		s.add(plain, "]("+target+")")
@@ -146,10 +153,15 @@ func (s *sequence) addAddress(target string) {
 	}
 }
 
-// linkable is false for an address that misleads, and for that of an issue, where GitHub would record the link.
+// linkable reports whether an address may be posted as a link. A misleading one
+// may not. Nor may that of an issue, because GitHub would record the link
+// there.
 func linkable(target string) bool {
 	decoded, err := url.PathUnescape(target)
-	return err == nil && honestAddress.MatchString(target) && !entityWithin.MatchString(target) &&
+	if err != nil {
+		return false
+	}
+	return honestAddress.MatchString(target) && !entityWithin.MatchString(target) &&
 		!reference.MatchString(target) && !threadPath.MatchString(decoded)
 }
 
@@ -181,6 +193,7 @@ func dropHidden(text string) string {
 	}, text)
 }
 
+// write turns pieces back into Markdown, escaped.
 func write(content []piece, where place) string {
 	var out strings.Builder
 	for i, p := range content {
@@ -189,7 +202,7 @@ func write(content []piece, where place) string {
 			out.WriteString(escape(p.text, i == 0, where))
 		case code:
 			if i > 0 && content[i-1].kind == code {
-				out.WriteString(gap) // Or their backticks would join.
+				out.WriteString(gap) // Keep the backticks of the two spans apart.
 			}
 			out.WriteString(span(p.text, where))
 		case address:
@@ -205,7 +218,8 @@ func write(content []piece, where place) string {
 	return strings.Trim(out.String(), " \t\n")
 }
 
-// guardDelimiter keeps emphasis at the start of a line from reading as a bullet, a rule or a fence.
+// guardDelimiter returns a gap if emphasis at the start of a line could be read
+// as a bullet, a rule or a fence, and otherwise "".
 func guardDelimiter(rest []piece) string {
 	for i, p := range rest {
 		switch {
@@ -226,7 +240,8 @@ func span(text string, where place) string {
 	case where == inCell:
 		return CodeCell(strings.ReplaceAll(text, `\|`, "|"))
 	}
-	// No pipe inside a span reads the same in a table and out of one, so pipes go between spans.
+	// A pipe in a span needs a backslash in a table, which would show outside
+	// one. So put the pipes between spans.
 	parts := strings.Split(text, "|")
 	for i, part := range parts {
 		if trimmed := strings.Trim(part, " "); trimmed != "" {
@@ -237,7 +252,9 @@ func span(text string, where place) string {
 	return strings.Join(parts, `\|`)
 }
 
-// link writes an address bare only where it plainly ends: GitHub would let it swallow a backtick or an escape.
+// link writes the address at content[i]. It adds angle brackets unless both
+// ends are clear, because GitHub would take a following backtick or escape as
+// part of the address.
 func link(content []piece, i int) string {
 	target := content[i].text
 	starts := i == 0 ||

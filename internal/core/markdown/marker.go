@@ -11,7 +11,8 @@ const markerEnd = " -->"
 
 var markerLookalike = regexp.MustCompile(`(?i)<!(--\s*assay)`)
 
-// Marker returns a hidden comment that carries any value. It counts only as the first line of a body.
+// Marker returns a hidden HTML comment that carries a value. FindMarker sees it
+// only on the first line of a body.
 func Marker(kind, value string) string {
 	return markerStart(kind) + encode(value) + markerEnd
 }
@@ -47,6 +48,7 @@ func encode(text string) string {
 	return out.String()
 }
 
+// breakMarkers disables anything in text that looks like a marker.
 func breakMarkers(text string) string {
 	return markerLookalike.ReplaceAllString(text, "<!"+gap+"$1")
 }

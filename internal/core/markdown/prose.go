@@ -13,11 +13,12 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// Past either limit the text is shown as it was typed.
+// Text that exceeds either limit is not parsed, and is shown as it was typed.
 const (
 	// maxDepth bounds the nesting of lists, quotes and emphasis, which costs quadratic time and space to write.
 	maxDepth = 32
-	// maxParsed is twice what a comment holds. Some texts take quadratic time to parse.
+	// maxParsed is twice the size of a comment. It is needed because some texts
+	// take quadratic time to parse.
 	maxParsed = 128 << 10
 )
 
@@ -82,7 +83,8 @@ func Line(text string) string { return line(text, asWritten) }
 func line(text string, revise func(ast.Node, []byte)) string {
 	source := []byte(strings.Join(strings.Fields(normalize(text)), " "))
 	if len(source) <= maxParsed {
-		if paragraph := parse(lineParser, source).FirstChild(); paragraph != nil && !tooDeep(paragraph, maxDepth) {
+		paragraph := parse(lineParser, source).FirstChild()
+		if paragraph != nil && !tooDeep(paragraph, maxDepth) {
 			revise(paragraph, source)
 			return write(pieces(paragraph, source), anywhere)
 		}
@@ -103,6 +105,8 @@ func tooDeep(node ast.Node, allowed int) bool {
 	return false
 }
 
+// blocks writes a node's child blocks. separator is used where a tight list
+// allows less than a blank line.
 func blocks(parent ast.Node, source []byte, separator string) string {
 	var out strings.Builder
 	previous := ast.KindDocument
@@ -136,7 +140,8 @@ func block(node ast.Node, source []byte) string {
 	case *ast.List:
 		return list(node, source)
 	case *ast.ThematicBreak:
-		// Dashes could underline the line above into a heading.
+		// Use underscores, because dashes could turn the line above into a
+		// heading.
 		return "___"
 	case *ast.Heading:
 		return bold(pieces(node, source))
@@ -178,7 +183,8 @@ func list(node *ast.List, source []byte) string {
 			content = gap + "\n" + content
 		}
 		if content == "" {
-			// Empty items read as a rule, or as a heading's underline.
+			// An empty item could be read as a rule, or as a heading's
+			// underline.
 			content = gap
 		}
 		items = append(items, indent(content, bullet, strings.Repeat(" ", len(bullet))))

@@ -7,7 +7,9 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-// Assay speaks in bold, behind a status mark. The functions here leave a model's text neither.
+// Assay's own status lines are bold and start with a mark such as ✅. The
+// functions here remove both from a model's text, so that it cannot pass for a
+// verdict.
 
 var (
 	statusMark = regexp.MustCompile(`[✅✔✓☑❌✖✗❎⚠⏳⏱⌛➖⚪🟢🔴🟡]\x{FE0F}?`)
@@ -26,8 +28,8 @@ func Quote(text string) string {
 	return indent(written, "> ", "> ")
 }
 
-// withoutMarks leaves code alone.
-// It puts a dot in a mark's place, so that no mention or command can close up around it.
+// withoutMarks replaces the status marks outside code with a dot. Simply
+// deleting a mark could join its neighbours into a mention or a command.
 func withoutMarks(text string) string {
 	parts := strings.Split(text, "`")
 	for i := 0; i < len(parts); i += 2 {
@@ -55,4 +57,5 @@ func soften(parent ast.Node, source []byte) {
 	}
 }
 
+// asWritten is the alternative to soften that changes nothing.
 func asWritten(ast.Node, []byte) {}

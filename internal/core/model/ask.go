@@ -9,7 +9,8 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// Ask decodes a model's reply into T. The usage is never nil, and counts beside an error too.
+// Ask sends a request and decodes the reply into T. The usage is never nil, and
+// is valid even with an error.
 func Ask[T any](ctx context.Context, m Model, request Request) (T, *pb.Usage, error) {
 	var answer, zero T
 	reply, err := m.Generate(ctx, request)

@@ -12,7 +12,9 @@ import (
 // maxExactInteger is where a float64 starts to round whole numbers.
 const maxExactInteger = 1 << 53
 
-// conform checks a decoded value, and corrects it where its meaning is certain.
+// conform checks a decoded value against the schema. It corrects mistakes whose
+// meaning is certain, such as a number in quotes. path names the value in
+// errors.
 func (s *Schema) conform(value any, path string) (any, error) {
 	switch s.Type {
 	case Object:
@@ -64,10 +66,12 @@ func (s *Schema) conformArray(items []any, path string) (any, error) {
 	conformed := make([]any, len(items))
 	for i, item := range items {
 		value, err := s.Items.conform(item, fmt.Sprintf("%s[%d]", path, i))
-		if _, isObject := item.(map[string]any); err != nil && isObject && s.KeepBadItems {
+		if err != nil {
+			_, isObject := item.(map[string]any)
+			if !isObject || !s.KeepBadItems {
+				return nil, err
+			}
 			value = item
-		} else if err != nil {
-			return nil, err
 		}
 		conformed[i] = value
 	}
@@ -92,10 +96,14 @@ func asInteger(value any) (int64, bool) {
 		return n, true
 	}
 	f, err := strconv.ParseFloat(text, 64)
-	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < maxExactInteger
+	if err != nil {
+		return 0, false
+	}
+	return int64(f), f == math.Trunc(f) && math.Abs(f) < maxExactInteger
 }
 
-// scalarText lets a number or a boolean be read whether or not it came in quotes.
+// scalarText returns the text of a string, a number or a boolean, so that a
+// value can be read whether or not it came in quotes.
 func scalarText(value any) string {
 	switch value := value.(type) {
 	case string:

@@ -7,7 +7,9 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 )
 
-// Described gives each of a model's errors its public kind, since their own text has addresses and a provider's words.
+// Described wraps a model so that fault.Public has words for each of its
+// errors. The errors' own text cannot be posted, because it holds addresses and
+// the provider's messages.
 func Described(named Named) Named {
 	if named.Model != nil {
 		named.Model = described{named.Model}

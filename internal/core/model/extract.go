@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// thinking holds the tags between which models think aloud. A draft in there is no answer.
+// thinking lists the tags that enclose a model's reasoning. JSON between them
+// is a draft, not the answer.
 var thinking = [][2]string{
 	{"<think>", "</think>"}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"},
 	{"<reasoning>", "</reasoning>"}, {"[THINK]", "[/THINK]"},
@@ -43,7 +44,9 @@ func (s *Schema) Extract(text string) (json.RawMessage, error) {
 	if err := decoder.Decode(&value); err != nil {
 		return nil, fmt.Errorf("the reply is not valid JSON: %w", err)
 	}
-	// A bare list stands for an object that has nothing else; but "[ ]" in prose is not an answer.
+	// Accept a bare list where the schema is an object with a single field. An
+	// empty list counts only if it is the whole reply, because prose may hold
+	// "[ ]".
 	if list, ok := value.([]any); ok && len(s.Properties) == 1 && (len(list) > 0 || found == text) {
 		value = map[string]any{s.Properties[0].Name: list}
 	}
@@ -57,8 +60,9 @@ func (s *Schema) Extract(text string) (json.RawMessage, error) {
 	return json.Marshal(value)
 }
 
-// checkEmptyAnswer refuses an empty list that stands beside an error, or beside the real list under
-// another name. Dropping the unknown field would turn either into "nothing found".
+// checkEmptyAnswer rejects an empty list that comes with an error, or with the
+// real list under another name. Ignoring the unknown field would turn either
+// into "nothing found".
 func (s *Schema) checkEmptyAnswer(value any) error {
 	fields, _ := value.(map[string]any)
 	if len(s.Properties) != 1 || s.Properties[0].Schema.Type != Array {
@@ -80,7 +84,8 @@ func (s *Schema) checkEmptyAnswer(value any) error {
 	return nil
 }
 
-// resembles is true of an object that has several of the schema's fields.
+// resembles reports whether value is an object with three of the schema's
+// fields, or all of them if it has fewer.
 func (s *Schema) resembles(value any) bool {
 	fields, _ := value.(map[string]any)
 	shared := 0
@@ -92,8 +97,9 @@ func (s *Schema) resembles(value any) bool {
 	return shared >= min(3, max(1, len(s.Properties)))
 }
 
-// longestJSON returns the longest stretch that starts like JSON, even a broken
-// one: a small valid example beside a broken answer must not pass for the answer.
+// longestJSON returns the longest stretch of text that starts like JSON, even
+// if it is broken. Otherwise a small valid example could be taken for the
+// answer.
 func longestJSON(text string) string {
 	longest := ""
 	for {
@@ -104,10 +110,12 @@ func longestJSON(text string) string {
 		text = text[start:]
 		length := 1
 		if slices.ContainsFunc(thinking, func(tags [2]string) bool { return strings.HasPrefix(text, tags[1]) }) {
-			// Some chat templates write the opening tag themselves.
+			// All text so far was reasoning. Its opening tag is missing because
+			// some chat templates write that themselves.
 			longest = ""
 		} else if text[0] != '<' {
-			if length = jsonLength(text); cmp.Or(weight(text[:length])-weight(longest), length-len(longest)) > 0 {
+			length = jsonLength(text)
+			if cmp.Or(weight(text[:length])-weight(longest), length-len(longest)) > 0 {
 				longest = text[:length]
 			}
 		}
@@ -115,7 +123,8 @@ func longestJSON(text string) string {
 	}
 }
 
-// weight is the length, but brackets with no object in them count for little: prose has config["database_url"].
+// weight ranks a stretch of JSON by its length. One with no object counts for
+// little, because prose may hold code such as config["database_url"].
 func weight(found string) int {
 	if !strings.Contains(found, "{") {
 		return min(len(found), len("[]"))

@@ -14,16 +14,18 @@ type goneError struct{ error }
 
 func (e goneError) Unwrap() error { return e.error }
 
-// Gone is a fault.Permanent that any request would have met, such as a retired model or a revoked key.
+// Gone marks a permanent error that every request would get, such as a retired
+// model or a revoked key.
 func Gone(err error) error { return fault.Permanent(goneError{err}) }
 
-// Fallback is a Model that asks Second when First is down or gone. A request that
-// First refuses or answers badly is no reason to send it to another provider.
+// Fallback is a Model that asks Second when First is down or gone. A request
+// that First refuses or answers badly is not sent to Second.
 type Fallback struct {
 	First, Second Model
-	// Rest is how long Second is asked first after First has failed, so that not every call waits out a time-out.
+	// Rest is how long Second is asked first after First has failed, so that
+	// calls do not each wait for a time-out.
 	Rest time.Duration
-	// OnFailure is told why a rest begins.
+	// OnFailure is called with First's error when a rest begins.
 	OnFailure func(error)
 
 	restsUntil atomic.Pointer[time.Time]
@@ -41,34 +43,50 @@ func (f *Fallback) Generate(ctx context.Context, request Request) (Reply, error)
 	var secondAnswered bool
 	for _, i := range order {
 		reply, err := models[i].Generate(ctx, request)
+		secondAnswered = secondAnswered || i == 1 && reply.Usage.GetCalls() > 0
 		AddUsage(usage, reply.Usage)
 		if i == 0 && ctx.Err() == nil {
-			f.note(err)
+			f.recordFirst(err)
 		}
-		if err == nil || ctx.Err() != nil || i == 0 && !unavailable(err) {
-			return Reply{JSON: reply.JSON, Usage: usage}, err
+		reply.Usage = usage
+		if err == nil {
+			return reply, nil
+		}
+		refusedByFirst := i == 0 && !unavailable(err)
+		if refusedByFirst || ctx.Err() != nil {
+			return reply, err
 		}
 		errs[i] = err
-		secondAnswered = secondAnswered || i == 1 && reply.Usage.GetCalls() > 0
 	}
 	return Reply{Usage: usage}, bothFailed(errs[0], errs[1], secondAnswered)
 }
 
 func resting(until *time.Time) bool { return until != nil && time.Now().Before(*until) }
 
+// unavailable reports whether err means that the model is down or gone, rather
+// than that it refused one request.
 func unavailable(err error) bool {
-	return err != nil && (!fault.IsPermanent(err) || errors.As(err, new(goneError)))
+	if err == nil {
+		return false
+	}
+	return !fault.IsPermanent(err) || errors.As(err, new(goneError))
 }
 
-func (f *Fallback) note(err error) {
+// recordFirst starts, extends or ends First's rest, after a call to it returned
+// err.
+func (f *Fallback) recordFirst(err error) {
 	if !unavailable(err) {
 		f.restsUntil.Store(nil)
-	} else if !resting(f.restsUntil.Swap(new(time.Now().Add(f.Rest)))) {
+		return
+	}
+	previous := f.restsUntil.Swap(new(time.Now().Add(f.Rest)))
+	if !resting(previous) {
 		f.OnFailure(err)
 	}
 }
 
-// bothFailed takes the more hopeful class: the work is worth keeping while either model may return.
+// bothFailed joins the two models' errors. It prefers a kind that leads to a
+// retry, because either model may come back.
 func bothFailed(first, second error, secondAnswered bool) error {
 	err := errors.New(first.Error() + "; and the fallback: " + second.Error())
 	firstDelay, firstOut := fault.AsOutage(first)

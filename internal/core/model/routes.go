@@ -12,7 +12,8 @@ type Named struct {
 	Name  string
 }
 
-// Reach says which models may see a repository's content. A greater one is stricter.
+// Reach says which models may see a repository's content. Greater values are
+// stricter.
 type Reach int
 
 // The reaches.
@@ -22,9 +23,12 @@ const (
 	NoModel
 )
 
-// Routes is a Chooser that obeys bindings.
+// Routes is a Chooser that follows the operator's bindings of repositories to
+// models.
 type Routes struct {
-	// Main, with any fallback behind it, is out of a bound repository's reach. Without one, Local serves all.
+	// Main, and any fallback behind it, serves the repositories with AnyModel.
+	// Local serves those with LocalModel, and takes Main's place if that is
+	// unset.
 	Main, Local Named
 	Reach       func(*pb.Repository) Reach
 }
@@ -40,7 +44,8 @@ func (r Routes) For(repository *pb.Repository, _ int32) (Model, string) {
 	return r.Main.Model, r.Main.Name
 }
 
-// ByTask is a Model that gives some tasks a model of their own.
+// ByTask is a Model that sends the listed tasks to their own models, and the
+// others to Rest.
 type ByTask struct {
 	Tasks map[string]Model
 	Rest  Model

@@ -151,9 +151,9 @@ func (m *material) nearestTest(file string) (best string) {
 }
 
 func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (string, error) {
-	text := model.Wall("PROJECT", m.runner) + model.Wall("EXAMPLE TEST", m.example)
+	text := model.Untrusted("PROJECT", m.runner) + model.Untrusted("EXAMPLE TEST", m.example)
 	for _, file := range slices.Sorted(maps.Keys(m.sources)) {
-		text += model.Wall(
+		text += model.Untrusted(
 			"FILE", file+"\n"+numbered(m.sources[file], int(claim.finding.GetLine()), maxShownBytes/len(m.sources)),
 		)
 	}
@@ -167,18 +167,18 @@ func (m material) prompt(ctx context.Context, claim Claim, earlier *pb.Proof) (s
 		if s := f.GetSuggestion(); s != nil {
 			said += fmt.Sprintf("Suggested in place of lines %d-%d:\n%s", s.GetStartLine(), s.GetEndLine(), s.GetText())
 		}
-		text += model.Wall("CLAIM", said)
+		text += model.Untrusted("CLAIM", said)
 	}
-	text += model.Wall("BUG REPORT", corpus.Clip(secret.Mask(claim.report), maxReportBytes))
+	text += model.Untrusted("BUG REPORT", corpus.Clip(secret.Mask(claim.report), maxReportBytes))
 	if earlier.GetTestCode() == "" {
 		return text + "Write the test.", nil
 	}
-	text += model.Wall("YOUR LAST TEST", earlier.GetTestPath()+"\n"+earlier.GetTestCode())
+	text += model.Untrusted("YOUR LAST TEST", earlier.GetTestPath()+"\n"+earlier.GetTestCode())
 	output, err := m.files.Screen(ctx, claim.Change, text, earlier.GetOutput())
 	if err != nil {
 		return "", err
 	}
-	return text + model.Wall(
+	return text + model.Untrusted(
 		"WHAT WENT WRONG", earlier.GetReason()+"\n"+output[0],
 	) + "Repair the test, and give all of it again.", nil
 }

@@ -16,16 +16,18 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// Reader is a source.Repository in which withheld files do not exist, and secrets are masked.
-// Masking keeps every line where it was. A Reader remembers the secrets that it has seen,
-// so it serves one job. It is safe for concurrent use.
+// Reader is a source.Repository in which withheld files do not exist and
+// secrets are masked. Masking keeps line numbers. A Reader remembers the
+// secrets that it has seen, so use a new one for each job. It is safe for
+// concurrent use.
 type Reader struct {
 	repository source.Repository
 	rules      Rules
 
 	mutex sync.Mutex
 	known secret.Known
-	// moved holds the new names of withheld files, as far as Diff has shown them.
+	// moved holds the new names of the withheld files that a diff has shown to
+	// be renamed.
 	moved map[string]Reason
 }
 
@@ -46,7 +48,8 @@ func Open(ctx context.Context, change source.Change, rules Rules) (*Reader, erro
 	return r, nil
 }
 
-// Withholds says why a file must not be sent. After Diff, that covers a withheld file under its new name.
+// Withholds returns why a file must not be sent, or "". After Diff, it also
+// knows the new names of withheld files.
 func (r *Reader) Withholds(path string) Reason {
 	if reason := r.rules.Withholds(path); reason != "" {
 		return reason
@@ -78,8 +81,9 @@ func (r *Reader) ReadFile(ctx context.Context, revision, path string, limit int6
 	return []byte(r.mask(path, string(content))), nil
 }
 
-// Diff gives the changed files that may be sent. It learns the secrets of the others all the same.
-// A hunk is masked by its own lines alone: to catch the middle of a key, take its text from ReadFile.
+// Diff returns the changed files that may be sent, masked. It learns the
+// secrets of the withheld files too. Each hunk is masked without the rest of
+// its file, which can miss the middle of a key; ReadFile and ReadEdit do not.
 func (r *Reader) Diff(ctx context.Context, from, to string) ([]diff.File, error) {
 	files, err := r.repository.Diff(ctx, from, to)
 	if err != nil {
@@ -105,7 +109,8 @@ func (r *Reader) Diff(ctx context.Context, from, to string) ([]diff.File, error)
 	return shown, nil
 }
 
-// WithholdsChange says why a changed file must not be sent. From then on, it is withheld under its new name too.
+// WithholdsChange returns why a changed file must not be sent, or "". From then
+// on, such a file is withheld under its new name too.
 func (r *Reader) WithholdsChange(file diff.File) Reason {
 	reason := r.rules.WithholdsChange(file.OldPath, file.Path)
 	if reason != "" {
@@ -116,8 +121,10 @@ func (r *Reader) WithholdsChange(file diff.File) Reason {
 	return reason
 }
 
-// ReadEdit masks one file of the repository's own diff between two revisions, by its whole content of at most
-// limit bytes. A withheld file gives fs.ErrNotExist. Scrub the lines once every related file has been read.
+// ReadEdit masks one file of the unmasked diff between two revisions. It reads
+// the whole file, of at most limit bytes, to do so. A withheld file gives
+// fs.ErrNotExist. Pass the lines to Scrub once all related files have been
+// read.
 func (r *Reader) ReadEdit(ctx context.Context, from, to string, file diff.File, limit int64) (secret.Edit, error) {
 	if reason := r.WithholdsChange(file); reason != "" {
 		return secret.Edit{}, fmt.Errorf("%s: %w", reason, fs.ErrNotExist)
@@ -146,18 +153,20 @@ func removesLines(file diff.File) bool {
 	})
 }
 
-// Commits lists ids alone, so it has nothing to withhold.
+// Commits implements source.Repository. It returns only ids, so nothing is
+// withheld.
 func (r *Reader) Commits(ctx context.Context, tip string, without []string, limit int) ([]source.Commit, error) {
 	return r.repository.Commits(ctx, tip, without, limit)
 }
 
-// Archive refuses, since an archive would hold everything.
+// Archive always fails, because an archive would hold the withheld files.
 func (r *Reader) Archive(context.Context, string, io.Writer) error {
 	return fmt.Errorf("archive a repository for a model: %w", errors.ErrUnsupported)
 }
 
-// Fingerprints are the hashes of the secrets seen so far, for secret.Recall.
-// They mask a secret where it stands bare, or in text that was read before it.
+// Fingerprints returns the hashes of the secrets seen so far, for
+// secret.Recall. With them a secret can be masked where no rule would recognise
+// it.
 func (r *Reader) Fingerprints() []byte {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -171,7 +180,8 @@ func (r *Reader) Learn(fingerprints []byte) {
 	r.known.Learn(fingerprints)
 }
 
-// Mask masks a text that is no file, such as a description: what the rules find, and the secrets seen so far.
+// Mask masks a text that is not a file, such as a description. It hides what
+// the rules find, and the secrets seen so far.
 func (r *Reader) Mask(text string) string { return r.mask("", text) }
 
 // Scrub masks the secrets seen so far, and applies no rule.

@@ -43,7 +43,8 @@ func (r Rules) Excluding(patterns []string) Rules {
 	return r
 }
 
-// WithUntracked also withholds these files of a working tree. Nobody chose to share them by committing them.
+// WithUntracked also withholds these files of a working tree. They are not
+// committed, so nobody has chosen to share them.
 func (r Rules) WithUntracked(files []string) Rules {
 	r.untracked = make(map[string]bool, len(files))
 	for _, file := range files {
@@ -52,7 +53,7 @@ func (r Rules) WithUntracked(files []string) Rules {
 	return r
 }
 
-// Withholds says why a file, with its path, must not be sent.
+// Withholds returns why neither a file nor its path may be sent, or "".
 func (r Rules) Withholds(file string) Reason {
 	switch {
 	case matchesAny(r.neverSend, file):
@@ -67,7 +68,8 @@ func (r Rules) Withholds(file string) Reason {
 	return ""
 }
 
-// WithholdsChange judges a changed file by both of its names, since a rename's diff shows the old file's lines.
+// WithholdsChange is Withholds for both names of a changed file, because the
+// diff of a rename shows the old file's lines.
 func (r Rules) WithholdsChange(oldPath, newPath string) Reason {
 	if reason := r.Withholds(newPath); reason != "" || oldPath == "" {
 		return reason

@@ -16,14 +16,17 @@ import (
 // maxScreenedBytes bounds the withheld content that is searched for one text.
 const maxScreenedBytes = 64 << 20
 
-// Shorter words are in any text by chance.
+// word matches four or more letters or digits. Shorter words occur in any text
+// by chance.
 var word = regexp.MustCompile(`[\pL\pN]{4,}`)
 
-// Screen makes texts fit for a model that were made with the withheld files at hand, such as a test's output or a
-// summary. Each word that is in a withheld file of the change, or in its path, is masked unless the model was shown
-// it already. If there is too much to search, all new words are.
+// Screen masks texts that may quote withheld files, such as a test's output, so
+// that a model may see them. It masks each word that occurs in a withheld file
+// or its path, unless the word is in shown, which the model has seen already.
+// If the withheld files are too large to search, it masks every new word.
 func (r *Reader) Screen(ctx context.Context, change source.Change, shown string, texts ...string) ([]string, error) {
-	// private starts as false for each word that is new to the model.
+	// private has a key for each word that is new to the model. The value
+	// becomes true if a withheld file holds the word.
 	private := map[string]bool{}
 	for _, text := range texts {
 		for _, w := range word.FindAllString(text, -1) {
@@ -43,7 +46,8 @@ func (r *Reader) Screen(ctx context.Context, change source.Change, shown string,
 	screened := make([]string, len(texts))
 	for i, text := range texts {
 		screened[i] = word.ReplaceAllStringFunc(text, func(w string) string {
-			if found, isNew := private[w]; found || isNew && !complete {
+			found, isNew := private[w]
+			if found || isNew && !complete {
 				return secret.Placeholder
 			}
 			return w
@@ -52,7 +56,8 @@ func (r *Reader) Screen(ctx context.Context, change source.Change, shown string,
 	return screened, nil
 }
 
-// markWithheld sets the words that a withheld file holds. It reports false if it could not search them all.
+// markWithheld sets to true the words that occur in a withheld file. It returns
+// false if the files were too large to search.
 func (r *Reader) markWithheld(ctx context.Context, change source.Change, words map[string]bool) (bool, error) {
 	finder := ahocorasick.NewTrieBuilder().AddStrings(slices.Sorted(maps.Keys(words))).Build()
 	mark := func(text []byte) {
@@ -95,7 +100,6 @@ func (r *Reader) withheldFiles(ctx context.Context, revision string) ([]source.F
 	if err != nil {
 		return nil, fmt.Errorf("list the withheld files: %w", err)
 	}
-	return slices.DeleteFunc(
-		slices.Clone(files), func(file source.File) bool { return r.Withholds(file.Path) == "" },
-	), nil
+	mayBeSent := func(file source.File) bool { return r.Withholds(file.Path) == "" }
+	return slices.DeleteFunc(slices.Clone(files), mayBeSent), nil
 }

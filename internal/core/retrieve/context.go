@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// indexPatience is all the time that a slow or hung index may add to a batch of a review.
-	indexPatience = 15 * time.Second
+	// maxIndexWait is the most time that a slow or hung index may add to one
+	// batch of a review.
+	maxIndexWait = 15 * time.Second
 	// maxSourceBytes keeps a huge file from being read and parsed for a few lines of context.
 	maxSourceBytes = 1 << 20
 	bytesPerToken  = 3
@@ -25,15 +26,15 @@ const (
 	referenceOverhead = 100
 )
 
-// ReviewContext gives reviews of one repository the wider codebase: the callers, callees and
-// tests of what changed, similar code, and the guidelines. The review itself shows the changed
-// definitions. The index only points to files. Their text comes from the change's head, so an
-// index that lags can miss something but never shows a stale line.
+// ReviewContext returns the context for reviews of one repository: the callers,
+// callees and tests of what changed, similar code, and the guidelines. The
+// index is used only to find files. Their text comes from the change's head, so
+// an outdated index can miss something but never shows a stale line.
 func (r *Retriever) ReviewContext(repository int64) review.ContextSource {
 	return reviewContext{r, repository}
 }
 
-// Guidelines is the context of a review that has no index.
+// Guidelines returns the context for a review that has no index.
 func Guidelines() review.ContextSource { return reviewContext{} }
 
 type reviewContext struct {
@@ -45,7 +46,8 @@ func (c reviewContext) Related(
 	ctx context.Context, change source.Change, files []diff.File, tokens int,
 ) ([]review.Reference, error) {
 	room := tokens * bytesPerToken
-	// Guidelines come last, but a quarter of the room is theirs.
+	// Guidelines go last, but may take a quarter of the room, so read them
+	// first.
 	guidelines, guidelinesErr := readGuidelines(ctx, change, files, room/4)
 	for _, guideline := range guidelines {
 		room -= cost(guideline)
@@ -57,7 +59,8 @@ func (c reviewContext) Related(
 			return k.Path == reference.Path && k.StartLine <= reference.EndLine && reference.StartLine <= k.EndLine
 		})
 		if !overlaps && cost(reference) <= room {
-			kept, room = append(kept, reference), room-cost(reference)
+			kept = append(kept, reference)
+			room -= cost(reference)
 		}
 	}
 	return append(kept, guidelines...), errors.Join(g.sourceErr, g.indexErr, guidelinesErr)
@@ -65,33 +68,38 @@ func (c reviewContext) Related(
 
 func cost(r review.Reference) int { return len(r.Path) + len(r.Why) + len(r.Text) + referenceOverhead }
 
-// gatherer collects the references for one batch. It goes on after an error, with what is left to it.
+// gatherer collects the references for one batch. It records an error and goes
+// on with whatever still works.
 type gatherer struct {
 	reviewContext
 	change source.Change
 	files  []diff.File
 	read   map[[2]string]*sourceFile
 
-	// patience is what is left of indexPatience.
-	patience            time.Duration
+	// waitLeft is what is left of maxIndexWait.
+	waitLeft            time.Duration
 	indexErr, sourceErr error
 }
 
 func (g *gatherer) gather(ctx context.Context) []review.Reference {
-	g.patience = indexPatience
+	g.waitLeft = maxIndexWait
 	var unfinished error
 	g.ask(ctx, func(ctx context.Context) error {
 		repositories, err := g.retriever.served(ctx, []int64{g.repository})
-		if err == nil && repositories[g.repository].Revision == "" {
+		if err != nil {
+			return err
+		}
+		if repositories[g.repository].Revision == "" {
 			unfinished = errors.New("the repository's first index is not finished")
 		}
-		return err
+		return nil
 	})
 	changed, called := g.symbols(ctx)
 	var callers, tests, callees [][]review.Reference
 	for _, symbol := range changed {
 		code, testing := g.users(ctx, symbol)
-		callers, tests = append(callers, code), append(tests, testing)
+		callers = append(callers, code)
+		tests = append(tests, testing)
 	}
 	for _, symbol := range called {
 		callees = append(callees, g.definitions(ctx, symbol))
@@ -101,30 +109,33 @@ func (g *gatherer) gather(ctx context.Context) []review.Reference {
 	return references
 }
 
-// inTurn takes the first of each list before the second of any, so that a small budget covers every symbol.
+// inTurn interleaves the lists, so that even a small budget gets one reference
+// for every symbol.
 func inTurn(lists [][]review.Reference) []review.Reference {
 	var all []review.Reference
 	for round, more := 0, true; more; round++ {
 		more = false
 		for _, list := range lists {
 			if round < len(list) {
-				all, more = append(all, list[round]), true
+				all = append(all, list[round])
+				more = true
 			}
 		}
 	}
 	return all
 }
 
-// ask uses the index, unless there is none or it has failed already.
+// ask runs a query of the index within the time that is left. It does nothing
+// if there is no index, or a query has failed already.
 func (g *gatherer) ask(ctx context.Context, use func(context.Context) error) {
 	if g.retriever == nil || g.indexErr != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, g.patience)
+	ctx, cancel := context.WithTimeout(ctx, g.waitLeft)
 	defer cancel()
 	started := time.Now()
 	g.indexErr = use(ctx)
-	g.patience -= time.Since(started)
+	g.waitLeft -= time.Since(started)
 }
 
 // sourceFile is a file at one revision. One that is missing, huge or unreadable is empty.
@@ -132,12 +143,13 @@ type sourceFile struct {
 	path, content string
 	lines         []string
 	syntax.File
-	// These keep a look-up for every changed line from scanning every definition.
+	// defined and byBlock index the definitions by name and by line, so that a
+	// look-up need not scan them all.
 	defined map[string]bool
 	byBlock map[int][]syntax.Definition
 }
 
-// blockLines is the size of the blocks by which definitions are filed.
+// blockLines is how many lines one key of byBlock covers.
 const blockLines = 128
 
 func (g *gatherer) file(ctx context.Context, revision, path string) *sourceFile {
@@ -168,7 +180,10 @@ func readIfThere(ctx context.Context, repository source.Repository, revision, pa
 		return "", nil
 	}
 	content, err := repository.ReadFile(ctx, revision, path, maxSourceBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, source.ErrTooLarge) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrTooLarge) {
+		return "", nil
+	}
+	if err != nil {
 		return "", fmt.Errorf("read %q: %w", path, err)
 	}
 	return string(content), nil

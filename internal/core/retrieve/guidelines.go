@@ -14,13 +14,16 @@ import (
 // maxGuidedFolders bounds the look-ups for a change that touches a great many folders.
 const maxGuidedFolders = 30
 
-// rootGuidelines are in the order in which they tend to say something about the code itself.
+// rootGuidelines lists first the files that are most likely to be about the
+// code itself.
 var rootGuidelines = []string{
 	"AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md", "STYLE.md", "STYLEGUIDE.md",
 	"CONTRIBUTING.md", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md", "CONTRIBUTING.rst", "CONTRIBUTING",
 }
 
-// readGuidelines reads only the target branch, so that a change cannot write its own rules.
+// readGuidelines returns the start of each file of guidelines, within room
+// bytes. It reads the target branch, so that a change cannot write its own
+// rules.
 func readGuidelines(
 	ctx context.Context, change source.Change, files []diff.File, room int,
 ) ([]review.Reference, error) {
@@ -30,9 +33,9 @@ func readGuidelines(
 		if err != nil {
 			return nil, err
 		}
-		// A single word is a link to another of these files.
+		isLink := !strings.ContainsAny(strings.TrimSpace(content), " \n") // A symbolic link reads as one word.
 		repeats := slices.ContainsFunc(found, func(f *sourceFile) bool { return f.content == content })
-		if strings.ContainsAny(strings.TrimSpace(content), " \n") && !repeats {
+		if !isLink && !repeats {
 			found = append(
 				found, &sourceFile{path: name, content: content, lines: slices.Collect(strings.Lines(content))},
 			)
@@ -40,15 +43,18 @@ func readGuidelines(
 	}
 	var references []review.Reference
 	for i, file := range found {
-		// The last may have all that is left, and the others half.
+		// Each file may take half of the room that is left, and the last one
+		// all of it.
 		share := room / min(len(found)-i, 2)
 		const why = "The repository's guidelines, from the target branch"
 		last, size := 0, cost(review.Reference{Path: file.path, Why: why})
 		for last < len(file.lines) && size+len(file.lines[last]) <= share {
-			size, last = size+len(file.lines[last]), last+1
+			size += len(file.lines[last])
+			last++
 		}
 		if last > 0 {
-			references, room = append(references, file.reference(1, last, why)), room-size
+			references = append(references, file.reference(1, last, why))
+			room -= size
 		}
 	}
 	return references, nil

@@ -22,7 +22,7 @@ var (
 	testWord = regexp.MustCompile(`(?i)\b(?:test|spec)`)
 )
 
-// need is what the text of a query asks for.
+// need is a query's text, analysed.
 type need struct {
 	words, symbols corpus.Weights
 	// files holds the last one or two parts of each path in the text.
@@ -30,7 +30,9 @@ type need struct {
 	aboutTests bool
 }
 
-func understand(text string) need {
+// analyse extracts the keywords, names and paths of a query. Its first line
+// counts as a title.
+func analyse(text string) need {
 	title, _, _ := strings.Cut(text, "\n")
 	n := need{
 		words:      corpus.Weights{},
@@ -39,7 +41,8 @@ func understand(text string) need {
 		aboutTests: testWord.MatchString(title),
 	}
 	analyser := corpus.Analyser{}
-	// The root keeps a word that a log repeats from drowning the others.
+	// Use the square root, so that a word that a log repeats does not outweigh
+	// the others.
 	for term, count := range analyser.Terms(text) {
 		n.words[term] = float32(math.Sqrt(float64(count)))
 	}
@@ -68,7 +71,8 @@ func keepStrongest(weights corpus.Weights) {
 	}
 }
 
-// pathTail is a file's name with its folder's. What comes before differs between a checkout and a stack trace.
+// pathTail returns a file's name with its folder. The rest of a path differs
+// between a checkout and a stack trace.
 func pathTail(file string) string { return path.Join(path.Base(path.Dir(file)), path.Base(file)) }
 
 func (n need) names(file string) bool { return n.files[pathTail(file)] || n.files[path.Base(file)] }
@@ -85,19 +89,19 @@ func (n need) query(kind corpus.Kind) corpus.Query {
 	return query
 }
 
+var (
+	testFolders  = []string{"test", "tests", "testing", "spec", "specs", "__tests__", "testdata", "e2e"}
+	testSuffixes = []string{"_test", ".test", "_spec", ".spec", "Test", "Tests"}
+)
+
 func isTest(file string) bool {
 	folder, name := path.Split(file)
 	for part := range strings.SplitSeq(folder, "/") {
-		if slices.Contains(
-			[]string{"test", "tests", "testing", "spec", "specs", "__tests__", "testdata", "e2e"},
-			part,
-		) {
+		if slices.Contains(testFolders, part) {
 			return true
 		}
 	}
 	stem := strings.TrimSuffix(name, path.Ext(name))
-	return strings.HasPrefix(stem, "test_") || slices.ContainsFunc([]string{
-		"_test", ".test", "_spec", ".spec", "Test", "Tests",
-	},
-		func(suffix string) bool { return strings.HasSuffix(stem, suffix) })
+	endsIn := func(suffix string) bool { return strings.HasSuffix(stem, suffix) }
+	return strings.HasPrefix(stem, "test_") || slices.ContainsFunc(testSuffixes, endsIn)
 }

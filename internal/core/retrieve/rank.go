@@ -8,13 +8,14 @@ import (
 	"github.com/assaybot/assay/internal/core/corpus"
 )
 
-// recipe weighs the evidence for one kind. Each keyword score is first divided by the best among
-// the candidates, which puts it between 0 and 1. A passage's own keywords weigh 1.
+// recipe holds the weights of the scores for one kind of document. Each keyword
+// score is first divided by the best among the candidates, which puts it
+// between 0 and 1. A passage's own keywords have the weight 1.
 type recipe struct {
 	// similarity weighs the cosine, which for related texts spans only about half of that range.
 	similarity float64
 	fields     [corpus.FieldCount]float64
-	// named is for a file that the query names.
+	// named is added for a file that the query names.
 	named float64
 	// support weighs the document's second and third best passages.
 	support [maxPassages - 1]float64
@@ -33,7 +34,8 @@ var recipes = map[corpus.Kind]recipe{
 	corpus.Issues: {similarity: 4, fields: [corpus.FieldCount]float64{corpus.TextField: 1}},
 }
 
-// most is the highest possible score. Dividing by it lets the kinds share one list.
+// most returns the highest possible score. Dividing by it makes the scores of
+// different kinds comparable.
 func (r recipe) most() float64 {
 	most := (r.similarity+1)*(1+r.support[0]+r.support[1]) + r.named
 	for _, weight := range r.fields {
@@ -109,22 +111,23 @@ func (n need) rankPassages(c candidate, best ceilings) []ranking {
 	return ranked
 }
 
-// bestPassages scores passages by their own evidence alone.
+// bestPassages returns a document's best passages, ranked by their own scores
+// alone.
 func bestPassages(c candidate, recipe recipe, best ceilings) []ranking {
 	ranked := make([]ranking, 0, maxPassages+1)
 	closest := -1.0
 	for i, passage := range c.Passages {
 		similarity := float64(passage.Similarity)
 		closest = max(closest, similarity)
-		own, place := recipe.similarity*max(similarity, 0)+share(passage.Keywords, best.passage), len(ranked)
+		own := recipe.similarity*max(similarity, 0) + share(passage.Keywords, best.passage)
+		place := len(ranked)
 		for place > 0 && own > ranked[place-1].score {
 			place--
 		}
 		if place < maxPassages && (own > 0 || i == 0) {
-			ranked = slices.Insert(
-				ranked, place,
-				ranking{c.kind, corpus.Address{Repository: c.Repository, Key: c.Key, Passage: i}, own, similarity},
-			)
+			address := corpus.Address{Repository: c.Repository, Key: c.Key, Passage: i}
+			entry := ranking{kind: c.kind, address: address, score: own, similarity: similarity}
+			ranked = slices.Insert(ranked, place, entry)
 			ranked = ranked[:min(len(ranked), maxPassages)]
 		}
 	}
@@ -142,7 +145,8 @@ func share(score, best float32) float64 {
 	return float64(score / best)
 }
 
-// byScore breaks ties by address, so that both stores give one order.
+// byScore sorts the best first. It breaks ties by address, so that every store
+// gives the same order.
 func byScore(a, b ranking) int {
 	if a.score != b.score {
 		return cmp.Compare(b.score, a.score)

@@ -19,20 +19,23 @@ const (
 	maxFilesPerSymbol = 12
 	// maxLines keeps one long function from taking the room of several.
 	maxLines = 40
-	// maxNamesakes is how many definitions of one name can be shown before they mislead more than they help.
+	// maxNamesakes is the most definitions of one name that are shown. If there
+	// are more, none is, because most would be the wrong one.
 	maxNamesakes = 2
 	// minSimilarity is the cosine below which code shares no more than its language.
 	minSimilarity   = 0.6
 	maxSimilarFiles = 3
 )
 
-// users finds where a changed symbol is used, once a file, in code and in tests.
+// users returns one use of a changed symbol from each file that has any, with
+// code and tests apart.
 func (g *gatherer) users(ctx context.Context, s symbol) (code, tests []review.Reference) {
 	weights := corpus.Weights{}
 	for _, hint := range s.hints {
 		weights[corpus.Symbol(hint)] = 1
 	}
-	// Far above the hints, which only order the files that have the name.
+	// The name weighs far more than the hints, which only order the files that
+	// have it.
 	weights[corpus.Symbol(s.name)] = 100
 	for _, file := range g.candidates(ctx, s, corpus.UsesField, weights) {
 		use, ok := g.firstUse(file, s)
@@ -42,14 +45,10 @@ func (g *gatherer) users(ctx context.Context, s symbol) (code, tests []review.Re
 		first, last := use.Line-maxLines/4, use.Line+maxLines/4
 		if around := file.around(use.Line); len(around) > 0 {
 			inner := around[len(around)-1]
-			if first, last = max(
-				first,
-				inner.StartLine,
-			), min(
-				last,
-				inner.EndLine,
-			); inner.EndLine-inner.StartLine < maxLines {
+			if inner.EndLine-inner.StartLine < maxLines {
 				first, last = inner.StartLine, inner.EndLine
+			} else {
+				first, last = max(first, inner.StartLine), min(last, inner.EndLine)
 			}
 		}
 		what := fmt.Sprintf("uses the name %s, which this change touches in %s", s.name, s.path)
@@ -62,7 +61,8 @@ func (g *gatherer) users(ctx context.Context, s symbol) (code, tests []review.Re
 	return code, tests
 }
 
-// firstUse prefers a call, then a mention inside a definition, to one such as an import.
+// firstUse returns a file's first call of a symbol, or else its first mention
+// inside a definition. An import does not count.
 func (g *gatherer) firstUse(file *sourceFile, s symbol) (syntax.Reference, bool) {
 	var mention syntax.Reference
 	for _, use := range file.References {
@@ -77,7 +77,8 @@ func (g *gatherer) firstUse(file *sourceFile, s symbol) (syntax.Reference, bool)
 	return mention, mention.Line > 0
 }
 
-// definitions finds what a called name refers to, as far as a name and nearness can tell.
+// definitions returns the likely definitions of a called name: those in the
+// same file, else in the same folder, else anywhere.
 func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference {
 	var byDistance [3][]review.Reference
 	for _, file := range g.candidates(ctx, s, corpus.DefinesField, corpus.Weights{corpus.Symbol(s.name): 1}) {
@@ -99,14 +100,13 @@ func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference
 			}
 		}
 	}
+	isShown := func(r review.Reference) bool { return g.shown(r.Path, r.StartLine) && g.shown(r.Path, r.EndLine) }
 	for _, found := range byDistance {
 		if len(found) > maxNamesakes {
 			break
-		} else if len(found) > 0 {
-			return slices.DeleteFunc(
-				found,
-				func(r review.Reference) bool { return g.shown(r.Path, r.StartLine) && g.shown(r.Path, r.EndLine) },
-			)
+		}
+		if len(found) > 0 {
+			return slices.DeleteFunc(found, isShown)
 		}
 	}
 	return nil
@@ -116,7 +116,8 @@ func (g *gatherer) definitions(ctx context.Context, s symbol) []review.Reference
 func (g *gatherer) candidates(ctx context.Context, s symbol, field corpus.Field, weights corpus.Weights) []*sourceFile {
 	var paths []string
 	g.ask(ctx, func(ctx context.Context) error {
-		// Tests often outnumber callers, so there are spares to choose both from.
+		// Ask for more files than are needed, because tests often outnumber
+		// callers and both are wanted.
 		query := corpus.Query{Repositories: []int64{g.repository}, Kind: corpus.Code, Limit: 4 * maxFilesPerSymbol}
 		query.Fields[field] = weights
 		matches, err := g.retriever.store.Search(ctx, query)
@@ -145,7 +146,8 @@ func (g *gatherer) candidates(ctx context.Context, s symbol, field corpus.Field,
 	return files
 }
 
-// similar finds code like that which the change adds, and which it may repeat or should follow.
+// similar finds existing code that resembles what the change adds. The change
+// may duplicate it, or should follow it.
 func (g *gatherer) similar(ctx context.Context) []review.Reference {
 	var texts []string
 	for _, file := range g.files {
@@ -170,19 +172,16 @@ func (g *gatherer) similar(ctx context.Context) []review.Reference {
 		var list []review.Reference
 		for _, hit := range hits {
 			// With no embedder there is no similarity, and the order alone decides.
-			if len(list) == 2 || g.inBatch(hit.Path) || hit.Similarity != 0 && hit.Similarity < minSimilarity {
+			tooDifferent := hit.Similarity != 0 && hit.Similarity < minSimilarity
+			if len(list) == 2 || g.inBatch(hit.Path) || tooDifferent {
 				continue
 			}
 			file := g.file(ctx, g.change.Head, hit.Path)
-			if before, _, still := strings.Cut(file.content, hit.Text); still && hit.Text != "" {
+			before, _, stillThere := strings.Cut(file.content, hit.Text)
+			if stillThere && hit.Text != "" {
 				first := strings.Count(before, "\n") + 1
-				list = append(
-					list,
-					file.reference(
-						first, first+strings.Count(hit.Text, "\n"),
-						"Existing code that resembles what this change adds",
-					),
-				)
+				last := first + strings.Count(hit.Text, "\n")
+				list = append(list, file.reference(first, last, "Existing code that resembles what this change adds"))
 			}
 		}
 		lists = append(lists, list)
@@ -196,8 +195,7 @@ func (g *gatherer) inBatch(path string) bool {
 
 // shown reports whether a line of the head is in the batch's hunks.
 func (g *gatherer) shown(path string, line int) bool {
-	return slices.ContainsFunc(
-		g.files,
-		func(file diff.File) bool { return file.Path == path && file.InOneHunk(line, line) },
-	)
+	return slices.ContainsFunc(g.files, func(file diff.File) bool {
+		return file.Path == path && file.InOneHunk(line, line)
+	})
 }

@@ -17,11 +17,14 @@ const (
 	defaultLimit = 10
 	// MaxLimit bounds the text that one search loads.
 	MaxLimit = 1000
-	// minCandidates lets a document that is fair by every score beat one that is best by just one.
+	// minCandidates is the fewest documents fetched for each score. With so
+	// many, one that is good by all scores can beat one that is best by only
+	// one.
 	minCandidates = 100
 	// maxQueryBytes keeps a pasted log from making a search slow.
 	maxQueryBytes = 64 << 10
-	// embeddedBytes is the opening of a query, as long as a passage, that its vector is made from.
+	// embeddedBytes is how much of a query's start is embedded. It is about as
+	// long as a passage.
 	embeddedBytes = 1400
 )
 
@@ -31,7 +34,7 @@ type Retriever struct {
 	embedder corpus.Embedder
 }
 
-// New needs a store that was opened for this embedder.
+// New returns a Retriever. The store must have been opened for this embedder.
 func New(store corpus.Store, embedder corpus.Embedder) *Retriever { return &Retriever{store, embedder} }
 
 // Query is a search.
@@ -71,12 +74,16 @@ type Hit struct {
 // and gives corpus.ErrNotIndexed if none is.
 func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 	repositories, err := r.served(ctx, query.Repositories)
-	if err != nil || strings.TrimSpace(query.Text) == "" {
+	if err != nil {
 		return nil, err
+	}
+	if strings.TrimSpace(query.Text) == "" {
+		return nil, nil
 	}
 	limit := min(cmp.Or(max(query.Limit, 0), defaultLimit), MaxLimit)
 	text := strings.TrimSpace(secret.Mask(corpus.Clip(query.Text, maxQueryBytes)))
-	// The query may quote any of them, indexed or not.
+	// Choose the embedder by all the named repositories, indexed or not,
+	// because the query may quote any of them.
 	var quoted []corpus.Repository
 	for _, id := range query.Repositories {
 		quoted = append(quoted, repositories[id])
@@ -85,7 +92,7 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted := understand(text)
+	wanted := analyse(text)
 	var candidates []candidate
 	for _, kind := range []corpus.Kind{corpus.Code, corpus.Docs, corpus.Issues} {
 		if len(query.Kinds) > 0 && !slices.Contains(query.Kinds, kind) {
@@ -113,8 +120,9 @@ func (r *Retriever) Search(ctx context.Context, query Query) ([]Hit, error) {
 	return r.load(ctx, repositories, ranked[:min(limit, len(ranked))])
 }
 
-// embed makes a query's vectors. Issues are compared with the opening as it is, since theirs were
-// made so. For files the first line counts as much as the rest, which is often a log or a form.
+// embed returns a query's two vectors. forIssues is that of its opening, which
+// is how issues are embedded. In forFiles the first line counts as much as the
+// whole opening, because the rest is often a log or a form.
 func embed(ctx context.Context, embedder corpus.Embedder, text string) (forIssues, forFiles []float32, err error) {
 	// Some servers refuse an empty text, which is what markup alone would leave.
 	opening := corpus.Clip(cmp.Or(strings.TrimSpace(corpus.Prose(text)), text), embeddedBytes)
@@ -130,16 +138,21 @@ func embed(ctx context.Context, embedder corpus.Embedder, text string) (forIssue
 	return vectors[0], corpus.Normalise(forFiles), nil
 }
 
-// served gives the records of those repositories that can be searched.
+// served returns the records of the repositories that can be searched, or an
+// error if there are none.
 func (r *Retriever) served(ctx context.Context, ids []int64) (map[int64]corpus.Repository, error) {
 	repositories := map[int64]corpus.Repository{}
 	why := corpus.ErrNotIndexed
 	for _, id := range ids {
 		repository, err := r.store.Repository(ctx, id)
-		switch wanted := corpus.EmbedderFor(r.embedder, repository).Name(); {
-		case errors.Is(err, corpus.ErrNotIndexed):
-		case err != nil:
+		if errors.Is(err, corpus.ErrNotIndexed) {
+			continue
+		}
+		if err != nil {
 			return nil, fmt.Errorf("read the index: %w", err)
+		}
+		wanted := corpus.EmbedderFor(r.embedder, repository).Name()
+		switch {
 		case repository.ServedBy(r.embedder):
 			repositories[id] = repository
 		case repository.Embedder != wanted:
@@ -152,6 +165,7 @@ func (r *Retriever) served(ctx context.Context, ids []int64) (map[int64]corpus.R
 	return repositories, nil
 }
 
+// load reads the text of the ranked passages, and returns them as hits.
 func (r *Retriever) load(
 	ctx context.Context, repositories map[int64]corpus.Repository, ranked []ranking,
 ) ([]Hit, error) {
@@ -183,7 +197,8 @@ func (r *Retriever) load(
 			if _, checked := unmoved[repository.ID]; !checked {
 				unmoved[repository.ID] = r.stillAt(ctx, repository)
 			}
-			// The commit that first brought the file may since have been force-pushed away.
+			// Prefer the latest revision, because the commit that the file was
+			// indexed at may have been force-pushed away.
 			if unmoved[repository.ID] {
 				hit.Commit = repository.Revision
 			}
@@ -193,15 +208,19 @@ func (r *Retriever) load(
 	return hits, nil
 }
 
-// stillAt reports whether every file has been that of the record's Revision since it was read.
+// stillAt reports whether no sync has run on the repository since its record
+// was read.
 func (r *Retriever) stillAt(ctx context.Context, before corpus.Repository) bool {
 	now, err := r.store.Repository(ctx, before.ID)
-	return err == nil && before.Pending == "" && now.Pending == "" && now.Revision == before.Revision
+	if err != nil {
+		return false
+	}
+	return before.Pending == "" && now.Pending == "" && now.Revision == before.Revision
 }
 
-// Lookup finds a repository by its name, for a command that the index's owner runs. What the
-// commands indexed comes before what the server did. Nothing that acts for GitHub's users may
-// call it: they name repositories by GitHub's ids.
+// Lookup finds a repository by name, preferring one that a command indexed to
+// one that the server did. It is only for commands that the index's owner runs.
+// Code that acts for GitHub's users must use GitHub's ids.
 func (r *Retriever) Lookup(ctx context.Context, name string) (corpus.Repository, error) {
 	found, err := r.store.Repository(ctx, corpus.LocalID(name))
 	if !errors.Is(err, corpus.ErrNotIndexed) {
@@ -211,7 +230,8 @@ func (r *Retriever) Lookup(ctx context.Context, name string) (corpus.Repository,
 	if err != nil {
 		return found, err
 	}
-	// A name that was given up and taken again is on two records until the rename is seen.
+	// Try the highest id first. A name that was given up and taken again is on
+	// two records until the rename is seen.
 	for _, repository := range slices.Backward(all) {
 		if strings.EqualFold(repository.Name, name) {
 			return repository, nil

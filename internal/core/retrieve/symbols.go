@@ -10,7 +10,8 @@ import (
 	"github.com/assaybot/assay/pkg/syntax"
 )
 
-// maxSymbols bounds the look-ups for one batch, each for changed and for called names. A prompt has no room for more.
+// maxSymbols is the most changed names, and the most called names, that are
+// looked up for one batch. A prompt has no room for more.
 const maxSymbols = 20
 
 // symbol is a name that a change defines differently, or calls.
@@ -22,8 +23,9 @@ type symbol struct {
 	hints []string
 }
 
-// symbols finds the definitions that the hunks touch, on either side so as to see those that were
-// removed or renamed, and the names that the added lines call.
+// symbols returns the definitions that the hunks touch, and the names that the
+// added lines call. It looks at the base too, to find definitions that were
+// removed or renamed.
 func (g *gatherer) symbols(ctx context.Context) (changed, called []symbol) {
 	var added []symbol
 	for _, file := range g.files {
@@ -48,7 +50,8 @@ func (g *gatherer) symbols(ctx context.Context) (changed, called []symbol) {
 			}
 		}
 	}
-	// What existed before has users that can break, so it comes first.
+	// New definitions go last, because only existing ones have users that can
+	// break.
 	for _, s := range added {
 		changed = appendNew(changed, s)
 	}
@@ -68,25 +71,26 @@ func changedLines(file diff.File) []diff.Line {
 }
 
 func appendNew(symbols []symbol, s symbol) []symbol {
-	if len(symbols) == maxSymbols ||
-		slices.ContainsFunc(symbols, func(other symbol) bool { return other.name == s.name && other.path == s.path }) {
+	isSame := func(other symbol) bool { return other.name == s.name && other.path == s.path }
+	if len(symbols) == maxSymbols || slices.ContainsFunc(symbols, isSame) {
 		return symbols
 	}
 	return append(symbols, s)
 }
 
-// symbolAt is the definition through which other files reach a line.
+// constructorNames are the methods that callers reach by their type's name.
+var constructorNames = []string{"__init__", "constructor", "initialize", "__construct"}
+
+// symbolAt returns the definition through which other files reach a line.
 func (f *sourceFile) symbolAt(line int) (symbol, bool) {
 	around := f.around(line)
-	// Nobody outside calls a nested function.
+	// Stop at the outermost function, because other files cannot call a nested
+	// one.
 	if i := slices.IndexFunc(around, isCallable); i >= 0 {
 		around = around[:i+1]
 	}
-	// A constructor is called by its type's name.
-	if last := len(
-		around,
-	) - 1; last > 0 &&
-		slices.Contains([]string{"__init__", "constructor", "initialize", "__construct"}, around[last].Name) {
+	last := len(around) - 1
+	if last > 0 && slices.Contains(constructorNames, around[last].Name) {
 		around = around[:last]
 	}
 	if len(around) == 0 {

@@ -14,10 +14,14 @@ import (
 	"github.com/assaybot/assay/pkg/finding"
 )
 
+const noteUnchecked = "Some %s findings did not get the second pass that tries to refute them, " +
+	"and are more likely to be wrong."
+
 var aboutSecret = regexp.MustCompile(`(?i)hard[- ]?coded|secret|credential|\bkey\b|token|password`)
 
-// Aggregate joins the parts that have finished, by name, into a review. A missing
-// part is WAITING. It alters neither argument, and equal arguments give equal reviews.
+// Aggregate joins the finished parts, keyed by name, into a review. A
+// specialist with no result is listed as WAITING. The arguments are not
+// changed, and equal arguments give equal reviews.
 func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Review {
 	review := &pb.Review{Usage: &pb.Usage{}, Notes: slices.Clone(input.Notes), SinceSha: input.SinceSha}
 	addFiles(review, input)
@@ -42,7 +46,8 @@ func Aggregate(input *pb.ReviewInput, results map[string]*pb.AgentResult) *pb.Re
 		case found.Excused:
 			review.Dropped = append(review.Dropped, &pb.DroppedFinding{Finding: found, Reason: dropExcused})
 		case found.LeftHead:
-			// Its line is another commit's, so it duplicates nothing.
+			// Its line number belongs to an earlier commit, so it cannot be a
+			// duplicate of a finding in the head.
 			review.Findings = append(review.Findings, found)
 		default:
 			findings = append(findings, found)
@@ -81,6 +86,7 @@ func filesWithLines(input *pb.ReviewInput) (count int) {
 	return count
 }
 
+// statusOf returns the status that the review lists for a specialist.
 func statusOf(input *pb.ReviewInput, name string, results map[string]*pb.AgentResult) *pb.AgentStatus {
 	result := results[name]
 	if input.SmallPush && slices.Contains(input.Specialists, name) {
@@ -112,13 +118,15 @@ func addNotes(review *pb.Review, notes ...string) {
 
 func addWalkthrough(review *pb.Review, input *pb.ReviewInput, result *pb.AgentResult) {
 	model.AddUsage(review.Usage, result.GetUsage())
-	if review.Walkthrough = proto.CloneOf(result.GetWalkthrough()); review.Walkthrough == nil {
+	review.Walkthrough = proto.CloneOf(result.GetWalkthrough())
+	if review.Walkthrough == nil {
 		review.Walkthrough = &pb.Walkthrough{Changes: plainTable(input.Files)}
 	}
 	noteFailure(review, "The walkthrough could not be written", result)
 }
 
-// noteFailure tells everyone the kind of a part's failure, and the operator its details.
+// noteFailure adds two notes if a part failed: a public one with the kind of
+// failure, and a private one with the details.
 func noteFailure(review *pb.Review, what string, result *pb.AgentResult) {
 	status := result.GetStatus()
 	if result == nil || status.GetState() != pb.AgentState_AGENT_STATE_FAILED {
@@ -128,6 +136,8 @@ func noteFailure(review *pb.Review, what string, result *pb.AgentResult) {
 	review.PrivateNotes = append(review.PrivateNotes, what+": "+asSentence(status.GetCause()))
 }
 
+// addFindings drops the findings below the minimum severity, merges duplicates,
+// and adds the rest to the review.
 func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 	var findings []*pb.Finding
 	for _, found := range all {
@@ -137,7 +147,9 @@ func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 			findings = append(findings, found)
 		}
 	}
-	// A claim that a passing build will withdraw must not take a true finding with it.
+	// The first of a group of duplicates is the one that is kept. Put secrets
+	// first. Put claims that the build fails last, because passing tests
+	// withdraw them, along with whatever was merged into them.
 	slices.SortStableFunc(findings, func(a, b *pb.Finding) int {
 		return cmp.Or(
 			falseFirst(a.Rule == "", b.Rule == ""), falseFirst(a.ClaimsBuildFailure, b.ClaimsBuildFailure),
@@ -167,7 +179,9 @@ func addFindings(review *pb.Review, input *pb.ReviewInput, all []*pb.Finding) {
 	}
 }
 
-// chooseInline applies the cap to the whole pull request, so that pushes do not multiply it.
+// chooseInline marks the findings that get an inline comment, most important
+// first. Earlier comments count against the limit, so it holds for the whole
+// pull request and not for each push.
 func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.Finding) bool) {
 	slices.SortStableFunc(review.Findings, byImportance)
 	wasInline := map[string]bool{}
@@ -180,32 +194,36 @@ func chooseInline(review *pb.Review, input *pb.ReviewInput, canAnchor func(*pb.F
 	hadPlace := func(found *pb.Finding) bool {
 		return wasInline[found.Id] && !slices.Contains(input.Settled, found.Id)
 	}
-	room := int(input.MaxComments) - len(
-		slices.DeleteFunc(slices.Clone(review.Findings), func(found *pb.Finding) bool { return !hadPlace(found) }),
-	)
+	room := int(input.MaxComments)
+	for _, found := range review.Findings {
+		if hadPlace(found) {
+			room--
+		}
+	}
 	for _, found := range review.Findings {
 		wanted := !found.PathQuoted && canAnchor(found) && !slices.Contains(input.Settled, found.Id)
-		if found.Inline = wanted && (hadPlace(found) || room > 0); found.Inline && !hadPlace(found) {
+		found.Inline = wanted && (hadPlace(found) || room > 0)
+		if found.Inline && !hadPlace(found) {
 			room--
 		}
 		if found.Unchecked {
-			addNotes(
-				review,
-				fmt.Sprintf(
-					"Some %s findings did not get the second pass that tries to refute them, and are more likely to be wrong.",
-					found.Agent,
-				),
-			)
+			addNotes(review, fmt.Sprintf(noteUnchecked, found.Agent))
 		}
 	}
 }
 
-// addsSomething is true of a second serious problem on the lead's line, which one comment must then tell as well.
+// addsSomething reports whether other is a second serious problem on the lead's
+// line, so that the merged comment must describe it too. titles are those of
+// the problems that the comment describes already.
 func addsSomething(lead *pb.Finding, titles []string, other *pb.Finding) bool {
-	return other.Line == lead.Line && other.Severity >= pb.Severity_SEVERITY_MAJOR && !other.ClaimsBuildFailure &&
-		!strings.Contains(lead.Body, asSentence(other.Title)+" "+other.Body) &&
-		(!other.Unchecked || lead.Unchecked) && (lead.Rule == "" || !aboutSecret.MatchString(other.Title)) &&
-		!slices.ContainsFunc(titles, func(title string) bool { return finding.Similar(title, other.Title) })
+	if other.Line != lead.Line || other.Severity < pb.Severity_SEVERITY_MAJOR || other.ClaimsBuildFailure {
+		return false
+	}
+	inBody := strings.Contains(lead.Body, asSentence(other.Title)+" "+other.Body)
+	lessCertain := other.Unchecked && !lead.Unchecked
+	repeatsScan := IsSecret(lead) && aboutSecret.MatchString(other.Title)
+	similarTitle := slices.ContainsFunc(titles, func(title string) bool { return finding.Similar(title, other.Title) })
+	return !inBody && !lessCertain && !repeatsScan && !similarTitle
 }
 
 func byImportance(a, b *pb.Finding) int {
@@ -218,6 +236,7 @@ func byImportance(a, b *pb.Finding) int {
 	)
 }
 
+// falseFirst is a comparison that sorts false before true.
 func falseFirst(a, b bool) int {
 	switch {
 	case a == b:

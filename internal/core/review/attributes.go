@@ -2,9 +2,7 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 
@@ -13,7 +11,8 @@ import (
 	"github.com/assaybot/assay/internal/core/source"
 )
 
-// maxAttributesBytes keeps a huge list of patterns from being tried on every file.
+// maxAttributesBytes limits a .gitattributes file, because each of its patterns
+// is tried on every changed file.
 const maxAttributesBytes = 256 << 10
 
 type attributeState int
@@ -24,7 +23,7 @@ const (
 	unset
 )
 
-// linguist is what .gitattributes says of a path.
+// linguist holds a path's linguist-generated and linguist-vendored attributes.
 type linguist struct{ generated, vendored attributeState }
 
 type attributeRule struct {
@@ -32,13 +31,16 @@ type attributeRule struct {
 	attributes []string
 }
 
-// attributes reads the target branch's .gitattributes files, which a pull request cannot alter.
-// They only decide what is skipped and reach no prompt, so they count even where they are withheld.
+// attributes reads the .gitattributes files of the target branch, which a pull
+// request cannot alter. They are read even if the settings withhold them,
+// because they only decide what is skipped and never reach a prompt.
 type attributes struct {
 	change   source.Change
 	byFolder map[string][]attributeRule
 }
 
+// of returns a path's attributes. It reads each folder from the root down, so
+// deeper rules win.
 func (a *attributes) of(ctx context.Context, path string) (linguist, error) {
 	var marks linguist
 	for start := 0; a.change.Target != ""; {
@@ -60,12 +62,14 @@ func (a *attributes) of(ctx context.Context, path string) (linguist, error) {
 	return marks, nil
 }
 
+// rulesIn returns the linguist rules of a folder, which is empty or ends in a
+// slash.
 func (a *attributes) rulesIn(ctx context.Context, folder string) ([]attributeRule, error) {
 	if rules, ok := a.byFolder[folder]; ok {
 		return rules, nil
 	}
 	content, err := a.change.Repository.ReadFile(ctx, a.change.Target, folder+".gitattributes", maxAttributesBytes)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, source.ErrTooLarge) {
+	if err != nil && !isMissingOrTooLarge(err) {
 		return nil, fmt.Errorf("read %q: %w", folder+".gitattributes", err)
 	}
 	var rules []attributeRule
@@ -74,18 +78,27 @@ func (a *attributes) rulesIn(ctx context.Context, folder string) ([]attributeRul
 		if strings.HasPrefix(line, "#") || !strings.Contains(line, "linguist-") {
 			continue
 		}
-		written := strings.Fields(line)[0]
-		pattern := written
-		if quoted, err := strconv.QuotedPrefix(line); err == nil && line[0] == '"' {
-			written = quoted
-			pattern, _ = strconv.Unquote(quoted)
-		}
-		// Git has no alternatives in braces.
+		written, pattern := leadingPattern(line)
+		// Git reads braces literally, but doublestar reads them as
+		// alternatives.
 		pattern = strings.NewReplacer("{", `\{`, "}", `\}`).Replace(pattern)
 		rules = append(rules, attributeRule{anchor(pattern), strings.Fields(line[len(written):])})
 	}
 	a.byFolder[folder] = rules
 	return rules, nil
+}
+
+// leadingPattern returns the pattern that starts a line, both as it is written
+// and without any quotes.
+func leadingPattern(line string) (written, pattern string) {
+	if line[0] == '"' {
+		if quoted, err := strconv.QuotedPrefix(line); err == nil {
+			pattern, _ = strconv.Unquote(quoted)
+			return quoted, pattern
+		}
+	}
+	word := strings.Fields(line)[0]
+	return word, word
 }
 
 func (l *linguist) apply(attributes []string) {
@@ -107,7 +120,8 @@ func (l *linguist) apply(attributes []string) {
 	}
 }
 
-// anchor lets a pattern with no slash match at any depth.
+// anchor turns a git pattern into a doublestar pattern. One with no slash
+// matches at any depth.
 func anchor(pattern string) string {
 	if !strings.Contains(pattern, "/") {
 		return "**/" + pattern

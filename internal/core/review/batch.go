@@ -8,8 +8,9 @@ type packer struct {
 	limit, free int
 }
 
-// pack puts every line in exactly one batch. It splits a file only when no
-// batch could hold it, and a hunk likewise.
+// pack divides the changed lines into batches of at most limit bytes, taking
+// the files in the given order. It splits a file or a hunk only if no batch
+// could hold it whole.
 func pack(files []*pb.ReviewFile, order []int, limit int) []*pb.ReviewBatch {
 	p := packer{limit: limit}
 	for _, i := range order {
@@ -32,17 +33,19 @@ func (p *packer) addFile(index int32, file *pb.ReviewFile) {
 		total += sizes[h]
 	}
 	p.keepWhole(total)
-	owed := heading
+	// overhead is the size of the heading and the gap that precede the next
+	// line.
+	overhead := heading
 	for h, hunk := range file.Hunks {
 		if p.keepWhole(heading + sizes[h]) {
-			owed = heading
+			overhead = heading
 		}
 		var excerpt *pb.ReviewExcerpt
-		owed += len(hunkGap)
+		overhead += len(hunkGap)
 		for n, line := range hunk.Lines {
-			if owed+lineSize(line) > p.free {
+			if overhead+lineSize(line) > p.free {
 				p.start()
-				excerpt, owed = nil, heading+len(hunkGap)
+				excerpt, overhead = nil, heading+len(hunkGap)
 			}
 			if excerpt == nil {
 				excerpt = &pb.ReviewExcerpt{File: index, Hunk: int32(h), From: int32(n)}
@@ -50,12 +53,14 @@ func (p *packer) addFile(index int32, file *pb.ReviewFile) {
 				batch.Excerpts = append(batch.Excerpts, excerpt)
 			}
 			excerpt.To = int32(n + 1)
-			p.free, owed = p.free-owed-lineSize(line), 0
+			p.free -= overhead + lineSize(line)
+			overhead = 0
 		}
 	}
 }
 
-// keepWhole starts a batch if that spares something of this size from being split.
+// keepWhole starts a new batch if size bytes fit an empty batch but not the
+// current one. It reports whether it did.
 func (p *packer) keepWhole(size int) bool {
 	if size <= p.free || size > p.limit {
 		return false
@@ -77,7 +82,8 @@ func linesOf(input *pb.ReviewInput, excerpt *pb.ReviewExcerpt) []*pb.ReviewLine 
 	return input.Files[excerpt.File].Hunks[excerpt.Hunk].Lines[excerpt.From:excerpt.To]
 }
 
-// byFile groups a batch's excerpts, which pack keeps adjacent for each file.
+// byFile groups a batch's excerpts by file. It relies on pack keeping each
+// file's excerpts together.
 func byFile(batch *pb.ReviewBatch) [][]*pb.ReviewExcerpt {
 	var groups [][]*pb.ReviewExcerpt
 	for i, excerpt := range batch.Excerpts {

@@ -16,17 +16,18 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// Shorter code, such as a lone return, stands in many files without having moved there.
+// minMovedBytes is the shortest line that is looked for in other files. Shorter
+// code, such as a lone return, occurs in many files by chance.
 const minMovedBytes = 12
 
-// placeEarlier finds the line of each earlier finding of a model in the current head,
-// and picks those that a model is to judge.
+// placeEarlier finds where each earlier finding is in the current head, and
+// marks those that the recheck is to judge. It leaves secrets to the scan.
 func (p *preparation) placeEarlier(ctx context.Context, pairs []*comparison) error {
 	pushed := namesTouched(pairs)
 	taken := map[*pb.ReviewLine]bool{}
 	rechecks := 0
 	for _, old := range p.History.Findings {
-		if old.Rule != "" {
+		if IsSecret(old) {
 			continue
 		}
 		found := p.scrubbed(old)
@@ -46,6 +47,7 @@ func (p *preparation) placeEarlier(ctx context.Context, pairs []*comparison) err
 		rechecks++
 		earlier.Recheck = true
 		if !inDoubt && !home.wasTouched() && earlier.Fate != pb.Fate_FATE_GONE {
+			// The code around the finding has not changed, so it is not shown.
 			continue
 		}
 		var err error
@@ -57,7 +59,8 @@ func (p *preparation) placeEarlier(ctx context.Context, pairs []*comparison) err
 	return nil
 }
 
-// scrubbed copies a finding, without the values that have turned out to be secrets since it was written.
+// scrubbed returns a copy of a finding with the known secrets masked. Some may
+// have been discovered after the finding was written.
 func (p *preparation) scrubbed(old *pb.Finding) *pb.Finding {
 	found := proto.CloneOf(old)
 	for _, text := range []*string{&found.Title, &found.Body, &found.Evidence, &found.FailingPath} {
@@ -73,7 +76,8 @@ var (
 	identifier = regexp.MustCompile(`[\pL_][\pL\pN_]{3,}`)
 )
 
-// namesTouched is nil if the push touched nothing.
+// namesTouched returns the identifiers in and around the lines that the push
+// touched, or nil if it touched nothing.
 func namesTouched(pairs []*comparison) (names map[string]bool) {
 	for _, c := range pairs {
 		for _, window := range c.windows() {
@@ -90,7 +94,9 @@ func namesTouched(pairs []*comparison) (names map[string]bool) {
 	return names
 }
 
-// mayBeFixed spares a call for a finding that the push came nowhere near. A missing test is added elsewhere.
+// mayBeFixed reports whether the push touched the finding's file or a name that
+// it mentions. Other findings are not worth a call to the model. Any push may
+// fix a missing test, because tests are added in other files.
 func mayBeFixed(found *pb.Finding, home *comparison, pushed map[string]bool) bool {
 	mentioned := slices.ContainsFunc(
 		identifier.FindAllString(found.Evidence+" "+found.Title, -1), func(name string) bool { return pushed[name] },
@@ -98,7 +104,9 @@ func mayBeFixed(found *pb.Finding, home *comparison, pushed map[string]bool) boo
 	return home.wasTouched() || mentioned || found.Agent == "tests" && pushed != nil
 }
 
-// locateEarlier sets the finding's fate, path and line, and returns the file that it is in now, if any.
+// locateEarlier sets the finding's fate, path and line, and returns the file
+// that it is in now, if any. taken holds the moved lines that other findings
+// have claimed.
 func locateEarlier(earlier *pb.EarlierFinding, pairs []*comparison, taken map[*pb.ReviewLine]bool) *comparison {
 	found := earlier.Finding
 	home := homeOf(found.Path, pairs)
@@ -108,16 +116,19 @@ func locateEarlier(earlier *pb.EarlierFinding, pairs []*comparison, taken map[*p
 	}
 	var instead replacement
 	if home != nil {
-		found.Path, found.PathQuoted, instead = home.file.Path, home.file.PathQuoted, home.became[found.Line]
+		found.Path, found.PathQuoted = home.file.Path, home.file.PathQuoted
+		instead = home.became[found.Line]
 	}
 	if instead.same {
 		earlier.Fate, found.Line = pb.Fate_FATE_KEPT, instead.first
 		return home
 	}
-	// A line that moved, or was indented, shows in the alignment as gone here and new there.
+	// A line that was moved or indented looks like one removed line and one new
+	// line, so look for the new one.
 	if c, line := movedTo(found, home, pairs, taken); line != nil {
 		taken[line] = true
-		earlier.Fate, found.Path, found.PathQuoted, found.Line = pb.Fate_FATE_KEPT, c.file.Path, c.file.PathQuoted, line.New
+		earlier.Fate = pb.Fate_FATE_KEPT
+		found.Path, found.PathQuoted, found.Line = c.file.Path, c.file.PathQuoted, line.New
 		return c
 	}
 	switch {
@@ -132,7 +143,8 @@ func locateEarlier(earlier *pb.EarlierFinding, pairs []*comparison, taken map[*p
 	return home
 }
 
-// successor is the replacing line that shares the most words with the finding's.
+// successor returns the line, among those that replaced the finding's line,
+// that shares the most words with it.
 func successor(found *pb.Finding, home *comparison, instead replacement) int32 {
 	old := word.FindAllString(found.Evidence, -1)
 	best, most := instead.first, 0
@@ -140,9 +152,12 @@ func successor(found *pb.Finding, home *comparison, instead replacement) int32 {
 		if line.Old != 0 || line.New < instead.first || line.New > instead.last {
 			continue
 		}
-		shared := len(slices.DeleteFunc(
-			word.FindAllString(evidenceOf(line), -1), func(w string) bool { return !slices.Contains(old, w) },
-		))
+		shared := 0
+		for _, w := range word.FindAllString(evidenceOf(line), -1) {
+			if slices.Contains(old, w) {
+				shared++
+			}
+		}
 		if shared > most {
 			best, most = line.New, shared
 		}
@@ -150,6 +165,8 @@ func successor(found *pb.Finding, home *comparison, instead replacement) int32 {
 	return best
 }
 
+// homeOf returns the file that has the path, or had it at the last review, or
+// nil.
 func homeOf(path string, pairs []*comparison) *comparison {
 	for _, c := range pairs {
 		if c.file.Path == path || c.before.GetPath() == path {
@@ -159,7 +176,8 @@ func homeOf(path string, pairs []*comparison) *comparison {
 	return nil
 }
 
-// wholeDiffKnown is false where a line may be there although no trace shows it.
+// wholeDiffKnown reports whether all of a file's changed lines were read. If
+// not, a line that cannot be found may still be there.
 func wholeDiffKnown(file *pb.ReviewFile) bool {
 	changed := int32(0)
 	for _, hunk := range file.Hunks {
@@ -172,6 +190,8 @@ func wholeDiffKnown(file *pb.ReviewFile) bool {
 	return changed == file.AddedLines+file.RemovedLines && file.SkipReason != reasonTooLarge
 }
 
+// movedTo looks for a new line with the finding's code, first in its own file
+// and then in the others. It returns nil if there is none.
 func movedTo(
 	found *pb.Finding, home *comparison, pairs []*comparison, taken map[*pb.ReviewLine]bool,
 ) (*comparison, *pb.ReviewLine) {
@@ -197,37 +217,38 @@ func evidenceOf(line *pb.ReviewLine) string {
 	return clip(strings.TrimSpace(line.Text), maxEvidenceBytes)
 }
 
-// surroundings is the head's code at a line. It reads a file that the change no longer holds, too.
+// surroundings returns the head's code around a line, rendered for a prompt. It
+// also works for a file that is no longer part of the change.
 func (p *preparation) surroundings(ctx context.Context, path string, home *comparison, line int) (string, error) {
 	if home != nil && len(home.file.Head) > 0 {
 		return codeAround(home.file, line), nil
 	}
 	content, err := p.reader.ReadFile(ctx, p.Change.Head, path, maxFileBytes)
-	switch {
-	case errors.Is(err, source.ErrTooLarge):
+	if errors.Is(err, source.ErrTooLarge) {
 		return "", nil
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read %q: %w", path, err)
-	case len(content) == 0:
+	}
+	if len(content) == 0 {
 		return renderLine(&pb.ReviewLine{Old: 1, New: 1, Text: "(The file is now empty, or gone.)"}), nil
 	}
 	return codeAround(&pb.ReviewFile{Path: path, Head: content}, line), nil
 }
 
-// codeAround is the enclosing function, within a reach that keeps many findings in one call.
+// codeAround renders the function that encloses a line. It stops 20 lines away
+// on each side, so that many findings fit one call.
 func codeAround(file *pb.ReviewFile, line int) string {
 	const reach = 20
 	o := newOutline(file)
 	line = max(1, min(line, len(o.lines)))
 	r := o.enclosing(line)
-	first, last := max(1, min(r.first, line-pushContext), line-reach), min(
-		max(r.last, line+pushContext), line+reach, len(o.lines),
-	)
+	first := max(1, min(r.first, line-pushContext), line-reach)
+	last := min(max(r.last, line+pushContext), line+reach, len(o.lines))
 	var text strings.Builder
 	for n := first; n <= last; n++ {
-		text.WriteString(
-			renderLine(&pb.ReviewLine{Old: 1, New: int32(n), Text: shownLines(o.lines[n-1:n], maxEvidenceBytes)}),
-		)
+		shown := shownLines(o.lines[n-1:n], maxEvidenceBytes)
+		text.WriteString(renderLine(&pb.ReviewLine{Old: 1, New: int32(n), Text: shown}))
 	}
 	return text.String()
 }

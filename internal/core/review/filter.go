@@ -11,7 +11,7 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// Why a file goes unread.
+// The reasons why a file is not reviewed.
 const (
 	reasonBinary     = "binary"
 	reasonImage      = "image"
@@ -26,22 +26,23 @@ const (
 const (
 	modeSymlink   = 0o120000
 	modeSubmodule = 0o160000
-	// maxLineBytes keeps a line of data from taking a batch to itself.
+	// maxLineBytes is where a long line is cut, so that one line of data cannot
+	// fill a batch.
 	maxLineBytes = 2000
 )
 
 var (
-	lockName = regexp.MustCompile(
-		`(?:^|/)(?:[^/]+\.(?:lock|lockb|lockfile|lock\.json|lock\.hcl)|go\.sum|go\.work\.sum|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|Package\.resolved|pylock\.(?:[^/]+\.)?toml|conda-lock\.yml)$`,
-	)
-	// Linguist's own list also takes in .github, testdata, fixtures and much else that people write by hand.
-	vendoredName = regexp.MustCompile(
-		`(?:^|/)(?:vendor|_vendor|vendored|node_modules|bower_components|third[_-]?party|3rd[_-]?party|site-packages|Godeps|Pods|\.yarn/(?:releases|plugins|sdks))/`,
-	)
+	lockName = regexp.MustCompile(`(?:^|/)(?:[^/]+\.(?:lock|lockb|lockfile|lock\.json|lock\.hcl)|` +
+		`go\.sum|go\.work\.sum|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|Package\.resolved|` +
+		`pylock\.(?:[^/]+\.)?toml|conda-lock\.yml)$`)
+	// vendoredName replaces Linguist's list, which also matches .github,
+	// testdata and other folders that people write by hand.
+	vendoredName = regexp.MustCompile(`(?:^|/)(?:vendor|_vendor|vendored|node_modules|bower_components|` +
+		`third[_-]?party|3rd[_-]?party|site-packages|Godeps|Pods|\.yarn/(?:releases|plugins|sdks))/`)
 	minifiedName  = regexp.MustCompile(`[.-]min\.(?:[cm]?js|css)$`)
-	generatedName = regexp.MustCompile(
-		`\.pb(?:\.gw)?\.(?:go|cc|h)$|_pb2(?:_grpc)?\.pyi?$|_pb\.(?:js|ts|d\.ts|rb)$|\.(?:g|freezed)\.dart$|\.(?:js|css)\.map$|(?:^|/)zz_generated[^/]*\.go$|(?:^|/)dist/.*\.(?:[cm]?js|css)$|(?:^|/)__snapshots__/`,
-	)
+	generatedName = regexp.MustCompile(`\.pb(?:\.gw)?\.(?:go|cc|h)$|_pb2(?:_grpc)?\.pyi?$|_pb\.(?:js|ts|d\.ts|rb)$|` +
+		`\.(?:g|freezed)\.dart$|\.(?:js|css)\.map$|(?:^|/)zz_generated[^/]*\.go$|` +
+		`(?:^|/)dist/.*\.(?:[cm]?js|css)$|(?:^|/)__snapshots__/`)
 
 	dataExtensions = []string{
 		".json", ".jsonl", ".ndjson", ".geojson", ".csv", ".tsv", ".xml", ".txt", ".ipynb", ".map",
@@ -50,7 +51,8 @@ var (
 	webExtensions   = []string{".js", ".mjs", ".cjs", ".css", ".html"}
 )
 
-// reasonByName needs no content. Attributes overrule it both ways.
+// reasonByName returns why a file is skipped for its name, or "". Its
+// attributes can both force and prevent the skip.
 func reasonByName(name string, marks linguist) string {
 	switch {
 	case marks.vendored == set:
@@ -76,7 +78,7 @@ func reasonByName(name string, marks linguist) string {
 	return ""
 }
 
-// reasonByKind names the changes that have no lines to read.
+// reasonByKind returns why a change has no lines to read, or "" if it has some.
 func reasonByKind(file diff.File) string {
 	switch mode := cmp.Or(file.Mode, file.OldMode); {
 	case mode == modeSubmodule:
@@ -97,13 +99,16 @@ func reasonByKind(file diff.File) string {
 	return "only its mode changed"
 }
 
-// reasonBySides trusts what an old file says of itself only if it said so before
-// the change: otherwise one line would hide an edit to code that is already in use.
+// reasonBySides returns why a file is skipped as minified or generated, or "".
+// An existing file counts as generated only if it said so before the change
+// too. Otherwise adding one line would hide an edit to code that is in use.
 func reasonBySides(file diff.File, base, head string) string {
 	extension := strings.ToLower(path.Ext(file.Path))
 	isNew := file.Status == diff.Added
-	if isDense(head) && (isDense(base) || slices.Contains(dataExtensions, extension) ||
-		isNew && (slices.Contains(webExtensions, extension) || !strings.Contains(strings.TrimSpace(head), "\n"))) {
+	isData := slices.Contains(dataExtensions, extension)
+	isWeb := slices.Contains(webExtensions, extension)
+	isOneLine := !strings.Contains(strings.TrimSpace(head), "\n")
+	if isDense(head) && (isDense(base) || isData || isNew && (isWeb || isOneLine)) {
 		return reasonMinified
 	}
 	if saysGenerated(file.Path, head) && (isNew || saysGenerated(file.OldPath, base)) {
@@ -112,12 +117,15 @@ func reasonBySides(file diff.File, base, head string) string {
 	return ""
 }
 
+// isDense reports whether content has very long lines on average, as minified
+// files do.
 func isDense(content string) bool {
 	const averageLine = 500
 	return len(content) > maxLineBytes && len(content) > averageLine*(strings.Count(content, "\n")+1)
 }
 
-// readingOrder lets code have the budget before prose and data, and all that stays before a deleted file.
+// readingOrder ranks a file for the token budget: code first, then prose, then
+// data, then deleted files.
 func readingOrder(file diff.File) int {
 	switch extension := strings.ToLower(path.Ext(file.Path)); {
 	case file.Status == diff.Deleted:

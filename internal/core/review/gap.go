@@ -28,7 +28,8 @@ func gapsIn(lines []*pb.ReviewLine) (gaps []gap) {
 	return gaps
 }
 
-// beside gives the indexes of the head's lines on each side of the gap, as far as the first that is not blank.
+// beside returns the indexes of the head's lines below and then above the gap.
+// On each side it stops at the first line that is not blank.
 func (g gap) beside(lines []*pb.ReviewLine) (indexes []int) {
 	for _, way := range []struct{ from, step int }{{g.end, 1}, {g.first - 1, -1}} {
 		for i := way.from; i >= 0 && i < len(lines) && lines[i].New != 0; i += way.step {
@@ -43,9 +44,11 @@ func (g gap) beside(lines []*pb.ReviewLine) (indexes []int) {
 
 func isBlank(line *pb.ReviewLine) bool { return strings.TrimSpace(line.Text) == "" }
 
-// accuseRemoval gives the index of the removed line that a claim is about, or -1, and whether it names a gap at all.
-// A claim may name a removed line or a line beside the gap, and may quote the removed code or the line that it names.
-func accuseRemoval(where place, number int32, evidence string) (at int, named bool) {
+// matchRemoval returns the index of the removed line that a claim is about, or
+// -1. named reports whether the claim's line number points at a gap at all. A
+// claim may name a removed line or a line beside the gap, and may quote either
+// the removed code or the line that it names.
+func matchRemoval(where place, number int32, evidence string) (at int, named bool) {
 	quoted := func(i int) bool {
 		where.at = i
 		return quotes(evidence, where)
@@ -67,7 +70,8 @@ func accuseRemoval(where place, number int32, evidence string) (at int, named bo
 			if at := firstIn(g, quoted); at >= 0 {
 				return at, true
 			}
-			// Where the gap is filled, a claim about an unchanged line need not be about the removal.
+			// A claim that quotes an unchanged line beside the gap is about the
+			// removal, unless new lines took the gap's place.
 			if !g.replaced && lines[i].Old != 0 && quoted(i) {
 				return firstIn(g, func(i int) bool { return !isBlank(lines[i]) }), true
 			}
@@ -76,7 +80,9 @@ func accuseRemoval(where place, number int32, evidence string) (at int, named bo
 	return -1, named
 }
 
-// nearestQuoted allows for a claim that names the start of a removed block and quotes a line within it.
+// nearestQuoted returns the named line if it is quoted, else a quoted line near
+// it, or -1. Models often name the start of a removed block and quote a line
+// within it.
 func nearestQuoted(named int, g gap, quoted func(int) bool) int {
 	if quoted(named) {
 		return named
@@ -93,8 +99,9 @@ func firstIn(g gap, matches func(int) bool) int {
 	return -1
 }
 
-// anchorAtGap puts a finding about a removed line on a line of the head beside the gap, the wanted one if
-// that is there. GitHub can anchor either. Where the head has none, it stays on the base's side of the diff.
+// anchorAtGap places a finding about a removed line on a line of the head
+// beside the gap, and prefers the wanted line. If the head has no such line,
+// the finding stays on the base's side of the diff. GitHub accepts both.
 func anchorAtGap(found *pb.Finding, hunk []*pb.ReviewLine, removed *pb.ReviewLine, wanted int32) {
 	found.RemovedLine, found.Line, found.OnBase = removed.Old, removed.Old, true
 	at := slices.Index(hunk, removed)
@@ -110,7 +117,8 @@ func anchorAtGap(found *pb.Finding, hunk []*pb.ReviewLine, removed *pb.ReviewLin
 	}
 }
 
-// locateRemoval follows a finding about a removal: it is kept for as long as the change removes that code.
+// locateRemoval sets the fate and line of an earlier finding about removed
+// code. The finding is kept as long as the change removes that code.
 func locateRemoval(earlier *pb.EarlierFinding, home *comparison) {
 	found := earlier.Finding
 	if home == nil {

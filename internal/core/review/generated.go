@@ -10,18 +10,20 @@ import (
 
 var (
 	commentMark = regexp.MustCompile(`^(?://+!?|#+|/?\*+!?|--+|<!--|;+|%+|"""|''')[\s*=!-]*`)
-	// preamble may come before a generator's header.
+	// preamble matches the lines that may come before a generator's header.
 	preamble = regexp.MustCompile(`^(?:<\?|<!(?i:doctype)|package [\w.]+;?$|['"]use strict|---$|$)`)
 
-	// claimsToBeGenerated is a comment that starts by saying so of its own file, and not of something else.
+	// claimsToBeGenerated matches a comment that starts by saying that its file
+	// is generated.
 	claimsToBeGenerated = regexp.MustCompile(`(?i)^` +
 		`(?:(?:warning|note|attention|do not (?:edit|modify)(?: this file)?)\W+)*` +
 		`(?:(?:this|the following)(?: \w+)? (?:is|was|has been) (?:an? )?|it is |code |file )?` +
 		`(?:auto|automatically|machine)?[- ]?generated(?: automatically)?(?: (?:file|code))?` +
 		`(?:\s*(?:$|[.,:;!(–—-])| (?:by|from|with|using|via|on|at|and|do not)\b)`)
-	// namesItself is a comment whose subject can only be its own file.
+	// namesItself matches a comment that is clearly about its own file.
 	namesItself = regexp.MustCompile(`(?i)\b(?:this|the following)(?: \w+)? (?:is|was|has been)\b|\bthis file\b`)
-	// aboutOtherCode goes on from "generated" to a verb in the same clause, or calls that code "it".
+	// aboutOtherCode matches a comment about code elsewhere, such as "Generated
+	// code lives in gen/; do not edit it".
 	aboutOtherCode = regexp.MustCompile(`(?i)generated(?: \S*[^\s.,;:!])* ` +
 		`(?:is|are|lives?|goes|go (?:in|to)|sits?|resides?|belongs?|stays?|lands?|ends? up|can|should|must) |` +
 		`\bdo not (?:edit|modify) it\b`)
@@ -31,7 +33,8 @@ var (
 		`this file (?:is|was) (?:\w+ )?@generated\b)`)
 )
 
-// saysGenerated is true of a file that says of itself, before any code, that a program wrote it.
+// saysGenerated reports whether a comment at the top of a file, before any
+// code, says that a program wrote the file.
 func saysGenerated(name, content string) bool {
 	const headerBytes = 1500
 	for line := range strings.Lines(strings.TrimPrefix(content[:min(len(content), headerBytes)], "\ufeff")) {
@@ -46,6 +49,7 @@ func saysGenerated(name, content string) bool {
 			return true
 		}
 	}
-	// Linguist takes any Go file that mentions a generator's header near its top for a generated one.
+	// Ask Linguist last, and not about Go: it calls a Go file generated if it
+	// merely mentions a generator's header near the top.
 	return content != "" && path.Ext(name) != ".go" && source.IsGenerated(name, []byte(content))
 }

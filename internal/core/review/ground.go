@@ -27,13 +27,17 @@ const (
 const (
 	maxBodyBytes = 4000
 	maxPathBytes = 4096
-	// minEvidenceBytes keeps a bracket or a letter, which any line may hold, from passing for a quotation.
+	// minEvidenceBytes is the shortest partial quotation that counts. Any line
+	// may hold a bracket or a letter.
 	minEvidenceBytes = 3
 )
 
 var (
+	// copiedPrefix matches the sign, number and bar that prompts put before a
+	// line.
 	copiedPrefix = regexp.MustCompile(`^\s*[+-]?\s*\d+\s*\| ?`)
-	// loosePrefix may also be code, so evidence is tried with and without it.
+	// loosePrefix matches a sloppy copy of that prefix. It can also match code,
+	// so evidence is tried with and without it.
 	loosePrefix = regexp.MustCompile(`^\s*(?:[+-]?\s*L?\d+\s*[|:]?|[+-])`)
 	fence       = regexp.MustCompile("(?s)^\\s*```[\\w+#-]*\r?\n(.*?)\r?\n\\s*```\\s*$")
 
@@ -53,7 +57,8 @@ type place struct {
 
 func (p place) hunk() []*pb.ReviewLine { return p.file.Hunks[p.excerpt.Hunk].Lines }
 
-// ground turns a model's claim into a finding, and gives the reason to drop it, if there is one.
+// ground checks a model's claim against the diff and turns it into a finding.
+// reason says why to drop the finding, and is empty if it is good.
 func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string) {
 	var c claim
 	err := json.Unmarshal(raw, &c)
@@ -61,7 +66,7 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 	severity, rated := finding.ParseSeverity(cmp.Or(severityAliases[name], name))
 	evidence := r.known.Mask(c.Evidence)
 	found = &pb.Finding{
-		Agent:       r.agent,
+		Agent:       r.specialist,
 		Path:        clean(r.known, c.Path, maxPathBytes),
 		Line:        c.Line,
 		Severity:    pb.Severity(severity),
@@ -70,12 +75,13 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 		Evidence:    clip(validUTF8(evidence), maxEvidenceBytes),
 		FailingPath: clean(r.known, c.FailingPath, maxBodyBytes),
 	}
-	if r.input.SmallPush && slices.Contains(r.input.Specialists, c.Agent) {
-		found.Agent = c.Agent
+	if r.input.SmallPush && slices.Contains(r.input.Specialists, c.Specialist) {
+		found.Agent = c.Specialist
+	}
+	if err != nil {
+		return found, dropMalformed + ": a field has the wrong type"
 	}
 	switch {
-	case err != nil:
-		return found, dropMalformed + ": a field has the wrong type"
 	case !rated:
 		return found, dropMalformed + ": it has no known severity"
 	case found.Title == "" || found.Body == "" || found.Path == "":
@@ -101,7 +107,8 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 		found.Severity, found.FailingPath = pb.Severity_SEVERITY_MAJOR, ""
 	}
 	onlySpacing := false
-	// A suggestion replaces lines of the head, so it needs a claim that named one.
+	// A suggestion replaces lines of the head, so the claim must have named a
+	// line of the head.
 	if found.Line == c.Line && !found.OnBase {
 		found.Suggestion, onlySpacing = r.suggest(c, where)
 	}
@@ -114,14 +121,17 @@ func (r *reading) ground(raw json.RawMessage) (found *pb.Finding, reason string)
 	return found, ""
 }
 
-// isBrokenScript is true of a file that does not parse, and that passing tests may simply not have loaded.
+// isBrokenScript reports whether a file in an interpreted language has a syntax
+// error. Passing tests do not disprove such an error, because they may never
+// have loaded the file.
 func isBrokenScript(file *pb.ReviewFile) bool {
 	parsed, ok := syntax.Parse(file.Path, file.Head)
 	return ok && parsed.Errors > 0 && slices.Contains([]string{"python", "javascript", "ruby", "php"}, parsed.Language)
 }
 
-// locate finds the changed line that a claim accuses. It never moves a finding:
-// one that names the wrong line may be wrong in other ways too.
+// locate returns the changed line that a claim names and quotes, or else the
+// reason to drop the claim. It does not correct a wrong line number, because
+// such a claim may be wrong in other ways too.
 func (r *reading) locate(path string, number int32, evidence string) (place, string) {
 	index := findFile(r.input.Files, path)
 	if index < 0 {
@@ -137,9 +147,9 @@ func (r *reading) locate(path string, number int32, evidence string) (place, str
 		}
 	}
 	// One number can name an added line and a removed one. The quotation decides.
-	for _, accuse := range []func(place, int32, string) (int, bool){accuseAddition, accuseRemoval} {
+	for _, match := range []func(place, int32, string) (int, bool){matchAddition, matchRemoval} {
 		for _, where := range excerpts {
-			at, named := accuse(where, number, evidence)
+			at, named := match(where, number, evidence)
 			if at >= 0 {
 				where.at = at
 				return where, ""
@@ -152,8 +162,10 @@ func (r *reading) locate(path string, number int32, evidence string) (place, str
 	return place{}, reason
 }
 
-// accuseAddition gives the index of the added line that is named and quoted, or -1, and whether one is named.
-func accuseAddition(where place, number int32, evidence string) (at int, named bool) {
+// matchAddition returns the index of the added line that a claim names and
+// quotes, or -1. named reports whether the claim's line number is an added line
+// at all.
+func matchAddition(where place, number int32, evidence string) (at int, named bool) {
 	where.at = slices.IndexFunc(where.lines, func(l *pb.ReviewLine) bool { return l.Old == 0 && l.New == number })
 	if where.at >= 0 && !quotes(evidence, where) {
 		return -1, true
@@ -161,10 +173,15 @@ func accuseAddition(where place, number int32, evidence string) (at int, named b
 	return where.at, where.at >= 0
 }
 
-// findFile forgives the usual decorations of a path, but prefers an exact match.
+// findFile returns the index of the file that a model named, or -1. If there is
+// no exact match, it ignores quotes and prefixes such as "./" and "b/".
 func findFile(files []*pb.ReviewFile, path string) int {
 	bare := strings.Trim(path, " `")
-	for _, name := range []string{path, `"` + path + `"`, bare, strings.TrimPrefix(bare, "./"), strings.TrimPrefix(bare, "/"), strings.TrimPrefix(bare, "b/")} {
+	spellings := []string{
+		path, `"` + path + `"`, bare,
+		strings.TrimPrefix(bare, "./"), strings.TrimPrefix(bare, "/"), strings.TrimPrefix(bare, "b/"),
+	}
+	for _, name := range spellings {
 		named := func(f *pb.ReviewFile) bool {
 			return f.Path == name || strings.HasPrefix(name, `"`) && label(f.Path) == name
 		}
@@ -175,7 +192,8 @@ func findFile(files []*pb.ReviewFile, path string) int {
 	return -1
 }
 
-// quotes reports whether evidence is code of the excerpt that takes in the accused line.
+// quotes reports whether evidence is code from the excerpt and overlaps the
+// line at where. White space is ignored.
 func quotes(evidence string, where place) bool {
 	var side, all strings.Builder
 	var start, end int
@@ -190,27 +208,32 @@ func quotes(evidence string, where place) bool {
 		}
 		all.WriteString(code)
 	}
-	accused := side.String()[start:end]
-	if accused == "" {
+	target := side.String()[start:end]
+	if target == "" {
 		return false
 	}
 	covers := func(quote string) bool {
-		return quote == accused || len(quote) >= minEvidenceBytes &&
+		return quote == target || len(quote) >= minEvidenceBytes &&
 			strings.Contains(side.String()[max(0, start-len(quote)+1):min(side.Len(), end+len(quote)-1)], quote)
 	}
 	absent := func(quote string) bool { return !strings.Contains(all.String(), quote) }
 	bare := strings.Trim(fence.ReplaceAllString(evidence, "$1"), " `")
-	for _, pieces := range [][]string{piecesOf(evidence, nil), piecesOf(bare, copiedPrefix), piecesOf(bare, loosePrefix)} {
-		// A quotation may skip lines, or take in removed ones.
-		onLine := func(piece string) bool { return strings.Contains(accused, piece) && covers(piece) }
-		if covers(strings.Join(pieces, "")) ||
-			slices.ContainsFunc(pieces, onLine) && !slices.ContainsFunc(pieces, absent) {
+	readings := [][]string{piecesOf(evidence, nil), piecesOf(bare, copiedPrefix), piecesOf(bare, loosePrefix)}
+	for _, pieces := range readings {
+		onLine := func(piece string) bool { return strings.Contains(target, piece) && covers(piece) }
+		if covers(strings.Join(pieces, "")) {
+			return true
+		}
+		// A quotation may also skip lines, or include removed ones.
+		if slices.ContainsFunc(pieces, onLine) && !slices.ContainsFunc(pieces, absent) {
 			return true
 		}
 	}
 	return false
 }
 
+// piecesOf splits evidence into squeezed lines. With a prefix, it removes that
+// prefix and a trailing ellipsis from each.
 func piecesOf(evidence string, prefix *regexp.Regexp) (pieces []string) {
 	for line := range strings.Lines(evidence) {
 		if prefix != nil {

@@ -8,8 +8,9 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// A history is one record that never expires, so each part of it is bounded.
-// Past a bound, the next push is reviewed in full.
+// A history is stored as one record that does not expire, so its size is
+// limited. If the traces are too large to keep, the next push is reviewed in
+// full.
 const (
 	maxTraceLines         = 20_000
 	maxTraceBytes         = 250 << 10
@@ -23,16 +24,21 @@ const (
 // Remember returns what the next review of the pull request needs of this one.
 func Remember(input *pb.ReviewInput, review *pb.Review) *pb.History {
 	history := &pb.History{HeadSha: input.HeadSha, Read: true}
-	for _, agent := range review.Agents {
-		history.Read = history.Read && (agent.State == pb.AgentState_AGENT_STATE_DONE || agent.Cause == causeOff)
-		if agent.Cause == causeOff {
-			history.TurnedOff = append(history.TurnedOff, agent.Name)
+	for _, specialist := range review.Agents {
+		isOff := specialist.Cause == causeOff
+		if !isOff && specialist.State != pb.AgentState_AGENT_STATE_DONE {
+			history.Read = false
+		}
+		if isOff {
+			history.TurnedOff = append(history.TurnedOff, specialist.Name)
 		}
 	}
 	lines := 0
 	for _, file := range input.Files {
-		if trace, _ := traceOf(file); len(trace.Hashes) > 0 {
-			history.Files, lines = append(history.Files, trace), lines+len(trace.Hashes)
+		trace, _ := traceOf(file)
+		if len(trace.Hashes) > 0 {
+			history.Files = append(history.Files, trace)
+			lines += len(trace.Hashes)
 		}
 	}
 	if lines > maxTraceLines || proto.Size(history) > maxTraceBytes {
@@ -49,31 +55,30 @@ func findingsToRemember(review *pb.Review) []*pb.Finding {
 	return slices.Concat(review.Findings, Excused(review), review.Fixed)
 }
 
-// WithSecrets gives the findings with their secrets replaced by those of a newer scan. The rest stay as they
-// are, so a review that is held, or never ends, can add to a history without disturbing it.
+// WithSecrets returns the findings with their secrets replaced by those of a
+// newer scan. The other findings are kept, so a review that is held or never
+// finishes can still record its secrets.
 func WithSecrets(findings []*pb.Finding, scanned *pb.Review) []*pb.Finding {
 	secrets := slices.DeleteFunc(slices.Clone(scanned.GetFindings()), func(f *pb.Finding) bool { return !IsSecret(f) })
 	return slices.Concat(secrets, Excused(scanned), slices.DeleteFunc(slices.Clone(findings), IsSecret))
 }
 
-// RememberSecrets is WithSecrets within the bounds of a history.
+// RememberSecrets is WithSecrets, cut to the size limits of a history.
 func RememberSecrets(history *pb.History, scanned *pb.Review) []*pb.Finding {
 	return remembered(WithSecrets(history.GetFindings(), scanned))
 }
 
+// remembered returns copies of the findings, cut to the size limits of a
+// history.
 func remembered(all []*pb.Finding) (findings []*pb.Finding) {
 	room := maxRememberedProofs
 	for _, found := range all[:min(len(all), maxRememberedFindings)] {
 		kept := proto.CloneOf(found)
-		// A suggestion is for one head's lines.
-		kept.Suggestion, kept.Body, kept.FailingPath = nil, clip(
-			kept.Body,
-			maxRememberedBody,
-		), clip(
-			kept.FailingPath,
-			maxCauseBytes,
-		)
-		if room -= proto.Size(kept.Proof); room < 0 {
+		kept.Suggestion = nil // It applies to the lines of one head only.
+		kept.Body = clip(kept.Body, maxRememberedBody)
+		kept.FailingPath = clip(kept.FailingPath, maxCauseBytes)
+		room -= proto.Size(kept.Proof)
+		if room < 0 {
 			kept.Proof = nil
 		}
 		kept.SecretDigests = kept.SecretDigests[:min(len(kept.SecretDigests), maxRememberedDigests)]

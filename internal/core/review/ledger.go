@@ -11,22 +11,30 @@ import (
 
 const (
 	dropRepeat = "it repeats an earlier finding"
-	// sameSpot is how far a model may move its anchor for one problem between two readings.
+	// sameSpot is how many lines apart two reports of one problem may be.
 	sameSpot = 3
 )
 
-// ledger reconciles the models' findings with their earlier ones, so that each problem keeps one identity.
+// ledger matches new findings with earlier ones, so that a problem keeps its id
+// from one review to the next.
 type ledger struct {
 	input   *pb.ReviewInput
 	recheck *pb.AgentResult
-	// confirmed holds, for an earlier finding that was found again, how it reads now.
+	// confirmed maps an earlier finding that was found again to the new
+	// finding.
 	confirmed map[*pb.EarlierFinding]*pb.Finding
-	// adrift holds the carried findings that are not known to be on an added line.
-	adrift map[*pb.Finding]bool
+	// unanchored holds the earlier findings that may no longer be on an added line,
+	// and so cannot have an inline comment.
+	unanchored map[*pb.Finding]bool
 }
 
 func newLedger(input *pb.ReviewInput, recheck *pb.AgentResult) *ledger {
-	return &ledger{input, recheck, map[*pb.EarlierFinding]*pb.Finding{}, map[*pb.Finding]bool{}}
+	return &ledger{
+		input:      input,
+		recheck:    recheck,
+		confirmed:  map[*pb.EarlierFinding]*pb.Finding{},
+		unanchored: map[*pb.Finding]bool{},
+	}
 }
 
 // withoutRepeats returns the findings that are new, each with an id that no earlier one has.
@@ -53,7 +61,8 @@ func (l *ledger) withoutRepeats(review *pb.Review, findings []*pb.Finding) (fres
 	return fresh
 }
 
-// repeated prefers a finding on the very line to one that is merely near or alike.
+// repeated returns the earlier finding that found repeats, or nil. It prefers
+// one on the same line to one with the same code, and that to one nearby.
 func (l *ledger) repeated(found *pb.Finding) *pb.EarlierFinding {
 	for _, matches := range []func(*pb.EarlierFinding, *pb.Finding) bool{l.onItsLine, l.onItsCode, l.nearby} {
 		for _, earlier := range l.input.Earlier {
@@ -70,12 +79,15 @@ func (l *ledger) onItsLine(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 		!isAnotherProblem(earlier.Finding, found)
 }
 
-// onItsCode matches where the line cannot be followed.
+// onItsCode matches by the quoted code, for an earlier finding whose line could
+// not be followed.
 func (l *ledger) onItsCode(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	return earlier.Fate != pb.Fate_FATE_KEPT && squeeze(earlier.Finding.Evidence) == squeeze(found.Evidence) &&
 		!isAnotherProblem(earlier.Finding, found)
 }
 
+// nearby matches a related finding on the lines that replaced the earlier
+// one's, or a few lines from it.
 func (l *ledger) nearby(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 	old := earlier.Finding
 	similar := finding.Similar(old.Title, found.Title)
@@ -85,25 +97,28 @@ func (l *ledger) nearby(earlier *pb.EarlierFinding, found *pb.Finding) bool {
 		return earlier.FirstLine <= found.Line && found.Line <= earlier.LastLine &&
 			(similar || old.Agent == found.Agent && !fixed)
 	case pb.Fate_FATE_KEPT:
-		// New code beside an old problem may well have the same kind of problem.
+		// Match only lines that the last review saw. New code beside an old
+		// problem may have a problem of its own.
 		return old.FixedIn == "" && max(old.Line-found.Line, found.Line-old.Line) <= sameSpot &&
 			(similar || old.Agent == found.Agent) && l.wasSeen(found)
 	}
 	return false
 }
 
-// isAnotherProblem keeps a dismissed quibble from silencing something graver on its line.
+// isAnotherProblem reports whether found is a different and more serious
+// problem than old. Dismissing a minor finding must not hide a serious one on
+// the same line.
 func isAnotherProblem(old, found *pb.Finding) bool {
 	return old.Agent != found.Agent && found.Severity > old.Severity && !finding.Similar(old.Title, found.Title)
 }
 
 func (l *ledger) wasSeen(found *pb.Finding) bool {
-	return accusedLine(l.input, found).GetSeen()
+	return quotedLine(l.input, found).GetSeen()
 }
 
-// accusedLine is the added or removed line that a finding quotes, or nil.
-func accusedLine(input *pb.ReviewInput, found *pb.Finding) *pb.ReviewLine {
-	accused := func(line *pb.ReviewLine) bool {
+// quotedLine is the added or removed line that a finding quotes, or nil.
+func quotedLine(input *pb.ReviewInput, found *pb.Finding) *pb.ReviewLine {
+	target := func(line *pb.ReviewLine) bool {
 		if found.RemovedLine != 0 {
 			return line.New == 0 && line.Old == found.RemovedLine
 		}
@@ -114,7 +129,7 @@ func accusedLine(input *pb.ReviewInput, found *pb.Finding) *pb.ReviewLine {
 			continue
 		}
 		for _, hunk := range file.Hunks {
-			if i := slices.IndexFunc(hunk.Lines, accused); i >= 0 {
+			if i := slices.IndexFunc(hunk.Lines, target); i >= 0 {
 				return hunk.Lines[i]
 			}
 		}
@@ -122,8 +137,9 @@ func accusedLine(input *pb.ReviewInput, found *pb.Finding) *pb.ReviewLine {
 	return nil
 }
 
-// carryOver adds each earlier finding to the review, as standing or as fixed.
-// Only a judgement fixes one: code that is edited or gone may have taken its fault along.
+// carryOver adds each earlier finding to the review, as open or as fixed. Only
+// the recheck can call one fixed, because a fault can survive the editing or
+// removal of its line.
 func (l *ledger) carryOver(review *pb.Review) {
 	for _, earlier := range l.input.Earlier {
 		carried := proto.CloneOf(earlier.Finding)
@@ -133,18 +149,23 @@ func (l *ledger) carryOver(review *pb.Review) {
 		switch {
 		case again != nil && (carried.FixedIn != "" || earlier.Fate != pb.Fate_FATE_KEPT):
 			carried = proto.CloneOf(again)
-			// Only a test that showed the fault is run again. Any other said nothing of this code.
-			if carried.Id = earlier.Finding.Id; earlier.Finding.Proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
+			carried.Id = earlier.Finding.Id
+			// Keep a proof only if it reproduced the fault, so that its test
+			// runs again. Other proofs say nothing about the new code.
+			if earlier.Finding.Proof.GetStatus() == pb.ProofStatus_PROOF_STATUS_REPRODUCED {
 				carried.Proof = proto.CloneOf(earlier.Finding.Proof)
 			}
-		case again != nil:
-		case carried.FixedIn != "":
+		case again != nil, carried.FixedIn != "":
+		// It was found again on its own line, or was fixed before. Nothing
+		// changes.
 		case fixed:
 			carried.FixedIn = l.input.HeadSha
 		default:
-			// A claim about the build was one about another commit.
-			l.adrift[carried] = earlier.Fate != pb.Fate_FATE_KEPT || carried.ClaimsBuildFailure
-			if line := accusedLine(l.input, carried); earlier.Fate == pb.Fate_FATE_EDITED && line != nil {
+			// A claim that the build fails was about an earlier commit, so it
+			// gets no inline comment either.
+			l.unanchored[carried] = earlier.Fate != pb.Fate_FATE_KEPT || carried.ClaimsBuildFailure
+			line := quotedLine(l.input, carried)
+			if earlier.Fate == pb.Fate_FATE_EDITED && line != nil {
 				carried.Evidence = evidenceOf(line)
 			}
 		}
@@ -156,6 +177,8 @@ func (l *ledger) carryOver(review *pb.Review) {
 	}
 }
 
+// canAnchor reports whether a finding is on a line of the diff, where GitHub
+// accepts an inline comment.
 func (l *ledger) canAnchor(found *pb.Finding) bool {
-	return !l.adrift[found] && !found.LeftHead && !found.OffDiff
+	return !l.unanchored[found] && !found.LeftHead && !found.OffDiff
 }

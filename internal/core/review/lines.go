@@ -12,7 +12,8 @@ import (
 	"github.com/assaybot/assay/pkg/finding"
 )
 
-// storedHunks gives a file's masked lines, each changed one with the identity of a finding on it.
+// storedHunks returns a file's masked hunks. Each changed line carries the id
+// that a finding on it would get.
 func storedHunks(raw diff.File, edit secret.Edit) (hunks []*pb.ReviewHunk) {
 	addedIDs := finding.IDs(raw.Path, edit.After.Lines)
 	// No path starts with a zero byte, so a removed line never shares an id with an added one.
@@ -20,7 +21,7 @@ func storedHunks(raw diff.File, edit secret.Edit) (hunks []*pb.ReviewHunk) {
 	for h, hunk := range edit.File.Hunks {
 		lines := make([]*pb.ReviewLine, len(hunk.Lines))
 		for n, line := range hunk.Lines {
-			// A model would quote a byte-order mark in any number of ways.
+			// Drop a byte order mark, which a model could not quote reliably.
 			shown := strings.TrimPrefix(line.Text, "\ufeff")
 			lines[n] = &pb.ReviewLine{
 				Old: int32(line.Old), New: int32(line.New),
@@ -38,10 +39,12 @@ func storedHunks(raw diff.File, edit secret.Edit) (hunks []*pb.ReviewHunk) {
 	return hunks
 }
 
-// scrub runs once every secret is known. It masks them where they stand bare,
-// and only then cuts and re-encodes text, which would hide them from it.
+// scrub masks the secrets in the title, the description, the issues and the
+// files. Call it once every secret is known. It masks before it cuts or
+// re-encodes text, because a cut secret would no longer match.
 func (p *preparation) scrub() {
-	p.reader.Mask(p.Title) // The description may repeat a secret that only the title shows to be one.
+	// Learn the title's secrets first, because the description may repeat them.
+	p.reader.Mask(p.Title)
 	p.input.Description = clean(p.reader, p.Description, p.shares.description)
 	p.input.Title = oneLine(clean(p.reader, p.Title, maxTitleBytes))
 	for _, issue := range p.Issues {
@@ -65,7 +68,8 @@ func (p *preparation) scrubFile(entry *pb.ReviewFile) {
 				cut++
 			}
 			shown = clip(shown, p.lineLimit())
-			line.Text, line.Altered = shown, line.Altered || shown != line.Text
+			line.Altered = line.Altered || shown != line.Text
+			line.Text = shown
 		}
 	}
 	if cut > 0 && entry.SkipReason == "" {

@@ -23,11 +23,13 @@ import (
 )
 
 const (
-	// maxFileBytes bounds memory: a file is read whole, as a secret may begin outside any hunk.
+	// maxFileBytes is the largest file that is read. Files are read whole,
+	// because a secret may begin outside any hunk.
 	maxFileBytes = 4 << 20
 	// maxKeptBytes bounds the whole files that the stored input carries.
 	maxKeptBytes = 8 << 20
-	// smallestPart is the least budget, in bytes, that is worth spending on the start of a file.
+	// smallestPart is the least budget, in bytes, for which the start of a file
+	// is still read.
 	smallestPart  = 600
 	maxTitleBytes = 300
 )
@@ -35,17 +37,20 @@ const (
 // preparation is the state of one Prepare. Its files and input.Files share their indexes.
 type preparation struct {
 	Request
-	// reader gives all the text that can reach a prompt.
+	// reader masks and filters all the text that can reach a prompt.
 	reader *reader.Reader
 	input  *pb.ReviewInput
-	// files are as git gave them. Their lines go only to the reader and the secret scan.
+	// files are unmasked, as git gave them. Only the reader and the secret scan
+	// may see their lines.
 	files []diff.File
 	// masked holds the files that the reader has masked.
 	masked     map[int]secret.Edit
 	attributes attributes
 	shares     shares
-	// left is the unspent total budget, and kept the size of the whole files held, both in bytes.
-	left, kept int
+	// left is how many bytes of the total budget are unspent.
+	left int
+	// kept is the size in bytes of the whole files that the input holds.
+	kept int
 }
 
 // Prepare scans a change for secrets and, unless the review is held, filters, masks and batches it. It uses no model.
@@ -90,10 +95,13 @@ func newPreparation(request Request) (*preparation, error) {
 	if held == "" && !chosen.Enabled {
 		held = heldByTheSettings
 	}
-	minSeverity, err := check(chosen)
-	// The secret scan needs no settings, so it goes on whatever is wrong with them.
-	if err != nil && held == "" {
-		return nil, err
+	minSeverity, err := checkSettings(chosen)
+	if err != nil {
+		// A held review only scans for secrets, which needs no settings, so a
+		// mistake in them does not stop it.
+		if held == "" {
+			return nil, err
+		}
 	}
 	rules := reader.ForReview(request.Settings).WithUntracked(request.Untracked)
 	return &preparation{
@@ -106,7 +114,8 @@ func newPreparation(request Request) (*preparation, error) {
 		input: &pb.ReviewInput{
 			HeldBecause: validUTF8(held),
 			Specialists: slices.Clone(chosen.Specialists),
-			SkipRefute:  !chosen.Refute, MinSeverity: pb.Severity(minSeverity),
+			SkipRefute:  !chosen.Refute,
+			MinSeverity: pb.Severity(minSeverity),
 			MaxComments: int32(min(chosen.MaxComments, math.MaxInt32)),
 			Language:    oneLine(validUTF8(chosen.Language)),
 			BatchTokens: int32(budget.BatchTokens),
@@ -116,7 +125,8 @@ func newPreparation(request Request) (*preparation, error) {
 	}, nil
 }
 
-// addSecrets runs the secret scan, and has the reader mask what it saw wherever that is repeated.
+// addSecrets runs the secret scan. It also teaches the reader the secrets, so
+// that they are masked wherever else they occur.
 func (p *preparation) addSecrets(ctx context.Context) error {
 	scanned, err := scan(ctx, p.Change, p.files, p.masked)
 	if err != nil {
@@ -131,7 +141,9 @@ func (p *preparation) addSecrets(ctx context.Context) error {
 	return nil
 }
 
-func check(s settings.Review) (finding.Severity, error) {
+// checkSettings validates the review's settings, and returns their minimum
+// severity.
+func checkSettings(s settings.Review) (finding.Severity, error) {
 	for _, name := range s.Specialists {
 		if !slices.Contains(Specialists, name) {
 			return 0, fmt.Errorf("review.specialists: %q is not one of %v", name, Specialists)
@@ -153,7 +165,8 @@ func check(s settings.Review) (finding.Severity, error) {
 	return severity, nil
 }
 
-// filter lists every file, and returns those still worth reading, in the order in which to read them.
+// filter adds every file to the input, and returns the indexes of those worth
+// reading, in reading order.
 func (p *preparation) filter(ctx context.Context) (order []int, err error) {
 	for i, file := range p.files {
 		entry := &pb.ReviewFile{Path: shownPath(file.Path), Status: string(file.Status)}
@@ -172,8 +185,11 @@ func (p *preparation) filter(ctx context.Context) (order []int, err error) {
 		}
 		if reason := p.reader.WithholdsChange(file); reason != "" {
 			entry.Withheld, entry.SkipReason = true, string(reason)
-		} else if entry.SkipReason, err = p.reasonUnread(ctx, file); err != nil {
-			return nil, err
+		} else {
+			entry.SkipReason, err = p.reasonUnread(ctx, file)
+			if err != nil {
+				return nil, err
+			}
 		}
 		if entry.SkipReason == "" {
 			order = append(order, i)
@@ -184,6 +200,8 @@ func (p *preparation) filter(ctx context.Context) (order []int, err error) {
 	return order, nil
 }
 
+// reasonUnread returns why a file is skipped without reading its content, or
+// "".
 func (p *preparation) reasonUnread(ctx context.Context, file diff.File) (string, error) {
 	marks, err := p.attributes.of(ctx, file.Path)
 	if err != nil {
@@ -192,7 +210,8 @@ func (p *preparation) reasonUnread(ctx context.Context, file diff.File) (string,
 	reason := reasonByName(file.Path, marks)
 	if reason != "" && file.Status == diff.Renamed {
 		// Moving a file to an ignored place does not hide the edits made on the way.
-		if marks, err = p.attributes.of(ctx, file.OldPath); err != nil {
+		marks, err = p.attributes.of(ctx, file.OldPath)
+		if err != nil {
 			return "", err
 		}
 		if reasonByName(file.OldPath, marks) == "" {
@@ -202,20 +221,25 @@ func (p *preparation) reasonUnread(ctx context.Context, file diff.File) (string,
 	return cmp.Or(reason, reasonByKind(file)), nil
 }
 
-// readWithinBudget takes whole files first, so that a huge one does not crowd out the rest.
+// readWithinBudget reads the files that fit the budget whole, and then the
+// start of the others. That way one huge file cannot crowd out the rest.
 func (p *preparation) readWithinBudget(ctx context.Context, order []int) error {
 	var large []int
 	for _, i := range order {
 		if estimate(p.files[i], p.lineLimit()) > p.left {
 			large = append(large, i)
-		} else if err := p.read(ctx, i); err != nil {
+			continue
+		}
+		if err := p.read(ctx, i); err != nil {
 			return err
 		}
 	}
 	for _, i := range large {
 		if p.left < smallestPart {
 			p.input.Files[i].SkipReason = reasonOverBudget
-		} else if err := p.read(ctx, i); err != nil {
+			continue
+		}
+		if err := p.read(ctx, i); err != nil {
 			return err
 		}
 	}
@@ -224,6 +248,8 @@ func (p *preparation) readWithinBudget(ctx context.Context, order []int) error {
 
 func (p *preparation) lineLimit() int { return min(maxLineBytes, p.shares.change/2) }
 
+// read masks the file at index i and adds its lines to the input, or sets its
+// skip reason.
 func (p *preparation) read(ctx context.Context, i int) error {
 	file, entry := p.files[i], p.input.Files[i]
 	edit, err := p.reader.ReadEdit(ctx, p.Change.Base, p.Change.Head, file, maxFileBytes)
@@ -251,7 +277,8 @@ func (p *preparation) read(ctx context.Context, i int) error {
 	return nil
 }
 
-// forTheScan lets go of the lines of a file that adds no secret, so that a large change is not all held at once.
+// forTheScan returns what the secret scan needs of an edit. It drops the lines
+// of a file that adds no secret, so that a large change is never all in memory.
 func forTheScan(edit secret.Edit) secret.Edit {
 	if len(edit.Added) > 0 {
 		return edit
@@ -266,7 +293,8 @@ func wholeText(side secret.Side) string {
 	return strings.Join(side.Lines, "\n")
 }
 
-// reasonByContent skips what a program wrote. It reads the base only of a file whose head looks that way.
+// reasonByContent returns why a file is skipped as minified or generated, or
+// "". It reads the base's version only if the head's looks that way.
 func (p *preparation) reasonByContent(ctx context.Context, edit secret.Edit, head string) (string, error) {
 	file, base := edit.File, wholeText(edit.Before)
 	marks, err := p.attributes.of(ctx, file.Path)
@@ -282,7 +310,7 @@ func (p *preparation) reasonByContent(ctx context.Context, edit secret.Edit, hea
 		return "", nil
 	case file.Status != diff.Added && base == "":
 		content, err := p.reader.ReadFile(ctx, p.Change.Base, file.OldPath, maxFileBytes)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, source.ErrTooLarge) {
+		if err != nil && !isMissingOrTooLarge(err) {
 			return "", fmt.Errorf("read %q: %w", file.OldPath, err)
 		}
 		base = string(content)
@@ -290,7 +318,14 @@ func (p *preparation) reasonByContent(ctx context.Context, edit secret.Edit, hea
 	return reasonBySides(file, base, head), nil
 }
 
-// take gives a file as many of its lines as the budget allows. Its skip reason names any that are missing.
+// isMissingOrTooLarge reports whether a read failed only because the file is
+// absent or over the size limit.
+func isMissingOrTooLarge(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, source.ErrTooLarge)
+}
+
+// take adds as many of a file's lines as the budget allows. If some are left
+// out, the skip reason says so.
 func (p *preparation) take(entry *pb.ReviewFile, hunks []*pb.ReviewHunk) {
 	p.left -= len(fileHeading(entry))
 	var lastLine int32
@@ -316,7 +351,7 @@ func (p *preparation) take(entry *pb.ReviewFile, hunks []*pb.ReviewHunk) {
 	}
 }
 
-// estimate is about what take would spend on the whole file.
+// estimate returns about how many bytes take would spend on the whole file.
 func estimate(file diff.File, lineLimit int) int {
 	const headingOverhead = 40
 	size := len(file.Path) + len(file.OldPath) + headingOverhead

@@ -29,7 +29,8 @@ func prompt(name string) string {
 	return string(text)
 }
 
-// newRequest puts what differs between tasks last, so that providers can cache the rest.
+// newRequest joins the sections that are not empty into one message. Pass the
+// sections that tasks share first, so that providers can cache them.
 func newRequest(task string, schema *model.Schema, sections ...string) model.Request {
 	var text []string
 	for _, section := range sections {
@@ -45,7 +46,8 @@ func newRequest(task string, schema *model.Schema, sections ...string) model.Req
 	}
 }
 
-// brief shortens the system prompt, for a call whose material is a few lines.
+// brief gives a request the short system prompt, for a call about only a few
+// lines.
 func brief(request model.Request) model.Request {
 	request.System = prompt("brief")
 	return request
@@ -58,22 +60,22 @@ func material(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 		references.WriteString(renderReference(reference))
 	}
 	change, shown := renderChange(input, batch)
-	background := model.Wall("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
-		model.Wall("LINKED ISSUES", renderIssues(input.Issues)) +
-		model.Wall("OTHER FILES", otherFiles(input, shown))
+	background := model.Untrusted("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+input.Description)) +
+		model.Untrusted("LINKED ISSUES", renderIssues(input.Issues)) +
+		model.Untrusted("OTHER FILES", otherFiles(input, shown))
 	if input.SmallPush && slices.Contains(input.Batches, batch) {
-		background = model.Wall(
-			"PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+clip(input.Description, smallPushBackground)),
-		)
+		description := clip(input.Description, smallPushBackground)
+		background = model.Untrusted("PULL REQUEST", strings.TrimSpace(input.Title+"\n\n"+description))
 	}
-	text := background + model.Wall("REFERENCE", references.String()) + model.Wall("CHANGE", change)
+	text := background + model.Untrusted("REFERENCE", references.String()) + model.Untrusted("CHANGE", change)
 	if len(batch.Instructions) > 0 {
 		text += "## Guidance from the repository's maintainers\n\n" + strings.Join(batch.Instructions, "\n\n") + "\n\n"
 	}
 	return text
 }
 
-// renderChange also returns the batch's files, with true for those that it holds whole.
+// renderChange renders a batch's lines. It also returns the indexes of the
+// batch's files, with true for those that are shown whole.
 func renderChange(input *pb.ReviewInput, batch *pb.ReviewBatch) (string, map[int]bool) {
 	var change strings.Builder
 	shown := map[int]bool{}
@@ -101,10 +103,8 @@ func renderChange(input *pb.ReviewInput, batch *pb.ReviewBatch) (string, map[int
 func renderIssues(issues []*pb.LinkedIssue) string {
 	var text strings.Builder
 	for _, issue := range issues {
-		fmt.Fprintf(
-			&text, "Issue %d, which this pull request says it closes: %s\n%s\n\n", issue.Number, issue.Title,
-			issue.Body,
-		)
+		fmt.Fprintf(&text, "Issue %d, which this pull request says it closes: %s\n%s\n\n",
+			issue.Number, issue.Title, issue.Body)
 	}
 	return text.String()
 }
@@ -134,20 +134,23 @@ func renderLine(line *pb.ReviewLine) string {
 	return fmt.Sprintf("%c %d | %s\n", signOf(line), cmp.Or(line.New, line.Old), line.Text)
 }
 
-// renderReference numbers no line, so that none can be taken for a line under review.
+// renderReference renders a reference without line numbers, so that a model
+// cannot mistake its lines for those under review.
 func renderReference(r *pb.ReviewReference) string {
 	return fmt.Sprintf("From %s, lines %d-%d (%s):\n%s\n\n", label(r.Path), r.StartLine, r.EndLine, r.Why, r.Text)
 }
 
-// otherFiles lists what a batch does not show in full, skipped files first. It only counts the withheld.
-// shown has the batch's files, and is true for those that it holds whole.
+// otherFiles lists the files that a batch does not show in full, skipped files
+// first. Withheld files are counted but not named. shown is as renderChange
+// returns it.
 func otherFiles(input *pb.ReviewInput, shown map[int]bool) string {
 	const lastLine = "and %d more\n"
 	var list strings.Builder
 	if count := countWithheld(input.Files); count > 0 {
 		fmt.Fprintf(&list, "%s withheld from you\n", phrase.Count(count, "file"))
 	}
-	room, omitted := sharesOf(int(input.BatchTokens)).fileList-2*len(lastLine), 0
+	room := sharesOf(int(input.BatchTokens)).fileList - 2*len(lastLine)
+	omitted := 0
 	for _, skipped := range []bool{true, false} {
 		for i, file := range input.Files {
 			whole, partly := shown[i]
@@ -164,10 +167,8 @@ func otherFiles(input *pb.ReviewInput, shown map[int]bool) string {
 			} else if why == "" {
 				why = "reviewed separately"
 			}
-			line := fmt.Sprintf(
-				"%s (%s, +%d -%d): %s\n", label(file.Path), describeStatus(file), file.AddedLines, file.RemovedLines,
-				why,
-			)
+			line := fmt.Sprintf("%s (%s, +%d -%d): %s\n",
+				label(file.Path), describeStatus(file), file.AddedLines, file.RemovedLines, why)
 			if list.Len()+len(line) > room {
 				omitted++
 				continue

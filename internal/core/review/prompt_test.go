@@ -45,7 +45,7 @@ func TestPromptsAreRepeatableAndShareTheirPrefix(t *testing.T) {
 	}
 }
 
-func TestReferencesAreWalledOffFromTheChange(t *testing.T) {
+func TestReferencesAreKeptApartFromTheChange(t *testing.T) {
 	before := "import os\n\ndef other():\n    unrelated()\n\ndef long(n):\n    guard(n)\n" + numbered(
 		"    step%d()",
 		12,

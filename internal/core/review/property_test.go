@@ -96,7 +96,7 @@ func TestFindingsLandOnTheLinesThatTheyQuote(t *testing.T) {
 
 func TestBatchesKeepToTheBudgetAndLoseNothingSilently(t *testing.T) {
 	random := rand.New(rand.NewSource(2))
-	const instructionsAndWalls = 400
+	const instructionsAndMarkers = 400
 	for range 20 {
 		change, before, after := randomChange(t, random)
 		budget := Budget{BatchTokens: 500 + random.Intn(1500), TotalTokens: 100 + random.Intn(8000)}
@@ -104,7 +104,7 @@ func TestBatchesKeepToTheBudgetAndLoseNothingSilently(t *testing.T) {
 		review, m := run(t, input, nil)
 		for _, prompt := range m.prompts("") {
 			material := prompt[:strings.LastIndex(prompt, ">>>")]
-			require.LessOrEqual(t, len(material), budget.BatchTokens*bytesPerToken+instructionsAndWalls)
+			require.LessOrEqual(t, len(material), budget.BatchTokens*bytesPerToken+instructionsAndMarkers)
 		}
 		seen, total := map[string]int{}, 0
 		for _, prompt := range m.prompts("logic") {

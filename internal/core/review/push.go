@@ -13,7 +13,9 @@ import (
 const (
 	// pushContext is how many lines are shown on each side of what a push touched.
 	pushContext = 4
-	// Up to smallPushLines, four sets of instructions would cost many times what they are applied to.
+	// smallPushLines is the largest push that gets one call for all
+	// specialists. Four sets of instructions would cost far more than so few
+	// lines.
 	smallPushLines = 12
 	// These bound, in bytes, the description and the references that go with a small push.
 	smallPushBackground = 600
@@ -31,7 +33,8 @@ func (p *preparation) follow(ctx context.Context) ([]*comparison, error) {
 		return nil, err
 	}
 	isOn := func(name string) bool { return slices.Contains(p.input.Specialists, name) }
-	// A reverted file leaves no line to show, and any of the others may have relied on it.
+	// Read everything again if a file was reverted: it leaves no line to show,
+	// and the other files may have relied on it.
 	if p.Full || reverted || !p.History.Read || slices.ContainsFunc(p.History.TurnedOff, isOn) {
 		return nil, nil
 	}
@@ -44,7 +47,8 @@ func (p *preparation) follow(ctx context.Context) ([]*comparison, error) {
 		p.shares.references = min(p.shares.references, smallPushReferences)
 	}
 	last := p.History.Walkthrough
-	// Any push may supply what an issue was said to lack.
+	// Reuse the walkthrough after a small push, unless it says that a linked
+	// issue is not met. The push may have met it.
 	stillTrue := touched == 0 || p.input.SmallPush && last.GetUnmet() == ""
 	if stillTrue && !p.Redescribe && last.GetText() != "" && describesFiles(last, p.input.Files) {
 		p.input.Walkthrough = last
@@ -52,6 +56,7 @@ func (p *preparation) follow(ctx context.Context) ([]*comparison, error) {
 	return pairs, nil
 }
 
+// describesFiles reports whether the walkthrough lists exactly these files.
 func describesFiles(walkthrough *pb.Walkthrough, files []*pb.ReviewFile) bool {
 	listed := map[string]bool{}
 	for _, group := range walkthrough.Changes {
@@ -63,7 +68,8 @@ func describesFiles(walkthrough *pb.Walkthrough, files []*pb.ReviewFile) bool {
 		!slices.ContainsFunc(files, func(file *pb.ReviewFile) bool { return !listed[file.Path] })
 }
 
-// batches packs the whole change, or with pairs only the windows around what the push touched.
+// batches packs the whole change if pairs is nil, and otherwise only the
+// windows around what the push touched.
 func (p *preparation) batches(order []int, pairs []*comparison) []*pb.ReviewBatch {
 	if pairs == nil {
 		return pack(p.input.Files, order, p.shares.change)
@@ -74,12 +80,13 @@ func (p *preparation) batches(order []int, pairs []*comparison) []*pb.ReviewBatc
 		cut[i] = &pb.ReviewFile{Path: c.file.Path, OldPath: c.file.OldPath, Status: c.file.Status}
 		origins[i] = c.windows()
 		for _, window := range origins[i] {
-			cut[i].Hunks = append(
-				cut[i].Hunks, &pb.ReviewHunk{Lines: c.file.Hunks[window.Hunk].Lines[window.From:window.To]},
-			)
+			lines := c.file.Hunks[window.Hunk].Lines[window.From:window.To]
+			cut[i].Hunks = append(cut[i].Hunks, &pb.ReviewHunk{Lines: lines})
 		}
 	}
 	batches := pack(cut, order, p.shares.change)
+	// The excerpts point into the cut files. Make them point into the real
+	// ones.
 	for _, batch := range batches {
 		for _, excerpt := range batch.Excerpts {
 			window := origins[excerpt.File][excerpt.Hunk]
@@ -89,6 +96,8 @@ func (p *preparation) batches(order []int, pairs []*comparison) []*pb.ReviewBatc
 	return batches
 }
 
+// windows returns the runs of lines that the push touched, with pushContext
+// lines on each side.
 func (c *comparison) windows() (windows []*pb.ReviewExcerpt) {
 	for h, hunk := range c.file.Hunks {
 		var open *pb.ReviewExcerpt
@@ -96,7 +105,8 @@ func (c *comparison) windows() (windows []*pb.ReviewExcerpt) {
 			if !c.touched[line] {
 				continue
 			}
-			if from := int32(max(0, i-pushContext)); open == nil || from > open.To {
+			from := int32(max(0, i-pushContext))
+			if open == nil || from > open.To {
 				open = &pb.ReviewExcerpt{Hunk: int32(h), From: from}
 				windows = append(windows, open)
 			}
@@ -106,12 +116,15 @@ func (c *comparison) windows() (windows []*pb.ReviewExcerpt) {
 	return windows
 }
 
-// readerOfSmallPush is the one specialist that makes the call for all.
+// readerOfSmallPush returns the first specialist that is turned on. It makes
+// the one call that reviews a small push.
 func readerOfSmallPush(input *pb.ReviewInput) string {
-	return Specialists[slices.IndexFunc(Specialists, func(name string) bool { return slices.Contains(input.Specialists, name) })]
+	isOn := func(name string) bool { return slices.Contains(input.Specialists, name) }
+	return Specialists[slices.IndexFunc(Specialists, isOn)]
 }
 
-// smallPushTask leaves out the fields that the settings turn off.
+// smallPushTask returns the prompt for a small push, without the lines of the
+// specialists that are turned off.
 func smallPushTask(input *pb.ReviewInput) string {
 	var task strings.Builder
 	for line := range strings.Lines(prompt("push")) {
@@ -123,11 +136,13 @@ func smallPushTask(input *pb.ReviewInput) string {
 	return task.String()
 }
 
-func withAgent(findings *model.Schema, input *pb.ReviewInput) *model.Schema {
-	agent := model.Property{
+// withSpecialist adds a field to the findings' schema, in which the model says
+// which specialist a finding belongs to.
+func withSpecialist(findings *model.Schema, input *pb.ReviewInput) *model.Schema {
+	specialist := model.Property{
 		Name: "agent", Schema: &model.Schema{Type: model.String, Enum: input.Specialists}, Optional: true,
 	}
-	return listSchema("findings", append(slices.Clone(findings.Properties[0].Schema.Items.Properties), agent)...)
+	return listSchema("findings", append(slices.Clone(findings.Properties[0].Schema.Items.Properties), specialist)...)
 }
 
 // alreadyReported lists the earlier findings in a batch's files, dismissed ones too.
@@ -147,7 +162,6 @@ func alreadyReported(input *pb.ReviewInput, batch *pb.ReviewBatch) string {
 	if len(list) == 0 {
 		return ""
 	}
-	return "The author has been told of these problems. Do not report them again.\n\n" + model.Wall(
-		"REPORTED", strings.Join(list, "\n"),
-	)
+	return "The author has been told of these problems. Do not report them again.\n\n" +
+		model.Untrusted("REPORTED", strings.Join(list, "\n"))
 }

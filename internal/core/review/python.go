@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// indentationErrors counts what Python refuses and its tree-sitter grammar lets
-// through: a block with no body, a stray indent, and a dedent to no outer level.
+// indentationErrors counts the errors that Python rejects but its tree-sitter
+// grammar accepts: a block with no body, a stray indent, and a dedent that
+// matches no outer level.
 func indentationErrors(code string) (count int) {
 	levels, opens := []int{0}, false
 	for indent, last := range statements(code) {

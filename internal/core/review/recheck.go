@@ -9,7 +9,8 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// maxRechecks keeps the recheck to one call. The history is in order of importance.
+// maxRechecks is how many findings fit the recheck's one call. The history is
+// sorted by importance, so the least important wait.
 const maxRechecks = 25
 
 var recheckSchema = listSchema("verdicts",
@@ -18,7 +19,8 @@ var recheckSchema = listSchema("verdicts",
 	model.Property{Name: "fixed", Schema: flagSchema},
 )
 
-// recheck asks which earlier findings the push has fixed, since a fix is often on another line.
+// recheck asks the model which earlier findings the push has fixed. The diff
+// alone cannot tell, because a fix is often on another line.
 func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
 	var ids []string
 	var list strings.Builder
@@ -39,7 +41,8 @@ func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *
 		change, _ = renderChange(input, input.Batches[0])
 	}
 	request := brief(newRequest(
-		Recheck, recheckSchema, model.Wall("CHANGE", change), model.Wall("FINDINGS", list.String()), prompt(Recheck),
+		Recheck, recheckSchema, model.Untrusted("CHANGE", change), model.Untrusted("FINDINGS", list.String()),
+		prompt(Recheck),
 	))
 	reply, usage, err := model.Ask[struct {
 		Verdicts []struct {
@@ -49,13 +52,14 @@ func recheck(ctx context.Context, m model.Model, input *pb.ReviewInput, result *
 	}](ctx, m, request)
 	result.Usage, result.Fixed = usage, map[string]bool{}
 	for _, v := range reply.Verdicts {
-		// A reply that counts from 0 would have each verdict fall on the wrong finding.
+		// Findings are numbered from 1. Discard a reply that counts from 0,
+		// because each answer would go to the wrong finding.
 		if v.Finding == 0 {
 			clear(result.Fixed)
 			break
 		}
 		if v.Finding > 0 && v.Finding <= len(ids) {
-			// Of two verdicts on one finding, "not fixed" counts.
+			// If the model answers twice for one finding, "not fixed" wins.
 			fixed, judged := result.Fixed[ids[v.Finding-1]]
 			result.Fixed[ids[v.Finding-1]] = v.Fixed && (fixed || !judged)
 		}

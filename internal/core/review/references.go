@@ -15,20 +15,25 @@ import (
 )
 
 const (
-	// maxReach keeps a very long function from taking all the room for references.
+	// maxReach is how many lines of a function are shown on each side of a
+	// change, so that one long function cannot take all the room.
 	maxReach = 60
-	// plainReach stands in for a definition where there is no grammar.
+	// plainReach is how many lines are shown on each side of a change in a
+	// language with no grammar.
 	plainReach = 15
-	// openingLines hold a file's imports, without which models report names as undefined.
+	// openingLines is how much of a file's start is shown. Without the imports,
+	// models report names as undefined.
 	openingLines = 40
 
-	noteContextMissing = "Context from the wider codebase was missing, so problems in code that this change does not touch may have gone unseen."
+	noteContextMissing = "Context from the wider codebase was missing, " +
+		"so problems in code that this change does not touch may have gone unseen."
 )
 
 // lineRange is inclusive, in the head's numbering.
 type lineRange struct{ first, last int }
 
-// outline is a kept file, parsed once for all the batches that it spans.
+// outline is a file's lines and definitions. It is parsed once for all the
+// batches that show the file.
 type outline struct {
 	file        *pb.ReviewFile
 	lines       []string
@@ -52,7 +57,8 @@ func (p *preparation) addContext(ctx context.Context) error {
 				current = newOutline(file)
 			}
 			around, opening := current.references(p.input, excerpts, p.lineLimit())
-			enclosing, openings = append(enclosing, around...), append(openings, opening...)
+			enclosing = append(enclosing, around...)
+			openings = append(openings, opening...)
 		}
 		room = addReferences(batch, append(enclosing, openings...), room) + spare
 		if p.Context != nil {
@@ -79,15 +85,21 @@ func (p *preparation) addInstructions(batch *pb.ReviewBatch) {
 	}
 }
 
+// addReferences adds the references that fit in room bytes, and returns the
+// room that is left.
 func addReferences(batch *pb.ReviewBatch, references []*pb.ReviewReference, room int) (left int) {
 	for _, reference := range references {
-		if size := len(renderReference(reference)); size <= room {
-			batch.References, room = append(batch.References, reference), room-size
+		size := len(renderReference(reference))
+		if size <= room {
+			batch.References = append(batch.References, reference)
+			room -= size
 		}
 	}
 	return room
 }
 
+// related asks the context source for code that bears on a batch. A failure
+// only adds a note to the review.
 func (p *preparation) related(ctx context.Context, batch *pb.ReviewBatch, room int) []*pb.ReviewReference {
 	var files []diff.File
 	for _, excerpts := range byFile(batch) {
@@ -123,6 +135,8 @@ func (p *preparation) related(ctx context.Context, batch *pb.ReviewBatch, room i
 	return references
 }
 
+// shownLines joins lines as a prompt shows them: hidden characters spelled out,
+// and each line cut to limit bytes.
 func shownLines(lines []string, limit int) string {
 	shown := make([]string, len(lines))
 	for i, line := range lines {
@@ -143,7 +157,8 @@ func newOutline(file *pb.ReviewFile) outline {
 	return o
 }
 
-// references gives the code around a file's excerpts, and the file's opening, unless the excerpts show them already.
+// references returns the code around a file's excerpts, and the start of the
+// file. It leaves out what the excerpts show already.
 func (o outline) references(
 	input *pb.ReviewInput, excerpts []*pb.ReviewExcerpt, lineLimit int,
 ) (around, opening []*pb.ReviewReference) {
@@ -166,7 +181,8 @@ func (o outline) references(
 		r.last = min(r.last, len(o.lines))
 		missing := false
 		for line := r.first; line <= r.last; line++ {
-			missing, shown[line] = missing || !shown[line], true
+			missing = missing || !shown[line]
+			shown[line] = true
 		}
 		if !missing {
 			return nil
@@ -185,7 +201,8 @@ func (o outline) references(
 	return around, opening
 }
 
-// enclosing is the outermost function that holds a line, or else the innermost definition.
+// enclosing returns the lines of the outermost function that holds a line, or
+// else of the innermost definition.
 func (o outline) enclosing(line int) lineRange {
 	if !o.parsed {
 		return lineRange{max(1, line-plainReach), line + plainReach}
@@ -195,7 +212,8 @@ func (o outline) enclosing(line int) lineRange {
 	innermost := true
 	for _, d := range slices.Backward(o.definitions[:begun]) {
 		if line <= d.EndLine && (innermost || d.Kind == syntax.Function || d.Kind == syntax.Method) {
-			found, innermost = lineRange{max(d.StartLine, line-maxReach), min(d.EndLine, line+maxReach)}, false
+			found = lineRange{max(d.StartLine, line-maxReach), min(d.EndLine, line+maxReach)}
+			innermost = false
 		}
 		if d.Depth == 0 {
 			break
@@ -204,6 +222,7 @@ func (o outline) enclosing(line int) lineRange {
 	return found
 }
 
+// joinRanges sorts ranges and merges those that overlap.
 func joinRanges(ranges []lineRange) []lineRange {
 	slices.SortFunc(ranges, func(a, b lineRange) int { return a.first - b.first })
 	var joined []lineRange

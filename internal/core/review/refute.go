@@ -11,7 +11,7 @@ import (
 	"github.com/assaybot/assay/pkg/finding"
 )
 
-var verdictsSchema = listSchema("verdicts",
+var refuteSchema = listSchema("verdicts",
 	model.Property{Name: "finding", Schema: numberSchema},
 	model.Property{Name: "reason", Schema: textSchema},
 	model.Property{Name: "refuted", Schema: flagSchema},
@@ -19,7 +19,8 @@ var verdictsSchema = listSchema("verdicts",
 	model.Property{Name: "bad_suggestion", Schema: flagSchema, Optional: true},
 )
 
-type verdict struct {
+// judgement is the refute pass's answer about one finding.
+type judgement struct {
 	Finding       int    `json:"finding"`
 	Reason        string `json:"reason"`
 	Refuted       bool   `json:"refuted"`
@@ -27,33 +28,35 @@ type verdict struct {
 	BadSuggestion bool   `json:"bad_suggestion"`
 }
 
-// refute asks a fresh reader to disprove the batch's findings. One that gets
-// no verdict, for whatever reason, is kept and marked as unchecked.
+// refute asks the model, in a new call, to disprove the batch's findings. A
+// finding that gets no answer, for whatever reason, is kept and marked as
+// unchecked.
 func (r *reading) refute(ctx context.Context) error {
 	candidates := r.result.Findings
 	if len(candidates) == 0 || r.input.SkipRefute {
 		return nil
 	}
 	request := newRequest(
-		"refute", verdictsSchema, r.material, model.Wall("FINDINGS", renderFindings(candidates)), prompt("refute"),
+		"refute", refuteSchema, r.material, model.Untrusted("FINDINGS", renderFindings(candidates)), prompt("refute"),
 	)
 	if r.input.SmallPush {
 		request = brief(request)
 	}
-	reply, usage, err := model.Ask[struct{ Verdicts []verdict }](ctx, r.model, request)
+	reply, usage, err := model.Ask[struct{ Verdicts []judgement }](ctx, r.model, request)
 	model.AddUsage(r.result.Usage, usage)
-	verdicts := map[int]verdict{}
+	judgements := map[int]judgement{}
 	for _, v := range reply.Verdicts {
-		// A reply that counts from 0 would have each verdict fall on the wrong finding.
+		// Findings are numbered from 1. Discard a reply that counts from 0, because
+		// each answer would go to the wrong finding.
 		if v.Finding == 0 {
-			clear(verdicts)
+			clear(judgements)
 			break
 		}
-		verdicts[v.Finding] = v
+		judgements[v.Finding] = v
 	}
 	r.result.Findings = nil
 	for i, found := range candidates {
-		v, answered := verdicts[i+1]
+		v, answered := judgements[i+1]
 		if v.Refuted {
 			r.drop(found, "refuted: "+oneLine(clean(r.known, v.Reason, maxCauseBytes)))
 			continue

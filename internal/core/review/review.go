@@ -1,8 +1,9 @@
-// Package review turns a change into a few findings that are true.
+// Package review finds problems in a change, and checks each against the diff.
 //
-// Prepare reads the repository once and needs no model. RunPart does one
-// specialist's work, or the walkthrough, from the prepared input alone.
-// Aggregate joins whatever parts have finished. Run does the last two in one process.
+// Prepare reads the repository once and needs no model. RunPart runs one part
+// (a specialist, the walkthrough or the recheck) from the prepared input alone.
+// Aggregate joins the parts that have finished. Run does the last two steps in
+// one process.
 package review
 
 import (
@@ -16,7 +17,7 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// The parts of a review that are no specialists.
+// The parts of a review other than the specialists.
 const (
 	// Walkthrough describes the change.
 	Walkthrough = "walkthrough"
@@ -32,7 +33,7 @@ const (
 // Specialists names the parts that look for problems, in the order in which reviews list them.
 var Specialists = []string{"logic", security, style, "tests"}
 
-// Parts names all that runs side by side between Prepare and Aggregate.
+// Parts names the jobs that run side by side between Prepare and Aggregate.
 var Parts = slices.Concat(Specialists, []string{Walkthrough, Recheck})
 
 // Request is a change to review.
@@ -41,23 +42,28 @@ type Request struct {
 	Title, Description string
 	// Settings are resolved: the zero value turns every specialist off.
 	Settings settings.Repository
-	// Untracked are files of a working tree that nobody chose to share. No model is shown them.
+	// Untracked lists the files of a working tree that git does not track. No
+	// model sees them, because nobody chose to share them.
 	Untracked []string
-	// HeldBecause, a clause in lower case, keeps the change from every model and embedder. The secret scan still runs.
+	// HeldBecause says why the review is held, as a clause in lower case. A
+	// held change reaches no model or embedder, but is still scanned for
+	// secrets.
 	HeldBecause string
 	Budget      Budget
 	// Context may be nil.
 	Context ContextSource
 	// Issues are those that the pull request says it closes.
 	Issues []*pb.LinkedIssue
-	// Rules are what the maintainers have taught.
+	// Rules are the guidance that maintainers have given in comments.
 	Rules []string
 
-	// History, from Remember, limits the review to what changed since, and carries its findings over.
+	// History is what Remember returned for the last review. With it, only what
+	// changed since is read, and the earlier findings are carried over.
 	History *pb.History
 	// Settled holds the ids of findings that people have resolved or dismissed.
 	Settled []string
-	// Full has everything read again, and Redescribe the walkthrough written again, whatever the History.
+	// Full reads the whole change again, and Redescribe writes the walkthrough
+	// again, whatever the History holds.
 	Full, Redescribe bool
 }
 
@@ -70,11 +76,12 @@ type Budget struct {
 	TotalTokens int
 }
 
-// ContextSource finds what else in the codebase bears on a change.
+// ContextSource finds code elsewhere in the repository that bears on a change.
 type ContextSource interface {
-	// Related is called once for each batch, with that batch's hunks, secrets masked. The change's
-	// repository is the reader. It returns the most useful references first. On an error the review
-	// goes on with any references returned beside it, and notes that context was missing.
+	// Related returns references for one batch, most useful first. The hunks
+	// are masked, and so is whatever change.Repository reads. After an error
+	// the review uses any references that came with it, and notes that context
+	// was missing.
 	Related(ctx context.Context, change source.Change, files []diff.File, tokens int) ([]Reference, error)
 }
 
@@ -88,7 +95,8 @@ type Reference struct {
 const (
 	// bytesPerToken errs on the safe side for code, and is about right for scripts of three bytes a letter.
 	bytesPerToken = 3
-	// defaultBatchTokens stays well inside common context windows, where models still attend to every line.
+	// defaultBatchTokens is well inside common context windows, so that models
+	// still attend to every line.
 	defaultBatchTokens = 32_000
 	// defaultTotalTokens, some 10,000 changed lines, bounds what one pull request can cost.
 	defaultTotalTokens = 160_000

@@ -7,8 +7,9 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// RuleFromDismissal words a maintainer's reason as a rule. Only the title of the
-// finding, which may be nil, goes with it: a pull request's author had a hand in the rest.
+// RuleFromDismissal turns a maintainer's reason for dismissing a finding into a
+// rule. found may be nil. Only its title is used, because the pull request's
+// author can influence the rest.
 func RuleFromDismissal(found *pb.Finding, reason string) string {
 	const titleBytes = 80
 	if found == nil {
@@ -17,7 +18,8 @@ func RuleFromDismissal(found *pb.Finding, reason string) string {
 	return fmt.Sprintf("A finding titled %q was dismissed: %s", clip(found.Title, titleBytes), reason)
 }
 
-// RuleKept tells a maintainer, in safe Markdown, exactly what was learned.
+// RuleKept returns the Markdown reply that shows a maintainer the rule as it
+// was stored.
 func RuleKept(rule *pb.Rule) string {
 	return fmt.Sprintf(
 		"Kept as rule %[1]d, until `/assay forget %[1]d`:\n\n> %s", rule.GetNumber(), markdown.Line(rule.GetText()),

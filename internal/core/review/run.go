@@ -22,9 +22,9 @@ const (
 
 // RunPart runs one of the Parts. With a nil model, or for a held review, the part is skipped.
 //
-// A failure that no retry can cure gives a FAILED result and no error. Any other
-// is returned unchanged, beside a FAILED result that holds what was found and
-// spent so far, for a caller that will not try again.
+// A failure gives a FAILED result, with what was found and spent so far. If the
+// failure is permanent, the error is nil. Otherwise the error is returned too,
+// and the caller may retry or use the result.
 func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part string) (*pb.AgentResult, error) {
 	result := &pb.AgentResult{
 		Status: &pb.AgentStatus{Name: part, State: pb.AgentState_AGENT_STATE_DONE}, Usage: &pb.Usage{},
@@ -44,6 +44,7 @@ func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part str
 	case part == Recheck:
 		err = recheck(ctx, m, input, result)
 	case input.SmallPush && part != readerOfSmallPush(input):
+	// Another specialist makes the one call for a small push.
 	default:
 		err = runSpecialist(ctx, m, input, result)
 	}
@@ -57,7 +58,7 @@ func RunPart(ctx context.Context, m model.Model, input *pb.ReviewInput, part str
 	return result, err
 }
 
-// PublicCause is what anyone may be told of why a part is not done.
+// PublicCause returns why a part is not done, in words that are safe to post.
 func PublicCause(status *pb.AgentStatus) string {
 	if status.GetState() == pb.AgentState_AGENT_STATE_SKIPPED {
 		return status.GetCause()
@@ -65,12 +66,13 @@ func PublicCause(status *pb.AgentStatus) string {
 	return cmp.Or(status.GetPublicCause(), "the operator can look up why")
 }
 
+// causeOf returns an error's text for the operator, masked and on one line.
 func causeOf(input *pb.ReviewInput, err error) string {
 	return oneLine(clean(secret.Recall(input.SecretFingerprints), err.Error(), maxCauseBytes))
 }
 
-// Run runs every part at once, and tries none again. It tells progress, which
-// may be nil, as each part ends, one call at a time.
+// Run runs all parts at once, without retries, and aggregates them. It calls
+// progress, which may be nil, as each part ends. The calls never overlap.
 func Run(ctx context.Context, m model.Model, input *pb.ReviewInput, progress func(*pb.AgentStatus)) *pb.Review {
 	var (
 		group   sync.WaitGroup

@@ -2,9 +2,7 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +17,8 @@ import (
 )
 
 const (
-	// maxSecretFindings keeps a dump of keys from filling the stored review.
+	// maxSecretFindings limits the secrets that are listed, so that a dump of
+	// keys cannot fill the stored review.
 	maxSecretFindings = 500
 	// maxScannedCommits is as many as GitHub lists for a pull request.
 	maxScannedCommits = 250
@@ -33,13 +32,15 @@ type scanner struct {
 
 	findings []*pb.Finding
 	notes    []string
-	// inHead holds the secrets that stand unexcused in the head's changed files, on added lines or not.
+	// inHead holds the secrets that are anywhere in the head's changed files
+	// and are not marked with gitleaks:allow.
 	inHead digests
-	// allowed holds those that gitleaks:allow marks there.
+	// allowed holds the secrets in those files that are so marked.
 	allowed digests
 	// tooLarge holds the paths that could not be compared.
 	tooLarge []string
-	// undecoded holds the paths that git calls binary, that may be text, and that could not be read as such.
+	// undecoded holds the paths that git calls binary and that may be text, but
+	// could not be decoded.
 	undecoded map[string]bool
 }
 
@@ -52,13 +53,15 @@ func (d digests) add(all []secret.Digest) {
 	}
 }
 
-// hasAll is false of an empty list.
+// hasAll reports whether the set has every one of the digests. It returns false
+// for an empty list.
 func (d digests) hasAll(all []secret.Digest) bool {
 	return len(all) > 0 && !slices.ContainsFunc(all, func(digest secret.Digest) bool { return !d[digest] })
 }
 
-// scan looks at the change as a whole, and then at each of its commits.
-// masked holds, by index, the files that the reader has masked already, which need no second pass.
+// scan looks for secrets in the change as a whole, and then in each of its
+// commits. masked holds, by index, the files that the reader has masked
+// already, so that they are not scanned twice.
 func scan(ctx context.Context, change source.Change, files []diff.File, masked map[int]secret.Edit) (*scanner, error) {
 	s := &scanner{change: change, inHead: digests{}, allowed: digests{}, undecoded: map[string]bool{}}
 	for i, file := range files {
@@ -90,7 +93,8 @@ func scan(ctx context.Context, change source.Change, files []diff.File, masked m
 	return s, nil
 }
 
-// redact reads the whole file only where its hunks may not tell all.
+// redact masks a changed file and finds the secrets that it adds. It reads the
+// whole file only if the hunks may not be enough.
 func (s *scanner) redact(ctx context.Context, from, to string, file diff.File) (secret.Edit, error) {
 	if needsWhole(file) {
 		return s.redactWhole(ctx, from, to, file)
@@ -115,16 +119,18 @@ func (s *scanner) redact(ctx context.Context, from, to string, file diff.File) (
 	return s.known.RedactEdit(file, before, after), nil
 }
 
-// content is empty for a submodule, and for a file that is too large.
+// content returns a file's text. It is empty for a submodule, and for a file
+// that is too large.
 func (s *scanner) content(ctx context.Context, revision, path string) (string, error) {
 	content, err := s.change.Repository.ReadFile(ctx, revision, path, maxFileBytes)
-	if err != nil && !errors.Is(err, source.ErrTooLarge) && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !isMissingOrTooLarge(err) {
 		return "", fmt.Errorf("scan for secrets: %w", err)
 	}
 	return string(content), nil
 }
 
-// report gives each line that adds secrets a finding. The plain credentials of one file of secrets share one.
+// report adds a finding for each line that adds secrets. In a file of secrets,
+// such as .env, the values that match no other rule share one finding.
 func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
 	if len(edit.Added) == 0 {
 		return
@@ -166,7 +172,8 @@ func (s *scanner) report(edit secret.Edit, commit string, leftHead bool) {
 	}
 }
 
-// assignedName is all that is quoted of a line in a file of secrets.
+// assignedName matches the name that a line assigns to. In a file of secrets,
+// nothing else of the line is quoted.
 var assignedName = regexp.MustCompile(`^\s*(?:(?:export )?[A-Za-z_][\w.-]{0,60}\s*=\s*|"?[\w.-]{1,60}"?: )`)
 
 func secretFinding(added secret.Addition) *pb.Finding {
@@ -194,7 +201,8 @@ func secretFinding(added secret.Addition) *pb.Finding {
 	return found
 }
 
-// LeftHead is what is said of a secret that a commit holds and the head does not.
+// LeftHead is the wording for a secret that an earlier commit holds but the
+// head does not.
 const LeftHead = "Removed, but still in the history: revoke it"
 
 func markLeftHead(found *pb.Finding) {
@@ -206,7 +214,8 @@ func markLeftHead(found *pb.Finding) {
 	}
 }
 
-// shownPath is a changed file's path as it is stored and posted. A name can hold a token too.
+// shownPath returns a changed file's path as it is stored and posted. It is
+// masked, because a file's name can hold a token too.
 func shownPath(path string) string {
 	if !utf8.ValidString(path) || strings.ContainsFunc(path, isHidden) {
 		return storedPath(path)

@@ -13,7 +13,8 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// scanCommits reports the secrets that one of the change's own commits added and the head no longer has plainly.
+// scanCommits reports the secrets that one of the change's commits added, and
+// that the head has removed or marked with gitleaks:allow.
 func (s *scanner) scanCommits(ctx context.Context) error {
 	change := s.change
 	tip := cmp.Or(change.Tip, change.Head)
@@ -27,7 +28,7 @@ func (s *scanner) scanCommits(ctx context.Context) error {
 			"A secret that an older commit added, and that is gone again, is not reported.", maxScannedCommits))
 	}
 	if len(commits) == 1 && commits[0].ID == change.Head && slices.Equal(commits[0].Parents, []string{change.Base}) {
-		return nil // That commit is the whole change, which is scanned.
+		return nil // That commit is the whole change, which is scanned already.
 	}
 	seen := maps.Clone(s.inHead)
 	for _, commit := range slices.Backward(commits) {
@@ -41,11 +42,13 @@ func (s *scanner) scanCommits(ctx context.Context) error {
 	return nil
 }
 
-// scanCommit reports what no parent had, so a merge is not blamed for what it brings from the base.
-// seen holds the secrets that are reported already, or were there before the change.
+// scanCommit reports the secrets that a commit has and none of its parents had,
+// so a merge is not blamed for what it brings from the base. seen holds the
+// secrets that are reported already, or were there before the change.
 func (s *scanner) scanCommit(ctx context.Context, commit source.Commit, seen digests) error {
 	var edits []secret.Edit
-	// A merge from the base differs least from its last parent, and that comparison usually settles it.
+	// Start with the last parent. A merge from the base differs least from it,
+	// so one comparison is usually enough.
 	for i, parent := range slices.Backward(commit.Parents) {
 		against, err := s.newSecrets(ctx, parent, commit.ID, seen)
 		if err != nil {
@@ -68,7 +71,8 @@ func (s *scanner) scanCommit(ctx context.Context, commit source.Commit, seen dig
 	return nil
 }
 
-// newSecrets gives the files that add a secret which is not yet seen. What the parent held plainly counts as seen.
+// newSecrets returns the files in which commit adds a secret that is not in
+// seen. It first adds the parent's unmarked secrets to seen.
 func (s *scanner) newSecrets(ctx context.Context, parent, commit string, seen digests) ([]secret.Edit, error) {
 	files, err := s.change.Repository.Diff(ctx, parent, commit)
 	if err != nil {

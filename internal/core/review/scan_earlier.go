@@ -11,28 +11,29 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// withEarlier joins the scan's findings with the secrets of earlier reviews. A secret is followed by
-// its value and is never fixed: once it has been pushed, only revoking it helps.
+// withEarlier joins the scan's findings with the secrets of earlier reviews,
+// matching them by value. A secret is never marked as fixed: once it is pushed,
+// only revoking it helps.
 func (s *scanner) withEarlier(history *pb.History, settled []string) []*pb.Finding {
 	unclaimed := slices.Clone(s.findings)
-	used, told, revoked := map[string]bool{}, digests{}, digests{}
+	used, reported, revoked := map[string]bool{}, digests{}, digests{}
 	for _, id := range settled {
 		used[id] = true
 	}
 	for _, found := range s.findings {
-		told.add(found.SecretDigests)
+		reported.add(found.SecretDigests)
 	}
 	var all, split []*pb.Finding
 	for _, old := range history.GetFindings() {
 		used[old.Id] = true
-		if old.Rule == "" {
+		if !IsSecret(old) {
 			continue
 		}
 		isSettled := slices.Contains(settled, old.Id)
 		if isSettled {
 			revoked.add(old.SecretDigests)
 		}
-		rest := s.notFoundAgain(old, told, history.GetHeadSha())
+		rest := s.notFoundAgain(old, reported, history.GetHeadSha())
 		i := sameSecret(unclaimed, old, isSettled)
 		if i < 0 {
 			if rest != nil {
@@ -41,9 +42,11 @@ func (s *scanner) withEarlier(history *pb.History, settled []string) []*pb.Findi
 			continue
 		}
 		found := foundAgain(old, unclaimed[i])
-		all, unclaimed = append(all, found), slices.Delete(unclaimed, i, i+1)
+		all = append(all, found)
+		unclaimed = slices.Delete(unclaimed, i, i+1)
 		switch {
 		case len(old.SecretDigests) == 0:
+		// The first release stored no digests, so there are none to carry over.
 		case isSettled:
 			found.SecretDigests = old.SecretDigests
 		case rest != nil:
@@ -62,7 +65,8 @@ func (s *scanner) withEarlier(history *pb.History, settled []string) []*pb.Findi
 	return all
 }
 
-// sameSecret gives the index of the finding that tells of old's secret, or -1. One in old's file comes first.
+// sameSecret returns the index of the finding that reports old's secret, or -1.
+// It prefers one in old's file.
 func sameSecret(findings []*pb.Finding, old *pb.Finding, settled bool) int {
 	had := func(digest uint64) bool { return slices.Contains(old.SecretDigests, digest) }
 	isNew := func(digest uint64) bool { return !had(digest) }
@@ -71,7 +75,8 @@ func sameSecret(findings []*pb.Finding, old *pb.Finding, settled bool) int {
 			// The first release stored no digests.
 			return found.Path == old.Path && found.Rule == old.Rule
 		}
-		// Dismissing the secrets of a line or a file says nothing of one that is added later.
+		// A dismissal covers the secrets that were there at the time, not one
+		// that is added later.
 		if settled && slices.ContainsFunc(found.SecretDigests, isNew) {
 			return false
 		}
@@ -90,22 +95,26 @@ func sameSecret(findings []*pb.Finding, old *pb.Finding, settled bool) int {
 	return -1
 }
 
+// foundAgain gives a new finding the id of the earlier finding of the same
+// secret.
 func foundAgain(old, found *pb.Finding) *pb.Finding {
 	found.Id, found.Inline = old.Id, old.Inline && !found.LeftHead
 	if !found.LeftHead && !old.LeftHead && !old.Excused {
-		// The comment may also tell a model's finding on the same line.
+		// Keep the old text, because a model's finding on the same line may
+		// have been merged into it.
 		found.Body, found.Severity, found.FailingPath = old.Body, old.Severity, old.FailingPath
 	}
 	return found
 }
 
-// notFoundAgain gives a finding for those of old's secrets that the scan has not told, or nil if it told them all.
-func (s *scanner) notFoundAgain(old *pb.Finding, told digests, lastHead string) *pb.Finding {
-	if told.hasAll(old.SecretDigests) {
+// notFoundAgain returns a finding for those of old's secrets that this scan has
+// not reported, or nil if it reported them all.
+func (s *scanner) notFoundAgain(old *pb.Finding, reported digests, lastHead string) *pb.Finding {
+	if reported.hasAll(old.SecretDigests) {
 		return nil
 	}
 	carried := proto.CloneOf(old)
-	carried.SecretDigests = slices.DeleteFunc(carried.SecretDigests, func(digest uint64) bool { return told[digest] })
+	carried.SecretDigests = slices.DeleteFunc(carried.SecretDigests, func(d uint64) bool { return reported[d] })
 	isUnread := slices.Contains(s.tooLarge, old.Path) || s.undecoded[old.Path]
 	if old.FixedIn == "" && (isUnread || s.inHead.hasAll(carried.SecretDigests)) {
 		carried.Inline, carried.OffDiff = false, true
@@ -116,6 +125,7 @@ func (s *scanner) notFoundAgain(old *pb.Finding, told digests, lastHead string) 
 	return carried
 }
 
+// unusedID returns id, hashed again as often as it takes to be unused.
 func unusedID(id string, used map[string]bool) string {
 	for used[id] {
 		id = fmt.Sprintf("%x", sha256.Sum256([]byte(id)))[:len(id)]

@@ -9,8 +9,9 @@ import (
 
 const dropExcused = "a later commit marked it with gitleaks:allow"
 
-// excuse marks the secrets that were committed plainly and that the head holds under gitleaks:allow.
-// They do not stand, since that is how an author says that one is fake. They stay listed, since anyone can say so.
+// excuse marks the secrets that got a gitleaks:allow comment after they were
+// committed. They no longer count as findings, because that is how an author
+// says that one is fake. They are still listed, because anyone can say so.
 func (s *scanner) excuse(findings []*pb.Finding) {
 	count := 0
 	for _, found := range findings {
@@ -28,7 +29,8 @@ func (s *scanner) excuse(findings []*pb.Finding) {
 	}
 }
 
-// Excused gives the secrets of a review that gitleaks:allow marked after they were committed.
+// Excused returns the secrets of a review that were marked with gitleaks:allow
+// after they were committed.
 func Excused(review *pb.Review) (excused []*pb.Finding) {
 	for _, dropped := range review.GetDropped() {
 		if dropped.GetFinding().GetExcused() {

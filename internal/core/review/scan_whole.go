@@ -16,14 +16,15 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// maxBinaryBytes keeps large assets from being read, once for each commit, only to find that they are not text.
+// maxBinaryBytes is the largest binary file that is tried as text. Without it,
+// large assets would be read once for each commit.
 const maxBinaryBytes = 1 << 20
 
 var neverText = regexp.MustCompile(`(?i)\.(?:png|jpe?g|gif|webp|avif|heic|ico|icns|bmp|tiff?|psd|pdf|` +
 	`mp[34]|m4a|mov|avi|mkv|webm|wav|ogg|flac|woff2?|[ot]tf|eot|zip|t?gz|bz2|xz|zst|7z|rar|[jwa]ar|whl|apk|` +
 	`docx|xlsx|pptx|exe|dll|so|dylib|[ao]|class|pyc|wasm|mo|bin|lockb|parquet|np[yz]|onnx|safetensors|ds_store)$`)
 
-// needsWhole is true of a file that may gain a secret which no hunk shows.
+// needsWhole reports whether a file may gain a secret that no hunk shows.
 func needsWhole(file diff.File) bool {
 	if file.Binary {
 		return !neverText.MatchString(file.Path)
@@ -31,7 +32,8 @@ func needsWhole(file diff.File) bool {
 	return file.Status == diff.Renamed && !file.TooLarge && secret.RenameMayExpose(file.OldPath, file.Path)
 }
 
-// redactWhole compares the secrets of a file's two sides, and not their lines.
+// redactWhole finds added secrets by comparing those of the whole file before
+// and after the change.
 func (s *scanner) redactWhole(ctx context.Context, from, to string, file diff.File) (secret.Edit, error) {
 	read := s.content
 	if file.Binary {

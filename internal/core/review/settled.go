@@ -7,11 +7,13 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// IsSecret reports whether the secret scan made a finding, and no model.
+// IsSecret reports whether a finding comes from the secret scan rather than a
+// model.
 func IsSecret(found *pb.Finding) bool { return found.GetRule() != "" }
 
-// IsSettled reports whether people have put a finding to rest. For a secret that takes a maintainer's
-// dismissal: the author can resolve a thread, and that revokes nothing.
+// IsSettled reports whether people have put a finding to rest. A secret needs a
+// maintainer's dismissal, because the author can resolve its thread without
+// revoking it.
 func IsSettled(feedback *pb.Feedback, found *pb.Finding) bool {
 	how, settled := feedback.GetSettled()[found.GetId()]
 	if IsSecret(found) {
@@ -20,7 +22,8 @@ func IsSettled(feedback *pb.Feedback, found *pb.Finding) bool {
 	return settled
 }
 
-// Named gives the findings that a person's word names: by the id, by PATH:LINE or by PATH. Fixed ones are left out.
+// Named returns the open findings that word names: by id, by PATH:LINE or by
+// PATH.
 func Named(findings []*pb.Finding, word string) (named []*pb.Finding) {
 	word = strings.Trim(word, "`,:")
 	for _, found := range findings {

@@ -42,6 +42,8 @@ func SkipReason(s settings.Review, p Pull) string {
 	return ""
 }
 
+// holdsWhole reports whether title has marker as whole words, ignoring case and
+// spacing.
 func holdsWhole(title, marker string) bool {
 	fold := func(s string) []rune { return []rune(strings.Join(strings.Fields(strings.ToLower(s)), " ")) }
 	text, want := fold(title), fold(marker)
@@ -54,7 +56,8 @@ func holdsWhole(title, marker string) bool {
 	return false
 }
 
-// wordGoesOn takes "WIP-123" and "wip.go" for single words.
+// wordGoesOn reports whether the word at text[at] continues in the direction of
+// step. "WIP-123" and "wip.go" are single words.
 func wordGoesOn(text []rune, at, step int) bool {
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(text) && wordShare(text[i]) == 0 &&

@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	// parallelBatches keeps one large change from tripping a provider's rate limit.
+	// parallelBatches is how many calls one specialist makes at once, so that a
+	// large change does not trip a provider's rate limit.
 	parallelBatches = 3
-	// maxReplyFindings bounds what a model that repeats itself can put in the stored review.
+	// maxReplyFindings is how many findings of one reply are read, so that a
+	// model that repeats itself cannot fill the stored review.
 	maxReplyFindings = 100
 )
 
@@ -32,7 +34,7 @@ var (
 
 // claim is a finding as a model writes it.
 type claim struct {
-	Agent              string `json:"agent"`
+	Specialist         string `json:"agent"`
 	Path               string `json:"path"`
 	Line               int32  `json:"line"`
 	Evidence           string `json:"evidence"`
@@ -46,7 +48,9 @@ type claim struct {
 	SuggestionEnd      int32  `json:"suggestion_end_line"`
 }
 
-// findingsSchema has the model quote and explain before it rates. The lax form requires nothing of a finding.
+// findingsSchema returns the schema of a specialist's reply. Its order makes
+// the model quote and explain before it rates. In the lax form every field is
+// optional.
 func findingsSchema(lax bool) *model.Schema {
 	severity := severitySchema
 	if lax {
@@ -76,46 +80,52 @@ func listSchema(name string, fields ...model.Property) *model.Schema {
 
 // reading is one specialist's work on one batch.
 type reading struct {
-	model    model.Model
-	input    *pb.ReviewInput
-	batch    *pb.ReviewBatch
-	agent    string
-	material string
-	known    *secret.Known
-	result   *pb.AgentResult
+	model      model.Model
+	input      *pb.ReviewInput
+	batch      *pb.ReviewBatch
+	specialist string
+	material   string
+	known      *secret.Known
+	result     *pb.AgentResult
 }
 
 // runSpecialist fills result, and returns the error that matters most: an
 // outage, then any other that a retry may cure, then a permanent one.
 func runSpecialist(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
-	parts := make([]*pb.AgentResult, len(input.Batches))
+	perBatch := make([]*pb.AgentResult, len(input.Batches))
 	errs := make([]error, len(input.Batches))
 	var interrupted atomic.Bool
 	var group errgroup.Group
 	group.SetLimit(parallelBatches)
 	for i, batch := range input.Batches {
-		parts[i] = &pb.AgentResult{Usage: &pb.Usage{}}
+		perBatch[i] = &pb.AgentResult{Usage: &pb.Usage{}}
 		group.Go(func() error {
 			if interrupted.Load() {
 				return nil
 			}
 			r := reading{
-				m, input, batch, result.Status.Name, material(input, batch), secret.Recall(input.SecretFingerprints),
-				parts[i],
+				model:      m,
+				input:      input,
+				batch:      batch,
+				specialist: result.Status.Name,
+				material:   material(input, batch),
+				known:      secret.Recall(input.SecretFingerprints),
+				result:     perBatch[i],
 			}
-			if errs[i] = r.run(ctx); errs[i] != nil && !fault.IsPermanent(errs[i]) {
+			errs[i] = r.run(ctx)
+			if errs[i] != nil && !fault.IsPermanent(errs[i]) {
 				interrupted.Store(true)
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // The errors are in errs.
-	for _, part := range parts {
-		result.Findings = append(result.Findings, part.Findings...)
-		result.Dropped = append(result.Dropped, part.Dropped...)
-		result.Notes = append(result.Notes, part.Notes...)
-		result.PrivateNotes = append(result.PrivateNotes, part.PrivateNotes...)
-		model.AddUsage(result.Usage, part.Usage)
+	for _, one := range perBatch {
+		result.Findings = append(result.Findings, one.Findings...)
+		result.Dropped = append(result.Dropped, one.Dropped...)
+		result.Notes = append(result.Notes, one.Notes...)
+		result.PrivateNotes = append(result.PrivateNotes, one.PrivateNotes...)
+		model.AddUsage(result.Usage, one.Usage)
 	}
 	if len(errs) == 0 {
 		return nil
@@ -138,8 +148,9 @@ func urgency(err error) int {
 
 func (r *reading) run(ctx context.Context) error {
 	claims, err := r.ask(ctx, false)
-	// Providers leave out fields that are not required, so the first schema requires
-	// them. One faulty finding then spoils the reply, and the lax schema saves the rest.
+	// Try the strict schema first, because providers leave out optional fields.
+	// Under it one faulty finding spoils the whole reply, so ask again with the
+	// lax schema to save the rest.
 	if fault.IsPermanent(err) && r.result.Usage.Calls > 0 {
 		claims, err = r.ask(ctx, true)
 	}
@@ -147,14 +158,13 @@ func (r *reading) run(ctx context.Context) error {
 		return err
 	}
 	if len(claims) > maxReplyFindings {
-		r.drop(
-			&pb.Finding{Agent: r.agent},
-			phrase.Count(len(claims)-maxReplyFindings, "more finding")+" in an overlong reply went unread",
-		)
+		unread := phrase.Count(len(claims)-maxReplyFindings, "more finding")
+		r.drop(&pb.Finding{Agent: r.specialist}, unread+" in an overlong reply went unread")
 		claims = claims[:maxReplyFindings]
 	}
 	for _, raw := range claims {
-		if found, reason := r.ground(raw); reason != "" {
+		found, reason := r.ground(raw)
+		if reason != "" {
 			r.drop(found, reason)
 		} else {
 			r.result.Findings = append(r.result.Findings, found)
@@ -166,7 +176,8 @@ func (r *reading) run(ctx context.Context) error {
 	return r.refute(ctx)
 }
 
-// isWhollyMalformed is true if the model had something to report, and none of it could be read.
+// isWhollyMalformed reports whether the model made claims and all of them were
+// malformed.
 func (r *reading) isWhollyMalformed(claims int) bool {
 	malformed := 0
 	for _, dropped := range r.result.Dropped {
@@ -180,12 +191,12 @@ func (r *reading) isWhollyMalformed(claims int) bool {
 func (r *reading) ask(ctx context.Context, lax bool) ([]json.RawMessage, error) {
 	reported := alreadyReported(r.input, r.batch)
 	request := newRequest(
-		r.agent, findingsSchema(lax), r.material, prompt("findings"), reported, languageRule(r.input),
-		prompt("specialist"), prompt(r.agent),
+		r.specialist, findingsSchema(lax), r.material, prompt("findings"), reported, languageRule(r.input),
+		prompt("specialist"), prompt(r.specialist),
 	)
 	if r.input.SmallPush {
 		request = brief(newRequest(
-			r.agent, withAgent(request.Schema, r.input), r.material, reported, languageRule(r.input),
+			r.specialist, withSpecialist(request.Schema, r.input), r.material, reported, languageRule(r.input),
 			smallPushTask(r.input),
 		))
 	}

@@ -13,10 +13,12 @@ func withoutRepeats(lines, replaced, above, below []string) (trimmed []string, r
 	return reversed(lines), repeatsAbove || repeatsBelow
 }
 
+// trimStart does the work of withoutRepeats for the lines above the range.
 func trimStart(lines, replaced, above []string) (trimmed []string, repeats bool) {
 	same := func(a, b string) bool { return strings.TrimSuffix(a, "\r") == strings.TrimSuffix(b, "\r") }
 	for n := min(len(lines), len(above)); n > 0; n-- {
-		// Where the range itself starts with those lines, the suggestion only keeps them.
+		// If the replaced range itself starts with those lines, they are not a
+		// copy.
 		kept := n <= len(replaced) && slices.Equal(lines[:n], replaced[:n])
 		if !kept && slices.EqualFunc(lines[:n], above[len(above)-n:], same) {
 			lines = lines[n:]
@@ -25,7 +27,7 @@ func trimStart(lines, replaced, above []string) (trimmed []string, repeats bool)
 	}
 	for _, neighbour := range slices.Backward(above) {
 		if squeeze(neighbour) != "" {
-			// A lone bracket or "end" is bound to recur.
+			// Ignore a lone bracket or "end", which repeats in any code.
 			isStatement := identifier.MatchString(neighbour) || strings.ContainsAny(neighbour, "=(")
 			return lines, isStatement && occurrences(lines, neighbour) > occurrences(replaced, neighbour)
 		}

@@ -24,17 +24,19 @@ func clip(text string, limit int) string {
 	return text[:end] + ellipsis
 }
 
-// masker is the reader, or what is remembered of the secrets that it saw.
+// masker hides secrets in text. It is a reader.Reader or a secret.Known.
 type masker interface{ Mask(text string) string }
 
-// clean makes outside text fit to store. It masks before it cuts, since no rule finds half a secret.
+// clean masks outside text, makes it valid UTF-8 and cuts it to limit bytes. It
+// masks first, because no rule finds half a secret.
 func clean(known masker, text string, limit int) string {
 	return clip(strings.TrimSpace(validUTF8(known.Mask(text))), limit)
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// isHidden is true of what a model might take for a line break, or not see at all.
+// isHidden reports whether a model might take r for a line break, or not see it
+// at all.
 func isHidden(r rune) bool {
 	return r != '\t' && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || unicode.Is(unicode.Bidi_Control, r))
 }
@@ -57,7 +59,8 @@ func visible(text string) string {
 
 var spelledOut = regexp.MustCompile(`<U\+[0-9A-F]{4}>`)
 
-// squeeze drops what a faithful quotation may still get wrong.
+// squeeze removes white space and hidden characters, which even a faithful
+// quotation may get wrong.
 func squeeze(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || isHidden(r) || r == utf8.RuneError || r == '\uFEFF' {
@@ -67,7 +70,8 @@ func squeeze(text string) string {
 	}, spelledOut.ReplaceAllString(text, ""))
 }
 
-// storedPath is the path itself if protobuf can hold it.
+// storedPath returns a path that protobuf can hold: quoted as git does if it is
+// not valid UTF-8.
 func storedPath(path string) string {
 	if utf8.ValidString(path) {
 		return path
@@ -83,6 +87,7 @@ func label(path string) string {
 	return path
 }
 
+// gitQuote quotes a path as git does, with octal escapes.
 func gitQuote(path string) string {
 	const escaped, letters = "\a\b\t\n\v\f\r\"\\", `abtnvfr"\`
 	out := []byte{'"'}
@@ -99,7 +104,8 @@ func gitQuote(path string) string {
 	return string(append(out, '"'))
 }
 
-// wordShare is the part of a word that one letter makes in a script without spaces, and otherwise 0.
+// wordShare returns how much of a word one letter counts for in a script
+// without spaces, and 0 in other scripts.
 func wordShare(r rune) float64 {
 	switch {
 	case r < utf8.RuneSelf:
@@ -112,7 +118,8 @@ func wordShare(r rune) float64 {
 	return 0
 }
 
-// limitWords cuts text to limit words: after a sentence, if that keeps half of them.
+// limitWords cuts text to at most limit words. It cuts at the end of a sentence
+// if that keeps at least half of them.
 func limitWords(text string, limit int) string {
 	text = oneLine(text)
 	words, inWord, sentenceEnd := 0.0, false, 0

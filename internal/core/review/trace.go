@@ -15,8 +15,9 @@ import (
 // heads shows what a push did to the pull request, whatever it did to the commits:
 // a rebase moves every line number, and leaves the trace as it was.
 
-// traceOf also returns the line behind each hash. Each run of changed lines
-// starts with the unchanged line before it, so moving the run shows.
+// traceOf returns a file's trace, and the line behind each hash. Each run of
+// changed lines starts with the unchanged line before it, so that moving the
+// run changes the trace.
 func traceOf(file *pb.ReviewFile) (*pb.FileTrace, []*pb.ReviewLine) {
 	trace := &pb.FileTrace{Path: file.Path, BasePath: cmp.Or(file.OldPath, file.Path)}
 	var lines []*pb.ReviewLine
@@ -25,21 +26,15 @@ func traceOf(file *pb.ReviewFile) (*pb.FileTrace, []*pb.ReviewLine) {
 			if !isChanged(line) && (i+1 == len(hunk.Lines) || !isChanged(hunk.Lines[i+1])) {
 				continue
 			}
-			hash, number := fnv.New32a(), int32(0)
+			hash := fnv.New32a()
 			_, _ = hash.Write([]byte(string(signOf(line)) + line.Text))
+			var number int32 // Only added lines have their number in the trace.
 			if line.Old == 0 {
 				number = line.New
 			}
-			trace.Hashes, trace.Lines, lines = append(
-				trace.Hashes,
-				hash.Sum32(),
-			), append(
-				trace.Lines,
-				number,
-			), append(
-				lines,
-				line,
-			)
+			trace.Hashes = append(trace.Hashes, hash.Sum32())
+			trace.Lines = append(trace.Lines, number)
+			lines = append(lines, line)
 		}
 	}
 	return trace, lines
@@ -53,13 +48,16 @@ type comparison struct {
 	before *pb.FileTrace
 	now    *pb.FileTrace
 	lines  []*pb.ReviewLine
-	// became maps each earlier added line to what stands in its place.
+	// became maps the number of each added line of the last review to the lines
+	// that are now in its place.
 	became map[int32]replacement
-	// touched holds the lines that are new, and those beside something that went.
+	// touched holds the lines that are new, and those beside a line that was
+	// taken out.
 	touched map[*pb.ReviewLine]bool
 }
 
-// replacement is a run of added lines, which is empty if first is zero.
+// replacement is a run of added lines. It is empty if first is zero. same means
+// that the line is unchanged.
 type replacement struct {
 	same        bool
 	first, last int32
@@ -87,7 +85,7 @@ func (c *comparison) compare() {
 		}
 		old, now = old+step.deleted, now+step.inserted
 		for range step.equal {
-			c.became[c.before.Lines[old]] = replacement{true, c.now.Lines[now], c.now.Lines[now]}
+			c.became[c.before.Lines[old]] = replacement{same: true, first: c.now.Lines[now], last: c.now.Lines[now]}
 			c.lines[now].Seen = true
 			old, now = old+1, now+1
 		}
@@ -98,6 +96,7 @@ func (c *comparison) compare() {
 // step is a difference between two sequences, and the equal run after it.
 type step struct{ deleted, inserted, equal int }
 
+// align returns the steps that turn one sequence of hashes into the other.
 func align(before, now []uint32) []step {
 	// The library compares text, so each distinct hash becomes a letter.
 	const firstLetter = 0xE000
@@ -132,8 +131,9 @@ func align(before, now []uint32) []step {
 	return steps
 }
 
-// pairFiles compares each file with its earlier self, under whatever name. They keep the order of files.
-// reverted is true if an earlier file is no longer in the change.
+// pairFiles compares each file with its trace from the last review, following
+// renames. pairs is in the order of files. reverted reports whether an earlier
+// file is no longer in the change.
 func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) (pairs []*comparison, reverted bool) {
 	unpaired := map[string]*pb.FileTrace{}
 	for _, trace := range earlier {
@@ -151,7 +151,8 @@ func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) (pairs []*compar
 	for _, c := range pairs {
 		if c.before == nil && len(left) > 0 {
 			if i := slices.IndexFunc(left, wasRenamedTo(c.now)); i >= 0 {
-				c.before, left = left[i], slices.Delete(left, i, i+1)
+				c.before = left[i]
+				left = slices.Delete(left, i, i+1)
 			}
 		}
 		c.compare()
@@ -159,7 +160,9 @@ func pairFiles(earlier []*pb.FileTrace, files []*pb.ReviewFile) (pairs []*compar
 	return pairs, len(left) > 0
 }
 
-// wasRenamedTo goes by content too: git sees no rename when a file that the pull request adds gets another name.
+// wasRenamedTo returns a test of whether an earlier trace is the same file as
+// now. It compares content too, because git sees no rename when a file that the
+// pull request adds gets another name.
 func wasRenamedTo(now *pb.FileTrace) func(*pb.FileTrace) bool {
 	present := map[uint32]bool{}
 	for _, hash := range now.Hashes {

@@ -16,11 +16,11 @@ import (
 const (
 	maxWalkthroughWords = 80
 	maxRowWords         = 25
-	// maxProseBytes bounds text whose words are endless.
+	// maxProseBytes limits text that has few but very long words.
 	maxProseBytes = 2000
 	// maxRows keeps the table shorter than the list of files that it sums up.
 	maxRows = 20
-	// sampleBytes is the least of a file that says anything about it.
+	// sampleBytes is the smallest sample of a file that is worth showing.
 	sampleBytes = 400
 )
 
@@ -42,6 +42,8 @@ type walkthroughReply struct {
 	}
 }
 
+// writeWalkthrough asks the model to describe the change, unless the input
+// carries a walkthrough that is still true.
 func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput, result *pb.AgentResult) error {
 	result.Walkthrough = input.Walkthrough
 	if input.Walkthrough != nil || countWithheld(input.Files) == len(input.Files) {
@@ -86,20 +88,24 @@ func writeWalkthrough(ctx context.Context, m model.Model, input *pb.ReviewInput,
 	return nil
 }
 
-// claimPaths resolves a row's files and folders to changed files that no earlier row has.
+// claimPaths returns the changed files that a row names, directly or by folder,
+// and marks them in listed. It skips those that an earlier row has.
 func claimPaths(files []*pb.ReviewFile, names []string, listed []bool) (paths []string) {
 	for _, name := range names {
 		exact, folder := findFile(files, name), strings.TrimSuffix(name, "/")+"/"
 		for i, file := range files {
-			if !listed[i] && !file.Withheld && (i == exact || exact < 0 && strings.HasPrefix(file.Path, folder)) {
-				listed[i], paths = true, append(paths, file.Path)
+			isNamed := i == exact || exact < 0 && strings.HasPrefix(file.Path, folder)
+			if isNamed && !listed[i] && !file.Withheld {
+				listed[i] = true
+				paths = append(paths, file.Path)
 			}
 		}
 	}
 	return paths
 }
 
-// overview is the whole change if one batch holds it, and otherwise the start of each file's.
+// overview returns the whole change if one batch holds it, and otherwise a
+// batch with the start of each file's changes.
 func overview(input *pb.ReviewInput) *pb.ReviewBatch {
 	if len(input.Batches) == 1 && input.SinceSha == "" {
 		return input.Batches[0]
@@ -114,7 +120,8 @@ func overview(input *pb.ReviewInput) *pb.ReviewBatch {
 			excerpt := &pb.ReviewExcerpt{File: int32(i), Hunk: int32(h)}
 			left -= len(hunkGap)
 			for _, line := range file.Hunks[h].Lines {
-				if left -= lineSize(line); left < 0 {
+				left -= lineSize(line)
+				if left < 0 {
 					break
 				}
 				excerpt.To++
@@ -130,11 +137,14 @@ func overview(input *pb.ReviewInput) *pb.ReviewBatch {
 	return batch
 }
 
-// plainTable groups files by folder and status, with ever shorter folders until the table is short enough.
+// plainTable builds the walkthrough's table without a model. It groups files by
+// folder and status, and shortens the folders until the table has at most
+// maxRows.
 func plainTable(files []*pb.ReviewFile) []*pb.ChangeGroup {
 	var rows []*pb.ChangeGroup
 	for _, depth := range []int{maxPathBytes, 3, 2, 1, 0} {
-		if rows = groupByFolder(files, depth); len(rows) <= maxRows {
+		rows = groupByFolder(files, depth)
+		if len(rows) <= maxRows {
 			break
 		}
 	}

@@ -6,24 +6,31 @@ import (
 	"strings"
 )
 
-// These patterns read English. In other languages the prompts, the model's own fields and the refute pass do their
-// work.
+// These patterns match English only. For other languages the prompts, the
+// reply's own fields and the refute pass have to do the job.
 var (
 	aboutFormatting = regexp.MustCompile(`(?i)\b(?:` +
-		`indent(?:ation|ed)|(?:trailing|extra|missing|inconsistent|unnecessary) (?:white ?spaces?|spaces?|commas?|newlines?|semicolons?)|` +
-		`(?:blank|empty|long) lines?|line (?:length|(?:is )?too long|exceeds)|spacing|tabs? (?:and|instead of|vs\.?) spaces|` +
-		`(?:single|double) quotes|quote style|brace (?:style|placement)|import order(?:ing)?|(?:unsorted|sort|sorted) imports|` +
-		`newline at (?:the )?end|(?:code|inconsistent) formatting|gofmt|prettier)\b|^formatting(?: issues?)?$|^white ?space\b`)
+		`indent(?:ation|ed)|` +
+		`(?:trailing|extra|missing|inconsistent|unnecessary) ` +
+		`(?:white ?spaces?|spaces?|commas?|newlines?|semicolons?)|` +
+		`(?:blank|empty|long) lines?|line (?:length|(?:is )?too long|exceeds)|spacing|` +
+		`tabs? (?:and|instead of|vs\.?) spaces|(?:single|double) quotes|quote style|brace (?:style|placement)|` +
+		`import order(?:ing)?|(?:unsorted|sort|sorted) imports|newline at (?:the )?end|` +
+		`(?:code|inconsistent) formatting|gofmt|prettier)\b|^formatting(?: issues?)?$|^white ?space\b`)
 
-	// A failure that depends on a condition ("on Windows") or has an object ("cannot build the URL") is another claim.
+	// buildFails matches a claim that the code does not compile. It does not
+	// match one with a condition ("on Windows") or an object ("cannot build the
+	// URL").
 	buildFails = regexp.MustCompile(`(?i)\b(?:` +
-		`(?:not|\w+n['’]t|cannot|no longer|never|fails? to)(?: even)? (?:compile|build|type-?check)(?:\s*(?:$|[,:;(—-])| (?:because|since|as|due|and|or|any ?more|at all|until|unless|without)\b)|` +
+		`(?:not|\w+n['’]t|cannot|no longer|never|fails? to)(?: even)? (?:compile|build|type-?check)` +
+		`(?:\s*(?:$|[,:;(—-])| (?:because|since|as|due|and|or|any ?more|at all|until|unless|without)\b)|` +
 		`(?:compile|compiler|compilation|compile[- ]time|build) (?:error|failure)\b|` +
-		`(?:compilation|the build) (?:will |would )?(?:fail|break)|(?:breaks?|fails?) (?:the build|compilation)\b|syntax ?error\b)`)
-	// Some things are compiled or parsed while a program runs, and some builds are not the one that the tests use.
-	notThisBuild = regexp.MustCompile(
-		`(?i)\b(?:regexp?|regular expression|pattern|template|sql|query|json|eval|run ?time|docker\w*|windows|macos|32-bit|swallow\w*|ignor\w*)\b`,
-	)
+		`(?:compilation|the build) (?:will |would )?(?:fail|break)|` +
+		`(?:breaks?|fails?) (?:the build|compilation)\b|syntax ?error\b)`)
+	// notThisBuild matches things that are compiled while a program runs,
+	// and builds other than the one that the tests use.
+	notThisBuild = regexp.MustCompile(`(?i)\b(?:regexp?|regular expression|pattern|template|sql|query|json|eval|` +
+		`run ?time|docker\w*|windows|macos|32-bit|swallow\w*|ignor\w*)\b`)
 	sentenceEnd = regexp.MustCompile(`[.!?](?:\s+|$)|\n`)
 
 	noAnswer = regexp.MustCompile(
@@ -37,20 +44,23 @@ func saysBuildFails(text string) bool {
 	})
 }
 
-// isConcrete rules out only the ways of leaving a field blank. The refute pass judges the rest.
+// isConcrete reports whether a model filled in a field, rather than writing
+// "none" or "n/a". The refute pass judges what it says.
 func isConcrete(failingPath string) bool {
 	return !noAnswer.MatchString(failingPath)
 }
 
 var (
 	wholeSentence = regexp.MustCompile(`(?s).*?(?:[.!?][*_]*(?:\s+|$)|\n|$)`)
-	// likeAVerdict starts as Assay's own lines do.
+	// likeAVerdict matches a sentence that starts like one of Assay's own
+	// status lines.
 	likeAVerdict = regexp.MustCompile(`(?i)^(?:\PL|:\w+:)*` +
 		`(?:(?:all |the )?tests (?:passed|failed|timed out|could not run|are running)|` +
 		`no (?:findings|tests (?:were )?found)|(?:the )?review is running|assay on)\b`)
 )
 
-// withoutVerdicts drops the sentences in which a walkthrough tells a result. Its writer has seen none.
+// withoutVerdicts removes the sentences of a walkthrough that state a result.
+// The model that wrote it has seen no results.
 func withoutVerdicts(text string) string {
 	return strings.Join(slices.DeleteFunc(wholeSentence.FindAllString(text, -1), likeAVerdict.MatchString), "")
 }

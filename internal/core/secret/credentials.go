@@ -7,43 +7,55 @@ import (
 	"strings"
 )
 
-// FileRule names a credential that is known by its place in a file of secrets, however ordinary its value looks.
+// FileRule is the rule for a credential that is recognised by its place in a
+// file of secrets, however ordinary its value looks.
 const FileRule = "file-of-secrets"
 
 var fileRule = &rule{ID: FileRule, Description: "This file holds passwords or keys."}
 
 // In each of these patterns, the last group that matched is the credential.
 var (
-	pgpassEntry   = lazily(`(?m)^[^#:\n][^:\n]*:[^:\n]*:[^:\n]*:[^:\n]*:([^\r\n]+)`)
-	netrcEntry    = lazily(`(?:^|\s)(?:password|passwd)\s+(?:"([^"\n]+)"|(\S+))`)
-	htpasswdEntry = lazily(`(?m)^[^#:\n][^:\n]*:(\S+)`)
-	bareEntry     = lazily(`(?m)^([^\s#-]\S{7,})\r?$`)
-	urlEntry      = lazily(`://[^\s:/?#"']*:([^\s/"']+)@`)
-	assignment    = lazily(`(?m)([\w.-]+)["']?[ \t]*[=:][ \t]*` +
+	pgpassEntry   = lazyPattern(`(?m)^[^#:\n][^:\n]*:[^:\n]*:[^:\n]*:[^:\n]*:([^\r\n]+)`)
+	netrcEntry    = lazyPattern(`(?:^|\s)(?:password|passwd)\s+(?:"([^"\n]+)"|(\S+))`)
+	htpasswdEntry = lazyPattern(`(?m)^[^#:\n][^:\n]*:(\S+)`)
+	bareEntry     = lazyPattern(`(?m)^([^\s#-]\S{7,})\r?$`)
+	urlEntry      = lazyPattern(`://[^\s:/?#"']*:([^\s/"']+)@`)
+	assignment    = lazyPattern(`(?m)([\w.-]+)["']?[ \t]*[=:][ \t]*` +
 		`(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|((?:[^\s"'{\[/|>]|/[^\s/])\S*)|` +
-		// What starts like a list or a block is a value if it is one word that ends its line unclosed.
+		// Text that starts like a list or a block is a value if it is a single
+		// word with no closing bracket.
 		`([{\[|>][^\s"'=:]{3,}[^\s"'=:,\]}])[ \t]*(?:[ \t]#.*)?\r?$)`)
 )
 
 var (
-	credentialName = lazily(`(?i)pass(?:w|phrase|code|$|[^a-z])|pwd|(?:^|_)pw$|secret|token(?:$|[^a-z])|` +
+	credentialName = lazyPattern(`(?i)pass(?:w|phrase|code|$|[^a-z])|pwd|(?:^|_)pw$|secret|token(?:$|[^a-z])|` +
 		`credential|salt$|key(?:s|[_-]?(?:data|base))?$|(?:^|[^a-z])auth$`)
-	// These say something about a credential, and do not hold one.
-	harmlessName = lazily(`(?i)(?:^|[_.-])(?:file|path|dir|name|id|arn|ur[il]|host|port|user(?:name)?|type|length|` +
+	// harmlessName matches names that describe a credential but do not hold
+	// one, such as token_url.
+	harmlessName = lazyPattern(`(?i)(?:^|[_.-])(?:file|path|dir|name|id|arn|ur[il]|host|port|` +
+		`user(?:name)?|type|length|` +
 		`ttl|expir(?:y|es|ation)(?:[_-](?:in|at))?|timeout|lifetime|age|interval|ms|seconds|minutes|hours|days|` +
 		`size|limit|attempts|rounds|algorithm|issuer|audience|scopes?|policy|provider|region|namespace|ref|` +
 		`enabled|required|version|header|endpoint)$|public|publishable|^existing[_-]secret$|` +
 		`(?:^|[_.-])(?:partition|sort|hash|range|cache|primary|tag|kms|ssh)[_.-]?key$|^key$`)
-	wordBreak = lazily(`([a-z\d])([A-Z])`)
-	standIn   = lazily(`(?i)^(?:true|false|yes|no|on|off|null|none|nil|\d{1,3}|x+|\.+|todo|tbd|<.*>?|var\..*|`+
-		`(?:change|replace)[_-]?(?:me|it|this).*|(?:your|insert|enter)[_ -].*|placeholder|example|dummy|ENC\[.*),?$`,
-		// A variable is in capitals or in snake case. "$ecretPass" is a password.
-		`^\$(?:[A-Z_][A-Z\d_]*|[a-z]+(?:_[a-z]+)+|password|secret|token)$`, `^\$[{(]`, `^\{\{`, `^\*+$`)
-	// A default is masked in its file. It is not reported, nor hunted in code that uses the same word.
-	defaultPassword = lazily(`(?i)^(?:postgres|mysql|redis|root|admin|guest|test|dev|local|secret|pass(?:word)?)$`)
+	wordBreak = lazyPattern(`([a-z\d])([A-Z])`)
+	// placeholderValue matches what stands in for a credential, such as
+	// "changeme" or a variable.
+	placeholderValue = lazyPattern(
+		`(?i)^(?:true|false|yes|no|on|off|null|none|nil|\d{1,3}|x+|\.+|todo|tbd|<.*>?|var\..*|`+
+			`(?:change|replace)[_-]?(?:me|it|this).*|(?:your|insert|enter)[_ -].*|`+
+			`placeholder|example|dummy|ENC\[.*),?$`,
+		// A variable's name is in capitals or in snake case, so "$ecretPass" is
+		// a password.
+		`^\$(?:[A-Z_][A-Z\d_]*|[a-z]+(?:_[a-z]+)+|password|secret|token)$`, `^\$[{(]`, `^\{\{`, `^\*+$`,
+	)
+	// defaultPassword matches well-known passwords. They are masked in their
+	// own file, but neither reported nor masked elsewhere.
+	defaultPassword = lazyPattern(`(?i)^(?:postgres|mysql|redis|root|admin|guest|test|dev|local|secret|pass(?:word)?)$`)
 )
 
-// credentials finds what a file of secrets holds by its format.
+// credentials finds the credentials in a file of secrets. The file's name gives
+// its format.
 func credentials(file, text string) []hit {
 	switch name := strings.ToLower(path.Base(file)); {
 	case strings.Contains(name, "pgpass"):
@@ -65,7 +77,8 @@ func entries(pattern *regexp.Regexp, text string) (hits []hit) {
 	return hits
 }
 
-// assignments goes by the name. A random value under any other name is masked, but is too doubtful to report.
+// assignments finds the values that are assigned to a credential's name. A
+// random value under any other name is masked, but not reported.
 func assignments(text string) (hits []hit) {
 	manifests := manifestsIn(text)
 	for _, groups := range assignment().FindAllStringSubmatchIndex(text, -1) {
@@ -83,12 +96,13 @@ func assignments(text string) (hits []hit) {
 	return hits
 }
 
-// snakeCase parts the words of a name such as secretName.
+// snakeCase puts underscores between the words of a name such as secretName.
 func snakeCase(name string) string { return wordBreak().ReplaceAllString(name, "${1}_$2") }
 
+// appendCredential adds a hit for a value, unless it is empty or a placeholder.
 func appendCredential(hits []hit, text string, value span) []hit {
 	content := text[value.start:value.end]
-	if content == "" || strings.Contains(content, Placeholder) || standIn().MatchString(content) {
+	if content == "" || strings.Contains(content, Placeholder) || placeholderValue().MatchString(content) {
 		return hits
 	}
 	isDefault := defaultPassword().MatchString(content)

@@ -2,11 +2,12 @@ package secret
 
 import "strings"
 
-// blockStart is a line that opens a YAML block or a heredoc. Its groups are the indentation, the name and the end mark.
-var blockStart = lazily(`(?m)^([ \t]*(?:- +)?)["']?([\w.-]+)["']?[ \t]*` +
+// blockStart matches a line that opens a YAML block or a heredoc. Its groups
+// are the indentation, the name and the end mark.
+var blockStart = lazyPattern(`(?m)^([ \t]*(?:- +)?)["']?([\w.-]+)["']?[ \t]*` +
 	`(?::[ \t]+[|>][-+\d]*|=[ \t]*<<-?(\w+))[ \t]*(?:#.*)?\r?\n`)
 
-// blocks finds the credentials that stand on the lines below their names.
+// blocks finds the credentials that are written on the lines below their names.
 func blocks(text string) (hits []hit) {
 	manifests := manifestsIn(text)
 	done := 0
@@ -31,7 +32,8 @@ func blocks(text string) (hits []hit) {
 	return hits
 }
 
-// blockBody is the text up to the end mark or, with none, for as long as it is indented further than its name.
+// blockBody returns the text up to the end mark. Without an end mark, it
+// returns the lines that are indented further than indent.
 func blockBody(text string, indent int, endMark string) string {
 	end := 0
 	for line := range strings.Lines(text) {

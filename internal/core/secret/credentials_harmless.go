@@ -5,33 +5,39 @@ import (
 	"strings"
 )
 
-// This file knows the values that stand under a credential's name and are none.
+// This file recognises values that have a credential's name but are not
+// credentials.
 
 var (
-	quantity = lazily(`^\d+(?:ms|[smhdwy])?,?$`)
-	// Under these names, a number is the credential itself.
-	mayBeNumber = lazily(`(?i)pass|pwd|(?:pw|secret|token|key|salt)(?:_?\d+)?$`)
-	filePath    = lazily(`^(?:~|\.\.?)/[\w./-]+$`, `^/[\w.-]+[/.][\w./-]+$`)
-	// A label is a sentence, or a few words about a credential.
-	label = lazily(`^\p{Lu}[\pL',]*(?: [\pL',]+)+ ?[.?:…]$`,
+	quantity = lazyPattern(`^\d+(?:ms|[smhdwy])?,?$`)
+	// mayBeNumber matches the names under which a number can be the credential
+	// itself.
+	mayBeNumber = lazyPattern(`(?i)pass|pwd|(?:pw|secret|token|key|salt)(?:_?\d+)?$`)
+	filePath    = lazyPattern(`^(?:~|\.\.?)/[\w./-]+$`, `^/[\w.-]+[/.][\w./-]+$`)
+	// label matches text for people, such as "Enter your password".
+	label = lazyPattern(`^\p{Lu}[\pL',]*(?: [\pL',]+)+ ?[.?:…]$`,
 		`^\p{Lu}[\pL']*(?: [\pL']+)* (?i:password|token|secret|key)s?(?: \pL+)*!?$`)
 
-	commentStart = lazily(`(?:^|\s)(?:[#;]|//\s)`)
-	plainWord    = lazily(`^\(?\pL+[.,;)]?$`, `^https?://[^@]*$`)
-	moreWords    = lazily(`^ +\pL`)
+	commentStart = lazyPattern(`(?:^|\s)(?:[#;]|//\s)`)
+	plainWord    = lazyPattern(`^\(?\pL+[.,;)]?$`, `^https?://[^@]*$`)
+	moreWords    = lazyPattern(`^ +\pL`)
 
-	// These kinds of Kubernetes object say where a secret is kept, or hold it encrypted.
-	indirectKind = lazily(`(?m)^kind:[ \t]*["']?(\w+Secret|\w*Secret(?:Store|ProviderClass))["']?\s*$`)
+	// indirectKind matches the Kubernetes objects that say where a secret is
+	// kept, or hold it encrypted.
+	indirectKind = lazyPattern(`(?m)^kind:[ \t]*["']?(\w+Secret|\w*Secret(?:Store|ProviderClass))["']?\s*$`)
 )
 
-// isSetting is true of a duration or a count, of a file's path, and of a label that a form shows.
+// isSetting reports whether a value is a duration, a count, a file's path, or a
+// label that a form shows.
 func isSetting(name, value string) bool {
 	return quantity().MatchString(value) && !mayBeNumber().MatchString(name) ||
 		filePath().MatchString(value) && !looksRandom(value) ||
 		label().MatchString(value)
 }
 
-// isProse tells a sentence in a comment from an assignment that is commented out, which still leaks its value.
+// isProse reports whether what looks like an assignment is a sentence in a
+// comment. An assignment that is merely commented out is not prose: it still
+// leaks its value.
 func isProse(text string, name, value span) bool {
 	line := lineSpan(text, span{name.start, value.end})
 	if !commentStart().MatchString(text[line.start:name.start]) {
@@ -42,13 +48,13 @@ func isProse(text string, name, value span) bool {
 		(afterColon || moreWords().MatchString(text[value.end:line.end]))
 }
 
-// manifest is one YAML document of an indirect kind.
+// manifest is a YAML document that matches indirectKind.
 type manifest struct {
 	span
 	sealed bool
 }
 
-// manifests are in order.
+// manifests are sorted by their position in the text.
 type manifests []manifest
 
 func manifestsIn(text string) (found manifests) {
@@ -63,7 +69,8 @@ func manifestsIn(text string) (found manifests) {
 	return found
 }
 
-// refersElsewhere is true of a value that names a secret or is encrypted. A password in a template still counts.
+// refersElsewhere reports whether a value in a manifest is the name of a
+// secret, or is encrypted. A password in a manifest's template is neither.
 func (m manifests) refersElsewhere(name string, value span) bool {
 	i, _ := slices.BinarySearchFunc(m, value.start, func(each manifest, at int) int { return each.end - at })
 	if i == len(m) || value.start < m[i].start {

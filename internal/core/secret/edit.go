@@ -10,7 +10,7 @@ import (
 	"github.com/assaybot/assay/pkg/diff"
 )
 
-// Digest tells one secret from another without holding its value.
+// Digest identifies a secret without holding its value.
 type Digest = uint64
 
 // Edit is one changed file with its secrets masked, and what the change did to them.
@@ -28,7 +28,7 @@ type Addition struct {
 	Digest            Digest
 	// Line is the first of its lines that the change adds.
 	Line int
-	// OffDiff means that no hunk adds the line.
+	// OffDiff means that the line is not an added line of any hunk.
 	OffDiff bool
 }
 
@@ -43,9 +43,10 @@ type Side struct {
 	reported []located
 }
 
-// Held are the secrets that some lines hold.
+// Held lists the secrets on some lines.
 type Held struct {
-	// Plain are those that nothing excuses, and Allowed those that a gitleaks:allow comment marks.
+	// Allowed are the secrets that a gitleaks:allow comment marks. Plain are
+	// the others that are worth reporting.
 	Plain, Allowed []Digest
 }
 
@@ -58,8 +59,9 @@ func (s Side) Index(number int) int {
 	return i
 }
 
-// RedactEdit is Redact for a changed file. It masks each side's whole content, so that a hunk in the
-// middle of a key is masked too. Where the content is empty, it goes by that side's hunks alone.
+// RedactEdit is Redact for a changed file. It masks the whole content of each
+// side, so that a hunk in the middle of a key is masked too. For a side whose
+// content is empty, it uses only the hunks.
 func (k *Known) RedactEdit(file diff.File, before, after string) Edit {
 	edit := Edit{
 		File:   file,
@@ -82,8 +84,9 @@ func (k *Known) RedactEdit(file diff.File, before, after string) Edit {
 	return edit
 }
 
-// RedactWhole is RedactEdit for a file whose hunks do not show all that is new, as when it is binary or renamed.
-// A secret on any line counts as added, unless the file had it plainly before.
+// RedactWhole is RedactEdit for a file whose hunks do not show all that is new,
+// as when it is binary or renamed. A secret on any line counts as added, unless
+// the file already had it without gitleaks:allow.
 func (k *Known) RedactWhole(file diff.File, before, after string) Edit {
 	edit := k.RedactEdit(file, before, after)
 	counted := map[Digest]bool{}
@@ -95,9 +98,10 @@ func (k *Known) RedactWhole(file diff.File, before, after string) Edit {
 	}
 	for _, match := range edit.After.reported {
 		if edit.After.Whole && !counted[match.digest] {
-			edit.Added = append(
-				edit.Added, Addition{match.Rule, match.Description, match.digest, match.StartLine, true},
-			)
+			edit.Added = append(edit.Added, Addition{
+				Rule: match.Rule, Description: match.Description, Digest: match.digest,
+				Line: match.StartLine, OffDiff: true,
+			})
 		}
 	}
 	return edit
@@ -106,6 +110,8 @@ func (k *Known) RedactWhole(file diff.File, before, after string) Edit {
 func oldNumber(line diff.Line) int { return line.Old }
 func newNumber(line diff.Line) int { return line.New }
 
+// redactSide masks one side of a file. It uses the whole content if that agrees
+// with the hunks, and otherwise only the hunks' lines.
 func (k *Known) redactSide(path, content string, hunks []diff.Hunk, number func(diff.Line) int) Side {
 	side := Side{Whole: content != ""}
 	all := strings.Split(content, "\n")
@@ -113,7 +119,8 @@ func (k *Known) redactSide(path, content string, hunks []diff.Hunk, number func(
 	for _, hunk := range hunks {
 		for _, line := range hunk.Lines {
 			if n := number(line); n > 0 {
-				side.numbers, texts = append(side.numbers, n), append(texts, line.Text)
+				side.numbers = append(side.numbers, n)
+				texts = append(texts, line.Text)
 				side.Whole = side.Whole && n <= len(all) && all[n-1] == line.Text
 			}
 		}
@@ -135,6 +142,7 @@ func (k *Known) redactSide(path, content string, hunks []diff.Hunk, number func(
 	return side
 }
 
+// additions returns the secrets of after that are on added lines.
 func additions(file diff.File, after Side) (added []Addition) {
 	left := after.reported
 	for _, hunk := range file.Hunks {
@@ -147,7 +155,10 @@ func additions(file diff.File, after Side) (added []Addition) {
 				left = left[1:]
 			}
 			for len(left) > 0 && left[0].StartLine <= at {
-				added = append(added, Addition{left[0].Rule, left[0].Description, left[0].digest, line.New, false})
+				match := left[0]
+				added = append(added, Addition{
+					Rule: match.Rule, Description: match.Description, Digest: match.digest, Line: line.New,
+				})
 				left = left[1:]
 			}
 		}

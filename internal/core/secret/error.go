@@ -2,7 +2,8 @@ package secret
 
 import "strings"
 
-// MaskError is an error's text, fit to be stored and shown: masked, and valid UTF-8.
+// MaskError returns an error's text as valid UTF-8 with its secrets masked, so
+// that it can be stored.
 func MaskError(err error) string {
 	return Mask(strings.ToValidUTF8(err.Error(), "\uFFFD"))
 }

@@ -25,23 +25,28 @@ var (
 		`id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?`, `[^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|keytab|kdbx)`,
 		`[^/]*\.tfvars(?:\.json)?`, `[^/]*\.tfstate(?:\.\d+)?`)
 	sampleName = anyOf(`[._-]`, "example", "sample", "template", "dist")
-	// A copy of a file of secrets is one too.
+	// copySuffix matches the ending of a backup, which holds the same secrets
+	// as its original.
 	copySuffix = anyOf(``, `\.(?:bak|backup|old|orig|save)`, `~`)
-	// A module such as ".env.ts" reads the secrets, and is code to review.
+	// sourceSuffix matches modules such as ".env.ts", which read secrets and
+	// are code to review.
 	sourceSuffix = anyOf(`\.`, `[cm]?[jt]sx?`, "py", "rb", "go")
-	// Workflows and translations are named after their subject, which may be secrets.
+	// aboutSecrets matches workflows and translations, which may be named
+	// "secrets" without holding any.
 	aboutSecrets = anyOf(`(?:^|/)`, `\.github/workflows/[^/]*\.ya?ml`,
 		`(?:_?locales?|i18n|l10n|translations?)/(?:[^/]+/)*(?:credentials|secrets?)\.(?:json|ya?ml|toml|properties)`)
 )
 
-// IsFile reports whether a file's whole purpose is secret, so that masking alone may not catch what it holds.
+// IsFile reports whether a file's purpose is to hold secrets, as that of .env
+// is. Masking may not catch all that such a file holds.
 func IsFile(file string) bool {
 	name := path.Base(path.Dir(file)) + "/" + copySuffix.ReplaceAllString(path.Base(file), "")
 	return secretName.MatchString(name) && !sampleName.MatchString(name) && !sourceSuffix.MatchString(name) &&
 		!aboutSecrets.MatchString(file)
 }
 
-// RenameMayExpose reports whether a file's new name may make a secret of text that was none under the old one.
+// RenameMayExpose reports whether renaming a file may make the scan find a
+// secret that it ignored under the old name.
 func RenameMayExpose(oldPath, newPath string) bool {
 	return IsFile(newPath) || rules().global.allowsPath(oldPath) || path.Ext(oldPath) != path.Ext(newPath)
 }

@@ -7,7 +7,8 @@ import (
 	"slices"
 )
 
-// A value is looked for by its head: its first headBytes, or if it has fewer, its first shortHeadBytes.
+// A search for a known secret first compares its head: the first headBytes
+// bytes, or the first shortHeadBytes of a shorter secret.
 const (
 	headBytes      = 8
 	shortHeadBytes = 6
@@ -16,9 +17,9 @@ const (
 // A fingerprint is a 16-bit hash of a value's head, its length, and the start of its SHA-256.
 type fingerprint [2 + 4 + 16]byte
 
-// Known remembers secrets by their hashes, so as to mask them where no rule
-// would see them: bare, or in another text. The zero value is ready to use.
-// It is not safe for concurrent use.
+// Known remembers secrets by their hashes, so that they can be masked where no
+// rule would recognise them. The zero value is ready to use. It is not safe for
+// concurrent use.
 type Known struct {
 	fingerprints map[fingerprint]struct{}
 	lengths      map[uint16][]int
@@ -26,9 +27,10 @@ type Known struct {
 	hasShort     bool
 }
 
-// Redact masks what the rules find in a file and remembers it, and lists it in order, at most once a line.
-// With no path, the rules for every kind of file apply. Call Scrub on the
-// result once every related text has been through Redact.
+// Redact masks the secrets that the rules find in a file, and remembers them.
+// It also returns them in order, at most one for each line. With an empty path,
+// the rules for all kinds of file apply. Call Scrub on the result once all
+// related texts have been through Redact.
 func (k *Known) Redact(path, text string) (string, []Match) {
 	hits := scan(path, text)
 	var found []Match
@@ -45,7 +47,8 @@ func (k *Known) redact(text string, hits []hit) string {
 	for _, h := range hits {
 		spans = append(spans, h.pieces...)
 		for _, piece := range h.pieces {
-			if value := text[piece.start:piece.end]; h.isWorthHunting(value) {
+			value := text[piece.start:piece.end]
+			if h.isDistinctive(value) {
 				k.add(fingerprintOf(value))
 			}
 		}
@@ -53,16 +56,17 @@ func (k *Known) redact(text string, hits []hit) string {
 	return replace(text, spans)
 }
 
-// isWorthHunting is false of a value that would turn up in innocent text.
-// A short one counts only if it is known to be a password, and is more than a word or a number.
-func (h hit) isWorthHunting(value string) bool {
+// isDistinctive reports whether a value is rare enough to be masked wherever it
+// occurs. A short value must come from a file of secrets, and be more than a
+// word or a number.
+func (h hit) isDistinctive(value string) bool {
 	if len(value) >= headBytes {
 		return !h.common
 	}
 	return h.rule == fileRule && len(value) >= shortHeadBytes && !wordOrNumber().MatchString(value)
 }
 
-var wordOrNumber = lazily(`^[A-Za-z_-]+$`, `^[\d.]+$`)
+var wordOrNumber = lazyPattern(`^[A-Za-z_-]+$`, `^[\d.]+$`)
 
 // Scrub masks the remembered secrets in text, and applies no rule.
 func (k *Known) Scrub(text string) string {
@@ -103,7 +107,8 @@ func (k *Known) Mask(text string) string {
 // Fingerprints returns the hashes, in a fixed order, for Recall.
 func (k *Known) Fingerprints() []byte {
 	var out []byte
-	for _, f := range slices.SortedFunc(maps.Keys(k.fingerprints), func(a, b fingerprint) int { return slices.Compare(a[:], b[:]) }) {
+	compare := func(a, b fingerprint) int { return slices.Compare(a[:], b[:]) }
+	for _, f := range slices.SortedFunc(maps.Keys(k.fingerprints), compare) {
 		out = append(out, f[:]...)
 	}
 	return out
@@ -132,7 +137,9 @@ func (k *Known) add(f fingerprint) {
 	}
 	k.hasShort = k.hasShort || length < headBytes
 	if k.heads == nil {
-		k.fingerprints, k.lengths, k.heads = map[fingerprint]struct{}{}, map[uint16][]int{}, new([1 << 16]bool)
+		k.fingerprints = map[fingerprint]struct{}{}
+		k.lengths = map[uint16][]int{}
+		k.heads = new([1 << 16]bool)
 	}
 	k.fingerprints[f] = struct{}{}
 	k.heads[head] = true
@@ -149,6 +156,7 @@ func fingerprintOf(value string) (f fingerprint) {
 	return f
 }
 
+// headOf returns a 16-bit hash of the first bytes of text.
 func headOf(text string) uint16 {
 	const multiplier = 0x9e3779b97f4a7c15
 	if len(text) >= headBytes {

@@ -6,7 +6,8 @@ import (
 )
 
 const (
-	// shortestKeyLine keeps identifiers beside a marker, as in a PEM parser, from counting as key material.
+	// shortestKeyLine is the shortest run of base64 that counts as a line of a
+	// key. Shorter ones may be identifiers, as in a PEM parser.
 	shortestKeyLine = 24
 	// shortestKey is under the 64 characters of an Ed25519 key, and over most abbreviated samples.
 	shortestKey = 48
@@ -14,11 +15,12 @@ const (
 	widestKeyGap = 256
 )
 
-var keyMarker = lazily(`-----(?i:(BEGIN|END)[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?)-----`)
+var keyMarker = lazyPattern(`-----(?i:(BEGIN|END)[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?)-----`)
 
-// privateKeys stands in for gitleaks' pattern, which needs both markers and
-// takes all that lies between them. This one finds the halves of a block that
-// an excerpt has cut, and takes only base64, so markers cannot hide code from a review.
+// privateKeys finds PEM private keys. It replaces gitleaks' pattern, which
+// needs both markers and masks everything between them. This also finds half a
+// key in an excerpt. It masks only base64, so that nobody can hide code from a
+// review between two markers.
 func privateKeys(text string, r *rule) []hit {
 	if !strings.Contains(text, "-----") {
 		return nil
@@ -72,7 +74,7 @@ func keyLines(text string, within span) []span {
 		if strings.Trim(text[run.start:run.end], "+/=") == "" {
 			continue
 		}
-		// Code goes on after a name; a key's line ends there.
+		// A key's line ends after the run, whereas code goes on after a name.
 		ends := run.end == within.end || strings.IndexByte("\r\n\\\"'` <-", text[run.end]) >= 0
 		long := ends && run.end-run.start >= shortestKeyLine
 		if long || ends && afterLong && endsKey(text[run.end:within.end]) {
@@ -83,13 +85,15 @@ func keyLines(text string, within span) []span {
 	return lines
 }
 
-// endsKey reports whether the rest of a block, or failing that of a line, holds no more words.
+// endsKey reports whether the rest of the line holds no more letters or digits.
 func endsKey(rest string) bool {
 	line, _, _ := strings.Cut(rest[:min(len(rest), widestKeyGap)], "\n")
 	line = strings.NewReplacer(`\n`, "", `\r`, "").Replace(line)
 	return !slices.ContainsFunc([]byte(line), isAlphanumeric)
 }
 
+// keyLinesFrom returns the leading lines that follow offset at with no wide
+// gap.
 func keyLinesFrom(at int, lines []span) []span {
 	for i, line := range lines {
 		if line.start-at > widestKeyGap {
@@ -100,6 +104,8 @@ func keyLinesFrom(at int, lines []span) []span {
 	return lines
 }
 
+// keyLinesUpTo returns the trailing lines that lead up to offset at with no
+// wide gap.
 func keyLinesUpTo(at int, lines []span) []span {
 	for i, line := range slices.Backward(lines) {
 		if at-line.end > widestKeyGap {

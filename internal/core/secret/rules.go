@@ -17,10 +17,11 @@ const (
 	githubRule     = "github-token"
 	urlRule        = "password-in-url"
 
-	// namePrefix opens the rules that know a secret by the name it is assigned
-	// to. It takes most of their time, so matching goes without it.
+	// namePrefix starts the patterns that recognise a secret by the name that
+	// it is assigned to. It takes most of their time, so prepare removes it.
 	namePrefix = `[\w.-]{0,50}?`
-	// Most rules end in valueEnd, which misses a token in prose, a call or a query string.
+	// Most patterns end in valueEnd, which misses a token in prose, a call or a
+	// query string. prepare replaces it with widerValueEnd.
 	valueEnd      = `(?:[\x60'"\s;]|\\[nr]|$)`
 	widerValueEnd = `(?:[\x60'"\s;,:)<>&@\]}]|\.(?:\s|$)|\\[nr"]|$)`
 )
@@ -92,7 +93,9 @@ var rules = sync.OnceValue(func() *ruleSet {
 			keyword = strings.ToLower(keyword)
 			i := slices.Index(keywords, keyword)
 			if i < 0 {
-				i, keywords, set.byKeyword = len(keywords), append(keywords, keyword), append(set.byKeyword, nil)
+				i = len(keywords)
+				keywords = append(keywords, keyword)
+				set.byKeyword = append(set.byKeyword, nil)
 			}
 			set.byKeyword[i] = append(set.byKeyword[i], r)
 		}
@@ -109,15 +112,19 @@ func (r *rule) prepare() {
 	}
 	r.multiline = strings.Contains(expression, `(?s`) || strings.Contains(expression, `[\r\n]`) ||
 		strings.Contains(expression, `.|\s`)
-	r.pattern, r.pathPattern = lazily(expression), lazily(r.Path)
+	r.pattern, r.pathPattern = lazyPattern(expression), lazyPattern(r.Path)
 	for _, a := range r.Allowlists {
 		a.prepare()
 	}
 }
 
-func (a *allowlist) prepare() { a.pattern, a.pathPattern = lazily(a.Regexes...), lazily(a.Paths...) }
+func (a *allowlist) prepare() {
+	a.pattern, a.pathPattern = lazyPattern(a.Regexes...), lazyPattern(a.Paths...)
+}
 
-func lazily(alternatives ...string) func() *regexp.Regexp {
+// lazyPattern returns a pattern that matches any of the alternatives, and is
+// compiled at its first use.
+func lazyPattern(alternatives ...string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile("(?:" + strings.Join(alternatives, ")|(?:") + ")")
 	})
@@ -127,7 +134,8 @@ func (a *allowlist) allowsPath(path string) bool {
 	return path != "" && len(a.Paths) > 0 && a.pathPattern().MatchString(path)
 }
 
-// allows reports whether the value is no secret, and whether only its path excuses it.
+// allows applies an allowlist. harmless means that the value is not a secret.
+// excused means that the file's path is on the list.
 func (a *allowlist) allows(path, text string, match, value span) (harmless, excused bool) {
 	target := text[value.start:value.end]
 	switch a.RegexTarget {

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// reach bounds how far from its keyword a pattern looks, so that a long line costs linear time.
+// reach is how many bytes from its keyword a pattern looks, so that a long line
+// takes linear time.
 const reach = 1024
 
 // scan returns the secrets in order. Each pattern runs only near its keywords.
@@ -46,7 +47,8 @@ func scan(path, text string) []hit {
 	return hits
 }
 
-// addWindow covers the keyword's line and the next, where its value may be.
+// addWindow adds the stretch of text to search for a keyword at offset at: its
+// line and the next, where the value may be. Windows that overlap are merged.
 func addWindow(windows []span, text string, at int, multiline bool) []span {
 	start, end := max(0, at-reach), min(len(text), at+reach)
 	if !multiline {
@@ -57,7 +59,8 @@ func addWindow(windows []span, text string, at int, multiline bool) []span {
 		}
 	}
 	if last := len(windows) - 1; last >= 0 && start <= windows[last].end {
-		start, end, windows = windows[last].start, max(end, windows[last].end), windows[:last]
+		start, end = windows[last].start, max(end, windows[last].end)
+		windows = windows[:last]
 	}
 	for end < len(text) && isValueByte(text[end]) {
 		end++
@@ -65,8 +68,9 @@ func addWindow(windows []span, text string, at int, multiline bool) []span {
 	return append(windows, span{start, end})
 }
 
-// randomValueFollows spares the generic pattern the many harmless uses of words
-// such as "key". Its values are at least twelve bytes, and are not letters alone.
+// randomValueFollows is a quick test that saves running the generic pattern on
+// the many harmless uses of words such as "key". That pattern's values have at
+// least twelve bytes, and are not all letters.
 func randomValueFollows(text string) bool {
 	const farthestStart, shortest, longest = 48, 12, 256
 	length, random := 0, false
@@ -97,6 +101,8 @@ func (r *rule) appendHits(hits []hit, path, text string, window span) []hit {
 				break
 			}
 		}
+		// Widen the match to the whole name, which namePrefix would have
+		// matched.
 		for n := 0; r.named && n < 50 && match.start > 0 && isNameByte(text[match.start-1]); n++ {
 			match.start--
 		}
@@ -107,6 +113,8 @@ func (r *rule) appendHits(hits []hit, path, text string, window span) []hit {
 	return hits
 }
 
+// judge applies the allowlists to a pattern's match. It returns false if the
+// value is not a secret.
 func (r *rule) judge(path, text string, match, value span) (hit, bool) {
 	h := hit{span: value, rule: r, pieces: []span{value}}
 	content := text[value.start:value.end]
@@ -139,15 +147,16 @@ func (r *rule) judge(path, text string, match, value span) (hit, bool) {
 }
 
 var (
-	variable       = lazily(`^\$[A-Za-z_]+$`, `\$[{(]`, `\{.*\}`, `^%(?:\(\w+\))?[a-z]$`, `^\*+$`, `^\[.*\]$`)
-	samplePassword = lazily(`^[a-z_-]+$`, `^[A-Z_-]+$`, `(?i)^(?:my|your|test)?_?(?:pass(?:word)?|secret)\d*$`)
-	sampleHost     = lazily(
+	variable       = lazyPattern(`^\$[A-Za-z_]+$`, `\$[{(]`, `\{.*\}`, `^%(?:\(\w+\))?[a-z]$`, `^\*+$`, `^\[.*\]$`)
+	samplePassword = lazyPattern(`^[a-z_-]+$`, `^[A-Z_-]+$`, `(?i)^(?:my|your|test)?_?(?:pass(?:word)?|secret)\d*$`)
+	sampleHost     = lazyPattern(
 		`^(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[)$`, `(?:^|\.)(?:example\.(?:com|org|net)|example|test|invalid)$`,
 	)
 )
 
-// looksRandom tells a key that spells a stop word by chance from a name made of
-// words: it changes between digits, capitals and small letters far more often.
+// looksRandom reports whether a value changes between digits, capitals and
+// small letters as often as a random key does. A name made of words changes far
+// less often.
 func looksRandom(value string) bool {
 	const shortest = 24
 	changes := 0
@@ -160,7 +169,7 @@ func looksRandom(value string) bool {
 	return len(value) >= shortest && changes*5 >= len(value)*2
 }
 
-// entropy is Shannon's, in bits for each byte.
+// entropy returns the Shannon entropy of a value, in bits per byte.
 func entropy(value string) (bits float64) {
 	var counts [256]int
 	for i := range len(value) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Placeholder stands where a secret was.
+// Placeholder is the text that replaces a secret.
 const Placeholder = "[REDACTED]"
 
 // Match is one secret.
@@ -19,8 +19,8 @@ type Match struct {
 	StartLine, EndLine int
 }
 
-// Mask replaces every secret in text with Placeholder, wherever else the text
-// repeats it too. Line endings stay where they were, and no comment turns it off.
+// Mask replaces every secret in text, and every repetition of one, with
+// Placeholder. It keeps line endings, and ignores gitleaks:allow.
 func Mask(text string) string {
 	var known Known
 	masked, _ := known.Redact("", text)
@@ -37,7 +37,7 @@ type hit struct {
 	pieces []span
 	// quiet hits are masked but are too doubtful to report.
 	quiet bool
-	// common values, such as the password "postgres", are not hunted elsewhere.
+	// common values, such as the password "postgres", are not masked elsewhere.
 	common bool
 }
 
@@ -47,8 +47,9 @@ type located struct {
 	digest Digest
 }
 
-// matches lists the secrets to report, by line, and on each line those of the most exact rules first.
-// It leaves out what a gitleaks:allow comment or gitleaks' list of paths excuses.
+// matches returns the secrets to report, sorted by line and then with the most
+// specific rule first. It leaves out those that a gitleaks:allow comment or
+// gitleaks' list of paths excuses.
 func matches(path, text string, hits []hit) []located {
 	if len(hits) == 0 || rules().global.allowsPath(path) {
 		return nil
@@ -62,12 +63,15 @@ func matches(path, text string, hits []hit) []located {
 		line += strings.Count(text[offset:h.start], "\n")
 		offset = h.start
 		match := Match{h.rule.ID, h.rule.Description, line, line + strings.Count(text[h.start:h.end], "\n")}
-		// Hits that overlap are one secret, which the most exact rule names.
+		// Hits that overlap are one secret. It is reported under the most
+		// specific rule.
 		switch last := len(found) - 1; {
 		case h.start >= end:
-			found, end = append(found, located{match, h.digest(text)}), h.end
+			found = append(found, located{match, h.digest(text)})
+			end = h.end
 		case vagueness[match.Rule] < vagueness[found[last].Rule]:
-			found[last], end = located{match, h.digest(text)}, h.end
+			found[last] = located{match, h.digest(text)}
+			end = h.end
 		}
 	}
 	slices.SortStableFunc(found, func(a, b located) int {
@@ -80,7 +84,8 @@ func (h hit) isAllowed(text string) bool {
 	return strings.Contains(lineAround(text, h.span), "gitleaks:allow")
 }
 
-// vagueness is zero for the rules that know one kind of secret.
+// vagueness ranks the general rules. It is zero for a rule that recognises one
+// kind of secret.
 var vagueness = map[string]int{FileRule: 1, genericRule: 2}
 
 // replace puts a placeholder on each line of each span.

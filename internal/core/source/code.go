@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Linguist's tables are not used. They take in .bash_history and .tfvars, and hundreds of rare endings, such as .com
-// and .sig, that data has as well.
+// These lists replace Linguist's, which include .bash_history, .tfvars, and
+// hundreds of rare extensions, such as .com and .sig, that data files have too.
 var (
 	codeExtensions = strings.Fields(`
 		.py .pyi .pyx .go .rs .java .kt .kts .scala .groovy .gradle .clj .cljs .cs .fs .vb .swift .m .mm .dart

@@ -8,7 +8,7 @@ import (
 	"github.com/assaybot/assay/pkg/syntax"
 )
 
-// Together these bound the memory that outlines keep.
+// These limit the memory that the caches of outlines use.
 const (
 	keptSmall       = 128
 	maxSmallContent = 64 << 10
@@ -21,14 +21,15 @@ type outlineKey struct {
 	content [sha256.Size]byte
 }
 
-// New fails only for a size below one.
+// lru.New fails only for a size below one.
 var (
 	smallOutlines, _ = lru.New[outlineKey, *syntax.File](keptSmall)
 	largeOutlines, _ = lru.New[outlineKey, *syntax.File](keptLarge)
 )
 
-// Outline is syntax.Parse with a memory, since a review reads a file several times, and
-// pull requests share their base. The result is shared, and must not be changed.
+// Outline is syntax.Parse with a cache, because a review reads a file several
+// times and pull requests share their base. The result is shared, and must not
+// be changed.
 func Outline(path string, content []byte) (*syntax.File, bool) {
 	outlines := smallOutlines
 	if len(content) > maxSmallContent {

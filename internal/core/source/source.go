@@ -12,7 +12,8 @@ import (
 // ErrTooLarge means that a file is over the size that the caller allowed.
 var ErrTooLarge = errors.New("file is too large")
 
-// ErrMissing means that content is not at hand, as in a partial clone.
+// ErrMissing means that content is not in the local copy, as in a partial
+// clone.
 var ErrMissing = errors.New("is missing: the repository is a partial clone, or damaged")
 
 // Repository reads revisions without running anything that they hold. It is safe
@@ -26,7 +27,8 @@ type Repository interface {
 	ReadFile(ctx context.Context, revision, path string, limit int64) ([]byte, error)
 	// Diff compares two revisions as GitHub does: renames found, three lines of context.
 	Diff(ctx context.Context, from, to string) ([]diff.File, error)
-	// Commits lists at most limit commits that tip reaches and none of without does, each before its parents.
+	// Commits lists at most limit commits that are reachable from tip and from
+	// none of without, each before its parents.
 	Commits(ctx context.Context, tip string, without []string, limit int) ([]Commit, error)
 	// Archive writes a revision as a tar stream, whatever its attributes say about exporting.
 	Archive(ctx context.Context, revision string, w io.Writer) error
@@ -43,7 +45,7 @@ type File struct {
 // Commit is one step of a history.
 type Commit struct {
 	ID string
-	// Parents is never empty: before a first commit comes the empty tree.
+	// Parents is never empty. The parent of a first commit is the empty tree.
 	Parents []string
 }
 
@@ -55,6 +57,7 @@ type Change struct {
 	// Base is the merge base of Target and Head. It is empty when there is nothing to compare with.
 	Base string
 	Head string
-	// Tip is the newest commit under a Head that is a working tree. Empty means Head itself.
+	// Tip is the commit that is checked out, if Head is a working tree.
+	// Otherwise it is empty.
 	Tip string
 }

@@ -25,7 +25,8 @@ type budget struct {
 	limit   int64
 }
 
-// budgets lists first those that renew last, so that a refusal names the real wait.
+// budgets returns the budgets that apply to a call. Those that renew last come
+// first, so that a refusal names the longest wait.
 func (l Limits) budgets(repository int64, number int32) []budget {
 	if number == 0 {
 		l.Thread = 0
@@ -52,7 +53,7 @@ const (
 	Month Period = "month"
 )
 
-// end is the zero time for Ever.
+// end returns when the current period ends, or the zero time for Ever.
 func (p Period) end(now time.Time) time.Time {
 	year, month, day := now.UTC().Date()
 	switch p {

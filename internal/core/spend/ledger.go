@@ -13,13 +13,17 @@ import (
 )
 
 const (
-	// presumeSpentAfter keeps others from waiting for good on a call whose worker was killed.
+	// presumeSpentAfter is the age at which a reservation counts as spent, so
+	// that nobody waits for a call whose worker was killed.
 	presumeSpentAfter = 5 * time.Minute
-	// forgetAfter is longer than any job, and keeps killed workers' reservations from filling a record.
+	// forgetAfter is the age at which a reservation is charged and removed, so
+	// that those of killed workers cannot fill a record. It is longer than any
+	// job.
 	forgetAfter = 2 * time.Hour
 )
 
-// Account names the record of one budget. The organisation's have no repository, and a repository's no number.
+// Account names the record of one budget. Repository is zero for the
+// organisation's budgets. Number is zero except for the budget of a thread.
 type Account struct {
 	Repository int64
 	Number     int32
@@ -64,9 +68,11 @@ type call struct {
 	estimate int64
 }
 
+// reserve adds the call's estimate to a record, if the budget has room for it.
 func (c call) reserve(record *pb.Spend, b budget, now time.Time) error {
 	advance(record, b.account.Period, now)
-	// It is there already if giving it back failed.
+	// Remove this call's own reservation, which is still there if releasing it
+	// failed.
 	delete(record.Reservations, c.id)
 	spent, running := record.GetTokens(), int64(0)
 	for _, other := range record.GetReservations() {
@@ -80,7 +86,7 @@ func (c call) reserve(record *pb.Spend, b budget, now time.Time) error {
 	case c.estimate > b.limit:
 		return &ReachedError{budget: b}
 	case spent+c.estimate > b.limit:
-		return &ReachedError{b, record.GetRenewsAt().AsTime()}
+		return &ReachedError{budget: b, renews: record.GetRenewsAt().AsTime()}
 	case spent+running+c.estimate > b.limit:
 		return errCrowded
 	}
@@ -91,17 +97,20 @@ func (c call) reserve(record *pb.Spend, b budget, now time.Time) error {
 	return nil
 }
 
-func (c call) settle(record *pb.Spend, b budget, used int64, now time.Time) {
+// charge replaces the call's reservation with the tokens that it used.
+func (c call) charge(record *pb.Spend, b budget, used int64, now time.Time) {
 	advance(record, b.account.Period, now)
 	delete(record.Reservations, c.id)
 	record.Tokens += used
 }
 
-// advance never goes back a period, since replicas' clocks differ.
+// advance charges the stale reservations, and starts a new period if the last
+// has ended. It never goes back a period, because replicas' clocks differ.
 func advance(record *pb.Spend, period Period, now time.Time) {
 	renewed := period != Ever && !now.Before(record.GetRenewsAt().AsTime())
 	for id, reservation := range record.GetReservations() {
-		if old := age(reservation, now); old >= forgetAfter || renewed && old >= presumeSpentAfter {
+		old := age(reservation, now)
+		if old >= forgetAfter || renewed && old >= presumeSpentAfter {
 			record.Tokens += reservation.GetTokens()
 			delete(record.Reservations, id)
 		}

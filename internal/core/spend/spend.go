@@ -1,6 +1,6 @@
 // Package spend keeps calls to models within token budgets. A call reserves an
-// estimate before it starts and settles for what was billed, so calls that run
-// side by side, in any process, cannot each take the same remainder.
+// estimate before it starts, and is charged what it used when it ends. So calls
+// that run side by side, in any process, cannot each take the same remainder.
 package spend
 
 import (
@@ -20,11 +20,11 @@ import (
 const (
 	// bytesPerToken errs on the safe side for code.
 	bytesPerToken = 3
-	// defaultReplyTokens is a long reply. A provider's own limit is so high that reserving it would idle a small
-	// budget.
+	// defaultReplyTokens is the size of a long reply. Reserving a provider's
+	// own limit, which is far higher, would block a small budget.
 	defaultReplyTokens = 4096
-	// settleTimeout bounds the accounting for a job that was cancelled or is shutting down.
-	settleTimeout         = 10 * time.Second
+	// chargeTimeout bounds the accounting for a job that was cancelled or is shutting down.
+	chargeTimeout         = 10 * time.Second
 	firstPause, lastPause = 50 * time.Millisecond, 2 * time.Second
 )
 
@@ -36,7 +36,8 @@ type Budgets struct {
 	Limits Limits
 	// ReplyTokens is reserved for each reply. Zero means the default.
 	ReplyTokens int64
-	// OnTrouble is told of each *ReachedError, and of each failure to settle, after which the estimate stands.
+	// OnTrouble is called with each *ReachedError, and with each failure to
+	// charge a call. Such a call is later charged its estimate.
 	OnTrouble func(repository *pb.Repository, number int32, err error)
 }
 
@@ -69,19 +70,21 @@ func (m metered) Generate(ctx context.Context, request model.Request) (model.Rep
 	}
 	reply, err := m.model.Generate(ctx, request)
 	used := reply.Usage.GetInputTokens() + reply.Usage.GetOutputTokens()
-	// Some servers report no usage, and a provider bills the prompt of a caller who hangs up.
+	// If no usage is reported, estimate it. Some servers never report any, and
+	// a provider bills the prompt of a cancelled call.
 	if used <= 0 {
 		used = 0
-		if err == nil || reply.Usage.GetCalls() > 0 || ctx.Err() != nil {
+		wasBilled := err == nil || reply.Usage.GetCalls() > 0 || ctx.Err() != nil
+		if wasBilled {
 			used = prompt + int64(len(reply.JSON))/bytesPerToken
 		}
 	}
-	m.settle(ctx, c, m.budgets, used)
+	m.charge(ctx, c, m.budgets, used)
 	return reply, err
 }
 
 func promptTokens(request model.Request) int64 {
-	schema, _ := json.Marshal(request.Schema) // The model refuses one that does not render.
+	schema, _ := json.Marshal(request.Schema) // If this fails, so will the call.
 	size := len(request.System) + len(schema)
 	for _, message := range request.Messages {
 		size += len(message.Text)
@@ -89,14 +92,16 @@ func promptTokens(request model.Request) int64 {
 	return int64(size) / bytesPerToken
 }
 
-// admit waits for running calls rather than refuse on the strength of their estimates.
+// admit reserves a call's estimate. If only the reservations of running calls
+// are in the way, it waits for them, because they may use less.
 func (m metered) admit(ctx context.Context, c call) error {
 	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, lastPause) {
 		err := m.reserve(ctx, c)
 		if errors.As(err, new(*ReachedError)) {
 			m.report(err)
 			return fault.Permanent(fault.Describe(err.Error(), err))
-		} else if !errors.Is(err, errCrowded) {
+		}
+		if !errors.Is(err, errCrowded) {
 			return err
 		}
 		select {
@@ -107,29 +112,33 @@ func (m metered) admit(ctx context.Context, c call) error {
 	return ctx.Err()
 }
 
-// reserve takes from every budget or from none, so that no one holds one while waiting for another.
+// reserve reserves in every budget or in none, so that no call holds one budget
+// while it waits for another.
 func (m metered) reserve(ctx context.Context, c call) error {
 	for i, b := range m.budgets {
-		err := m.ledger.UpdateSpend(
-			ctx, b.account, func(record *pb.Spend) error { return c.reserve(record, b, time.Now()) },
-		)
+		err := m.ledger.UpdateSpend(ctx, b.account, func(record *pb.Spend) error {
+			return c.reserve(record, b, time.Now())
+		})
 		if err != nil {
-			// This budget too: a write that was cut off may have landed.
-			m.settle(ctx, c, m.budgets[:i+1], 0)
+			// Release this budget too, because a write that failed may still
+			// have been stored.
+			m.charge(ctx, c, m.budgets[:i+1], 0)
 			return err
 		}
 	}
 	return nil
 }
 
-func (m metered) settle(ctx context.Context, c call, budgets []budget, used int64) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+// charge records what a call used in each budget, even if ctx is cancelled.
+func (m metered) charge(ctx context.Context, c call, budgets []budget, used int64) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), chargeTimeout)
 	defer cancel()
 	for _, b := range budgets {
-		if err := m.ledger.UpdateSpend(ctx, b.account, func(record *pb.Spend) error {
-			c.settle(record, b, used, time.Now())
+		err := m.ledger.UpdateSpend(ctx, b.account, func(record *pb.Spend) error {
+			c.charge(record, b, used, time.Now())
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			m.report(err)
 		}
 	}

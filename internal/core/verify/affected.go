@@ -108,10 +108,8 @@ func pathsNamedIn(t *tree, dir string, manifests ...string) []string {
 				target = path.Join(target, match[1])
 			}
 			// An import leaves out the file's extension.
-			if folder := path.Dir(
-				target,
-			); !t.dirs[target] && !t.has(target) && folder != "." &&
-				named(file, scriptFiles...) {
+			folder := path.Dir(target)
+			if !t.dirs[target] && !t.has(target) && folder != "." && named(file, scriptFiles...) {
 				target = folder
 			}
 			if !within(target, dir) && (t.dirs[target] || t.has(target)) {

@@ -93,9 +93,8 @@ const noteNoJavaTests = `if ! find . -path '*/target/test-classes/*.class' | gre
 
 // mavenSingle skips the checks of style and licence, which a new file or a probe would fail.
 func mavenSingle(file, name string) (typed, script string) {
-	choice := " test -Dsurefire.failIfNoSpecifiedTests=false " + word(
-		"-Dtest="+strings.TrimSuffix(path.Base(file), ".java")+"#"+name,
-	)
+	test := strings.TrimSuffix(path.Base(file), ".java") + "#" + name
+	choice := " test -Dsurefire.failIfNoSpecifiedTests=false " + word("-Dtest="+test)
 	return "mvn" + choice, maven + " --quiet --offline -DfailIfNoTests=false -Drat.skip -Dlicense.skip -Dcheckstyle.skip -Dspotless.check.skip" + choice
 }
 
@@ -104,12 +103,8 @@ func mavenTest(only []testCase) string {
 	classes := make([]testCase, len(only))
 	for i, c := range only {
 		// A display name cannot be selected, and an inner class runs with its outer one.
-		if outer, _, _ := strings.Cut(
-			c.class[strings.LastIndex(c.class, ".")+1:],
-			"$",
-		); identifier.FindString(
-			outer,
-		) == outer {
+		outer, _, _ := strings.Cut(c.class[strings.LastIndex(c.class, ".")+1:], "$")
+		if identifier.FindString(outer) == outer {
 			classes[i].selector = outer
 		}
 	}

@@ -31,9 +31,8 @@ func nodeSingle(t *tree, dir string, manager nodeManager, scripts string) single
 		choice := map[string]string{
 			"vitest": " run -t ", "jest": " -t ", "mocha": " -g ",
 		}[runner] + word(regexp.QuoteMeta(name))
-		typed = nodeLauncher[manager.name] + " " + runner + choice + strings.Join(
-			runnerSetUp.FindAllString(match[0], -1), "",
-		) + " " + word("./"+relative(file, member))
+		flags := strings.Join(runnerSetUp.FindAllString(match[0], -1), "")
+		typed = nodeLauncher[manager.name] + " " + runner + choice + flags + " " + word("./"+relative(file, member))
 		if path.Clean(member) != "." {
 			typed = "cd " + word(member) + " && " + typed
 		}

@@ -105,18 +105,10 @@ func testChangeNotes(changes []diff.File) []string {
 
 // IsTestFile goes by the names that the five ecosystems give to tests.
 func IsTestFile(name string) bool {
-	return named(
-		name,
-		"test_*.py",
-		"*_test.py",
-		"*_test.go",
-		"*.test.*",
-		"*.spec.*",
-		"*Test.java",
-		"*Tests.java",
-		"Test*.java",
-	) ||
-		named(name, "*.rs", "*.*js", "*.*ts") && named(path.Dir(name), "test", "tests", "__tests__")
+	byName := named(name,
+		"test_*.py", "*_test.py", "*_test.go", "*.test.*", "*.spec.*", "*Test.java", "*Tests.java", "Test*.java")
+	byFolder := named(name, "*.rs", "*.*js", "*.*ts") && named(path.Dir(name), "test", "tests", "__tests__")
+	return byName || byFolder
 }
 
 // testsDefined names the tests on one side of a file's hunks.

@@ -233,10 +233,8 @@ func (m *pythonManifest) addSetuptools(cfg, script string) {
 			group, ok = match[2], true
 		}
 		for line := range strings.Lines(match[3]) {
-			if line = strings.TrimSpace(
-				pipComment.ReplaceAllString(line, ""),
-			); ok && line != "" &&
-				!strings.HasPrefix(line, "file:") {
+			line = strings.TrimSpace(pipComment.ReplaceAllString(line, ""))
+			if ok && line != "" && !strings.HasPrefix(line, "file:") {
 				m.add(group, line)
 			}
 		}

@@ -131,15 +131,10 @@ func (n *pythonNeeds) addProject(dir string, extras []string, underTest bool) {
 		wanted = append(wanted, m.groups[canonical(extra)]...)
 	}
 	for _, requirement := range wanted {
-		if match := requirementName.FindStringSubmatch(
-			requirement,
-		); match != nil &&
-			m.folders[canonical(match[1])] != "" {
+		match := requirementName.FindStringSubmatch(requirement)
+		if match != nil && m.folders[canonical(match[1])] != "" {
 			n.addProject(m.folders[canonical(match[1])], splitExtras(match[2]), false)
-		} else if !n.addIfLocal(
-			dir,
-			requirement,
-		) {
+		} else if !n.addIfLocal(dir, requirement) {
 			n.declared = append(n.declared, requirement)
 		}
 	}

@@ -47,9 +47,8 @@ func planRust(t *tree, dir string) *project {
 		},
 	}
 	for _, place := range append([]string{dir}, ancestors(dir)...) {
-		if pin := rustPin.FindStringSubmatch(
-			lines(t.read(place, "rust-toolchain.toml"), t.read(place, "rust-toolchain")),
-		); pin != nil {
+		toolchain := lines(t.read(place, "rust-toolchain.toml"), t.read(place, "rust-toolchain"))
+		if pin := rustPin.FindStringSubmatch(toolchain); pin != nil {
 			p.image = "rust:" + pin[1]
 			break
 		}

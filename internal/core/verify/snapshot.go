@@ -110,10 +110,8 @@ func (f *snapshotFilter) copy(stream io.Reader) error {
 		if !f.wanted(header) {
 			continue
 		}
-		if f.room -= 512 + int64(
-			len(header.Name)+len(header.Linkname),
-		) + header.Size; f.room < 0 ||
-			header.Size > 1<<50 {
+		f.room -= 512 + int64(len(header.Name)+len(header.Linkname)) + header.Size
+		if f.room < 0 || header.Size > 1<<50 {
 			return cannotRun(errors.New("the dependencies are larger than the disk limit"))
 		}
 		if err := f.copyEntry(out, header, archive); err != nil {

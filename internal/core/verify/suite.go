@@ -147,9 +147,8 @@ func (s *suite) run(ctx context.Context, only []testCase) (*run, error) {
 func (p *project) findReports(command string) string {
 	find := "find " + reportsDir + " -type f"
 	if p.reports != "" {
-		find = "find " + reportsDir + " . -name node_modules -prune -o -type f \\( -path '/*' -o -path " + quote(
-			p.reports,
-		) + " \\)"
+		find = "find " + reportsDir + " . -name node_modules -prune -o -type f \\( -path '/*' -o -path " +
+			quote(p.reports) + " \\)"
 	}
 	return find + " -exec " + command + " {} + 2>/dev/null || true"
 }
