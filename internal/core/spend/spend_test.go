@@ -75,7 +75,7 @@ func onEveryLedger(t *testing.T, test func(*testing.T, [2]spend.Ledger)) {
 		for i := range replicas {
 			store, err := records.Open(t.Context(), server.Connect(), records.Options{Replicas: 1})
 			require.NoError(t, err)
-			replicas[i] = store
+			replicas[i] = store.Budgets
 		}
 		test(t, replicas)
 	})
