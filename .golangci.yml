@@ -59,6 +59,7 @@ linters:
             - github.com/assaybot/assay/pkg
             - github.com/assaybot/assay/internal/core
             - github.com/assaybot/assay/internal/pb
+            - github.com/assaybot/assay/internal/streams
             - github.com/assaybot/assay/internal/telemetry
           deny:
             - {pkg: github.com/assaybot/assay, desc: "an adapter imports no other adapter, role or command"}

@@ -167,11 +167,13 @@ func (d *delivery) loadAttempts(ctx context.Context) error {
 	if d.metadata.NumDelivered == 1 {
 		return nil
 	}
-	entry, err := d.queue.attempts.Get(ctx, d.key())
-	if err == nil {
-		err = proto.Unmarshal(entry.Value(), d.attempts)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	data, _, err := d.queue.attempts.Get(ctx, d.key())
+	if err != nil {
+		return err
 	}
-	if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
+	if err := proto.Unmarshal(data, d.attempts); err != nil {
 		return err
 	}
 	if d.attempts.GetSettledDelivery()+1 == d.metadata.NumDelivered {

@@ -3,19 +3,18 @@ package queue
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/streams"
 	"github.com/assaybot/assay/internal/telemetry"
 )
 
@@ -128,7 +127,7 @@ func (q *Queue) updateLane(ctx context.Context, key string, change func(*pb.Lane
 		}
 		if err = q.writeLane(ctx, key, lane, revision); err == nil {
 			return lane, nil
-		} else if !errors.Is(err, jetstream.ErrKeyRevisionMismatch) && !errors.Is(err, jetstream.ErrKeyExists) {
+		} else if !streams.IsConflict(err) {
 			return nil, fault.Outage(fmt.Errorf("write the lane %s: %w", key, err), 0)
 		}
 		sleep(ctx, rand.N(10*time.Millisecond))
@@ -139,13 +138,11 @@ func (q *Queue) readLane(ctx context.Context, key string) (*pb.Lane, uint64, err
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	lane := &pb.Lane{}
-	entry, err := q.lanes.Get(ctx, key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return lane, 0, nil
-	} else if err != nil {
+	data, revision, err := q.lanes.Get(ctx, key)
+	if err != nil {
 		return nil, 0, err
 	}
-	return lane, entry.Revision(), proto.Unmarshal(entry.Value(), lane)
+	return lane, revision, proto.Unmarshal(data, lane)
 }
 
 func (q *Queue) writeLane(ctx context.Context, key string, lane *pb.Lane, revision uint64) error {

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/streams"
 	"github.com/assaybot/assay/internal/telemetry"
 )
 
@@ -33,7 +34,8 @@ const (
 	storeTimeout        = 5 * time.Second
 	duplicateWindow     = 10 * time.Minute
 	deadLetterRetention = 30 * 24 * time.Hour
-	// It counts from a message's latest failure or pause.
+	// These count from a lane's latest change, and from a message's latest failure or pause.
+	laneRetention     = 30 * 24 * time.Hour
 	attemptsRetention = 3 * 24 * time.Hour
 )
 
@@ -56,28 +58,31 @@ type Options struct {
 // Queue is a handle on the streams. It is safe for concurrent use.
 type Queue struct {
 	js       jetstream.JetStream
-	attempts jetstream.KeyValue
+	attempts streams.Bucket
 	options  Options
 	policy   policy
 
-	lanes      jetstream.KeyValue
+	lanes      streams.Bucket
 	laneWriter sync.Mutex
 }
 
-// Open creates the streams that are missing.
+// Open creates the streams and buckets that are missing.
 func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Queue, error) {
 	q := &Queue{js: js, options: options, policy: newPolicy(options.TimeScale)}
-	for _, stream := range q.streams() {
-		if err := q.ensureStream(ctx, stream); err != nil {
-			return nil, fmt.Errorf("create the stream %s: %w", stream.Name, err)
+	opener := streams.Opener{JetStream: js, Replicas: options.Replicas, Owner: options.Owner}
+	for _, config := range streamConfigs() {
+		if _, err := opener.Stream(ctx, config); err != nil {
+			return nil, err
 		}
 	}
 	var err error
-	if q.attempts, err = q.ensureAttempts(ctx); err != nil {
-		return nil, fmt.Errorf("create the bucket %s: %w", attemptsBucket, err)
+	q.attempts, err = opener.Bucket(ctx, attemptsBucket, attemptsRetention)
+	if err != nil {
+		return nil, err
 	}
-	if q.lanes, err = js.KeyValue(ctx, lanesBucket); err != nil {
-		return nil, fmt.Errorf("open the bucket %s: %w", lanesBucket, err)
+	q.lanes, err = opener.Bucket(ctx, lanesBucket, laneRetention)
+	if err != nil {
+		return nil, err
 	}
 	if options.Owner {
 		// An autoscaler reads a consumer's lag before any of its workers exists.
@@ -90,11 +95,10 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Queue,
 	return q, nil
 }
 
-func (q *Queue) streams() []jetstream.StreamConfig {
+func streamConfigs() []jetstream.StreamConfig {
 	work := func(name, subject string, maxBytes int64) jetstream.StreamConfig {
 		return jetstream.StreamConfig{
-			Name: name, Subjects: []string{subject}, Replicas: q.options.Replicas,
-			Retention: jetstream.WorkQueuePolicy, Duplicates: duplicateWindow,
+			Name: name, Subjects: []string{subject}, Retention: jetstream.WorkQueuePolicy, Duplicates: duplicateWindow,
 			// The default would drop the oldest unfinished work at the limit.
 			Discard: jetstream.DiscardNew, MaxBytes: maxBytes,
 		}
@@ -102,44 +106,7 @@ func (q *Queue) streams() []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{
 		work(eventStream, Events.subject(), maxEventBytes),
 		work(jobStream, "assay.jobs.>", -1),
-		{Name: deadStream, Subjects: []string{deadSubjects}, Replicas: q.options.Replicas, MaxAge: deadLetterRetention},
-		// Spelt out, because the client's own buckets let a replica that is behind answer reads.
-		{
-			Name: "KV_" + lanesBucket, Subjects: []string{"$KV." + lanesBucket + ".>"}, Replicas: q.options.Replicas,
-			MaxMsgsPerSubject: 1, MaxAge: deadLetterRetention, Discard: jetstream.DiscardNew,
-		},
-	}
-}
-
-func (q *Queue) ensureStream(ctx context.Context, config jetstream.StreamConfig) error {
-	// Looking first spares ingress the right to create anything.
-	if _, err := q.js.Stream(ctx, config.Name); err == nil && !q.options.Owner {
-		return nil
-	}
-	_, err := q.js.CreateStream(ctx, config)
-	if !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-		return err
-	}
-	if !q.options.Owner {
-		return nil
-	}
-	_, err = q.js.UpdateStream(ctx, config)
-	return err
-}
-
-func (q *Queue) ensureAttempts(ctx context.Context) (jetstream.KeyValue, error) {
-	config := jetstream.KeyValueConfig{Bucket: attemptsBucket, TTL: attemptsRetention, Replicas: q.options.Replicas}
-	if bucket, err := q.js.KeyValue(ctx, attemptsBucket); err == nil && !q.options.Owner {
-		return bucket, nil
-	}
-	bucket, err := q.js.CreateKeyValue(ctx, config)
-	switch {
-	case !errors.Is(err, jetstream.ErrBucketExists):
-		return bucket, err
-	case q.options.Owner:
-		return q.js.UpdateKeyValue(ctx, config)
-	default:
-		return q.js.KeyValue(ctx, attemptsBucket)
+		{Name: deadStream, Subjects: []string{deadSubjects}, MaxAge: deadLetterRetention},
 	}
 }
 

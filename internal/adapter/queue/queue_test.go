@@ -320,3 +320,25 @@ func TestAPurgeTakesOnlyTheRepositorysMessages(t *testing.T) {
 	assert.Equal(t, 2, stored(server.Connect(), "ASSAY_JOBS"))
 	assert.Equal(t, 1, state.Lag["rollout"])
 }
+
+func TestAttemptsAreReadFromTheLeaderEvenWhereReplicasMayAnswer(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	js := server.Connect()
+	// An earlier release made the bucket so.
+	_, err := js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "assay_attempts", TTL: 72 * time.Hour})
+	require.NoError(t, err)
+	toReplicas, err := js.Conn().SubscribeSync("$JS.API.DIRECT.GET.KV_assay_attempts.>")
+	require.NoError(t, err)
+	require.NoError(t, js.Conn().Flush())
+
+	q := server.Queue()
+	publish(t, q, 1)
+	var tries atomic.Int32
+	work(t, q, handler{Handle: func(context.Context, *pb.Job) error { tries.Add(1); return errors.New("broken") }})
+	awaitDrained(t, js)
+	assert.EqualValues(t, 6, tries.Load())
+	asked, _, err := toReplicas.Pending()
+	require.NoError(t, err)
+	assert.Zero(t, asked)
+}

@@ -7,10 +7,10 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/streams"
 )
 
 // A request that a dying NATS leader swallowed must not hold a job until its time limit.
@@ -24,21 +24,22 @@ type Revision uint64
 var ErrConflict = fault.Wait("a record that changed meanwhile", 20*time.Millisecond)
 
 // bucket holds protobuf messages by key.
-type bucket struct{ kv jetstream.KeyValue }
+type bucket struct{ kv streams.Bucket }
 
 func (b bucket) get(ctx context.Context, key string, into proto.Message) (Revision, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	entry, err := b.kv.Get(ctx, key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return 0, nil
-	} else if err != nil {
+	data, revision, err := b.kv.Get(ctx, key)
+	if err != nil {
 		return 0, b.outage("read", key, err)
 	}
-	if err := proto.Unmarshal(entry.Value(), into); err != nil {
+	if revision == 0 {
+		return 0, nil
+	}
+	if err := proto.Unmarshal(data, into); err != nil {
 		return 0, fault.Permanent(fmt.Errorf("decode %s in %s: %w", key, b.kv.Bucket(), err))
 	}
-	return Revision(entry.Revision()), nil
+	return Revision(revision), nil
 }
 
 // swap writes only if the record still has the revision that was read.
@@ -55,11 +56,10 @@ func (b bucket) swap(ctx context.Context, key string, value proto.Message, read 
 	} else {
 		written, err = b.kv.Update(ctx, key, data, uint64(read))
 	}
-	// The last is a replicated stream's answer when two create a deleted key at once.
-	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) ||
-		errors.Is(err, &jetstream.APIError{ErrorCode: jetstream.JSErrCodeStreamWrongLastSequenceConstant}) {
+	if streams.IsConflict(err) {
 		return 0, ErrConflict
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, b.outage("write", key, err)
 	}
 	return Revision(written), nil
@@ -103,8 +103,11 @@ func update[M proto.Message](ctx context.Context, b bucket, key string, change f
 			return err
 		}
 		before := proto.Clone(value)
-		if err := change(value); err != nil || proto.Equal(before, value) {
+		if err := change(value); err != nil {
 			return err
+		}
+		if proto.Equal(before, value) {
+			return nil
 		}
 		if _, err := b.swap(ctx, key, value, read); !errors.Is(err, ErrConflict) {
 			return err

@@ -55,23 +55,31 @@ func ClaimFolder(dir string) error {
 
 // ClaimServer does the same for a NATS server.
 func ClaimServer(ctx context.Context, js jetstream.JetStream, options Options) error {
-	kv, err := js.KeyValue(ctx, formatBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		kv, err = openBucket(ctx, js, formatBucket, 0, options)
-	}
+	// Even the owner changes nothing before it knows the format.
+	opener := options.opener(js)
+	opener.Owner = false
+	kv, err := opener.Bucket(ctx, formatBucket, 0)
 	if err != nil {
 		return err
 	}
-	var current bool
-	entry, err := kv.Get(ctx, formatName)
-	if err == nil {
-		current, err = isCurrent(entry.Value())
+	stored, revision, err := kv.Get(ctx, formatName)
+	if err != nil {
+		return fmt.Errorf("read the format: %w", err)
 	}
-	if !current && (err == nil || errors.Is(err, jetstream.ErrKeyNotFound)) {
-		_, err = kv.PutString(ctx, formatName, strconv.Itoa(format))
+	current := false
+	if revision != 0 {
+		current, err = isCurrent(stored)
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil && options.Owner {
-		_, err = openBucket(ctx, js, formatBucket, 0, options)
+	if !current {
+		if _, err := kv.PutString(ctx, formatName, strconv.Itoa(format)); err != nil {
+			return fmt.Errorf("write the format: %w", err)
+		}
+	}
+	if options.Owner {
+		_, err = options.opener(js).Bucket(ctx, formatBucket, 0)
 	}
 	return err
 }

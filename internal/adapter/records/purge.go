@@ -93,12 +93,6 @@ func eraseSubject(ctx context.Context, stream jetstream.Stream, subject string) 
 	}
 }
 
-// deniesErasing is true of a bucket that an earlier release made, since NATS lets nobody lift that.
-func deniesErasing(ctx context.Context, js jetstream.JetStream, bucket string) bool {
-	stream, err := js.Stream(ctx, "KV_"+bucket)
-	return err == nil && stream.CachedInfo().Config.DenyDelete
-}
-
 func (s *Store) purgeObjects(ctx context.Context, id int64) error {
 	objects, err := s.objects.List(ctx)
 	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/assaybot/assay/internal/core/pull"
+	"github.com/assaybot/assay/internal/streams"
 )
 
 const (
@@ -27,6 +28,10 @@ type Options struct {
 	Owner bool
 	// TimeScale multiplies the length of leases.
 	TimeScale float64
+}
+
+func (o Options) opener(js jetstream.JetStream) streams.Opener {
+	return streams.Opener{JetStream: js, Replicas: o.Replicas, Owner: o.Owner}
 }
 
 // Store is all the records, by what they keep. A role is given only the parts that it uses.
@@ -85,21 +90,22 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		{&s.spend, "assay_spend_v1", 0},
 		{&s.leases, "assay_leases_v1", s.leaseTime},
 	} {
-		kv, err := openBucket(ctx, js, b.name, b.retention, options)
+		kv, err := options.opener(js).Bucket(ctx, b.name, b.retention)
 		if err != nil {
-			return nil, fmt.Errorf("create the bucket %s: %w", b.name, err)
+			return nil, err
 		}
 		*b.into = bucket{kv}
 	}
 	var err error
-	if s.objects, err = openObjects(ctx, js, options); err != nil {
+	s.objects, err = openObjects(ctx, js, options)
+	if err != nil {
 		return nil, fmt.Errorf("create the bucket %s: %w", objectBucket, err)
 	}
-	s.runs, err = openStream(ctx, js, options, jetstream.StreamConfig{
+	s.runs, err = options.opener(js).Stream(ctx, jetstream.StreamConfig{
 		Name: runStream, Subjects: []string{runPrefix + ">"}, MaxMsgsPerSubject: 1, MaxAge: pull.ResultRetention,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("create the stream %s: %w", runStream, err)
+		return nil, err
 	}
 	return &Store{
 		buckets:       s,
@@ -119,37 +125,6 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Store,
 		Sessions:      Sessions{s},
 		SettingsFiles: SettingsFiles{s},
 	}, nil
-}
-
-// openBucket spells out the stream under a bucket, because the client's own
-// way lets a replica that is behind answer reads.
-func openBucket(
-	ctx context.Context, js jetstream.JetStream, name string, retention time.Duration, options Options,
-) (jetstream.KeyValue, error) {
-	_, err := openStream(ctx, js, options, jetstream.StreamConfig{
-		Name: "KV_" + name, Subjects: []string{"$KV." + name + ".>"},
-		MaxMsgsPerSubject: 1, MaxAge: retention, Discard: jetstream.DiscardNew,
-		AllowRollup: true, DenyDelete: deniesErasing(ctx, js, name), AllowDirect: false,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return js.KeyValue(ctx, name)
-}
-
-func openStream(
-	ctx context.Context, js jetstream.JetStream, options Options, config jetstream.StreamConfig,
-) (jetstream.Stream, error) {
-	config.Replicas = options.Replicas
-	stream, err := js.CreateStream(ctx, config)
-	switch {
-	case !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
-		return stream, err
-	case options.Owner:
-		return js.UpdateStream(ctx, config)
-	default:
-		return js.Stream(ctx, config.Name)
-	}
 }
 
 func openObjects(ctx context.Context, js jetstream.JetStream, options Options) (jetstream.ObjectStore, error) {

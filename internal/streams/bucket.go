@@ -1,0 +1,69 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Bucket is a key-value bucket whose reads are always current.
+type Bucket struct {
+	jetstream.KeyValue
+	leader nats.JetStreamManager
+}
+
+// Bucket opens the named bucket. A key expires when it has not been written for the retention, if that is not zero.
+func (o Opener) Bucket(ctx context.Context, name string, retention time.Duration) (Bucket, error) {
+	// The client's own buckets would forbid erasing a value from the disk.
+	_, err := o.Stream(ctx, jetstream.StreamConfig{
+		Name:              "KV_" + name,
+		Subjects:          []string{"$KV." + name + ".>"},
+		MaxMsgsPerSubject: 1,
+		MaxAge:            retention,
+		Discard:           jetstream.DiscardNew,
+		AllowRollup:       true,
+	})
+	if err != nil {
+		return Bucket{}, err
+	}
+	values, err := o.JetStream.KeyValue(ctx, name)
+	if err != nil {
+		return Bucket{}, fmt.Errorf("open the bucket %s: %w", name, err)
+	}
+	leader, err := o.JetStream.Conn().JetStream()
+	if err != nil {
+		return Bucket{}, fmt.Errorf("open the bucket %s: %w", name, err)
+	}
+	return Bucket{values, leader}, nil
+}
+
+// Get returns a key's value and revision. The revision is zero if the key has no value.
+// It asks the stream's leader, where KeyValue.Get may ask a replica that is behind.
+func (b Bucket) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
+	if strings.ContainsAny(key, "*>") {
+		return nil, 0, jetstream.ErrInvalidKey
+	}
+	last, err := b.leader.GetLastMsg("KV_"+b.Bucket(), "$KV."+b.Bucket()+"."+key, nats.Context(ctx))
+	if errors.Is(err, nats.ErrMsgNotFound) {
+		return nil, 0, nil
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	if last.Header.Get("KV-Operation") != "" {
+		return nil, 0, nil // It was deleted.
+	}
+	return last.Data, last.Sequence, nil
+}
+
+// IsConflict reports whether a write failed because the key no longer has the revision that was read.
+func IsConflict(err error) bool {
+	// The last is a replicated stream's answer when two create a deleted key at once.
+	return errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) ||
+		errors.Is(err, &jetstream.APIError{ErrorCode: jetstream.JSErrCodeStreamWrongLastSequenceConstant})
+}
