@@ -10,6 +10,7 @@ import (
 
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/adapter/records"
+	"github.com/assaybot/assay/internal/core/lane"
 	"github.com/assaybot/assay/internal/core/pull"
 )
 
@@ -32,8 +33,8 @@ func (d *Dispatcher) start(ctx context.Context, subject pull.Subject, read recor
 	if err != nil {
 		return err
 	}
-	lane := queue.LaneOf(whole.GetRepositoryId(), pull.AsPull(subject).GetAuthorIsBot())
-	if err := d.publishJobs(ctx, pull.Owed(subject), lane); err != nil {
+	laneName := lane.Of(whole.GetRepositoryId(), pull.AsPull(subject).GetAuthorIsBot())
+	if err := d.publishJobs(ctx, pull.Owed(subject), laneName); err != nil {
 		return err
 	}
 	d.Log.Info("dispatched a pull request",

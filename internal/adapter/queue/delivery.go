@@ -12,13 +12,14 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/retry"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/telemetry"
 )
 
-// settleTimeout bounds what follows a handler, and a handler that ignores its time limit.
-const settleTimeout = 30 * time.Second
+// finishTimeout bounds what follows a handler, and a handler that ignores its time limit.
+const finishTimeout = 30 * time.Second
 
 // delivery is one message in the hands of one worker.
 type delivery struct {
@@ -30,13 +31,14 @@ type delivery struct {
 	log      *zap.Logger
 }
 
-func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Msg) result {
+// deliver runs the handler on one message, and tells JetStream what came of it.
+func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Msg) retry.Outcome {
 	about := worker.describe(message.Data())
 	log := q.options.Log.With(zap.String("topic", worker.name), zap.String("job", about))
 	metadata, err := message.Metadata()
 	if err != nil {
 		log.Error("not a JetStream message", zap.Error(err))
-		return retried
+		return retry.Retried
 	}
 	d := &delivery{queue: q, worker: worker, message: message, metadata: metadata, attempts: &pb.Attempts{}, log: log}
 	defer d.heartbeat()()
@@ -51,26 +53,22 @@ func (q *Queue) deliver(ctx context.Context, worker Worker, message jetstream.Ms
 	if err := d.loadAttempts(ctx); err != nil {
 		// Without its history the message could be given up on too early. JetStream delivers it again.
 		log.Warn("cannot read the job's attempts", zap.Error(err))
-		return paused
+		return retry.Paused
 	}
-	if d.attempts.GetLostWorkers() >= maxLostWorkers {
-		err = fault.Permanent(fmt.Errorf("%d workers in a row stopped while they held this job", maxLostWorkers))
-	} else {
-		err = d.try(ctx)
-	}
+	err = d.try(ctx)
 	// The outcome must be recorded even when a shutdown ended the handler.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	outcome := d.settle(ctx, err)
+	outcome := d.finish(ctx, err)
 	q.options.Metrics.JobEnded(worker.name, string(outcome), time.Since(started))
 	return outcome
 }
 
 // heartbeat keeps the message from other workers, until stopped or past the time limit.
 func (d *delivery) heartbeat() (stop func()) {
-	ctx, stop := context.WithTimeout(context.Background(), d.worker.timeLimit+settleTimeout)
+	ctx, stop := context.WithTimeout(context.Background(), d.worker.timeLimit+finishTimeout)
 	go func() {
-		ticker := time.NewTicker(d.queue.policy.ackWait / 4)
+		ticker := time.NewTicker(d.queue.ackWait / 4)
 		defer ticker.Stop()
 		for {
 			select {
@@ -84,7 +82,11 @@ func (d *delivery) heartbeat() (stop func()) {
 	return stop
 }
 
+// try runs the handler within its time limit.
 func (d *delivery) try(shutdown context.Context) error {
+	if err := retry.CheckWorkers(d.attempts); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(shutdown, d.worker.timeLimit)
 	defer cancel()
 	err := d.recovering(func() error { return d.worker.handle(ctx, d.message.Data()) })
@@ -110,28 +112,30 @@ func (d *delivery) recovering(run func() error) (err error) {
 	return run()
 }
 
-func (d *delivery) settle(ctx context.Context, cause error) result {
-	outcome, delay := d.queue.policy.decide(d.worker.route, cause, d.attempts, time.Since(d.metadata.Timestamp))
-	if outcome == dead {
-		if err := d.bury(ctx, cause); err != nil {
+// finish acts on the handler's result.
+func (d *delivery) finish(ctx context.Context, cause error) retry.Outcome {
+	try := retry.Try{Err: cause, Age: time.Since(d.metadata.Timestamp), Patience: d.worker.patience()}
+	outcome, delay := d.queue.policy.Decide(d.attempts, try)
+	if outcome == retry.Dead {
+		if err := d.storeDeadLetter(ctx, cause); err != nil {
 			d.log.Warn("cannot store a dead letter", zap.Error(err))
-			outcome, delay = retried, d.queue.policy.maxBackOff
+			outcome, delay = retry.Retried, d.queue.policy.MaxBackOff
 		}
 	}
 	var err error
-	if outcome == done || outcome == dead {
+	if outcome == retry.Done || outcome == retry.Dead {
 		err = d.message.DoubleAck(ctx)
 	} else {
-		d.attempts.SettledDelivery, d.attempts.LostWorkers = d.metadata.NumDelivered, 0
+		retry.End(d.attempts, d.metadata.NumDelivered)
 		err = errors.Join(d.saveAttempts(ctx), d.message.NakWithDelay(delay))
 	}
 	if err != nil {
 		d.log.Warn("cannot tell the queue how the job ended; it will run again", zap.Error(err))
 	}
 	switch outcome {
-	case done, waiting:
+	case retry.Done, retry.Waiting:
 		d.log.Debug("job "+string(outcome), zap.Error(cause))
-	case dead:
+	case retry.Dead:
 		d.log.Error("gave up on a job", zap.String("cause", secret.MaskError(cause)))
 	default:
 		d.log.Warn("job "+string(outcome), zap.Duration("delay", delay), zap.String("cause", secret.MaskError(cause)))
@@ -139,12 +143,13 @@ func (d *delivery) settle(ctx context.Context, cause error) result {
 	return outcome
 }
 
-func (d *delivery) bury(ctx context.Context, cause error) error {
+// storeDeadLetter first lets the handler tell people of the failure.
+func (d *delivery) storeDeadLetter(ctx context.Context, cause error) error {
 	err := d.recovering(func() error { return d.worker.giveUp(ctx, d.message.Data(), cause) })
-	_, wait := fault.AsWait(err)
-	if _, outage := fault.AsOutage(err); outage || wait {
+	if retry.PutsOffDeadLetter(err) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		d.log.Error("cannot record that the job failed", zap.Error(err))
 	}
 	letter, err := proto.Marshal(&pb.DeadLetter{
@@ -156,13 +161,12 @@ func (d *delivery) bury(ctx context.Context, cause error) error {
 	return d.queue.store(ctx, "assay.dead."+d.worker.name, letter, jetstream.WithMsgID(d.key()))
 }
 
-// key has the time in it because a stream that is created anew starts its sequence again.
+// key identifies the message. It has the time in it because a stream that is created anew starts its sequence again.
 func (d *delivery) key() string {
 	return fmt.Sprintf("%s.%d.%d", d.metadata.Stream, d.metadata.Sequence.Stream, d.metadata.Timestamp.UnixNano())
 }
 
-// loadAttempts counts one lost worker however many deliveries went astray, since trouble with NATS loses those that no
-// worker saw.
+// loadAttempts reads the message's history. A lost worker is stored at once, in case this one is lost too.
 func (d *delivery) loadAttempts(ctx context.Context) error {
 	if d.metadata.NumDelivered == 1 {
 		return nil
@@ -176,11 +180,10 @@ func (d *delivery) loadAttempts(ctx context.Context) error {
 	if err := proto.Unmarshal(data, d.attempts); err != nil {
 		return err
 	}
-	if d.attempts.GetSettledDelivery()+1 == d.metadata.NumDelivered {
-		return nil
+	if retry.Begin(d.attempts, d.metadata.NumDelivered) {
+		return d.saveAttempts(ctx)
 	}
-	d.attempts.LostWorkers++
-	return d.saveAttempts(ctx)
+	return nil
 }
 
 func (d *delivery) saveAttempts(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/lane"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/natstest"
 )
@@ -18,7 +19,7 @@ func TestALongLaneHoldsUpNoOther(t *testing.T) {
 	q := natstest.Start(t).Queue()
 	join := func(repository int64, number int32, generation uint64, bot bool) {
 		job := &pb.Job{
-			RepositoryId: repository, Number: number, Generation: generation, Lane: queue.LaneOf(repository, bot),
+			RepositoryId: repository, Number: number, Generation: generation, Lane: lane.Of(repository, bot),
 		}
 		_, err := q.JoinLane(t.Context(), queue.Verify, job, width)
 		require.NoError(t, err)

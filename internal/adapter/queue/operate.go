@@ -37,7 +37,8 @@ func (q *Queue) backlog(ctx context.Context, route route) (Backlog, error) {
 	consumer, err := q.js.Consumer(ctx, route.stream, route.name)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return Backlog{Stream: route.stream, Topic: route.name}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Backlog{}, fmt.Errorf("read the consumer %s: %w", route.name, err)
 	}
 	info := consumer.CachedInfo()
@@ -56,9 +57,12 @@ func (q *Queue) Paused(ctx context.Context) (bool, error) {
 func (q *Queue) SetPaused(ctx context.Context, paused bool) error {
 	for _, route := range routes() {
 		_, err := q.consumer(ctx, route)
-		if err == nil && paused {
+		if err != nil {
+			return fmt.Errorf("open the consumer %s: %w", route.name, err)
+		}
+		if paused {
 			_, err = q.js.PauseConsumer(ctx, route.stream, route.name, endOfPause())
-		} else if err == nil {
+		} else {
 			_, err = q.js.ResumeConsumer(ctx, route.stream, route.name)
 		}
 		if err != nil {
@@ -84,7 +88,8 @@ func (q *Queue) State(ctx context.Context) (state telemetry.QueueState, err erro
 	}
 	state.Lag = map[string]int{}
 	for _, backlog := range backlogs {
-		state.Lag[backlog.Topic], state.Paused = backlog.Waiting+backlog.Held, state.Paused || backlog.Paused
+		state.Lag[backlog.Topic] = backlog.Waiting + backlog.Held
+		state.Paused = state.Paused || backlog.Paused
 	}
 	state.DeadLetters, err = q.CountDeadLetters(ctx)
 	return state, err

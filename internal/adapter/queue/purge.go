@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/lane"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -99,11 +99,9 @@ func (q *Queue) Purge(ctx context.Context, repositoryID int64) error {
 		err = errors.Join(err, q.eraseMessages(ctx, name, repositoryID))
 	}
 	for _, topic := range []Topic[*pb.Job]{Prepare, Verify} {
-		for _, name := range []string{LaneOf(repositoryID, false), LaneOf(repositoryID, true)} {
-			err = errors.Join(err, q.moveLane(ctx, topic, name, func(lane *pb.Lane) error {
-				lane.Tickets = slices.DeleteFunc(
-					lane.Tickets, func(t *pb.Ticket) bool { return t.GetJob().GetRepositoryId() == repositoryID },
-				)
+		for _, name := range []string{lane.Of(repositoryID, false), lane.Of(repositoryID, true)} {
+			err = errors.Join(err, q.moveLane(ctx, topic, name, func(record *pb.Lane) error {
+				lane.Purge(record, repositoryID)
 				return nil
 			}))
 		}

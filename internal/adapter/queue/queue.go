@@ -14,6 +14,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/lane"
+	"github.com/assaybot/assay/internal/core/retry"
 	"github.com/assaybot/assay/internal/streams"
 	"github.com/assaybot/assay/internal/telemetry"
 )
@@ -32,7 +34,6 @@ const (
 	maxEventBytes = 128 << 20
 	// Well inside the ten seconds that GitHub waits for a webhook's answer.
 	storeTimeout        = 5 * time.Second
-	duplicateWindow     = 10 * time.Minute
 	deadLetterRetention = 30 * 24 * time.Hour
 	// These count from a lane's latest change, and from a message's latest failure or pause.
 	laneRetention     = 30 * 24 * time.Hour
@@ -60,7 +61,9 @@ type Queue struct {
 	js       jetstream.JetStream
 	attempts streams.Bucket
 	options  Options
-	policy   policy
+	policy   retry.Policy
+	// ackWait is how long a message stays with a worker that sends no heartbeat.
+	ackWait time.Duration
 
 	lanes      streams.Bucket
 	laneWriter sync.Mutex
@@ -68,7 +71,9 @@ type Queue struct {
 
 // Open creates the streams and buckets that are missing.
 func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Queue, error) {
-	q := &Queue{js: js, options: options, policy: newPolicy(options.TimeScale)}
+	q := &Queue{js: js, options: options, policy: retry.NewPolicy(options.TimeScale)}
+	// Below two seconds a busy machine misses heartbeats.
+	q.ackWait = max(time.Duration(float64(30*time.Second)*options.TimeScale), 2*time.Second)
 	opener := streams.Opener{JetStream: js, Replicas: options.Replicas, Owner: options.Owner}
 	for _, config := range streamConfigs() {
 		if _, err := opener.Stream(ctx, config); err != nil {
@@ -98,7 +103,10 @@ func Open(ctx context.Context, js jetstream.JetStream, options Options) (*Queue,
 func streamConfigs() []jetstream.StreamConfig {
 	work := func(name, subject string, maxBytes int64) jetstream.StreamConfig {
 		return jetstream.StreamConfig{
-			Name: name, Subjects: []string{subject}, Retention: jetstream.WorkQueuePolicy, Duplicates: duplicateWindow,
+			Name:       name,
+			Subjects:   []string{subject},
+			Retention:  jetstream.WorkQueuePolicy,
+			Duplicates: lane.RepeatWindow,
 			// The default would drop the oldest unfinished work at the limit.
 			Discard: jetstream.DiscardNew, MaxBytes: maxBytes,
 		}
@@ -123,7 +131,7 @@ func (q *Queue) consumer(ctx context.Context, route route) (jetstream.Consumer, 
 	}
 	config := jetstream.ConsumerConfig{
 		Durable: route.name, FilterSubject: route.subject(),
-		AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.policy.ackWait,
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: q.ackWait,
 		// Paused messages count as pending, and must not stop the others.
 		MaxAckPending: -1, MaxWaiting: 4096,
 	}
@@ -134,19 +142,20 @@ func (q *Queue) consumer(ctx context.Context, route route) (jetstream.Consumer, 
 	return q.js.CreateOrUpdateConsumer(ctx, route.stream, config)
 }
 
+// store returns once JetStream has the message. Its errors are outages.
 func (q *Queue) store(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) error {
+	failed := func(err error) error { return fault.Outage(fmt.Errorf("store a message on %s: %w", subject, err), 0) }
+	if err := q.roomFor(subject); err != nil {
+		return failed(err)
+	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	message := &nats.Msg{Subject: subject, Data: data}
 	if parent := telemetry.TraceParent(ctx); parent != "" {
 		message.Header = nats.Header{traceHeader: {parent}}
 	}
-	err := q.roomFor(subject)
-	if err == nil {
-		_, err = q.js.PublishMsg(ctx, message, options...)
-	}
-	if err != nil {
-		return fault.Outage(fmt.Errorf("store a message on %s: %w", subject, err), 0)
+	if _, err := q.js.PublishMsg(ctx, message, options...); err != nil {
+		return failed(err)
 	}
 	return nil
 }

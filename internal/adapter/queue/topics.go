@@ -1,14 +1,16 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/assaybot/assay/internal/core/lane"
+	"github.com/assaybot/assay/internal/core/retry"
 	"github.com/assaybot/assay/internal/pb"
 )
 
@@ -97,6 +99,15 @@ func (r route) subject() string {
 	return "assay.jobs." + r.name
 }
 
+// patience is how long the topic's messages may be paused by an outage.
+func (r route) patience() time.Duration {
+	switch r {
+	case Events.route, Watch.route, Report.route, ReportBacklog.route, Reply.route:
+		return retry.LongPatience
+	}
+	return retry.Patience
+}
+
 // Publish returns once JetStream has stored the message.
 func (t Topic[M]) Publish(ctx context.Context, q *Queue, message M) error {
 	return t.publish(ctx, q, message)
@@ -116,9 +127,5 @@ func (t Topic[M]) publish(ctx context.Context, q *Queue, message M, options ...j
 	return q.store(ctx, t.subject(), data, options...)
 }
 
-// JobID identifies a job for PublishOnce.
-func JobID(job *pb.Job) string { return fmt.Sprintf("%s.%d", threadOf(job), job.GetGeneration()) }
-
-func threadOf(job *pb.Job) string {
-	return fmt.Sprintf("%d.%s", job.GetRepositoryId(), cmp.Or(job.GetMergeGroup(), fmt.Sprint(job.GetNumber())))
-}
+// JobID identifies a job for PublishOnce, and in logs.
+func JobID(job *pb.Job) string { return lane.JobID(job) }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/retry"
 )
 
 // A fetch that a restarting server forgot costs at most this long.
@@ -45,10 +46,9 @@ type Worker struct {
 // Worker binds a handler to the topic.
 func (t Topic[M]) Worker(handler Handler[M]) Worker {
 	decode := func(data []byte) (M, error) {
-		var zero M
-		message := zero.ProtoReflect().New().Interface().(M)
+		message := t.emptyMessage().(M)
 		if err := proto.Unmarshal(data, message); err != nil {
-			return zero, fault.Permanent(fmt.Errorf("decode the message: %w", err))
+			return t.emptyMessage().(M), fault.Permanent(fmt.Errorf("decode the message: %w", err))
 		}
 		return message, nil
 	}
@@ -62,10 +62,14 @@ func (t Topic[M]) Worker(handler Handler[M]) Worker {
 			return handler.Handle(ctx, message)
 		},
 		giveUp: func(ctx context.Context, data []byte, cause error) error {
-			if message, err := decode(data); err == nil && handler.GiveUp != nil {
-				return handler.GiveUp(ctx, message, cause)
+			message, err := decode(data)
+			if err != nil {
+				return nil //nolint:nilerr // Nobody can be told of a message that cannot be read.
 			}
-			return nil
+			if handler.GiveUp == nil {
+				return nil
+			}
+			return handler.GiveUp(ctx, message, cause)
 		},
 		describe: func(data []byte) string {
 			message, _ := decode(data)
@@ -112,9 +116,9 @@ func (q *Queue) work(ctx, jobs context.Context, worker Worker) {
 		}
 		running.Go(func() {
 			defer func() { <-taken }()
-			if q.deliver(jobs, worker, message) == paused {
+			if q.deliver(jobs, worker, message) == retry.Paused {
 				// Otherwise a long backlog would hammer a service that is down.
-				sleep(ctx, q.policy.firstBackOff)
+				sleep(ctx, q.policy.FirstBackOff)
 			}
 		})
 	}
@@ -131,18 +135,19 @@ type fetcher struct {
 func (f *fetcher) next(ctx context.Context) jetstream.Msg {
 	for ctx.Err() == nil {
 		message, err := f.fetch(ctx)
-		idle := errors.Is(err, nats.ErrTimeout) || errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil
 		if err == nil {
 			f.failing = false
 			return message
 		}
-		if idle {
+		idle := errors.Is(err, nats.ErrTimeout) || errors.Is(err, context.DeadlineExceeded)
+		if idle || ctx.Err() != nil {
 			continue
 		}
 		if !f.failing {
 			f.queue.options.Log.Warn("cannot fetch work", zap.String("topic", f.route.name), zap.Error(err))
 		}
-		f.consumer, f.failing = nil, true
+		f.consumer = nil
+		f.failing = true
 		sleep(ctx, 500*time.Millisecond)
 	}
 	return nil
