@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/textfile"
 )
 
 // maxIssueLine is far above any real issue, and keeps a file with no line ends from filling memory.
@@ -25,10 +26,10 @@ func readIssues(path string) ([]ingest.Issue, error) {
 	}
 	defer file.Close()
 	var issues []ingest.Issue
-	lines := bufio.NewScanner(file)
+	lines := bufio.NewScanner(textfile.NewReader(file))
 	lines.Buffer(nil, maxIssueLine)
 	for number := 1; lines.Scan(); number++ {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}

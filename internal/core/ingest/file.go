@@ -58,5 +58,5 @@ func clean(text string) string { return readable(secret.Mask(text)) }
 
 // readable gives valid UTF-8, with every line where it was.
 func readable(text string) string {
-	return strings.ToValidUTF8(strings.TrimPrefix(text, "\uFEFF"), "\uFFFD")
+	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -21,7 +21,7 @@ var thinking = [][2]string{
 // result has only the schema's fields, in its types and spellings. An error
 // says what is wrong in words that the model can act on.
 func (s *Schema) Extract(text string) (json.RawMessage, error) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	text = strings.TrimSpace(text)
 	for _, tags := range thinking {
 		if strings.HasPrefix(text, tags[0]) {
 			_, text, _ = strings.Cut(text, tags[1])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/textfile"
 	"github.com/assaybot/assay/pkg/diff"
 )
 
@@ -69,7 +70,7 @@ func (r *Reader) Files(ctx context.Context, revision string) ([]source.File, err
 	return slices.DeleteFunc(slices.Clone(files), withheld), nil
 }
 
-// ReadFile gives a file with its secrets masked. A withheld file gives fs.ErrNotExist.
+// ReadFile gives a file with its secrets masked, and no byte order mark. A withheld file gives fs.ErrNotExist.
 func (r *Reader) ReadFile(ctx context.Context, revision, path string, limit int64) ([]byte, error) {
 	if reason := r.Withholds(path); reason != "" {
 		return nil, fmt.Errorf("%s: %w", reason, fs.ErrNotExist)
@@ -78,7 +79,7 @@ func (r *Reader) ReadFile(ctx context.Context, revision, path string, limit int6
 	if err != nil {
 		return nil, err
 	}
-	return []byte(r.mask(path, string(content))), nil
+	return []byte(r.mask(path, textfile.Unmarked(string(content)))), nil
 }
 
 // Diff returns the changed files that may be sent, masked. It learns the

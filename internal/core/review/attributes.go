@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/textfile"
 )
 
 // maxAttributesBytes limits a .gitattributes file, because each of its patterns
@@ -73,7 +74,7 @@ func (a *attributes) rulesIn(ctx context.Context, folder string) ([]attributeRul
 		return nil, fmt.Errorf("read %q: %w", folder+".gitattributes", err)
 	}
 	var rules []attributeRule
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\uFEFF")) {
+	for line := range strings.Lines(textfile.ToUTF8(string(content))) {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "#") || !strings.Contains(line, "linguist-") {
 			continue

@@ -37,7 +37,7 @@ var (
 // code, says that a program wrote the file.
 func saysGenerated(name, content string) bool {
 	const headerBytes = 1500
-	for line := range strings.Lines(strings.TrimPrefix(content[:min(len(content), headerBytes)], "\ufeff")) {
+	for line := range strings.Lines(content[:min(len(content), headerBytes)]) {
 		line = strings.TrimSpace(line)
 		comment := commentMark.ReplaceAllString(line, "")
 		if comment == line && !preamble.MatchString(line) {

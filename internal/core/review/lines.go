@@ -7,6 +7,7 @@ import (
 
 	"github.com/assaybot/assay/internal/core/phrase"
 	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/textfile"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
 	"github.com/assaybot/assay/pkg/finding"
@@ -21,8 +22,11 @@ func storedHunks(raw diff.File, edit secret.Edit) (hunks []*pb.ReviewHunk) {
 	for h, hunk := range edit.File.Hunks {
 		lines := make([]*pb.ReviewLine, len(hunk.Lines))
 		for n, line := range hunk.Lines {
-			// Drop a byte order mark, which a model could not quote reliably.
-			shown := strings.TrimPrefix(line.Text, "\ufeff")
+			shown := line.Text
+			if line.Old == 1 || line.New == 1 {
+				// Drop a byte order mark, which a model could not quote reliably.
+				shown = textfile.Unmarked(shown)
+			}
 			lines[n] = &pb.ReviewLine{
 				Old: int32(line.Old), New: int32(line.New),
 				Text: strings.TrimSuffix(shown, "\r"), Altered: shown != raw.Hunks[h].Lines[n].Text,

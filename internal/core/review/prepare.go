@@ -17,6 +17,7 @@ import (
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/textfile"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/pkg/diff"
 	"github.com/assaybot/assay/pkg/finding"
@@ -290,7 +291,7 @@ func wholeText(side secret.Side) string {
 	if !side.Whole {
 		return ""
 	}
-	return strings.Join(side.Lines, "\n")
+	return textfile.Unmarked(strings.Join(side.Lines, "\n"))
 }
 
 // reasonByContent returns why a file is skipped as minified or generated, or

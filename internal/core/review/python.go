@@ -31,7 +31,7 @@ func indentationErrors(code string) (count int) {
 
 // statements yields the indentation and the last byte of code of each logical line of Python.
 func statements(code string) iter.Seq2[int, byte] {
-	code = strings.ReplaceAll(strings.TrimPrefix(code, "\uFEFF"), "\r\n", "\n") + "\n"
+	code = strings.ReplaceAll(code, "\r\n", "\n") + "\n"
 	return func(yield func(int, byte) bool) {
 		var last byte
 		start, depth := 0, 0

@@ -119,12 +119,15 @@ func TestARenameThatMakesAFileOfSecretsIsReported(t *testing.T) {
 func TestTextThatGitCallsBinaryIsScanned(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("# é\r\n" + tokenLine(1))
 	require.NoError(t, err)
+	unmarked, err := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(tokenLine(4))
+	require.NoError(t, err)
 	old := "\x00\n" + tokenLine(3)
 	pull := newPullRequest(t, files{"old.py": old})
 	review, _ := pull.push(files{
 		"a.ps1": wide, "b.py": "\x00\n" + tokenLine(2), "old.py": old + "x = 1\n", "logo.png": "\x89PNG\x00\x01\x02",
+		"c.ps1": unmarked,
 	}, nil)
-	require.Equal(t, []string{"a.ps1:2", "b.py:2"}, places(review))
+	require.Equal(t, []string{"a.ps1:2", "b.py:2", "c.ps1:1"}, places(review))
 	assert.False(t, review.Findings[0].Inline, "GitHub shows no line to comment on")
 	assert.NotContains(t, review.String(), randomText(1, 36))
 	assert.Empty(t, review.Notes)

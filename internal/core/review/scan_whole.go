@@ -8,11 +8,9 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/textfile"
 	"github.com/assaybot/assay/pkg/diff"
 )
 
@@ -69,11 +67,7 @@ func (s *scanner) decoded(ctx context.Context, revision, path string) (string, e
 	if err != nil {
 		return "", fmt.Errorf("scan for secrets: %w", err)
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return "", errNotDecoded
-	}
-	text := strings.ReplaceAll(string(content), "\x00", "")
+	text := strings.ReplaceAll(textfile.ToUTF8(string(content)), "\x00", "")
 	if !isText(text) {
 		return "", errNotDecoded
 	}

@@ -59,7 +59,7 @@ tests:
 `
 	assert.Equal(t, want, resolve(t, content))
 	assert.Equal(t, want, resolve(t, "\ufeff"+strings.ReplaceAll(content, "\n", "\r\n")))
-	assert.Equal(t, want, resolve(t, strings.Join(strings.Split(content, ""), "\x00")+"\x00"), "UTF-16")
+	assert.Equal(t, want, resolve(t, "\xff\xfe"+strings.Join(strings.Split(content, ""), "\x00")+"\x00"), "UTF-16")
 }
 
 func TestLaterLayersWinAndABadOneIsLeftOutWhole(t *testing.T) {
@@ -130,7 +130,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"tests: {services: [{image: a, port: 70000}]}", "from 1 to 65535"},
 		{"tests: {services: [{image: a, env: {A=B: c}}]}", "not the name of a variable"},
 		{"tests: {<<: 1}", "expected keys to merge"},
-		{"#\n# Gr\xf6\xdfe", ":2: the text is neither UTF-8 nor UTF-16"},
+		{"#\n# Gr\xf6\xdfe", ":2: the text is not UTF-8"},
+		{"#\x00\n\x00", "UTF-16 without a byte order mark"},
 		{strings.Repeat("#", MaxFileBytes+1), "assay.yml: the file is larger than 64 KB"},
 		{strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested more than 16 levels"},
 		{strings.Repeat("[", MaxFileBytes), "depth"},

@@ -1,15 +1,38 @@
-// Package textfile reads small text files however people's editors saved them.
+// Package textfile turns a file's bytes into text. Only a byte order mark tells the encoding; nothing is guessed.
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// NewReader reads text in the encoding that its byte order mark names, as UTF-8 without the mark.
+// Text with no mark passes unchanged.
+func NewReader(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
+// ToUTF8 is NewReader for content in memory.
+func ToUTF8(content string) string {
+	var text strings.Builder
+	text.Grow(len(content))
+	_, _ = io.Copy(&text, NewReader(strings.NewReader(content))) // What cannot be decoded becomes U+FFFD.
+	return text.String()
+}
+
+// Unmarked is ToUTF8 for a repository's content on its way to a model. It leaves all but UTF-8 as it is,
+// because a secret that was appended to a UTF-16 file would decode to something that no mask finds.
+func Unmarked(content string) string {
+	if !utf8.ValidString(content) {
+		return content
+	}
+	return ToUTF8(content)
+}
 
 // Error says what is wrong with a file. It never quotes the file, which may hold secrets.
 type Error struct {
@@ -27,68 +50,32 @@ func (e *Error) Error() string {
 
 var lineEndings = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
-// Decode reads UTF-8 or UTF-16, with or without a byte order mark, and ends every line
-// with "\n". Anything else gives an *Error: a guess at a legacy encoding could change a secret.
+// Decode reads a file of settings or secrets, and ends every line with "\n".
+// What is not valid text gives an *Error, because a guess at its encoding could change a secret.
 func Decode(content []byte) (string, error) {
-	if bytes.HasPrefix(content, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(content, []byte("\x00\x00\xfe\xff")) {
-		return "", &Error{Message: "the file is UTF-32; save it as UTF-8"}
-	}
-	text := string(content)
-	if order := utf16Order(content); order != nil {
-		var ok bool
-		if text, ok = decodeUTF16(content, order); !ok {
-			return "", &Error{Message: "the file is binary, or damaged UTF-16; save it as UTF-8"}
-		}
-	}
-	// Joining files leaves marks at the start of later lines too.
-	text = strings.ReplaceAll(lineEndings.Replace(strings.TrimLeft(text, "\ufeff")), "\n\ufeff", "\n")
+	text := lineEndings.Replace(ToUTF8(string(content)))
 	// Some Windows tools end a file with Ctrl-Z.
 	text = strings.TrimSuffix(text, "\x1a")
+	wasUTF8 := utf8.Valid(content)
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
+		var cause string
 		switch {
 		case strings.Contains(line, "\x00"):
-			return "", &Error{number, "the file is binary, or mixes encodings; save it as UTF-8"}
+			cause = "the text has zero bytes, as UTF-32 has, or UTF-16 without a byte order mark"
 		case !utf8.ValidString(line):
-			return "", &Error{number, "the text is neither UTF-8 nor UTF-16; save the file as UTF-8"}
+			cause = "the text is not UTF-8, and may be Latin-1 or Windows-1252"
+		case !wasUTF8 && strings.ContainsRune(line, utf8.RuneError):
+			cause = "the text is damaged UTF-16"
+		case strings.HasPrefix(line, "\ufeff"):
+			return "", &Error{
+				number, "the line starts with a stray byte order mark, as joining files leaves; remove it",
+			}
+		default:
+			continue
 		}
+		return "", &Error{number, cause + "; save the file as UTF-8"}
 	}
 	return text, nil
-}
-
-// utf16Order is nil for what is not UTF-16. With no mark, the zero halves of ASCII characters tell.
-func utf16Order(content []byte) binary.ByteOrder {
-	var zeros [2]int
-	for i, b := range content {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	// A stray zero in UTF-8 must not turn the whole file into nonsense.
-	enough := len(content) / 16
-	switch {
-	case bytes.HasPrefix(content, []byte("\xff\xfe")):
-		return binary.LittleEndian
-	case bytes.HasPrefix(content, []byte("\xfe\xff")):
-		return binary.BigEndian
-	case bytes.IndexByte(content, 0) > 1:
-		// Settings start with ASCII. A later zero is UTF-16 appended to UTF-8, as by PowerShell's >>.
-		return nil
-	case zeros[1] > max(enough, 2*zeros[0]):
-		return binary.LittleEndian
-	case zeros[0] > max(enough, 2*zeros[1]):
-		return binary.BigEndian
-	}
-	return nil
-}
-
-func decodeUTF16(content []byte, order binary.ByteOrder) (string, bool) {
-	units := make([]uint16, len(content)/2)
-	for i := range units {
-		units[i] = order.Uint16(content[2*i:])
-	}
-	runes := utf16.Decode(units)
-	// Decoding replaces a broken pair silently, so only the way back shows it.
-	return string(runes), len(content)%2 == 0 && slices.Equal(utf16.Encode(runes), units)
 }

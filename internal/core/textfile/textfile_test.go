@@ -16,8 +16,6 @@ func TestDecodeReadsEveryWayOfSaving(t *testing.T) {
 	for name, saved := range map[string]encoding.Encoding{
 		"UTF-8":             unicode.UTF8,
 		"UTF-8 with BOM":    unicode.UTF8BOM,
-		"UTF-16LE":          unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":          unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
@@ -33,16 +31,33 @@ func TestDecodeReadsEveryWayOfSaving(t *testing.T) {
 
 func TestDecodeNamesWhatItRefuses(t *testing.T) {
 	for content, want := range map[string]string{
-		"a\r\nGr\xf6\xdfe":              "line 2: the text is neither UTF-8 nor UTF-16",
+		"a\r\nGr\xf6\xdfe":              "line 2: the text is not UTF-8, and may be Latin-1",
+		"a\x00=\x001\x00":               "line 1: the text has zero bytes, as UTF-32 has, or UTF-16 without",
+		"\x00a\x00=\x001":               "UTF-16 without a byte order mark; save the file as UTF-8",
 		"\xff\xfe\x00\x00a\x00\x00\x00": "UTF-32",
 		"\xff\xfea\x00b":                "damaged UTF-16",
 		"\xff\xfe\x00\xd8a\x00":         "damaged UTF-16",
-		"a long first line\nb\x00":      "line 2: the file is binary",
+		"\ufeffa\n\ufeffb":              "line 2: the line starts with a stray byte order mark",
 		// PowerShell's >> appends UTF-16 to a UTF-8 file.
-		"A=1\nB\x00=\x002\x00\r\x00\n\x00": "mixes encodings",
+		"A=1\nB\x00=\x002\x00\r\x00\n\x00": "line 2: the text has zero bytes",
 	} {
 		_, err := Decode([]byte(content))
 		assert.ErrorContains(t, err, want, "%q", content)
+	}
+}
+
+func TestOnlyAMarkChangesContent(t *testing.T) {
+	for _, c := range []struct{ content, asUTF8, unmarked string }{
+		{"", "", ""},
+		{"a", "a", "a"},
+		{"\ufeff", "", ""},
+		{"\ufeffa\ufeff", "a\ufeff", "a\ufeff"},
+		{"Gr\xf6\xdfe\x00", "Gr\xf6\xdfe\x00", "Gr\xf6\xdfe\x00"},
+		{"\xff\xfea\x00", "a", "\xff\xfea\x00"},
+		{"\ufeff" + strings.Repeat("é", 9000), strings.Repeat("é", 9000), strings.Repeat("é", 9000)},
+	} {
+		assert.Equal(t, c.asUTF8, ToUTF8(c.content))
+		assert.Equal(t, c.unmarked, Unmarked(c.content))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/core/textfile"
 )
 
 // These keep huge manifests and lock files, or countless ones, out of the worker's memory.
@@ -75,7 +76,7 @@ func (t *tree) read(parts ...string) string {
 	if t.files[name].Symlink {
 		name = path.Join(path.Dir(name), t.text(name))
 	}
-	return strings.TrimPrefix(t.text(name), "\ufeff")
+	return textfile.ToUTF8(t.text(name))
 }
 
 func (t *tree) text(name string) string {
