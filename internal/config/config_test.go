@@ -55,6 +55,27 @@ func TestFlagsOverEnvironmentOverFileOverDefaults(t *testing.T) {
 	assert.Equal(t, 15*time.Second, config.GitHub.Timeout)
 }
 
+func TestAFilesValuesAreTakenAsTyped(t *testing.T) {
+	config, err := loadWith(t, map[string]string{"ASSAY_CONFIG": write(t, `
+LLM: {model: 3.10}
+log.level: debug
+budget: {pull: 1_000_000}
+check: {neutral_errors: yes}
+review: {skip_markers: []}
+github: {token: 0123, webhook_secret_file: `+write(t, "from a file")+`}
+sandbox: {install_env: [A=1, B=2]}
+`)})
+	require.NoError(t, err)
+	assert.Equal(t, "3.10", config.LLM.Model)
+	assert.Equal(t, "debug", config.Log.Level)
+	assert.EqualValues(t, 1_000_000, config.Budget.Pull)
+	assert.True(t, config.Check.NeutralErrors)
+	assert.Empty(t, config.Review.SkipMarkers)
+	assert.Equal(t, Secret("0123"), config.GitHub.Token)
+	assert.Equal(t, Secret("from a file"), config.GitHub.WebhookSecret)
+	assert.Equal(t, map[string]string{"A": "1", "B": "2"}, config.Sandbox.InstallEnv)
+}
+
 func TestSecretsComeFromFilesAndNeverPrint(t *testing.T) {
 	config, err := loadWith(t, map[string]string{
 		"GITHUB_WEBHOOK_SECRET_FILE": write(t, "from a file\n"),
@@ -104,9 +125,13 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"ASSAY_LISTEN (listen): want a single value": {
 			"ASSAY_CONFIG": write(t, "listen: {port: 1}"),
 		},
-		"put the secret in quotes": {
-			"ASSAY_CONFIG": write(t, "github: {token: 0123}"),
+		"line 2: YAML is indented with spaces":              {"ASSAY_CONFIG": write(t, "llm:\n\tmodel: x")},
+		"line 2: listen: this key is already set on line 1": {"ASSAY_CONFIG": write(t, "listen: a\nlisten: b")},
+		"several YAML documents": {
+			"ASSAY_CONFIG": write(t, "listen: a\n---\nbind: {none: acme/*}"),
 		},
+		`line 1: want "key: value" lines`:                 {"ASSAY_CONFIG": write(t, "llm: openai")},
+		"(github.token): YAML reads a leading ! as a tag": {"ASSAY_CONFIG": write(t, "github:\n  token: !abc")},
 	} {
 		_, err := loadWith(t, env)
 		assert.ErrorContains(t, err, want)

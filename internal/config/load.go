@@ -65,7 +65,8 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	all := settingsOf(config)
 	layers := viper.New()
 	file, _ := flags.GetString("config")
-	if file = cmp.Or(file, os.Getenv("ASSAY_CONFIG")); file != "" {
+	file = cmp.Or(file, os.Getenv("ASSAY_CONFIG"))
+	if file != "" {
 		if err := readFile(layers, file, all); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
@@ -84,33 +85,6 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 	return config, errors.Join(problems...)
 }
 
-func readFile(layers *viper.Viper, path string, all []setting) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return errors.Unwrap(err) // The caller names the file.
-	}
-	text, err := textfile.Decode(content)
-	if err != nil {
-		return err
-	}
-	layers.SetConfigType("yaml")
-	if err := layers.ReadConfig(strings.NewReader(text)); err != nil {
-		return err
-	}
-	var problems []error
-	for _, key := range slices.Sorted(slices.Values(layers.AllKeys())) {
-		known := slices.ContainsFunc(all, func(s setting) bool {
-			// What lies under a setting is refused by the setting itself, and a group may be empty.
-			return key == s.key || s.isSecret() && key == s.key+"_file" ||
-				strings.HasPrefix(key, s.key+".") || strings.HasPrefix(s.key, key+".") && layers.Get(key) == nil
-		})
-		if !known {
-			problems = append(problems, fmt.Errorf("there is no setting %s", key))
-		}
-	}
-	return errors.Join(problems...)
-}
-
 func load(layers *viper.Viper, flags *pflag.FlagSet, s setting) error {
 	layers.MustBindEnv(s.key, s.variable())
 	if s.isGuard() && !s.isSecret() {
@@ -127,14 +101,16 @@ func load(layers *viper.Viper, flags *pflag.FlagSet, s setting) error {
 	raw := layers.Get(s.key)
 	if s.isSecret() {
 		var err error
-		if raw, err = secretOrFile(layers, s); err != nil {
+		raw, err = secretOrFile(layers, s)
+		if err != nil {
 			return err
 		}
 	}
 	if raw == nil || raw == "" {
-		if raw = s.tag.Get("default"); raw == "" {
-			return nil
-		}
+		raw = s.tag.Get("default")
+	}
+	if raw == "" {
+		return nil
 	}
 	return s.set(raw)
 }
@@ -145,10 +121,6 @@ func secretOrFile(layers *viper.Viper, s setting) (any, error) {
 	value, path := layers.Get(s.key), layers.GetString(s.key+"_file")
 	valueInEnv, pathInEnv := os.Getenv(s.variable()) != "", os.Getenv(s.variable()+"_FILE") != ""
 	if path == "" || valueInEnv && !pathInEnv {
-		if _, isText := value.(string); value != nil && !isText {
-			// YAML would turn 0123 or 1e5 into another number.
-			return nil, errors.New("put the secret in quotes")
-		}
 		return value, nil
 	}
 	if value != nil && valueInEnv == pathInEnv {

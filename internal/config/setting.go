@@ -42,7 +42,11 @@ func (s setting) flag() string { return strings.NewReplacer(".", "-", "_", "-").
 
 func (s setting) isSecret() bool { return s.value.Type() == reflect.TypeFor[Secret]() }
 
-// set takes text from a flag or a variable, or any value from the YAML file.
+func (s setting) isList() bool {
+	return s.value.Kind() == reflect.Slice || s.value.Kind() == reflect.Map
+}
+
+// set takes text from any layer, or a list of texts from the YAML file.
 func (s setting) set(raw any) error {
 	switch target := s.value.Addr().Interface().(type) {
 	case *[]string:
@@ -50,9 +54,6 @@ func (s setting) set(raw any) error {
 		return nil
 	case *map[string]string:
 		return setPairs(target, list(raw))
-	}
-	if kind := reflect.TypeOf(raw).Kind(); kind == reflect.Map || kind == reflect.Slice {
-		return errors.New("want a single value")
 	}
 	text := strings.TrimSpace(fmt.Sprint(raw))
 	err := s.setText(text)
@@ -128,13 +129,10 @@ func (s setting) checkRange(number float64) error {
 }
 
 func list(raw any) []string {
-	items := []string{}
-	if values, ok := raw.([]any); ok {
-		for _, value := range values {
-			items = append(items, fmt.Sprint(value))
-		}
+	if items, isList := raw.([]string); isList {
 		return items
 	}
+	items := []string{}
 	for item := range strings.SplitSeq(fmt.Sprint(raw), ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/assaybot/assay/internal/core/secret"
+	"github.com/assaybot/assay/internal/core/textfile"
+	"github.com/assaybot/assay/internal/core/yamlfile"
 )
 
 const (
@@ -40,14 +43,27 @@ func (d *decoder) report(line int, key, format string, args ...any) {
 	}
 }
 
+// parse returns nil for a file with nothing in it, and for one that it has reported.
+func (d *decoder) parse(content []byte) *yaml.Node {
+	if len(content) > MaxFileBytes {
+		d.report(0, "", "the file is larger than %d KB", MaxFileBytes>>10)
+		return nil
+	}
+	root, err := yamlfile.Parse(content)
+	if mistake, ok := errors.AsType[*textfile.Error](err); ok {
+		d.report(mistake.Line, "", "%s", mistake.Message)
+	}
+	return root
+}
+
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, key string, r rules) {
 	line := node.Line
-	node = follow(node)
+	node = yamlfile.Follow(node)
 	var mistake string
 	switch kind := into.Kind(); {
-	case !strings.HasPrefix(node.ShortTag(), "!!"):
-		mistake = "YAML reads a leading ! as a tag; put the value in quotes"
-	case unset(node):
+	case yamlfile.IsTagged(node):
+		mistake = yamlfile.Tagged
+	case yamlfile.IsUnset(node):
 	case kind == reflect.Slice:
 		d.decodeList(node, into, key, r)
 	case kind != reflect.Struct && kind != reflect.Map:
@@ -68,12 +84,12 @@ func (d *decoder) decodeSection(node *yaml.Node, into reflect.Value, section str
 	known := fields(into.Type())
 	before := len(d.problems)
 	for _, e := range d.entries(node, section) {
-		i := slices.IndexFunc(known, func(f field) bool { return f.name == e.name })
+		i := slices.IndexFunc(known, func(f field) bool { return f.name == e.Name })
 		if i < 0 {
-			d.report(e.line, join(section, e.name), "%s", unknownKey(e.name, known))
+			d.report(e.Line, join(section, e.Name), "%s", unknownKey(e.Name, known))
 			continue
 		}
-		d.decode(e.value, into.Field(i), join(section, e.name), known[i].rules)
+		d.decode(e.Value, into.Field(i), join(section, e.Name), known[i].rules)
 	}
 	if len(d.problems) > before {
 		return // A misspelt key would be reported again as a missing one.
@@ -88,12 +104,12 @@ func (d *decoder) decodeSection(node *yaml.Node, into reflect.Value, section str
 func (d *decoder) decodeVariables(node *yaml.Node, into reflect.Value, section string) {
 	variables := map[string]string{}
 	for _, e := range d.entries(node, section) {
-		if !variableName.MatchString(e.name) {
-			d.report(e.line, join(section, e.name), "this is not the name of a variable")
+		if !variableName.MatchString(e.Name) {
+			d.report(e.Line, join(section, e.Name), "this is not the name of a variable")
 		}
 		var value string
-		d.decode(e.value, reflect.ValueOf(&value).Elem(), join(section, e.name), rules{})
-		variables[e.name] = value
+		d.decode(e.Value, reflect.ValueOf(&value).Elem(), join(section, e.Name), rules{})
+		variables[e.Name] = value
 	}
 	into.Set(reflect.ValueOf(variables))
 }
@@ -147,9 +163,8 @@ func decodeScalar(node *yaml.Node, into reflect.Value, r rules) string {
 		into.SetInt(int64(value))
 	default:
 		if node.Kind != yaml.ScalarNode {
-			return "expected text, found " + describe(
-				node,
-			) + "; text that holds brackets, braces or a colon needs quotes"
+			const advice = "; text that holds brackets, braces or a colon needs quotes"
+			return "expected text, found " + describe(node) + advice
 		}
 		// Text is taken as typed: 3.10 is not 3.1, and the language "no" is not false.
 		into.SetString(node.Value)
@@ -158,49 +173,10 @@ func decodeScalar(node *yaml.Node, into reflect.Value, r rules) string {
 	return ""
 }
 
-type entry struct {
-	name  string
-	line  int
-	value *yaml.Node
-}
-
-// entries lists a mapping's own keys, then those that "<<" merges in and it does not have.
-func (d *decoder) entries(node *yaml.Node, section string) []entry {
-	var own, merged []entry
-	lines := map[string]int{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		e := entry{name: follow(pair[0]).Value, line: pair[0].Line, value: pair[1]}
-		switch first, repeated := lines[e.name]; {
-		case pair[0].ShortTag() == "!!merge":
-			merged = append(merged, d.merge(follow(e.value), section)...)
-		case repeated:
-			d.report(e.line, join(section, e.name), "this key is already set on line %d", first)
-		default:
-			lines[e.name] = e.line
-			own = append(own, e)
-		}
-	}
-	for _, e := range merged {
-		if _, overridden := lines[e.name]; !overridden {
-			lines[e.name] = e.line
-			own = append(own, e)
-		}
-	}
-	return own
-}
-
-func (d *decoder) merge(node *yaml.Node, section string) []entry {
-	if node.Kind == yaml.MappingNode {
-		return d.entries(node, section)
-	}
-	if node.Kind != yaml.SequenceNode {
-		d.report(node.Line, join(section, "<<"), "expected keys to merge, found %s", describe(node))
-	}
-	var merged []entry
-	for _, item := range node.Content {
-		merged = append(merged, d.merge(follow(item), section)...)
-	}
-	return merged
+func (d *decoder) entries(node *yaml.Node, section string) []yamlfile.Entry {
+	return yamlfile.Entries(node, func(e yamlfile.Entry, mistake string) {
+		d.report(e.Line, join(section, e.Name), "%s", mistake)
+	})
 }
 
 func describe(node *yaml.Node) string {

@@ -10,7 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/assaybot/assay/internal/core/yamlfile"
 )
 
 const (
@@ -106,7 +109,7 @@ func checkPattern(pattern string) string {
 func unknownKey(name string, known []field) string {
 	name = fmt.Sprintf("%.60s", strings.ToLower(name))
 	if strings.Contains(name, "\u00a0") {
-		return noBreakSpaces
+		return yamlfile.NoBreakSpaces
 	}
 	var best string
 	bestDistance := math.MaxInt
@@ -136,19 +139,5 @@ func distance(typed, valid string) int {
 	if typed != valid && slices.Contains(strings.Split(valid, "_"), typed) {
 		return 1
 	}
-	row := make([]int, len(valid)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(typed) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(valid) {
-			if typed[i] != valid[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(valid)]
+	return levenshtein.ComputeDistance(typed, valid)
 }

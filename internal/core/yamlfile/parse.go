@@ -1,4 +1,6 @@
-package settings
+// Package yamlfile is the one reader of YAML settings, the server's and a repository's.
+// It yields nodes, so that a value is taken as it was typed and a mistake has a line.
+package yamlfile
 
 import (
 	"errors"
@@ -18,17 +20,18 @@ const (
 	// maxDepth is well above any valid file. It also stops an alias that holds itself.
 	maxDepth = 16
 	// maxExpandedBytes keeps aliases from blowing a small file up in memory, queues and prompts.
-	maxExpandedBytes = 4 * MaxFileBytes
+	maxExpandedBytes = 256 << 10
 	// maxGuesses bounds how often a broken file is parsed again to find the line at fault.
 	maxGuesses = 8
 
-	noBreakSpaces = "this line holds no-break spaces, as text copied from a web page does; use plain ones"
+	// NoBreakSpaces is the message for a line that has them, which may also pass as an unknown key.
+	NoBreakSpaces = "this line holds no-break spaces, as text copied from a web page does; use plain ones"
 )
 
 var (
 	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	// The parser's own words for these mistakes do not point at them. Those that are not certain are fine inside a long
-	// text.
+	// commonMistakes are those that the parser's own words do not point at.
+	// A line that is not certain to be one is fine inside a long text.
 	commonMistakes = []struct {
 		line    *regexp.Regexp
 		certain bool
@@ -36,7 +39,7 @@ var (
 	}{
 		{regexp.MustCompile(`^(<{7} |>{7} )`), true, "a merge conflict was left in the file"},
 		{regexp.MustCompile(`^[ -]*\t\s*[^\s#]`), false, "YAML is indented with spaces, not tabs"},
-		{regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`), true, noBreakSpaces},
+		{regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`), true, NoBreakSpaces},
 		{regexp.MustCompile("^```"), true, "remove the Markdown fence around the settings"},
 		{
 			regexp.MustCompile(`^\s*(- +)?(\w+: +(\[(.*, *)?)?)?\*\w*[*./]`), false,
@@ -45,37 +48,47 @@ var (
 	}
 )
 
-// parse returns nil for a file with nothing in it, and for one that it has reported.
-func (d *decoder) parse(content []byte) *yaml.Node {
-	if len(content) > MaxFileBytes {
-		d.report(0, "", "the file is larger than %d KB", MaxFileBytes>>10)
-		return nil
-	}
+// Parse returns the root of a file's one document, or nil for a file with nothing in it.
+// Its error is a *textfile.Error.
+func Parse(content []byte) (*yaml.Node, error) {
 	text, err := textfile.Decode(content)
-	if mistake, ok := errors.AsType[*textfile.Error](err); ok {
-		d.report(mistake.Line, "", "%s", mistake.Message)
-		return nil
+	if err != nil {
+		return nil, err
 	}
 	var root *yaml.Node
-	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
+	documents := yaml.NewDecoder(strings.NewReader(text))
+	for {
 		var document yaml.Node
-		switch err := documents.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return d.bounded(root)
-		case err != nil:
-			line, message := explain(err, text)
-			d.report(line, "", "%s", message)
-			return nil
-		case len(document.Content) == 0 || unset(document.Content[0]):
-		case root != nil:
-			d.report(document.Line, "", "the file holds several YAML documents; remove the --- between them")
-			return nil
-		default:
-			root = document.Content[0]
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
 		}
+		if err != nil {
+			line, message := explain(err, text)
+			return nil, mistakeAt(line, "%s", message)
+		}
+		if len(document.Content) == 0 || IsUnset(document.Content[0]) {
+			continue
+		}
+		if root != nil {
+			return nil, mistakeAt(document.Line, "the file holds several YAML documents; remove the --- between them")
+		}
+		root = document.Content[0]
 	}
+	if root == nil {
+		return nil, nil
+	}
+	if err := checkSize(root, maxDepth, new(maxExpandedBytes)); err != nil {
+		return nil, err
+	}
+	return root, nil
 }
 
+func mistakeAt(line int, format string, args ...any) error {
+	return &textfile.Error{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// explain finds the line and the words for a syntax error.
 func explain(err error, text string) (line int, message string) {
 	message = err.Error()
 	if parts := yamlError.FindStringSubmatch(message); parts != nil {
@@ -90,12 +103,14 @@ func explain(err error, text string) (line int, message string) {
 	}
 	number, offset, guesses := 0, 0, 0
 	for content := range strings.Lines(text) {
-		number, offset = number+1, offset+len(content)
+		number++
+		offset += len(content)
 		for _, mistake := range commonMistakes {
 			if number < line-1 || guesses == maxGuesses || !mistake.line.MatchString(content) {
 				continue
 			}
-			if guesses++; mistake.certain || failsWithin(offset) && !failsWithin(offset-len(content)) {
+			guesses++
+			if mistake.certain || failsWithin(offset) && !failsWithin(offset-len(content)) {
 				return number, mistake.message
 			}
 		}
@@ -103,41 +118,21 @@ func explain(err error, text string) (line int, message string) {
 	return line, fmt.Sprintf("this is not valid YAML: %.200s", secret.Mask(message))
 }
 
-func (d *decoder) bounded(root *yaml.Node) *yaml.Node {
-	budget := maxExpandedBytes
-	if root == nil || d.fits(root, maxDepth, &budget) {
-		return root
-	}
-	return nil
-}
-
-func (d *decoder) fits(node *yaml.Node, depth int, budget *int) bool {
+// checkSize takes the size of a node, with its aliases expanded, from the budget.
+func checkSize(node *yaml.Node, depth int, budget *int) error {
 	*budget -= 1 + len(node.Value)
 	switch {
 	case depth == 0:
-		d.report(node.Line, "", "the file is nested more than %d levels deep", maxDepth)
-		return false
+		return mistakeAt(node.Line, "the file is nested more than %d levels deep", maxDepth)
 	case *budget < 0:
-		d.report(0, "", "the file's aliases expand to more than %d KB", maxExpandedBytes>>10)
-		return false
+		return mistakeAt(0, "the file's aliases expand to more than %d KB", maxExpandedBytes>>10)
 	case node.Kind == yaml.AliasNode:
-		return d.fits(node.Alias, depth, budget)
+		return checkSize(node.Alias, depth, budget)
 	}
 	for _, child := range node.Content {
-		if !d.fits(child, depth-1, budget) {
-			return false
+		if err := checkSize(child, depth-1, budget); err != nil {
+			return err
 		}
 	}
-	return true
-}
-
-func unset(node *yaml.Node) bool {
-	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
-}
-
-func follow(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
+	return nil
 }
