@@ -14,7 +14,6 @@ import (
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/source"
 	"github.com/assaybot/assay/internal/pb"
-	"github.com/assaybot/assay/services/responder"
 )
 
 const notFetched = "the code could not be fetched from GitHub"
@@ -129,7 +128,7 @@ func (s Source) Readable(ctx context.Context, repository *pb.Repository) (answer
 	}
 	known := proto.CloneOf(repository)
 	known.Id = info.ID
-	readable := responder.Readable(client, info)
+	readable := client.Readable(info)
 	readable.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
 		return s.OpenLatest(ctx, known, info.CloneURL)
 	}

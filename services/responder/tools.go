@@ -2,10 +2,7 @@ package responder
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -22,7 +19,7 @@ import (
 // repositoryReader is what an answer needs of GitHub.
 type repositoryReader interface {
 	Info(ctx context.Context) (github.RepoInfo, error)
-	Activity(ctx context.Context) (github.Activity, error)
+	Readable(info github.RepoInfo) answer.Repository
 	Labels(ctx context.Context) ([]github.Label, error)
 	PullRequest(ctx context.Context, number int) (github.PullRequest, error)
 	Thread(ctx context.Context, target *pb.ReplyTarget) (conversation.Thread, error)
@@ -116,49 +113,10 @@ func (r *Responder) readable(
 	if err != nil {
 		return answer.Repository{}, fmt.Errorf("read the paths that are left out: %w", err)
 	}
-	readable := Readable(r.reader(repository), info)
+	readable := r.reader(repository).Readable(info)
 	readable.Rules = rules.Excluding(curation.GetExclude())
 	readable.Open = func(ctx context.Context) (source.Repository, string, func(), error) {
 		return r.OpenCommit(ctx, repository, info.CloneURL)
 	}
 	return readable, nil
-}
-
-// Readable gives the tools that GitHub's API serves for a repository.
-func Readable(client repositoryReader, info github.RepoInfo) answer.Repository {
-	return answer.Repository{
-		ID: info.ID, Name: info.Owner + "/" + info.Name, URL: info.HTMLURL,
-		Issue: func(ctx context.Context, number int) (answer.Issue, error) {
-			return readIssue(ctx, client, int32(number))
-		},
-		Facts: func(ctx context.Context) (string, error) { return facts(ctx, client, info) },
-	}
-}
-
-// readIssue reads the issue or the discussion with a number.
-func readIssue(ctx context.Context, client repositoryReader, number int32) (answer.Issue, error) {
-	for _, kind := range []pb.ThreadKind{pb.ThreadKind_THREAD_KIND_ISSUE, pb.ThreadKind_THREAD_KIND_DISCUSSION} {
-		thread, err := client.Thread(ctx, &pb.ReplyTarget{Kind: kind, Number: number})
-		if errors.Is(err, github.ErrNotFound) {
-			continue
-		}
-		if err != nil {
-			return answer.Issue{}, err
-		}
-		return thread.Citable(), nil
-	}
-	return answer.Issue{}, fs.ErrNotExist
-}
-
-func facts(ctx context.Context, client repositoryReader, info github.RepoInfo) (string, error) {
-	activity, err := client.Activity(ctx)
-	if err != nil {
-		return "", err
-	}
-	release := "none"
-	if latest := activity.LatestRelease; latest != nil {
-		release = fmt.Sprintf("%s, published on %s", latest.TagName, latest.PublishedAt.Format(time.DateOnly))
-	}
-	return fmt.Sprintf("Description: %s\nStars: %d\nForks: %d\nCommits on %s: %d\nLatest release: %s",
-		info.Description, info.Stars, info.Forks, info.DefaultBranch, activity.Commits, release), nil
 }
