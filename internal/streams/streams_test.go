@@ -59,3 +59,28 @@ func TestAKeyWithNoValueHasRevisionZero(t *testing.T) {
 	_, err = bucket.Update(ctx, "empty", nil, written+9)
 	assert.True(t, streams.IsConflict(err))
 }
+
+// The chart gives ingress these rights alone.
+func TestOpeningWhatExistsNeedsOnlyTheRightToLook(t *testing.T) {
+	t.Parallel()
+	js, ctx := natstest.Start(t).Connect(), t.Context()
+	_, err := streams.Opener{JetStream: js, Replicas: 1, Owner: true}.Bucket(ctx, "things", 0)
+	require.NoError(t, err)
+	requests, err := js.Conn().SubscribeSync("$JS.API.>")
+	require.NoError(t, err)
+
+	bucket, err := streams.Opener{JetStream: js, Replicas: 1}.Bucket(ctx, "things", 0)
+	require.NoError(t, err)
+	_, _, err = bucket.Get(ctx, "key")
+	require.NoError(t, err)
+
+	require.NoError(t, js.Conn().Flush())
+	count, _, err := requests.Pending()
+	require.NoError(t, err)
+	require.NotZero(t, count)
+	for range count {
+		request, err := requests.NextMsgWithContext(ctx)
+		require.NoError(t, err)
+		assert.Regexp(t, `^\$JS\.API\.(INFO|STREAM\.(INFO|MSG\.GET)\.KV_things)$`, request.Subject)
+	}
+}

@@ -1,0 +1,173 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/assaybot/assay/internal/adapter/github"
+	"github.com/assaybot/assay/internal/core/corpus"
+	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/core/indexwork"
+	"github.com/assaybot/assay/internal/core/rollout"
+	"github.com/assaybot/assay/internal/core/settings"
+	"github.com/assaybot/assay/internal/core/source"
+	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/indextest"
+	"github.com/assaybot/assay/internal/testkit/jobtest"
+)
+
+// fixture is an indexer whose turns the test takes by hand, and one repository that asks for everything.
+type fixture struct {
+	*Indexer
+	t     *testing.T
+	rig   *jobtest.Rig
+	index *indextest.Index
+	repo  *githubtest.Repo
+	files *gittest.Repo
+	// fetchErr fails the fetch of the files.
+	fetchErr error
+}
+
+func newFixture(t *testing.T, files map[string]string) *fixture {
+	t.Parallel()
+	server := githubtest.Start(t)
+	client, err := github.New(github.Config{APIURL: server.URL, Token: server.Token})
+	require.NoError(t, err)
+	policy, err := rollout.NewPolicy(nil, nil, pb.Mode_MODE_ON)
+	require.NoError(t, err)
+	f := &fixture{t: t, rig: jobtest.Start(t), index: indextest.New(t), files: gittest.New(t)}
+	f.files.Commit(files)
+	f.repo = server.CreateRepo("acme/shop", githubtest.Files{"README.md": "A shop.\n"})
+	f.repo.OpenIssue(githubtest.NewIssue{Title: "A walrus"})
+	store := f.rig.Records
+	f.Indexer = &Indexer{
+		Assistants: store.Assistants, Leases: store.Leases, Repositories: store.Repositories,
+		Queue: f.rig.Queue, GitHub: client, Source: f, Ingester: f.index.Ingester, Log: zap.NewNop(),
+		Gate:     &rollout.Gate{Policy: policy, Bindings: &rollout.Bindings{}, Store: store.Rollouts},
+		Settings: &settings.Resolver{Defaults: settings.Defaults()},
+		Slice:    time.Minute,
+	}
+	f.change(func(record *pb.RepositoryRecord) {
+		record.Repository = &pb.Repository{Id: f.repo.ID, Owner: "acme", Name: "shop"}
+		record.ConfirmedAt = timestamppb.New(time.Now().Add(time.Hour))
+		indexwork.SetMode(record, pb.Mode_MODE_ON, time.Now())
+	})
+	return f
+}
+
+func (f *fixture) OpenDefaultBranch(
+	ctx context.Context, _ *pb.RepositoryRecord,
+) (source.Repository, string, func(), error) {
+	files, revision, err := f.files.Open().Resolve(ctx, "HEAD")
+	return files, revision, func() {}, errors.Join(f.fetchErr, err)
+}
+
+func (f *fixture) change(change func(*pb.RepositoryRecord)) {
+	_, err := f.Repositories.Update(f.t.Context(), f.repo.ID, func(record *pb.RepositoryRecord) error {
+		change(record)
+		return nil
+	})
+	require.NoError(f.t, err)
+}
+
+func (f *fixture) record() *pb.RepositoryRecord {
+	record, err := f.Repositories.Load(f.t.Context(), f.repo.ID)
+	require.NoError(f.t, err)
+	return record
+}
+
+func (f *fixture) nextTurn() error {
+	_, job := indexwork.Turn(f.record())
+	return f.handle(f.t.Context(), job)
+}
+
+// indexed lists the paths of the files and the numbers of the threads.
+func (f *fixture) indexed() (names []string) {
+	for _, origin := range []corpus.Origin{corpus.FromFile, corpus.FromIssue} {
+		versions, err := f.index.Store.Versions(f.t.Context(), f.repo.ID, origin)
+		require.NoError(f.t, err)
+		for name := range versions {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+var cart = map[string]string{"cart.py": "def total():\n    pass\n"}
+
+func TestATurnIndexesWhatMayBeSentAndStrikesOffItsWork(t *testing.T) {
+	f := newFixture(t, map[string]string{
+		"cart.py": cart["cart.py"], "keys.txt": "walrus\n", ".github/assay.yml": "privacy: {never_send: [keys.txt]}\n",
+	})
+	require.NoError(t, f.nextTurn())
+	assert.Subset(t, f.indexed(), []string{"cart.py", "1"})
+	assert.NotContains(t, f.indexed(), "keys.txt")
+	assert.False(t, indexwork.HasWork(f.record().GetWork()))
+	assert.Empty(t, f.rig.Queued())
+}
+
+func TestAnOutdatedJobOnlyPublishesTheCurrentOne(t *testing.T) {
+	f := newFixture(t, cart)
+	require.NoError(t, f.handle(t.Context(), &pb.IndexJob{RepositoryId: f.repo.ID}))
+	assert.Empty(t, f.index.Embedder.Embedded())
+	assert.Equal(t, map[string]int{"index": 1}, f.rig.Queued())
+}
+
+func TestBehindAClosedGateTheWorkWaits(t *testing.T) {
+	f := newFixture(t, cart)
+	switchOff := func(chosen *pb.Rollout) { chosen.DefaultMode = pb.Mode_MODE_OFF }
+	require.NoError(t, f.rig.Records.Rollouts.Update(t.Context(), switchOff))
+	require.NoError(t, f.nextTurn())
+	assert.Empty(t, f.index.Embedder.Embedded())
+	assert.True(t, indexwork.HasWork(f.record().GetWork()))
+	assert.Empty(t, f.rig.Queued())
+}
+
+func TestAFailedFetchIsRecordedAndKeepsNoThreadBack(t *testing.T) {
+	f := newFixture(t, cart)
+	f.fetchErr = errors.New("the disk is full")
+	require.ErrorIs(t, f.nextTurn(), f.fetchErr)
+	assert.Equal(t, []string{"1"}, f.indexed())
+	assert.Contains(t, f.record().GetIndex().GetFailure(), "the disk is full")
+
+	f.fetchErr = nil
+	require.NoError(t, f.nextTurn())
+	assert.ElementsMatch(t, []string{"cart.py", "1"}, f.indexed())
+	assert.Empty(t, f.record().GetIndex().GetFailure())
+}
+
+func TestOldFactsThatGitHubDeniesAreLeftToTheDispatcher(t *testing.T) {
+	f := newFixture(t, cart)
+	f.repo.Rename("acme/store")
+	f.change(func(record *pb.RepositoryRecord) { record.ConfirmedAt = nil })
+	_, paused := fault.AsOutage(f.nextTurn())
+	assert.True(t, paused)
+	assert.Empty(t, f.index.Embedder.Embedded())
+	assert.Equal(t, map[string]int{"index-hints": 1}, f.rig.Queued())
+}
+
+func TestALostIndexIsRebuiltAndARemovedRepositorysDeleted(t *testing.T) {
+	f := newFixture(t, cart)
+	require.NoError(t, f.nextTurn())
+	require.NoError(t, f.audit(t.Context(), f.record(), false))
+	assert.Empty(t, f.rig.Queued(), "the index agrees with the record")
+
+	require.NoError(t, f.Ingester.Remove(t.Context(), f.repo.ID))
+	require.NoError(t, f.audit(t.Context(), f.record(), false))
+	require.NoError(t, f.nextTurn())
+	assert.ElementsMatch(t, []string{"cart.py", "1"}, f.indexed())
+
+	f.change(indexwork.Remove)
+	require.NoError(t, f.nextTurn())
+	_, err := f.Ingester.Repository(t.Context(), f.repo.ID)
+	assert.ErrorIs(t, err, corpus.ErrNotIndexed)
+}
