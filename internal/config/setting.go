@@ -72,21 +72,28 @@ func (s setting) setText(text string) (err error) {
 		*target, err = s.checkText(text)
 	case *bool:
 		var known bool
-		if *target, known = booleans[strings.ToLower(text)]; !known {
+		*target, known = booleans[strings.ToLower(text)]
+		if !known {
 			return errors.New("want true or false")
 		}
 	case *time.Duration:
-		if *target, err = time.ParseDuration(text); err != nil {
+		*target, err = time.ParseDuration(text)
+		if err != nil {
 			return errors.New("want a time such as 30s or 5m")
 		}
 		return s.checkRange(float64(*target))
 	case *int:
-		if *target, err = strconv.Atoi(text); err != nil {
+		*target, err = strconv.Atoi(text)
+		if err != nil {
 			return errors.New("want a whole number")
 		}
 		return s.checkRange(float64(*target))
 	case *float64:
-		if *target, err = strconv.ParseFloat(text, 64); err != nil || math.IsNaN(*target) || math.IsInf(*target, 0) {
+		*target, err = strconv.ParseFloat(text, 64)
+		if err != nil {
+			return errors.New("want a number")
+		}
+		if math.IsNaN(*target) || math.IsInf(*target, 0) {
 			return errors.New("want a number")
 		}
 		return s.checkRange(*target)
@@ -100,32 +107,44 @@ var booleans = map[string]bool{
 
 func (s setting) checkText(text string) (string, error) {
 	if choices := strings.Fields(s.tag.Get("oneof")); len(choices) > 0 {
-		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(choices, text) {
 			return "", fmt.Errorf("want one of %s", strings.Join(choices, ", "))
 		}
 	}
-	if schemes := strings.Fields(s.tag.Get("url")); len(schemes) > 0 {
-		if address, err := url.Parse(
-			text,
-		); err != nil || !slices.Contains(schemes, address.Scheme) ||
-			address.Host == "" {
-			return "", fmt.Errorf("want an address that starts with %s://", strings.Join(schemes, ":// or "))
-		}
+	schemes := strings.Fields(s.tag.Get("url"))
+	if len(schemes) > 0 && !isAddress(text, schemes) {
+		return "", fmt.Errorf("want an address that starts with %s://", strings.Join(schemes, ":// or "))
 	}
 	return text, nil
 }
 
+func isAddress(text string, schemes []string) bool {
+	address, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	return slices.Contains(schemes, address.Scheme) && address.Host != ""
+}
+
 // checkRange wants a positive number unless the tag gives another minimum.
 func (s setting) checkRange(number float64) error {
-	if least, err := strconv.ParseFloat(s.tag.Get("min"), 64); err == nil && number < least {
+	least, hasLeast := s.bound("min")
+	most, hasMost := s.bound("max")
+	switch {
+	case hasLeast && number < least:
 		return fmt.Errorf("want at least %s", s.tag.Get("min"))
-	} else if err != nil && number <= 0 {
+	case !hasLeast && number <= 0:
 		return errors.New("want more than zero")
-	}
-	if most, err := strconv.ParseFloat(s.tag.Get("max"), 64); err == nil && number > most {
+	case hasMost && number > most:
 		return fmt.Errorf("want at most %s", s.tag.Get("max"))
 	}
 	return nil
+}
+
+func (s setting) bound(tag string) (float64, bool) {
+	number, err := strconv.ParseFloat(s.tag.Get(tag), 64)
+	return number, err == nil
 }
 
 func list(raw any) []string {
@@ -134,7 +153,8 @@ func list(raw any) []string {
 	}
 	items := []string{}
 	for item := range strings.SplitSeq(fmt.Sprint(raw), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

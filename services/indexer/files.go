@@ -35,7 +35,8 @@ func (t *turn) syncFiles(ctx context.Context) error {
 	var progress ingest.Progress
 	if revision != "" {
 		defer release()
-		if progress, err = t.syncRevision(ctx, files, revision, curation.GetExclude()); err != nil {
+		progress, err = t.syncRevision(ctx, files, revision, curation.GetExclude())
+		if err != nil {
 			return fmt.Errorf("index the files: %w", err)
 		}
 	} else if t.indexed.Revision != "" || t.indexed.Pending != "" {
@@ -51,9 +52,9 @@ func (t *turn) syncFiles(ctx context.Context) error {
 			record.Work.Files = 0
 		}
 		if t.outcome.HeldBecause == "" {
-			record.Index.Revision, record.Index.Files, record.Index.FilesIndexedAt = revision, int32(
-				progress.Files,
-			), timestamppb.Now()
+			record.Index.Revision = revision
+			record.Index.Files = int32(progress.Files)
+			record.Index.FilesIndexedAt = timestamppb.Now()
 		}
 	})
 }

@@ -51,7 +51,8 @@ func (t *turn) listThreads(ctx context.Context) error {
 		return place.GetPhase() == pb.ThreadListing_PHASE_UNSPECIFIED, err
 	})
 	// A step that fails leaves the place as it was, so what came before it is kept.
-	if err = errors.Join(err, l.save(ctx)); err != nil {
+	err = errors.Join(err, l.save(ctx))
+	if err != nil {
 		return fmt.Errorf("list issues and discussions: %w", err)
 	}
 	return nil
@@ -79,8 +80,12 @@ func (l listing) begin(ctx context.Context, anew bool) error {
 	}
 	place := l.place
 	place.Reset()
-	place.Token, place.Name, place.CurrentUntil = token, records.FullName(l.record.GetRepository()), until
-	place.Stamp, place.Phase, place.StartedAt = l.record.GetWork().GetListing(), pb.ThreadListing_PHASE_ISSUES, timestamppb.Now()
+	place.Token = token
+	place.Name = records.FullName(l.record.GetRepository())
+	place.CurrentUntil = until
+	place.Stamp = l.record.GetWork().GetListing()
+	place.Phase = pb.ThreadListing_PHASE_ISSUES
+	place.StartedAt = timestamppb.Now()
 	for _, number := range numbers {
 		place.Unseen = append(place.Unseen, int32(number))
 	}
@@ -145,7 +150,8 @@ func (l listing) listDiscussions(ctx context.Context) error {
 	if err := l.take(ctx, listed, &l.place.UnreadDiscussions); err != nil {
 		return err
 	}
-	if l.place.DiscussionsCursor = page.Next; !page.More {
+	l.place.DiscussionsCursor = page.Next
+	if !page.More {
 		l.place.Phase = pb.ThreadListing_PHASE_READING
 	}
 	return nil
@@ -165,7 +171,8 @@ func (l listing) take(ctx context.Context, listed []listedThread, unread *[]int3
 	for _, thread := range listed {
 		number := int32(thread.Number)
 		_, indexed := slices.BinarySearch(l.place.GetUnseen(), number)
-		if seen[number] = true; indexed && thread.updatedAt.Before(l.place.GetCurrentUntil().AsTime()) {
+		seen[number] = true
+		if indexed && thread.updatedAt.Before(l.place.GetCurrentUntil().AsTime()) {
 			continue
 		}
 		if thread.needsComments && !slices.Contains(*unread, number) {
@@ -194,8 +201,11 @@ func (l listing) reader(ctx context.Context, discussion bool) func(int32) error 
 // lookFor removes a thread only if it cannot be read: a listing misses what changes while it is under way.
 func (l listing) lookFor(ctx context.Context, number int32) error {
 	found, err := l.indexThread(ctx, number, false)
-	if err != nil || found {
+	if err != nil {
 		return err
+	}
+	if found {
+		return nil
 	}
 	return l.reader(ctx, true)(number)
 }
@@ -211,7 +221,8 @@ func readLast(numbers *[]int32, read func(int32) error) error {
 
 func (l listing) finish(ctx context.Context) error {
 	err := l.update(ctx, func(record *pb.RepositoryRecord) {
-		if record.Index.ThreadsIndexedAt = timestamppb.Now(); record.GetWork().GetListing() == l.place.GetStamp() {
+		record.Index.ThreadsIndexedAt = timestamppb.Now()
+		if record.GetWork().GetListing() == l.place.GetStamp() {
 			record.Work.Listing = 0
 		}
 	})

@@ -14,11 +14,9 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/ingest"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
 )
-
-// GitHub's API can lag this far behind its webhooks.
-const apiLag = 30 * time.Second
 
 // readChangedThreads goes on past a thread that fails, which stays in the record.
 func (t *turn) readChangedThreads(ctx context.Context) error {
@@ -45,7 +43,7 @@ func (t *turn) readChangedThread(ctx context.Context, thread *pb.ChangedThread) 
 	if err != nil {
 		return err
 	}
-	if !found && time.Since(thread.GetOpenedAt().AsTime()) < apiLag {
+	if !found && time.Since(thread.GetOpenedAt().AsTime()) < pull.APILag {
 		return fault.Wait("GitHub to show a new thread", 2*time.Second)
 	}
 	return t.update(ctx, func(record *pb.RepositoryRecord) {
@@ -83,12 +81,15 @@ func isClosedToUs(err error) bool {
 
 func (t *turn) readIssue(ctx context.Context, number int) (ingest.Issue, error) {
 	issue, err := t.client.Issue(ctx, number)
-	if err == nil && issue.PullRequest {
-		err = github.ErrNotFound
+	if err != nil {
+		return ingest.Issue{}, err
+	}
+	if issue.PullRequest {
+		return ingest.Issue{}, github.ErrNotFound
 	}
 	thread := fromIssue(issue)
-	if err != nil || !mayHaveResolution(issue) {
-		return thread, err
+	if !mayHaveResolution(issue) {
+		return thread, nil
 	}
 	comments, err := t.client.Comments(ctx, number)
 	thread.Resolution = issueResolution(issue, comments)

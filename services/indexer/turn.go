@@ -95,8 +95,12 @@ func (t *turn) update(ctx context.Context, change func(*pb.RepositoryRecord)) er
 // repeat calls step until that says it is done or the slice is over, and at least once.
 func (t *turn) repeat(step func() (done bool, err error)) error {
 	for started := time.Now(); ; {
-		if done, err := step(); done || err != nil {
+		done, err := step()
+		if err != nil {
 			return err
+		}
+		if done {
+			return nil
 		}
 		if time.Since(started) >= t.Slice {
 			t.outcome.OutOfTime = true
@@ -114,8 +118,9 @@ func (t *turn) remove(ctx context.Context) error {
 	}
 	t.log.Info("removed a repository from the index")
 	return t.update(ctx, func(record *pb.RepositoryRecord) {
+		record.Index = &pb.IndexState{}
 		// If it was added again meanwhile, the work is the next turn's.
-		if record.Index = (&pb.IndexState{}); record.GetRemoved() {
+		if record.GetRemoved() {
 			record.Work.Files, record.Work.Listing, record.Work.Threads = 0, 0, nil
 		}
 	})
@@ -127,18 +132,16 @@ func (t *turn) confirmFacts(ctx context.Context) error {
 		return nil
 	}
 	info, err := t.client.Info(ctx)
-	if err == nil && info.Matches(t.record) {
+	switch {
+	case errors.Is(err, github.ErrNotFound):
+	case err != nil:
+		return fmt.Errorf("confirm the repository's facts: %w", err)
+	case info.Matches(t.record):
 		return t.update(ctx, func(record *pb.RepositoryRecord) { record.ConfirmedAt = timestamppb.Now() })
-	} else if err != nil && !errors.Is(err, github.ErrNotFound) {
-		return err
 	}
 	id := fmt.Sprintf("doubt.%d.%d", t.id, t.record.GetObservation())
-	if err := queue.IndexHints.PublishOnce(
-		ctx,
-		t.Queue,
-		id,
-		&pb.IndexHint{Repository: t.record.GetRepository(), Facts: true},
-	); err != nil {
+	hint := &pb.IndexHint{Repository: t.record.GetRepository(), Facts: true}
+	if err := queue.IndexHints.PublishOnce(ctx, t.Queue, id, hint); err != nil {
 		return err
 	}
 	return fault.Outage(errors.New("the repository has changed on GitHub, and the dispatcher has yet to read it"), 0)

@@ -27,8 +27,12 @@ func (c *call) admit(ctx context.Context, needs right) (err error) {
 	if needs == visitor {
 		return nil
 	}
-	if c.who, err = c.signedIn(ctx); err != nil || needs == person {
+	c.who, err = c.signedIn(ctx)
+	if err != nil {
 		return err
+	}
+	if needs == person {
+		return nil
 	}
 	c.record, c.right, err = c.demand(ctx, cmp.Or(c.number("id"), c.number("run")), needs)
 	return err
@@ -37,8 +41,11 @@ func (c *call) admit(ctx context.Context, needs right) (err error) {
 // demand gives the record of a repository on which the user has the right. For a change, it asks GitHub afresh.
 func (c *call) demand(ctx context.Context, id int64, needs right) (*pb.RepositoryRecord, right, error) {
 	record, err := c.Repositories.Load(ctx, id)
-	if err != nil || record == nil || record.GetRemoved() {
-		return nil, person, cmp.Or(err, error(errNotFound))
+	if err != nil {
+		return nil, person, err
+	}
+	if record == nil || record.GetRemoved() {
+		return nil, person, errNotFound
 	}
 	has, err := c.rightTo(ctx, record.GetRepository(), needs == admin)
 	switch {

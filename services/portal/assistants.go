@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,8 +45,11 @@ type editView struct {
 // load gives the assistant of the call's repository.
 func (c *call) load(ctx context.Context) (*pb.Assistant, assistant.Profile, error) {
 	stored, err := c.Assistants.Load(ctx, c.id())
-	if err != nil || stored == nil {
-		return nil, assistant.Profile{}, cmp.Or(err, error(errNotFound))
+	if err != nil {
+		return nil, assistant.Profile{}, err
+	}
+	if stored == nil {
+		return nil, assistant.Profile{}, errNotFound
 	}
 	profile, err := assistant.ProfileOf(stored)
 	return stored, profile, err
@@ -86,29 +88,46 @@ type assistantList struct {
 
 func (c *call) listAssistants(ctx context.Context, _ nothing) (assistantList, error) {
 	list := assistantList{[]assistantView{}}
-	ids, idsErr := c.Assistants.IDs(ctx)
+	ids, err := c.Assistants.IDs(ctx)
+	if err != nil {
+		return list, err
+	}
 	rights, err := c.ownRights(ctx)
-	if err = cmp.Or(err, idsErr); err != nil {
+	if err != nil {
 		return list, err
 	}
 	for _, id := range ids {
-		if c.record, err = c.Repositories.Load(ctx, id); err != nil {
+		one, err := c.listedAssistant(ctx, id, rights[id])
+		if errors.Is(err, errNotFound) {
+			continue
+		}
+		if err != nil {
 			return list, err
 		}
-		if c.right = rights[id]; c.right < reader && c.record != nil && !c.record.GetPrivate() {
-			c.record, c.right, err = c.demand(ctx, id, reader)
-		}
-		if err == nil && c.right >= reader && c.record != nil && !c.record.GetRemoved() {
-			var one assistantView
-			if one, _, err = c.view(ctx); err == nil {
-				list.Assistants = append(list.Assistants, one)
-			}
-		}
-		if err != nil && !errors.Is(err, errNotFound) {
-			return list, err
-		}
+		list.Assistants = append(list.Assistants, one)
 	}
 	return list, nil
+}
+
+// listedAssistant points the call at a repository. It returns errNotFound for one that the user may not read.
+func (c *call) listedAssistant(ctx context.Context, id int64, has right) (assistantView, error) {
+	record, err := c.Repositories.Load(ctx, id)
+	if err != nil {
+		return assistantView{}, err
+	}
+	if record == nil || record.GetRemoved() || has < reader && record.GetPrivate() {
+		return assistantView{}, errNotFound
+	}
+	if has < reader {
+		// The user's own rights do not list the public repositories of others.
+		record, has, err = c.demand(ctx, id, reader)
+		if err != nil {
+			return assistantView{}, err
+		}
+	}
+	c.record, c.right = record, has
+	one, _, err := c.view(ctx)
+	return one, err
 }
 
 type saving struct {
@@ -136,12 +155,14 @@ func (c *call) saveAssistant(ctx context.Context, in saving) (out assistantView,
 		return out, err
 	}
 	for _, id := range targets {
-		if _, _, err := c.demand(ctx, id, admin); errors.Is(err, errNotAdmin) || errors.Is(err, errNotFound) {
+		_, _, err := c.demand(ctx, id, admin)
+		if errors.Is(err, errNotAdmin) || errors.Is(err, errNotFound) {
 			return out, refusal{
 				http.StatusForbidden,
 				"This assistant also works in a repository that you do not administer, so you may not change it.",
 			}
-		} else if err != nil {
+		}
+		if err != nil {
 			return out, err
 		}
 	}
@@ -164,11 +185,14 @@ func (c *call) store(ctx context.Context, revision int32, profile assistant.Prof
 		what := "made it"
 		if before, err := assistant.ProfileOf(stored); err == nil {
 			changed := assistant.Changed(before, profile)
-			if what = "changed " + strings.ReplaceAll(strings.Join(changed, ", "), "_", " "); len(changed) == 0 {
+			if len(changed) == 0 {
 				return nil
 			}
+			what = "changed " + strings.ReplaceAll(strings.Join(changed, ", "), "_", " ")
 		}
-		stored.RepositoryId, stored.Profile, stored.Revision = c.id(), encoded, revision+1
+		stored.RepositoryId = c.id()
+		stored.Profile = encoded
+		stored.Revision = revision + 1
 		c.noteEdit(stored, what, 0)
 		return nil
 	})
@@ -184,8 +208,12 @@ func (c *call) deleteAssistant(ctx context.Context, _ nothing) (out nothing, err
 	if err != nil {
 		return out, err
 	}
-	if targets, err := c.deployedTo(ctx, stored); err != nil || len(targets) > 0 {
-		return out, cmp.Or(err, error(refusal{http.StatusConflict, "Take it out of every repository first."}))
+	targets, err := c.deployedTo(ctx, stored)
+	if err != nil {
+		return out, err
+	}
+	if len(targets) > 0 {
+		return out, refusal{http.StatusConflict, "Take it out of every repository first."}
 	}
 	return out, c.Assistants.Update(ctx, c.id(), func(stored *pb.Assistant) error {
 		stored.Reset()

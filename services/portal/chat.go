@@ -95,16 +95,17 @@ func (c *call) chat(ctx context.Context, in conversation) (out stream, err error
 	if in.Draft != nil {
 		if c.right < admin {
 			return out, errNotAdmin
-		} else if err := in.Draft.Tidy(); err != nil {
+		}
+		if err := in.Draft.Tidy(); err != nil {
 			return out, invalid(err)
 		}
 		profile = *in.Draft
 	}
 	thread, err := in.thread()
-	if err == nil {
-		err = c.spendOnPerson(ctx)
-	}
 	if err != nil {
+		return out, err
+	}
+	if err := c.spendOnPerson(ctx); err != nil {
 		return out, err
 	}
 	return out, c.converse(ctx, profile, thread)
@@ -115,10 +116,12 @@ func (c *call) converse(ctx context.Context, profile assistant.Profile, thread [
 	repository, info, err := c.Readable(ctx, c.record.GetRepository())
 	if err != nil {
 		return err
-	} else if c.who == nil && info.Private {
+	}
+	if c.who == nil && info.Private {
 		return errNotFound
 	}
-	if repository.Rules, err = c.sendingRules(ctx); err != nil {
+	repository.Rules, err = c.sendingRules(ctx)
+	if err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/event-stream")
@@ -151,12 +154,13 @@ func (c *call) converse(ctx context.Context, profile assistant.Profile, thread [
 var (
 	renderer = goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough))
 	// No images, since one could call another host.
-	sanitiser = bluemonday.NewPolicy().AllowElements(
-		strings.Fields("p br hr strong em del code pre blockquote ul ol li table thead tbody tr th td")...,
-	).
-		AllowAttrs(
-			"href",
-		).OnElements("a").AllowURLSchemes("http", "https").AddTargetBlankToFullyQualifiedLinks(true).RequireNoReferrerOnLinks(true)
+	sanitiser = bluemonday.NewPolicy().
+			AllowElements(strings.Fields("p br hr strong em del code pre blockquote ul ol li")...).
+			AllowElements(strings.Fields("table thead tbody tr th td")...).
+			AllowAttrs("href").OnElements("a").
+			AllowURLSchemes("http", "https").
+			AddTargetBlankToFullyQualifiedLinks(true).
+			RequireNoReferrerOnLinks(true)
 )
 
 func render(text string) string {

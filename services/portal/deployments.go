@@ -53,18 +53,20 @@ func (c *call) listDeployments(ctx context.Context, _ nothing) (deploymentList, 
 	}
 	for _, repository := range known.Repositories {
 		there, err := c.Assistants.Deployed(ctx, repository.ID)
-		row := deploymentView{
-			repository,
-			there.GetRepositoryId() == c.id(),
-			there != nil && there.GetRepositoryId() != c.id(),
-			[]string{},
-		}
-		if err == nil && row.Deployed {
-			row.Overridden, err = c.overridden(ctx, repository.ID, profile)
-		}
 		if err != nil {
 			return out, err
-		} else if row.Deployed || repository.Admin {
+		}
+		row := deploymentView{
+			Repository: repository, Deployed: there.GetRepositoryId() == c.id(), Overridden: []string{},
+		}
+		row.Taken = there != nil && !row.Deployed
+		if row.Deployed {
+			row.Overridden, err = c.overridden(ctx, repository.ID, profile)
+			if err != nil {
+				return out, err
+			}
+		}
+		if row.Deployed || repository.Admin {
 			out.Deployments = append(out.Deployments, row)
 		}
 	}
@@ -108,8 +110,11 @@ func (c *call) deploy(ctx context.Context, _ nothing) (out nothing, err error) {
 
 func (c *call) undeploy(ctx context.Context, _ nothing) (out nothing, err error) {
 	there, err := c.Assistants.Deployed(ctx, c.id())
-	if err != nil || there == nil {
+	if err != nil {
 		return out, err
+	}
+	if there == nil {
+		return out, nil
 	}
 	if err := c.Assistants.Deploy(ctx, c.id(), 0); err != nil {
 		return out, err

@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/assistant"
+	"github.com/assaybot/assay/internal/core/indexwork"
 	"github.com/assaybot/assay/internal/core/secret"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -52,20 +53,25 @@ func (c *call) makeAssistant(ctx context.Context, in address) (out assistantView
 	if err != nil {
 		return out, err
 	}
-	if c.record, err = c.introduce(ctx, info); err != nil {
+	c.record, err = c.introduce(ctx, info)
+	if err != nil {
 		return out, err
 	}
 	c.right = admin
-	if existing, err := c.Assistants.Load(ctx, info.ID); err != nil {
+	existing, err := c.Assistants.Load(ctx, info.ID)
+	if err != nil {
 		return out, err
-	} else if existing == nil {
-		profile, err := c.firstProfile(ctx, info)
-		if err == nil {
-			err = c.store(ctx, 0, profile)
-		}
-		if err != nil && !errors.Is(err, errEditedMeanwhile) {
-			return out, err
-		}
+	}
+	if existing != nil {
+		return c.showAssistant(ctx, nothing{})
+	}
+	profile, err := c.firstProfile(ctx, info)
+	if err != nil {
+		return out, err
+	}
+	// Someone else may have made it meanwhile.
+	if err := c.store(ctx, 0, profile); err != nil && !errors.Is(err, errEditedMeanwhile) {
+		return out, err
 	}
 	return c.showAssistant(ctx, nothing{})
 }
@@ -74,12 +80,8 @@ func (c *call) findAdministered(ctx context.Context, repo github.Repo) (github.R
 	info, err := cmp.Or(c.who.github, c.GitHub).Repo(repo, github.PriorityPerson).Info(ctx)
 	switch {
 	case errors.Is(err, github.ErrNotFound), errors.Is(err, github.ErrForbidden):
-		return info, refusal{
-			http.StatusNotFound,
-			"GitHub shows you no such repository. If it exists, the App may not be installed on it. " + c.installURL(
-				ctx,
-			),
-		}
+		const text = "GitHub shows you no such repository. If it exists, the App may not be installed on it. "
+		return info, refusal{http.StatusNotFound, text + c.installURL(ctx)}
 	case err != nil:
 		return info, asPerson(err)
 	case !info.Admin && !c.who.isOperator():
@@ -90,8 +92,11 @@ func (c *call) findAdministered(ctx context.Context, repo github.Repo) (github.R
 
 // installURL is empty with a token, which has nothing to install.
 func (c *call) installURL(ctx context.Context) string {
+	if !c.GitHub.IsApp() {
+		return ""
+	}
 	login, err := c.GitHub.Login(ctx)
-	if err != nil || !c.GitHub.IsApp() {
+	if err != nil {
 		return ""
 	}
 	return c.GitHub.WebURL() + "/apps/" + strings.TrimSuffix(login, "[bot]") + "/installations/new"
@@ -112,15 +117,20 @@ func (c *call) introduce(ctx context.Context, info github.RepoInfo) (*pb.Reposit
 		return nil, refusal{
 			http.StatusConflict, "Assay has no access to that repository. Give it access first. " + c.installURL(ctx),
 		}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := queue.IndexHints.Publish(ctx, c.Queue, &pb.IndexHint{Repository: repository, Facts: true}); err != nil {
 		return nil, err
 	}
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if record, err := c.Repositories.Load(ctx, info.ID); err != nil || record.GetMode() > pb.Mode_MODE_OFF {
-			return record, err
+		record, err := c.Repositories.Load(ctx, info.ID)
+		if err != nil {
+			return nil, err
+		}
+		if indexwork.IsOn(record) {
+			return record, nil
 		}
 	}
 	return nil, refusal{
@@ -132,17 +142,20 @@ func (c *call) introduce(ctx context.Context, info github.RepoInfo) (*pb.Reposit
 func (c *call) firstProfile(ctx context.Context, info github.RepoInfo) (assistant.Profile, error) {
 	facts := assistant.Facts{Name: info.Name, Description: info.Description, Topics: info.Topics}
 	profile := assistant.Default(facts)
-	profile.Widget.PerVisitor, profile.Widget.PerDay = min(
-		profile.Widget.PerVisitor, c.Limits.PerVisitor,
-	), min(profile.Widget.PerDay, c.Limits.PerWidget)
-	m, _ := c.Models.For(c.record.GetRepository(), 0)
-	if err := profile.Tidy(); err != nil || m == nil {
+	profile.Widget.PerVisitor = min(profile.Widget.PerVisitor, c.Limits.PerVisitor)
+	profile.Widget.PerDay = min(profile.Widget.PerDay, c.Limits.PerWidget)
+	if err := profile.Tidy(); err != nil {
 		return profile, err
+	}
+	m, _ := c.Models.For(c.record.GetRepository(), 0)
+	if m == nil {
+		return profile, nil
 	}
 	drawing, cancel := context.WithTimeout(ctx, drawTime)
 	defer cancel()
 	var err error
-	if facts.Readme, err = c.readme(ctx); err == nil {
+	facts.Readme, err = c.readme(ctx)
+	if err == nil {
 		err = c.spendOnPerson(ctx)
 	}
 	if err == nil {

@@ -94,14 +94,13 @@ func (c *call) curate(ctx context.Context, change func(*pb.Curation) error) (not
 func (c *call) saveExclusions(ctx context.Context, in exclusions) (out nothing, err error) {
 	var patterns []string
 	for _, pattern := range in.Exclude {
-		if pattern = strings.TrimSpace(
-			pattern,
-		); !doublestar.ValidatePattern(pattern) || len(pattern) > maxLineBytes ||
-			len(patterns) == maxExclusions {
+		pattern = strings.TrimSpace(pattern)
+		if !doublestar.ValidatePattern(pattern) || len(pattern) > maxLineBytes || len(patterns) == maxExclusions {
 			return out, invalid(
 				fmt.Errorf("want at most %d patterns such as docs/old/**, and not %.60q", maxExclusions, pattern),
 			)
-		} else if pattern != "" {
+		}
+		if pattern != "" {
 			patterns = append(patterns, pattern)
 		}
 	}
@@ -113,11 +112,13 @@ func (c *call) saveExclusions(ctx context.Context, in exclusions) (out nothing, 
 
 // addNote replaces an earlier copy of the same page.
 func (c *call) addNote(ctx context.Context, in note) (out nothing, err error) {
-	if in.URL = strings.TrimSpace(in.URL); len(in.URL) > 4*maxLineBytes || in.URL == "" && len(in.Text) > maxNoteBytes {
+	in.URL = strings.TrimSpace(in.URL)
+	if len(in.URL) > 4*maxLineBytes || in.URL == "" && len(in.Text) > maxNoteBytes {
 		return out, invalid(
 			fmt.Errorf("a note takes at most %d KB, and an address %d bytes", maxNoteBytes>>10, 4*maxLineBytes),
 		)
-	} else if in.URL != "" {
+	}
+	if in.URL != "" {
 		title, text, err := c.Pages.Fetch(ctx, in.URL)
 		if err != nil {
 			return out, invalid(fmt.Errorf("the page cannot be added: %w", err))

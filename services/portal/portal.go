@@ -78,7 +78,8 @@ func (p *Portal) Handler() (http.Handler, error) {
 		p.fail(w, refusal{http.StatusForbidden, "Another site may not do that."})
 	}))
 	var err error
-	if p.described, err = describe(routes()); err != nil {
+	p.described, err = describe(routes())
+	if err != nil {
 		return nil, err
 	}
 	for _, r := range routes() {

@@ -50,14 +50,15 @@ func (c *call) viewRepository(ctx context.Context, record *pb.RepositoryRecord, 
 		Mode: rollout.ModeName(mode), Paused: c.rollout.paused,
 	}
 	state := record.GetIndex()
-	v.Index.Working, v.Index.Synced, v.Index.Files = record.GetWork().GetQueued(), state.GetSynced(), state.GetToSync()
-	v.Index.Revision, v.Index.FilesAt, v.Index.ThreadsAt = state.GetRevision(), optional(
-		state.GetFilesIndexedAt(),
-	), optional(
-		state.GetThreadsIndexedAt(),
-	)
+	v.Index.Working = record.GetWork().GetQueued()
+	v.Index.Synced = state.GetSynced()
+	v.Index.Files = state.GetToSync()
+	v.Index.Revision = state.GetRevision()
+	v.Index.FilesAt = optional(state.GetFilesIndexedAt())
+	v.Index.ThreadsAt = optional(state.GetThreadsIndexedAt())
+	v.Index.Failure = state.GetFailure()
 	// A cause can name hosts that are none of a reader's business.
-	if v.Index.Failure = state.GetFailure(); v.Index.Failure != "" && has < admin {
+	if v.Index.Failure != "" && has < admin {
 		v.Index.Failure = "The last try failed."
 	}
 	return v, nil

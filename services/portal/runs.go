@@ -18,10 +18,10 @@ type runList struct {
 }
 
 type tally struct {
-	Agent     string `json:"agent"`
-	Fixed     int32  `json:"fixed"`
-	Dismissed int32  `json:"dismissed"`
-	Ignored   int32  `json:"ignored"`
+	Specialist string `json:"agent"`
+	Fixed      int32  `json:"fixed"`
+	Dismissed  int32  `json:"dismissed"`
+	Ignored    int32  `json:"ignored"`
 }
 
 func (c *call) listRuns(ctx context.Context, _ nothing) (runList, error) {
@@ -38,11 +38,13 @@ func (c *call) listRuns(ctx context.Context, _ nothing) (runList, error) {
 		}
 		out.Runs = append(out.Runs, view.OfRun(results))
 	}
-	for _, agent := range review.Specialists {
-		sum := tally{Agent: agent}
+	for _, specialist := range review.Specialists {
+		sum := tally{Specialist: specialist}
 		for _, pull := range outcomes.GetPulls() {
-			one := pull.GetByAgent()[agent]
-			sum.Fixed, sum.Dismissed, sum.Ignored = sum.Fixed+one.GetFixed(), sum.Dismissed+one.GetDismissed(), sum.Ignored+one.GetIgnored()
+			one := pull.GetByAgent()[specialist]
+			sum.Fixed += one.GetFixed()
+			sum.Dismissed += one.GetDismissed()
+			sum.Ignored += one.GetIgnored()
 		}
 		out.Outcomes = append(out.Outcomes, sum)
 	}

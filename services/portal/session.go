@@ -78,7 +78,8 @@ func (p *Portal) startSession(ctx context.Context, w http.ResponseWriter, login,
 	seal, err := sealer(secret)
 	if err != nil {
 		return err
-	} else if token != "" {
+	}
+	if token != "" {
 		session.SealedToken = seal.Seal(nil, nil, []byte(token), nil)
 	}
 	if err := p.Sessions.Save(ctx, secret, session); err != nil {
@@ -94,7 +95,8 @@ func (c *call) signedIn(ctx context.Context) (*user, error) {
 		return nil, errSignIn
 	}
 	session, err := c.Sessions.Load(ctx, who.secret)
-	switch who.login = session.GetLogin(); {
+	who.login = session.GetLogin()
+	switch {
 	case err != nil:
 		return nil, err
 	case session == nil || session.GetLink():

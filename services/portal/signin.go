@@ -35,11 +35,8 @@ func (p *Portal) OfferLink(ctx context.Context) error {
 		return nil
 	}
 	token := rand.Text()
-	if err := p.Sessions.Save(
-		ctx,
-		token,
-		&pb.Session{Link: true, ExpiresAt: timestamppb.New(time.Now().Add(linkLife))},
-	); err != nil {
+	link := &pb.Session{Link: true, ExpiresAt: timestamppb.New(time.Now().Add(linkLife))}
+	if err := p.Sessions.Save(ctx, token, link); err != nil {
 		return err
 	}
 	p.Tell(p.URL + "/auth/link?token=" + token)
@@ -48,14 +45,16 @@ func (p *Portal) OfferLink(ctx context.Context) error {
 
 func (p *Portal) followLink(w http.ResponseWriter, r *http.Request) {
 	link, err := p.Sessions.End(r.Context(), r.FormValue("token"))
-	if err == nil && (!link.GetLink() || p.SignIn != nil) {
+	if err != nil {
+		p.arrive(w, r, "/", err)
+		return
+	}
+	if !link.GetLink() || p.SignIn != nil {
 		http.Redirect(w, r, "/?notice=used", http.StatusSeeOther)
 		return
-	} else if err == nil {
-		p.lastLink.Store(0)
-		err = p.startSession(r.Context(), w, operatorLogin, "")
 	}
-	p.arrive(w, r, "/", err)
+	p.lastLink.Store(0)
+	p.arrive(w, r, "/", p.startSession(r.Context(), w, operatorLogin, ""))
 }
 
 func (p *Portal) startSignIn(w http.ResponseWriter, r *http.Request) {

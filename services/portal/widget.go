@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -13,17 +12,20 @@ import (
 
 // openWidget answers alike for every reason to refuse, so that it tells a stranger nothing.
 func (c *call) openWidget(ctx context.Context) (profile assistant.Profile, err error) {
-	if c.record, err = c.Repositories.Load(
-		ctx,
-		c.number("id"),
-	); err != nil || c.record == nil ||
-		c.record.GetPrivate() {
-		return profile, cmp.Or(err, error(errNotFound))
+	c.record, err = c.Repositories.Load(ctx, c.number("id"))
+	if err != nil {
+		return profile, err
+	}
+	if c.record == nil || c.record.GetPrivate() {
+		return profile, errNotFound
 	}
 	_, profile, err = c.load(ctx)
+	if err != nil {
+		return profile, err
+	}
 	origin := c.r.Header.Get("Origin")
-	if err != nil || !slices.Contains(profile.Widget.Origins, origin) {
-		return profile, cmp.Or(err, error(errNotFound))
+	if !slices.Contains(profile.Widget.Origins, origin) {
+		return profile, errNotFound
 	}
 	c.w.Header().Set("Access-Control-Allow-Origin", origin)
 	return profile, nil
@@ -54,13 +56,9 @@ func (c *call) widgetChat(ctx context.Context, in conversation) (out stream, err
 	if err := c.maySpend(ctx, c.record.GetRepository(), c.record.GetTopics()); err != nil {
 		return out, err
 	}
-	// The visitor's comes first, so that one who is over it cannot use up the day.
-	if err := c.Sessions.UseToday(
-		ctx,
-		c.id(),
-		c.visitor(),
-		min(profile.Widget.PerVisitor, c.Limits.PerVisitor),
-	); err != nil {
+	// The visitor's limit comes first, so that one who is over it cannot use up the day.
+	perVisitor := min(profile.Widget.PerVisitor, c.Limits.PerVisitor)
+	if err := c.Sessions.UseToday(ctx, c.id(), c.visitor(), perVisitor); err != nil {
 		return out, err
 	}
 	if err := c.Sessions.UseToday(ctx, c.id(), "everyone", min(profile.Widget.PerDay, c.Limits.PerWidget)); err != nil {
@@ -69,23 +67,20 @@ func (c *call) widgetChat(ctx context.Context, in conversation) (out stream, err
 	return out, c.converse(ctx, profile, thread)
 }
 
-// visitor is the address that the outermost trusted proxy saw. Anything before it in the header is the client's own
-// word.
+// visitor is the address that the outermost trusted proxy saw.
+// Anything before it in the header is the client's own word.
 func (c *call) visitor() string {
 	host, _, _ := net.SplitHostPort(c.r.RemoteAddr)
-	hops := append(
-		strings.FieldsFunc(
-			strings.Join(c.r.Header.Values("X-Forwarded-For"), ","),
-			func(r rune) bool { return r == ',' || r == ' ' },
-		),
-		host,
-	)
+	forwarded := strings.Join(c.r.Header.Values("X-Forwarded-For"), ",")
+	hops := strings.FieldsFunc(forwarded, func(r rune) bool { return r == ',' || r == ' ' })
+	hops = append(hops, host)
 	address, err := netip.ParseAddr(hops[max(0, len(hops)-1-c.TrustedProxies)])
 	if err != nil {
 		return host
 	}
+	address = address.Unmap()
 	// One household has a whole /64.
-	if address = address.Unmap(); address.Is6() {
+	if address.Is6() {
 		return netip.PrefixFrom(address.WithZone(""), 64).Masked().String()
 	}
 	return address.String()

@@ -59,7 +59,8 @@ func (q *Queue) DeadLetters(ctx context.Context) (letters []DeadLetter, err erro
 		stored, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(deadSubjects))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return letters, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		letter := DeadLetter{DeadLetter: &pb.DeadLetter{}, ID: stored.Sequence}
