@@ -127,6 +127,9 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		},
 		"line 2: YAML is indented with spaces":              {"ASSAY_CONFIG": write(t, "llm:\n\tmodel: x")},
 		"line 2: listen: this key is already set on line 1": {"ASSAY_CONFIG": write(t, "listen: a\nlisten: b")},
+		"line 2: llm.model is set twice": {
+			"ASSAY_CONFIG": write(t, "llm: {model: a}\nllm.model: b"),
+		},
 		"several YAML documents": {
 			"ASSAY_CONFIG": write(t, "listen: a\n---\nbind: {none: acme/*}"),
 		},

@@ -71,6 +71,8 @@ func (f *settingsFile) readGroup(node *yaml.Node, prefix string) {
 		case yamlfile.IsUnset(value):
 		case isGroup:
 			f.readGroup(value, key+".")
+		case f.values[key] != nil:
+			f.report(entry.Line, "%s is set twice", key)
 		default:
 			f.values[key] = f.readValue(value, f.settings[at])
 		}
