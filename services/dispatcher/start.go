@@ -60,6 +60,10 @@ func (d *Dispatcher) publishJobs(ctx context.Context, jobs pull.Jobs, lane strin
 		jobs.Review.Lane = lane
 		_, reviewErr = d.Queue.JoinLane(ctx, queue.Prepare, jobs.Review, d.LaneWidth)
 	}
+	if jobs.Scan != nil {
+		jobs.Scan.Lane = lane
+		_, reviewErr = d.Queue.JoinLane(ctx, queue.Scan, jobs.Scan, d.LaneWidth)
+	}
 	if jobs.Tests != nil {
 		jobs.Tests.Lane = lane
 		var published bool

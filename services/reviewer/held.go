@@ -29,7 +29,7 @@ func (r *Reviewer) scanOnly(ctx context.Context, job *pb.Job, pr *pb.Pull) error
 			return fmt.Errorf("store the review: %w", err)
 		}
 	}
-	if err := r.Queue.LeaveLane(ctx, queue.Prepare, job); err != nil {
+	if err := r.Queue.LeaveLane(ctx, queue.Scan, job); err != nil {
 		return err
 	}
 	return r.announce(ctx, job, revision)

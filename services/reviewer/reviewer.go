@@ -52,15 +52,17 @@ type Reviewer struct {
 // Workers are the role's consumers.
 func (r *Reviewer) Workers() []queue.Worker {
 	workers := []queue.Worker{
-		queue.Prepare.Worker(r.reviewHandler(20*time.Minute, r.prepare, r.failReview)),
-		queue.Aggregate.Worker(r.reviewHandler(2*time.Minute, r.aggregate, r.failReview)),
+		queue.Prepare.Worker(r.reviewHandler(queue.Prepare, 20*time.Minute, r.prepare, r.failReview)),
+		queue.Scan.Worker(r.reviewHandler(queue.Scan, 20*time.Minute, r.prepare, r.failReview)),
+		queue.Aggregate.Worker(r.reviewHandler(queue.Prepare, 2*time.Minute, r.aggregate, r.failReview)),
 		queue.ProofWrite.Worker(queue.Handler[*pb.ProofJob]{
 			Slots: r.Slots, TimeLimit: 20 * time.Minute, Handle: r.onProof, GiveUp: r.giveUpProof,
 		}),
 	}
 	for _, name := range review.Parts {
 		p := part{r, name}
-		workers = append(workers, queue.ReviewPart(name).Worker(r.reviewHandler(30*time.Minute, p.run, p.fail)))
+		handler := r.reviewHandler(queue.Prepare, 30*time.Minute, p.run, p.fail)
+		workers = append(workers, queue.ReviewPart(name).Worker(handler))
 	}
 	return workers
 }
@@ -68,16 +70,20 @@ func (r *Reviewer) Workers() []queue.Worker {
 // reviewStep is one of a review's jobs. It is given the pull request's record.
 type reviewStep func(context.Context, *pb.Job, *pb.Pull) error
 
+// reviewHandler handles jobs that hold a place in the lane of the given topic.
 func (r *Reviewer) reviewHandler(
-	timeLimit time.Duration, step reviewStep, giveUp func(context.Context, *pb.Job, error) error,
+	lane queue.Topic[*pb.Job],
+	timeLimit time.Duration,
+	step reviewStep,
+	giveUp func(context.Context, *pb.Job, error) error,
 ) queue.Handler[*pb.Job] {
 	return queue.Handler[*pb.Job]{
 		Slots:     r.Slots,
 		TimeLimit: timeLimit,
-		Handle:    func(ctx context.Context, job *pb.Job) error { return r.whileCurrent(ctx, job, step) },
+		Handle:    func(ctx context.Context, job *pb.Job) error { return r.whileCurrent(ctx, lane, job, step) },
 		GiveUp: func(ctx context.Context, job *pb.Job, cause error) error {
 			// A job that panics, or is buried for killing workers, has not left its lane in Handle.
-			if err := r.Queue.LeaveLane(ctx, queue.Prepare, job); err != nil {
+			if err := r.Queue.LeaveLane(ctx, lane, job); err != nil {
 				return err
 			}
 			return giveUp(ctx, job, cause)
@@ -87,7 +93,7 @@ func (r *Reviewer) reviewHandler(
 
 // whileCurrent runs a step for as long as its review is wanted. A review that is replaced, or in trouble, leaves its
 // lane, so that the reviews behind it do not wait.
-func (r *Reviewer) whileCurrent(ctx context.Context, job *pb.Job, step reviewStep) error {
+func (r *Reviewer) whileCurrent(ctx context.Context, lane queue.Topic[*pb.Job], job *pb.Job, step reviewStep) error {
 	finished := false
 	err := r.Guard.WhileReviewing(ctx, job, func(ctx context.Context, pr *pb.Pull) error {
 		err := step(ctx, job, pr)
@@ -98,5 +104,5 @@ func (r *Reviewer) whileCurrent(ctx context.Context, job *pb.Job, step reviewSte
 	if finished || waits {
 		return err
 	}
-	return cmp.Or(r.Queue.LeaveLane(context.WithoutCancel(ctx), queue.Prepare, job), err)
+	return cmp.Or(r.Queue.LeaveLane(context.WithoutCancel(ctx), lane, job), err)
 }

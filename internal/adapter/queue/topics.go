@@ -30,6 +30,8 @@ var (
 	Aggregate = job("review-aggregate")
 	Verify    = job("verify")
 	Report    = job("report")
+	// Scan is all that a held review does. On Prepare, a reviewer of the first release would send it to a model.
+	Scan = job("secret-scan")
 	// ReportBacklog holds the reports that can wait, so that they never stand before those that cannot.
 	ReportBacklog = job("report-backlog")
 
@@ -63,7 +65,7 @@ func (t Topic[M]) emptyMessage() proto.Message {
 func topics() []anyTopic {
 	all := []anyTopic{
 		Events, Watch, Prepare, Aggregate, Verify, Report, IndexHints, Index, Respond, Reply, ReportBacklog,
-		ProofWrite, ProofRun, CatchUp, Installations, Rollout,
+		ProofWrite, ProofRun, CatchUp, Installations, Rollout, Scan,
 	}
 	for _, part := range []string{"logic", "security", "style", "tests", "walkthrough", "recheck"} {
 		all = append(all, ReviewPart(part))

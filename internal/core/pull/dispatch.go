@@ -11,7 +11,9 @@ import (
 
 // Jobs are what a record still has to put on the queue. A nil one is not owed.
 type Jobs struct {
-	Review, Tests, Watch, Report *pb.Job
+	// Scan takes the place of Review when that is held: the secret scan always runs.
+	Review, Scan         *pb.Job
+	Tests, Watch, Report *pb.Job
 }
 
 // Owed returns the jobs that a record starts. They stay owed until MarkDispatched, so a crash loses none.
@@ -27,8 +29,12 @@ func Owed(subject Subject) Jobs {
 	if tests := subject.GetTests(); !tests.GetDispatched() && tests.GetHeldBecause() == "" {
 		jobs.Tests = TestsJob(subject)
 	}
-	// A held review is started too, for its secret scan.
-	if record := AsPull(subject); record != nil && !record.GetReview().GetDispatched() {
+	record := AsPull(subject)
+	switch {
+	case record == nil, record.GetReview().GetDispatched():
+	case record.GetReview().GetHeldBecause() != "":
+		jobs.Scan = ReviewJob(record)
+	default:
 		jobs.Review = ReviewJob(record)
 	}
 	return jobs

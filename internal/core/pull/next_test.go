@@ -1,6 +1,7 @@
 package pull_test
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -57,7 +58,7 @@ func dispatched(changes ...change) *pb.Pull {
 func owed(subject pull.Subject) (names []string) {
 	jobs := pull.Owed(subject)
 	for name, job := range map[string]*pb.Job{
-		"review": jobs.Review, "tests": jobs.Tests, "watch": jobs.Watch, "report": jobs.Report,
+		"review": cmp.Or(jobs.Review, jobs.Scan), "tests": jobs.Tests, "watch": jobs.Watch, "report": jobs.Report,
 	} {
 		if job != nil {
 			names = append(names, name)
@@ -127,6 +128,9 @@ func TestEachTransitionOwesItsJobs(t *testing.T) {
 			next := pull.Next(c.stored, c.seen, start.Add(time.Minute), 0)
 			assert.ElementsMatch(t, c.jobs, owed(next))
 			assert.Equal(t, c.reviewHeld, next.GetReview().GetHeldBecause() != "")
+			if c.reviewHeld {
+				assert.Nil(t, pull.Owed(next).Review, "a held review is only scanned")
+			}
 			assert.Equal(t, c.testsHeld, next.GetTests().GetHeldBecause() != "")
 			assert.Equal(
 				t,

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -103,7 +104,7 @@ func (w *world) dispatch(p *worldPull, order *pull.Order) {
 	w.effect(func() { p.record = proto.CloneOf(next) })
 	jobs := pull.Owed(next)
 	handlers := []func(*worldPull, *pb.Job){w.review, w.test, w.watch, w.report}
-	for i, job := range []*pb.Job{jobs.Review, jobs.Tests, jobs.Watch, jobs.Report} {
+	for i, job := range []*pb.Job{cmp.Or(jobs.Review, jobs.Scan), jobs.Tests, jobs.Watch, jobs.Report} {
 		if job != nil {
 			w.send(handlers[i], p, job)
 		}
