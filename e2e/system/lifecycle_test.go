@@ -213,3 +213,27 @@ func TestAnOldPullRequestDoesNotBringOldSettingsBack(t *testing.T) {
 	assert.Contains(t, summaryOf(t, latest), "Division by zero")
 	assert.Empty(t, latest.ReviewComments())
 }
+
+func TestWhatWasNotPostedOrWasReopenedWhileOffIsCaughtUpOnceOn(t *testing.T) {
+	s := newStack(t)
+	s.UseModel(finds(division))
+	s.Start("serve", "ingress", "dispatcher", "reviewer")
+	unposted := openPull(s, addsAverage)
+	reopened := unposted.Repo.OpenPull(githubtest.NewPull{Files: addsAverage})
+	s.Send(unposted.Event("opened"))
+	s.Send(reopened.Event("opened"))
+	s.Drain("verify", "watch", "report")
+	s.Must("rollout", "off", "acme/shop")
+	reopened.Close()
+	s.Send(reopened.Event("closed"))
+	s.Start("serve", "reporter")
+	s.Drain("verify", "watch")
+	reopened.Reopen()
+	s.Send(reopened.Event("reopened"))
+	s.Drain("verify", "watch")
+	require.Empty(t, unposted.Comments())
+
+	s.Must("rollout", "on", "acme/shop")
+	s.Await("the review that had ended", reviewFound(unposted, "Division by zero"))
+	s.Await("the review of the reopened one", reviewFound(reopened, "Division by zero"))
+}

@@ -16,6 +16,8 @@ func (d *Dispatcher) dispatchWhileOff(ctx context.Context, event *pb.Event) erro
 		return d.onPush(ctx, event)
 	case event.GetName() == "pull_request" && event.GetAction() == "closed":
 		return d.closePull(ctx, event)
+	case event.GetName() == "pull_request":
+		return d.noteForLater(ctx, event)
 	case event.GetName() == "merge_group" && event.GetAction() == "destroyed":
 		return d.updateGroup(ctx, event, pull.GroupObservation{Destroyed: true})
 	}
@@ -32,4 +34,17 @@ func (d *Dispatcher) closePull(ctx context.Context, event *pb.Event) error {
 		return nil
 	}
 	return d.start(ctx, pull.Close(stored, time.Now()), read)
+}
+
+// noteForLater has a pull request looked at once the repository is on, if its record would otherwise stay wrong:
+// it was closed and is open again, or its jobs never reached the queue.
+func (d *Dispatcher) noteForLater(ctx context.Context, event *pb.Event) error {
+	stored, read, err := d.Pulls.Load(ctx, pullOf(event))
+	if err != nil {
+		return err
+	}
+	if read == 0 || stored.GetDispatched() && event.GetAction() != "reopened" {
+		return nil
+	}
+	return d.Pulls.NoteInterrupted(ctx, pull.JobOf(stored))
 }

@@ -56,11 +56,13 @@ func (d *Dispatcher) numberFromChecks(ctx context.Context, event *pb.Event) (int
 	if err != nil {
 		return 0, fmt.Errorf("list the commit's checks: %w", err)
 	}
-	var newest int32
+	var newest github.PostedCheck
 	for _, check := range checks {
-		newest = max(newest, report.NumberIn(check.ExternalID))
+		if check.ID > newest.ID {
+			newest = check
+		}
 	}
-	return newest, nil
+	return report.NumberIn(newest.ExternalID), nil
 }
 
 // canWrite says no where GitHub will not say, as for an organisation's name or with a narrow token.

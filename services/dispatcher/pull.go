@@ -58,7 +58,7 @@ func (d *Dispatcher) onUnlocked(ctx context.Context, event *pb.Event) error {
 		return err
 	}
 	var seen pull.Observation
-	seen.Restart.Review = progress.Posted.GetRefusal() != nil && progress.ReviewState(time.Now()) == pull.Expired
+	seen.Restart.Review = progress.Posted.GetRefusal() != nil && progress.ReviewState() == pull.Expired
 	record, _, err := d.syncPull(ctx, event, seen)
 	if err != nil {
 		return err

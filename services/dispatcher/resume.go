@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
@@ -25,6 +26,8 @@ func (d *Dispatcher) resumeInterrupted(ctx context.Context) error {
 	for _, run := range runs {
 		stillOff, err := d.resume(ctx, run)
 		switch {
+		case errors.Is(err, github.ErrForbidden):
+			// That may end, as the suspension of an App does.
 		case fault.IsPermanent(err):
 			d.Log.Warn("cannot take a run up again", zap.String("job", queue.JobID(run.GetJob())), zap.Error(err))
 			done = append(done, run)
@@ -73,10 +76,10 @@ func (d *Dispatcher) resume(ctx context.Context, run *pb.Interruption) (stillOff
 	if err != nil {
 		return false, err
 	}
-	restart := progress.Unfinished(run.GetJob(), time.Now())
-	// Jobs that are still owed mean that an earlier try stored the new generation, and then failed.
-	if restart == (pull.Restart{}) && subject.GetDispatched() {
-		return false, nil
+	restart := progress.Unfinished(run.GetJob())
+	if restart == (pull.Restart{}) && subject.GetOpen() && subject.GetDispatched() {
+		// All has run, but some of it may not be posted yet.
+		return false, queue.Report.Publish(ctx, d.Queue, pull.JobOf(subject))
 	}
 	event := &pb.Event{
 		Repository: subject.GetRepository(),

@@ -3,7 +3,6 @@ package dispatcher
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
 	"github.com/assaybot/assay/internal/core/fault"
@@ -30,7 +29,7 @@ func (d *Dispatcher) watch(ctx context.Context, job *pb.Job) error {
 		return fmt.Errorf("read the run's results: %w", err)
 	}
 	watcher := pull.Watcher{Every: d.SweepEvery, VerdictDeadline: d.VerdictDeadline}
-	actions := watcher.Look(progress, mode, time.Now())
+	actions := watcher.Look(progress, mode)
 
 	if actions.Overdue != nil {
 		if _, err := d.Results.Verdict(pull.TestsJob(subject)).Swap(ctx, actions.Overdue, 0); err != nil {

@@ -2,11 +2,14 @@ package reporter
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/adapter/github"
-	"github.com/assaybot/assay/internal/core/fault"
+	"github.com/assaybot/assay/internal/adapter/queue"
+	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/report"
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -22,6 +25,9 @@ type checkAPI interface {
 
 // writeCheck leaves nothing pending on a commit that the subject has left, and brings its head's check up to date.
 func (t *thread) writeCheck(ctx context.Context) error {
+	if err := t.migrateChecks(ctx, t.job().GetRepositoryId()); err != nil {
+		return fmt.Errorf("record the checks by commit: %w", err)
+	}
 	if report.Leaves(t.Progress, t.isSilent()) {
 		if err := t.leaveCheck(ctx); err != nil {
 			return err
@@ -34,6 +40,9 @@ func (t *thread) writeCheck(ctx context.Context) error {
 		// The commit is noted first, so that it is left again even after a crash and a push.
 		t.Posted.Check = &pb.PostedCheck{HeadSha: t.Subject.GetHeadSha()}
 		if err := t.save(ctx); err != nil {
+			return err
+		}
+		if err := t.watchOldTests(ctx); err != nil {
 			return err
 		}
 	}
@@ -51,12 +60,22 @@ func (t *thread) writeCheck(ctx context.Context) error {
 	})
 }
 
+// watchOldTests sees to it that a check which is posted late for running tests is concluded.
+// Their watch may have ended meanwhile, as it does when a repository is switched off or to shadow.
+func (t *thread) watchOldTests(ctx context.Context) error {
+	const late = 10 * time.Minute
+	if t.TestsState() != pull.Running || time.Since(t.Subject.GetTests().GetStartedAt().AsTime()) < late {
+		return nil
+	}
+	return queue.Watch.Publish(ctx, t.Queue, t.job())
+}
+
 func (t *thread) leaveCheck(ctx context.Context) error {
 	return t.withCommit(ctx, func(ctx context.Context, c *commit) error {
 		report.Leave(c.record, t.Subject)
 		err := c.reconcile(ctx)
-		if fault.IsPermanent(err) && t.Subject.GetOpen() {
-			// The old commit may be gone, which must not keep back the check of the new one.
+		if isGone(err) {
+			// A commit that is gone has no check to end.
 			err = c.saveCheck(ctx)
 		}
 		if err != nil {

@@ -18,9 +18,9 @@ import (
 
 // commit is the check of one commit while its lease is held, on behalf of one thread.
 type commit struct {
-	*thread
+	thread *thread
 	// poster stores its intents in the commit's record, and not in the thread's.
-	poster
+	poster poster
 
 	record *pb.CommitCheck
 	// stored is the record as it is stored, under revision.
@@ -38,7 +38,7 @@ func (t *thread) withCommit(ctx context.Context, work func(context.Context, *com
 		}
 		c := &commit{thread: t, record: record, stored: proto.CloneOf(record), revision: revision}
 		c.poster = poster{t.GitHub, c.saveCheck}
-		report.Adopt(record, t.Progress)
+		report.MergeOwnCopy(record, t.Progress)
 		return work(ctx, c)
 	})
 }
@@ -50,7 +50,9 @@ func (c *commit) saveCheck(ctx context.Context) error {
 	if proto.Equal(c.record, c.stored) {
 		return nil
 	}
-	written, err := c.Posts.SaveCheck(context.WithoutCancel(ctx), c.job().GetRepositoryId(), c.record, c.revision)
+	written, err := c.thread.Posts.SaveCheck(
+		context.WithoutCancel(ctx), c.thread.job().GetRepositoryId(), c.record, c.revision,
+	)
 	if err != nil {
 		return fmt.Errorf("record the commit's check: %w", err)
 	}
@@ -69,9 +71,12 @@ func (c *commit) reconcile(ctx context.Context) error {
 		return err
 	}
 	options := report.CheckOptions{
-		Name: github.CheckName, AsApp: c.GitHub.IsApp(), NeutralErrors: c.NeutralErrors, PortalURL: c.PortalURL,
+		Name:          github.CheckName,
+		AsApp:         c.thread.GitHub.IsApp(),
+		NeutralErrors: c.thread.NeutralErrors,
+		PortalURL:     c.thread.PortalURL,
 	}
-	write, needed := options.Plan(c.record, members, c.Subject)
+	write, needed := options.Plan(c.record, members, c.thread.Subject)
 	switch {
 	case !needed:
 		return c.saveCheck(ctx)
@@ -83,20 +88,20 @@ func (c *commit) reconcile(ctx context.Context) error {
 
 // members reads the records of the check's members. Where Assay is not on, none of them counts.
 func (c *commit) members(ctx context.Context) ([]pull.Progress, error) {
-	if !c.isOn {
+	if c.thread.mode != pb.Mode_MODE_ON {
 		return nil, nil
 	}
 	var members []pull.Progress
 	for _, member := range c.record.GetMembers() {
-		if pull.Name(member.GetJob()) == pull.Name(c.job()) {
-			members = append(members, c.Progress)
+		if pull.Name(member.GetJob()) == pull.Name(c.thread.job()) {
+			members = append(members, c.thread.Progress)
 			continue
 		}
-		subject, err := c.Pulls.Subject(ctx, member.GetJob())
+		subject, err := c.thread.Pulls.Subject(ctx, member.GetJob())
 		if err != nil {
 			return nil, err
 		}
-		progress, _, err := c.Pulls.Progress(ctx, subject)
+		progress, _, err := c.thread.Pulls.Progress(ctx, subject)
 		if err != nil {
 			return nil, fmt.Errorf("read the results of another pull request on the commit: %w", err)
 		}
@@ -122,7 +127,7 @@ func (c *commit) writeCheckRun(ctx context.Context, write report.CheckWrite) err
 		if err := c.saveCheck(ctx); err != nil {
 			return err
 		}
-		err := c.checks.UpdateCheck(ctx, posted.GetId(), check)
+		err := c.thread.checks.UpdateCheck(ctx, posted.GetId(), check)
 		if err == nil {
 			write.Done(c.record, posted.GetId())
 			return c.saveCheck(ctx)
@@ -133,8 +138,8 @@ func (c *commit) writeCheckRun(ctx context.Context, write report.CheckWrite) err
 	}
 	// The intent is for the run with this external id.
 	c.record.Shown = write.Shows
-	return c.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
-		id, err := c.checks.CreateCheck(ctx, check)
+	return c.poster.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
+		id, err := c.thread.checks.CreateCheck(ctx, check)
 		if err != nil {
 			return fmt.Errorf("create the check: %w", err)
 		}
@@ -155,8 +160,8 @@ func (c *commit) writeStatus(ctx context.Context, write report.CheckWrite) error
 		report.Found(c.record, 0, false)
 	}
 	posted.UnsureDigest = write.Digest
-	return c.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
-		err := c.checks.SetStatus(ctx, c.sha(), github.Status{
+	return c.poster.post(ctx, &posted.UnsureUntil, func(ctx context.Context) error {
+		err := c.thread.checks.SetStatus(ctx, c.sha(), github.Status{
 			Context: github.CheckName, State: write.State, Description: write.Title, TargetURL: write.DetailsURL,
 		})
 		if err != nil {

@@ -3,12 +3,13 @@ package reporter
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/assaybot/assay/internal/adapter/github"
-	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/core/report"
+	"github.com/assaybot/assay/internal/pb"
 )
 
 // clearDoubts asks GitHub about whatever the record cannot know, after a write that got no answer or after a restore.
@@ -17,13 +18,13 @@ func (c *commit) clearDoubts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !c.GitHub.IsApp() {
+	if !c.thread.GitHub.IsApp() {
 		if mayBeBehind {
 			return c.observeStatus(ctx)
 		}
 		return nil
 	}
-	if err := c.resolveIntent(ctx, &c.record.Posted.UnsureUntil, c.findCheckRun); err != nil {
+	if err := c.poster.resolveIntent(ctx, &c.record.Posted.UnsureUntil, c.findCheckRun); err != nil {
 		return err
 	}
 	if mayBeBehind || report.IsUnknown(c.record) {
@@ -34,10 +35,10 @@ func (c *commit) clearDoubts(ctx context.Context) error {
 
 // mayBeBehind reports whether the commit may have a check that was posted after the backup that was restored.
 func (c *commit) mayBeBehind(ctx context.Context) (bool, error) {
-	if c.restored || !report.IsUnwritten(c.record.GetPosted()) {
-		return c.restored, nil
+	if c.thread.restored || !report.IsUnwritten(c.record.GetPosted()) {
+		return c.thread.restored, nil
 	}
-	restoredAt, err := c.Posts.RestoredAt(ctx)
+	restoredAt, err := c.thread.Posts.RestoredAt(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -45,8 +46,8 @@ func (c *commit) mayBeBehind(ctx context.Context) (bool, error) {
 }
 
 func (c *commit) observeStatus(ctx context.Context) error {
-	state, err := c.checks.LatestStatus(ctx, c.sha(), github.CheckName)
-	if err != nil && !fault.IsPermanent(err) {
+	state, err := c.thread.checks.LatestStatus(ctx, c.sha(), github.CheckName)
+	if err != nil && !isGone(err) {
 		return fmt.Errorf("read the commit's status: %w", err)
 	}
 	if state == "pending" && c.record.GetPosted().GetConcluded() {
@@ -59,6 +60,12 @@ func (c *commit) observeCheckRuns(ctx context.Context) error {
 	runs, err := c.checkRuns(ctx)
 	if err != nil {
 		return err
+	}
+	posted := c.record.GetPosted()
+	isOwn := slices.ContainsFunc(runs, func(run github.PostedCheck) bool { return run.ID == posted.GetId() })
+	if !isOwn && posted.GetId() != 0 {
+		// Another App has made it, or it is gone. Either way it cannot be edited.
+		c.record.Posted = &pb.PostedCheck{HeadSha: c.sha()}
 	}
 	for _, run := range runs {
 		report.Observe(c.record, run.ID, run.Conclusion != "")
@@ -83,8 +90,8 @@ func (c *commit) findCheckRun(ctx context.Context) (bool, error) {
 
 // checkRuns lists Assay's runs on the commit. A commit that is gone has none.
 func (c *commit) checkRuns(ctx context.Context) ([]github.PostedCheck, error) {
-	runs, err := c.checks.Checks(ctx, c.sha(), github.CheckName)
-	if err != nil && !fault.IsPermanent(err) {
+	runs, err := c.thread.checks.Checks(ctx, c.sha(), github.CheckName)
+	if err != nil && !isGone(err) {
 		return nil, fmt.Errorf("list the checks: %w", err)
 	}
 	return runs, nil

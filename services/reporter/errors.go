@@ -28,9 +28,7 @@ func ignoreNotFound(err error) error {
 	return err
 }
 
-func ignorePermanent(err error) error {
-	if fault.IsPermanent(err) {
-		return nil
-	}
-	return err
+// isGone reports whether GitHub has answered that it knows no such commit.
+func isGone(err error) bool {
+	return errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrRejected)
 }

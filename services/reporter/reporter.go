@@ -72,9 +72,11 @@ func (r *Reporter) report(ctx context.Context, job *pb.Job, pendingCheck github.
 			return nil
 		}
 		if job.GetRestored() {
-			// Nothing is known to be wrong, so a refusal is no news.
 			t.restored = true
-			return ignorePermanent(t.writeCheck(ctx))
+			return t.writeCheck(ctx)
+		}
+		if err := t.noteIfOff(ctx); err != nil {
+			return err
 		}
 		return t.noteResult(ctx, t.write(ctx))
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/adapter/github"
 	"github.com/assaybot/assay/internal/adapter/records"
@@ -163,4 +164,66 @@ func TestAfterARestoreOnlyAPendingStatusIsWrittenAgain(t *testing.T) {
 	require.NoError(t, client.SetStatus(t.Context(), d.pull.Head(), rerun))
 	require.NoError(t, d.reporter.onBacklog(t.Context(), job))
 	assert.Equal(t, []string{"success", "pending", "success"}, d.states(d.pull.Head()))
+}
+
+func TestAnOldHeadsCheckIsEndedOnceGitHubTakesWritesAgain(t *testing.T) {
+	d := newDesk(t)
+	require.NoError(t, d.report())
+	old := d.pull.Head()
+	d.pull.Push(githubtest.Files{"b.py": "b\n"})
+	d.dispatch()
+	d.server.Inject(githubtest.Fault{Method: "POST", Status: 403})
+	require.Error(t, d.report())
+	require.NoError(t, d.report())
+	assert.Equal(t, []string{"pending", "error"}, d.states(old))
+	assert.Equal(t, []string{"pending"}, d.states(d.pull.Head()))
+}
+
+// postAsTheFirstRelease sets a status, and notes it only in the pull request's own record.
+func (d *desk) postAsTheFirstRelease(state string) {
+	ctx := d.t.Context()
+	client := d.reporter.GitHub.Repo(github.RepoOf(d.record.GetRepository()), github.PriorityVerdict)
+	require.NoError(d.t, client.SetStatus(ctx, d.pull.Head(), github.Status{Context: github.CheckName, State: state}))
+	_, read, err := d.store.Posts.Load(ctx, pull.JobOf(d.record))
+	require.NoError(d.t, err)
+	check := &pb.PostedCheck{Generation: 1, HeadSha: d.pull.Head(), Digest: state, Concluded: true}
+	_, err = d.store.Posts.Save(ctx, pull.JobOf(d.record), &pb.Posted{Check: check}, read)
+	require.NoError(d.t, err)
+}
+
+func TestAFailureFromBeforeTheUpgradeIsNotHiddenByALaterPass(t *testing.T) {
+	d := newDesk(t)
+	failed := &pb.VerdictRecord{Verdict: &pb.Verdict{Outcome: pb.Outcome_OUTCOME_FAILED}}
+	require.NoError(t, d.store.Results.Verdict(pull.TestsJob(d.record)).Save(t.Context(), failed))
+	d.postAsTheFirstRelease("failure")
+
+	head := d.pull.Head()
+	d.pull = d.pull.Repo.OpenPull(githubtest.NewPull{Files: githubtest.Files{"b.py": "b\n"}})
+	d.pull.ForcePush(head)
+	d.dispatch()
+	d.finish(1)
+	require.NoError(t, d.report())
+	assert.NotContains(t, d.states(head), "success")
+}
+
+func TestAVerdictThatTheFirstReleasePostedIsNotCancelled(t *testing.T) {
+	d := newDesk(t)
+	require.NoError(t, d.report())
+	d.postAsTheFirstRelease("success")
+	old := d.pull.Head()
+	d.pull.Push(githubtest.Files{"b.py": "b\n"})
+	d.dispatch()
+	require.NoError(t, d.report())
+	assert.Equal(t, []string{"pending", "success"}, d.states(old))
+}
+
+func TestTestsThatWereDroppedLongAgoAreNotShownAsRunning(t *testing.T) {
+	d := newDesk(t)
+	_, read, err := d.store.Pulls.Load(t.Context(), pull.JobOf(d.record))
+	require.NoError(t, err)
+	d.record.Tests.StartedAt = timestamppb.New(time.Now().AddDate(0, 0, -8))
+	_, err = d.store.Pulls.Save(t.Context(), d.record, read)
+	require.NoError(t, err)
+	require.NoError(t, d.report())
+	assert.Equal(t, []string{"error"}, d.states(d.pull.Head()))
 }

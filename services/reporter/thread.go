@@ -32,8 +32,8 @@ type thread struct {
 
 	// revision is that of Posted.
 	revision records.Revision
-	// isOn means that the rollout lets Assay write to the repository now.
-	isOn bool
+	// mode is the repository's in the rollout now.
+	mode pb.Mode
 	// restored means that the records are from a backup, and the check has yet to be compared with GitHub's.
 	restored bool
 	checks   checkAPI
@@ -53,7 +53,7 @@ func (r *Reporter) load(ctx context.Context, job *pb.Job, pendingCheck github.Pr
 	if err != nil {
 		return nil, err
 	}
-	t := &thread{Reporter: r, isOn: mode == pb.Mode_MODE_ON}
+	t := &thread{Reporter: r, mode: mode}
 	t.poster = poster{r.GitHub, t.save}
 	t.Progress, t.revision, err = r.Pulls.Progress(ctx, subject)
 	if err != nil {
@@ -78,7 +78,15 @@ func (t *thread) job() *pb.Job { return pull.JobOf(t.Subject) }
 func (t *thread) number() int { return int(t.job().GetNumber()) }
 
 // isSilent reports whether the run is only recorded, and nothing of it may be posted.
-func (t *thread) isSilent() bool { return !t.isOn || t.Subject.GetShadow() }
+func (t *thread) isSilent() bool { return t.mode != pb.Mode_MODE_ON || t.Subject.GetShadow() }
+
+// noteIfOff has the dispatcher ask for this report again once the repository is on.
+func (t *thread) noteIfOff(ctx context.Context) error {
+	if t.mode != pb.Mode_MODE_OFF || !t.Subject.GetOpen() || t.Subject.GetShadow() {
+		return nil
+	}
+	return t.Pulls.NoteInterrupted(ctx, t.job())
+}
 
 // write brings GitHub up to date. One write that fails does not keep the others back.
 func (t *thread) write(ctx context.Context) error {

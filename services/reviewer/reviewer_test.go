@@ -54,7 +54,10 @@ func TestRepliesAreCachedUntilARerun(t *testing.T) {
 func TestAHeldReviewIsOnlyTheSecretScan(t *testing.T) {
 	f := newFixture(t, "KEY = 'sk_live_"+rand.Text()+"'\n")
 	hold := func(pr *pb.Pull) { pr.Review.HeldBecause = "it is a draft" }
-	first, behind := f.push(1, hold), f.push(2, hold)
+	first := f.Push(1, f.source.Change.Head, f.settings, hold)
+	behind := f.Push(2, f.source.Change.Head, f.settings, hold)
+	f.Enqueue(queue.Scan, first)
+	f.Enqueue(queue.Scan, behind)
 	f.start()
 	f.drain()
 	f.aggregate(first)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/pb"
 )
@@ -63,4 +64,17 @@ func (s Posts) DeleteCheck(ctx context.Context, repositoryID int64, sha string, 
 		return s.pulls.outage("delete", key, err)
 	}
 	return nil
+}
+
+func byCommitKey(repositoryID int64) string { return fmt.Sprintf("%d.checks-by-commit", repositoryID) }
+
+// HasChecksByCommit reports whether NoteChecksByCommit was called for a repository.
+func (s Posts) HasChecksByCommit(ctx context.Context, repositoryID int64) (bool, error) {
+	read, err := s.repositories.get(ctx, byCommitKey(repositoryID), &timestamppb.Timestamp{})
+	return read != 0, err
+}
+
+// NoteChecksByCommit notes that every check of a repository's open pull requests has a record by commit.
+func (s Posts) NoteChecksByCommit(ctx context.Context, repositoryID int64) error {
+	return s.repositories.put(ctx, byCommitKey(repositoryID), timestamppb.Now())
 }

@@ -2,7 +2,13 @@ package records
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/assaybot/assay/internal/core/pull"
 	"github.com/assaybot/assay/internal/pb"
@@ -53,7 +59,7 @@ func (s Pulls) Progress(ctx context.Context, subject pull.Subject) (pull.Progres
 		return pull.Progress{}, 0, err
 	}
 	results := Results(s)
-	progress := pull.Progress{Subject: subject, Posted: posted}
+	progress := pull.Progress{Subject: subject, Posted: posted, Now: time.Now()}
 	progress.Verdict, _, err = results.Verdict(pull.TestsJob(subject)).Load(ctx)
 	if err != nil {
 		return pull.Progress{}, 0, err
@@ -62,4 +68,44 @@ func (s Pulls) Progress(ctx context.Context, subject pull.Subject) (pull.Progres
 		progress.Review, _, err = results.Review(pull.ReviewJob(record)).Load(ctx)
 	}
 	return progress, read, err
+}
+
+// ScanOpen reads all of a repository's records to find the open ones. It is slow, and is for migrations.
+func (s Pulls) ScanOpen(ctx context.Context, repositoryID int64) ([]pull.Subject, error) {
+	name := s.pulls.kv.Bucket()
+	pattern := fmt.Sprintf("%d.*", repositoryID)
+	stream, err := s.js.Stream(ctx, "KV_"+name)
+	if err != nil {
+		return nil, s.pulls.outage("scan", pattern, err)
+	}
+	var open []pull.Subject
+	for next := uint64(1); ; {
+		stored, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject("$KV."+name+"."+pattern))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return open, nil
+		}
+		if err != nil {
+			return nil, s.pulls.outage("scan", pattern, err)
+		}
+		if subject := s.openSubjectIn(stored.Subject, stored.Data); subject != nil {
+			open = append(open, subject)
+		}
+		next = stored.Sequence + 1
+	}
+}
+
+// openSubjectIn returns the open pull request or merge group whose record a stored message is, or nil.
+func (s Pulls) openSubjectIn(address string, data []byte) pull.Subject {
+	key, inBucket := strings.CutPrefix(address, "$KV."+s.pulls.kv.Bucket()+".")
+	if !inBucket {
+		return nil
+	}
+	for _, subject := range []pull.Subject{&pb.Pull{}, &pb.MergeGroup{}} {
+		// The bucket holds other kinds of message too. A record is what decodes, and is under its own key.
+		isRecord := proto.Unmarshal(data, subject) == nil && pullKey(pull.JobOf(subject)) == key
+		if isRecord && subject.GetOpen() {
+			return subject
+		}
+	}
+	return nil
 }

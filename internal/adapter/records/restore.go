@@ -47,7 +47,8 @@ func (s *Store) Restore(
 	}
 	var checks []*pb.Job
 	err = eachBackedUp(file, func(message *pb.StoredMessage) error {
-		if job := s.openSubjectIn(message); job != nil {
+		if subject := s.Pulls.openSubjectIn(message.GetSubject(), message.GetData()); subject != nil {
+			job := pull.JobOf(subject)
 			job.Restored = true
 			checks = append(checks, job)
 		}
@@ -79,22 +80,6 @@ func (s *Store) requireEmpty(ctx context.Context, queues QueueStreams) error {
 		// Ingress may be back already, and the events that it has taken are no reason to stop.
 		if name != queues.Events && stream.CachedInfo().State.Msgs > 0 {
 			return fmt.Errorf("%w: %s is not empty", ErrNotEmpty, name)
-		}
-	}
-	return nil
-}
-
-// openSubjectIn returns the job of the open pull request or merge group whose record a message is, or nil.
-func (s *Store) openSubjectIn(message *pb.StoredMessage) *pb.Job {
-	key, inBucket := strings.CutPrefix(message.GetSubject(), "$KV."+s.pulls.kv.Bucket()+".")
-	if !inBucket {
-		return nil
-	}
-	for _, subject := range []pull.Subject{&pb.Pull{}, &pb.MergeGroup{}} {
-		// The bucket holds other kinds of message too. A record is what decodes, and is under its own key.
-		isRecord := proto.Unmarshal(message.GetData(), subject) == nil && pullKey(pull.JobOf(subject)) == key
-		if isRecord && subject.GetOpen() {
-			return pull.JobOf(subject)
 		}
 	}
 	return nil

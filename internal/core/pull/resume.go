@@ -30,19 +30,21 @@ func Interrupt(list *pb.Interruptions, job *pb.Job, now time.Time) {
 	list.Runs = append(others[surplus:], &pb.Interruption{Job: job, At: timestamppb.New(now)})
 }
 
-// IsResumable reports whether an interrupted run is still worth taking up.
+// IsResumable reports whether an interrupted run is still worth a look. A closed pull request's is, since it may
+// have been reopened meanwhile.
 func IsResumable(run *pb.Interruption, subject Subject, now time.Time) bool {
-	return subject.GetOpen() && now.Sub(run.GetAt().AsTime()) < followedFor
+	mayBeOpen := subject.GetOpen() || AsPull(subject).GetGeneration() != 0
+	return mayBeOpen && now.Sub(run.GetAt().AsTime()) < followedFor
 }
 
 // Unfinished returns the stages that an interrupted job may have left with no job, and no final result.
-func (p Progress) Unfinished(interrupted *pb.Job, now time.Time) Restart {
+func (p Progress) Unfinished(interrupted *pb.Job) Restart {
 	var restart Restart
 	if p.Subject.GetTests().GetGeneration() <= interrupted.GetGeneration() {
 		restart.Tests = slices.Contains([]State{Running, Stalled}, p.TestsState())
 	}
 	if stage := AsPull(p.Subject).GetReview(); stage != nil && stage.GetGeneration() <= interrupted.GetGeneration() {
-		state := p.ReviewState(now)
+		state := p.ReviewState()
 		awaitsScan := state == Held && !p.Review.GetComplete()
 		restart.Review = awaitsScan || slices.Contains([]State{Running, Stalled, Ready}, state)
 	}

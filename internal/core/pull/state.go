@@ -27,7 +27,7 @@ const (
 	Ready State = "ready"
 	// Ended means that the result is final, be it good or bad.
 	Ended State = "ended"
-	// Expired means that the result is no longer stored. What GitHub shows of it stands.
+	// Expired means that no result is stored any more, and none will come. What GitHub shows of it stands.
 	Expired State = "expired"
 	// Cancelled means that the pull request was closed before the stage ended.
 	Cancelled State = "cancelled"
@@ -39,6 +39,8 @@ type Progress struct {
 	Review  *pb.ReviewRecord
 	Verdict *pb.VerdictRecord
 	Posted  *pb.Posted
+	// Now is when they were read.
+	Now time.Time
 }
 
 // TestsState returns the state of the tests.
@@ -52,14 +54,14 @@ func (p Progress) TestsState() State {
 		return Ended
 	case !p.Subject.GetOpen():
 		return Cancelled
-	case p.CheckConcluded():
+	case p.IsInCheck(), age(p.Subject.GetTests(), p.Now) > followedFor:
 		return Expired
 	}
 	return Running
 }
 
 // ReviewState returns the state of the review. A merge group's is always Held.
-func (p Progress) ReviewState(now time.Time) State {
+func (p Progress) ReviewState() State {
 	stage := AsPull(p.Subject).GetReview()
 	switch {
 	case stage == nil, stage.GetHeldBecause() != "":
@@ -72,14 +74,15 @@ func (p Progress) ReviewState(now time.Time) State {
 		return Cancelled
 	case p.Review != nil:
 		return Stalled
-	case age(stage, now) > ResultRetention:
+	case age(stage, p.Now) > ResultRetention:
 		return Expired
 	}
 	return Running
 }
 
-// CheckConcluded reports whether GitHub shows a concluded check for the current tests.
-func (p Progress) CheckConcluded() bool {
+// IsInCheck reports whether the commit's check has taken the result of the current tests into account.
+// The check itself may still be pending, for another pull request on the commit.
+func (p Progress) IsInCheck() bool {
 	check := p.Posted.GetCheck()
 	return check.GetConcluded() && check.GetGeneration() == p.Subject.GetTests().GetGeneration()
 }

@@ -32,10 +32,10 @@ type Actions struct {
 }
 
 // Look decides what a run needs now. The mode is the repository's.
-func (w Watcher) Look(p Progress, mode pb.Mode, now time.Time) Actions {
-	actions := w.lookAtRun(p, mode, now)
+func (w Watcher) Look(p Progress, mode pb.Mode) Actions {
+	actions := w.lookAtRun(p, mode)
 	refusal := p.Posted.GetRefusal()
-	refusedFor := now.Sub(refusal.GetSince().AsTime())
+	refusedFor := p.Now.Sub(refusal.GetSince().AsTime())
 	if refusal == nil || refusedFor > followedFor {
 		return actions
 	}
@@ -47,21 +47,21 @@ func (w Watcher) Look(p Progress, mode pb.Mode, now time.Time) Actions {
 	return actions
 }
 
-func (w Watcher) lookAtRun(p Progress, mode pb.Mode, now time.Time) Actions {
-	runAge := min(age(p.Subject.GetTests(), now), age(AsPull(p.Subject).GetReview(), now))
+func (w Watcher) lookAtRun(p Progress, mode pb.Mode) Actions {
+	runAge := min(age(p.Subject.GetTests(), p.Now), age(AsPull(p.Subject).GetReview(), p.Now))
 	if !p.Subject.GetOpen() || runAge > followedFor {
 		return Actions{}
 	}
 	// After a switch, the reporter ends the check from before it.
 	if mode == pb.Mode_MODE_OFF {
-		return Actions{Interrupt: p.Unfinished(JobOf(p.Subject), now) != Restart{}, Report: true}
+		return Actions{Interrupt: p.Unfinished(JobOf(p.Subject)) != Restart{}, Report: true}
 	}
 	if mode != pb.Mode_MODE_ON && !p.Subject.GetShadow() {
 		return Actions{Report: true}
 	}
 	var actions Actions
-	testsGoOn := w.lookAtTests(p, now, &actions)
-	reviewGoesOn := lookAtReview(p, now, &actions)
+	testsGoOn := w.lookAtTests(p, &actions)
+	reviewGoesOn := lookAtReview(p, &actions)
 	if testsGoOn || reviewGoesOn {
 		// Looks grow rarer with age, so a run that is stuck costs little.
 		actions.Again = min(max(w.Every, runAge/20), 20*w.Every)
@@ -69,20 +69,20 @@ func (w Watcher) lookAtRun(p Progress, mode pb.Mode, now time.Time) Actions {
 	return actions
 }
 
-// lookAtTests adds what the tests need to actions. They are watched until GitHub shows a concluded check.
-func (w Watcher) lookAtTests(p Progress, now time.Time, actions *Actions) (goOn bool) {
-	if p.CheckConcluded() || p.Subject.GetShadow() {
+// lookAtTests adds what the tests need to actions. They are watched until their result is in the check.
+func (w Watcher) lookAtTests(p Progress, actions *Actions) (goOn bool) {
+	if p.IsInCheck() || p.Subject.GetShadow() {
 		return false
 	}
 	if p.TestsState() == Running {
-		if age(p.Subject.GetTests(), now) < w.VerdictDeadline {
+		if age(p.Subject.GetTests(), p.Now) < w.VerdictDeadline {
 			return true
 		}
 		cause := fmt.Sprintf("No sandbox worker finished the tests within %s.", w.VerdictDeadline)
 		actions.Overdue = &pb.VerdictRecord{
 			Verdict:     &pb.Verdict{Detail: cause, PublicCause: cause},
 			Provisional: true,
-			EndedAt:     timestamppb.New(now),
+			EndedAt:     timestamppb.New(p.Now),
 		}
 	}
 	actions.Report = true
@@ -90,16 +90,16 @@ func (w Watcher) lookAtTests(p Progress, now time.Time, actions *Actions) (goOn 
 }
 
 // lookAtReview adds what the review needs to actions. It is watched until its findings may be posted.
-func lookAtReview(p Progress, now time.Time, actions *Actions) (goOn bool) {
+func lookAtReview(p Progress, actions *Actions) (goOn bool) {
 	if after := p.Review.GetInlineAfter(); after != nil {
-		if now.Before(after.AsTime()) {
+		if p.Now.Before(after.AsTime()) {
 			return true
 		}
 		// The inline comments have waited long enough for their proofs.
 		actions.Report = true
 		return false
 	}
-	if state := p.ReviewState(now); state != Running && state != Stalled {
+	if state := p.ReviewState(); state != Running && state != Stalled {
 		return false
 	}
 	actions.Aggregate = true

@@ -56,13 +56,16 @@ func TestTheStatesFollowFromTheRecords(t *testing.T) {
 			pull.Progress{Subject: dispatched(), Posted: concluded},
 			2 * pull.ResultRetention, pull.Expired, pull.Expired, pull.Restart{},
 		},
+		"dropped, and never taken up": {
+			pull.Progress{Subject: dispatched()}, 2 * pull.ResultRetention, pull.Expired, pull.Expired, pull.Restart{},
+		},
 		"a merge group": {pull.Progress{Subject: group}, 0, pull.Held, pull.Running, pull.Restart{Tests: true}},
 	} {
-		now := start.Add(c.after)
-		assert.Equal(t, c.review, c.progress.ReviewState(now), name)
+		c.progress.Now = start.Add(c.after)
+		assert.Equal(t, c.review, c.progress.ReviewState(), name)
 		assert.Equal(t, c.tests, c.progress.TestsState(), name)
-		assert.Equal(t, c.unfinished, c.progress.Unfinished(&pb.Job{Generation: 1}, now), name)
-		assert.Zero(t, c.progress.Unfinished(&pb.Job{}, now), "%s: an older generation's job", name)
+		assert.Equal(t, c.unfinished, c.progress.Unfinished(&pb.Job{Generation: 1}), name)
+		assert.Zero(t, c.progress.Unfinished(&pb.Job{}), "%s: an older generation's job", name)
 	}
 }
 
@@ -116,7 +119,8 @@ func TestWhatALookAtARunCallsFor(t *testing.T) {
 			pb.Mode_MODE_SHADOW, time.Hour, pull.Actions{}, false,
 		},
 	} {
-		got := watcher.Look(c.progress, c.mode, start.Add(c.after))
+		c.progress.Now = start.Add(c.after)
+		got := watcher.Look(c.progress, c.mode)
 		assert.Equal(t, c.overdue, got.Overdue.GetProvisional(), name)
 		assert.Equal(t, pb.Outcome_OUTCOME_ERROR, got.Overdue.GetVerdict().GetOutcome(), name)
 		got.Overdue = nil
@@ -133,6 +137,8 @@ func TestAnInterruptedRunIsListedOnceAndNotForGood(t *testing.T) {
 
 	run := list.GetRuns()[0]
 	assert.True(t, pull.IsResumable(run, dispatched(), start.Add(time.Hour)))
-	assert.False(t, pull.IsResumable(run, dispatched(closed), start))
+	assert.True(t, pull.IsResumable(run, dispatched(closed), start), "it may have been reopened")
+	assert.False(t, pull.IsResumable(run, &pb.Pull{}, start))
+	assert.False(t, pull.IsResumable(run, &pb.MergeGroup{Generation: 2}, start))
 	assert.False(t, pull.IsResumable(run, dispatched(), start.Add(pull.ResultRetention)))
 }

@@ -158,11 +158,17 @@ func Editing(record *pb.CommitCheck) { record.Posted.Digest = unknownDigest }
 // IsUnknown reports whether the record does not know what its check shows.
 func IsUnknown(record *pb.CommitCheck) bool { return record.GetPosted().GetDigest() == unknownDigest }
 
-// Observe notes what GitHub lists of one of Assay's check runs on the commit.
-// A newer run that is still in progress becomes the check, so that it is concluded too.
+// Observe notes what GitHub lists of one of Assay's check runs on the commit. The runs may come in any order.
+// A newer run becomes the check, since GitHub shows that one, and one that is in progress has to be concluded.
 func Observe(record *pb.CommitCheck, id int64, concluded bool) {
-	known := record.GetPosted().GetId()
-	if id == known && IsUnknown(record) || id > known && !concluded {
+	posted := record.GetPosted()
+	switch {
+	case id < posted.GetId(), id == posted.GetId() && !IsUnknown(record):
+	case concluded && posted.GetId() == 0:
+		// It is from an earlier run, which a new check replaces as usual.
+	case concluded && posted.GetConcluded():
+		posted.Id = id
+	default:
 		Found(record, id, concluded)
 	}
 }

@@ -43,7 +43,7 @@ func member(number int32, words ...string) pull.Progress {
 // reconcile reports each member, as the reporter would, and returns the last write. That is empty if none was needed.
 func reconcile(record *pb.CommitCheck, members ...pull.Progress) report.CheckWrite {
 	for _, p := range members {
-		report.Adopt(record, p)
+		report.MergeOwnCopy(record, p)
 		report.Join(record, p)
 	}
 	write, needed := asApp.Plan(record, members, members[0].Subject)
@@ -128,4 +128,21 @@ func TestARefusalIsNewsOncePerGeneration(t *testing.T) {
 	assert.Same(t, first, report.Refused(first, 1, errors.New("another 403"), false, time.Now()))
 	assert.NotSame(t, first, report.Refused(first, 2, errors.New("403"), false, time.Now()))
 	assert.NotSame(t, first, report.Refused(first, 1, errors.New("403"), true, time.Now()))
+}
+
+func TestTheNewestRunOnGitHubBecomesTheCheck(t *testing.T) {
+	for name, c := range map[string]struct {
+		known            *pb.PostedCheck
+		concluded, taken bool
+	}{
+		"one in progress, with no record":    {&pb.PostedCheck{}, false, true},
+		"an earlier verdict, with no record": {&pb.PostedCheck{}, true, false},
+		"a rerun that is in progress":        {&pb.PostedCheck{Id: 1, Concluded: true}, false, true},
+		"a rerun that has ended":             {&pb.PostedCheck{Id: 1}, true, true},
+		"an older run":                       {&pb.PostedCheck{Id: 9}, false, false},
+	} {
+		record := &pb.CommitCheck{Posted: c.known}
+		report.Observe(record, 5, c.concluded)
+		assert.Equal(t, c.taken, record.GetPosted().GetId() == 5, name)
+	}
 }

@@ -37,10 +37,8 @@ func inlineComment(finding *pb.Finding) InlineComment {
 
 // committable returns a block that GitHub offers to commit, or "" if the suggestion cannot be one.
 func committable(suggestion *pb.Suggestion) string {
-	if block, ok := markdown.Suggestion(
-		suggestion.GetText(),
-	); ok && suggestion.GetCommittable() &&
-		len(block) <= maxSuggestionBytes {
+	block, ok := markdown.Suggestion(suggestion.GetText())
+	if ok && suggestion.GetCommittable() && len(block) <= maxSuggestionBytes {
 		return block
 	}
 	return ""

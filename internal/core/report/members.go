@@ -24,23 +24,42 @@ func Leaves(p pull.Progress, silent bool) bool {
 	return !p.Subject.GetOpen() || own.GetHeadSha() != p.Subject.GetHeadSha() || silent && !own.GetConcluded()
 }
 
-// Adopt takes a subject's own copy of the check into the commit's record, if the copy knows more.
-// That is so for a check that was posted while format 1 had only the copies.
-func Adopt(record *pb.CommitCheck, p pull.Progress) {
+// MergeOwnCopy takes a subject's own copy of the check into the commit's record, if the copy knows more.
+// That is so for a check that the first release wrote, which kept no record by commit.
+func MergeOwnCopy(record *pb.CommitCheck, p pull.Progress) {
 	own, job := p.Posted.GetCheck(), pull.JobOf(p.Subject)
 	job.Generation = own.GetGeneration()
-	member := memberOf(record, job)
-	isNewer := own.GetId() > record.GetPosted().GetId() ||
-		member != nil && own.GetGeneration() > member.GetJob().GetGeneration()
-	if record.GetPosted() != nil && !isNewer {
+	if record.GetPosted() != nil && !knowsMore(own, job, record) {
 		return
 	}
-	replaces := record.GetPosted() != nil
+	isShared := slices.ContainsFunc(record.GetMembers(), func(member *pb.CheckMember) bool {
+		return !sameSubject(member.GetJob(), job)
+	})
 	record.Posted = proto.CloneOf(own)
 	record.Shown = job
-	if replaces {
+	if isShared {
 		record.Posted.Digest = unknownDigest
 	}
+}
+
+// knowsMore reports whether a copy tells of a later check run, a later generation or a conclusion than the record.
+func knowsMore(own *pb.PostedCheck, job *pb.Job, record *pb.CommitCheck) bool {
+	posted, member := record.GetPosted(), memberOf(record, job)
+	switch {
+	case own.GetId() > posted.GetId():
+		return true
+	case member == nil:
+		return false
+	case own.GetGeneration() != member.GetJob().GetGeneration():
+		return own.GetGeneration() > member.GetJob().GetGeneration()
+	}
+	isSameRun := own.GetId() == posted.GetId() && sameSubject(record.GetShown(), job)
+	return isSameRun && own.GetConcluded() && !posted.GetConcluded() && !IsUnknown(record)
+}
+
+// HasMember reports whether a subject takes part in a commit's check.
+func HasMember(record *pb.CommitCheck, subject pull.Subject) bool {
+	return memberOf(record, pull.JobOf(subject)) != nil
 }
 
 // Join makes a subject a member of its commit's check, and notes the outcome of its tests.
@@ -147,7 +166,7 @@ func (c candidate) badness() int {
 
 func expiredVerdict(member *pb.CheckMember) *pb.VerdictRecord {
 	detail := fmt.Sprintf(
-		"The details have expired. Comment /assay verify on pull request %d to run the tests again.",
+		"This run has expired. Comment /assay verify on pull request %d to run the tests again.",
 		member.GetJob().GetNumber(),
 	)
 	return &pb.VerdictRecord{Verdict: &pb.Verdict{Outcome: member.GetOutcome(), Detail: detail, PublicCause: detail}}

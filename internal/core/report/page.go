@@ -21,8 +21,9 @@ const (
 
 // Page is what a pull request's page should show: its inline comments and its summary.
 type Page struct {
-	pr    *pb.Pull
-	tests tests
+	pr         *pb.Pull
+	tests      tests
+	testsState pull.State
 	// review is nil until there is a result.
 	review *pb.ReviewRecord
 	// history is from the last review that had a result, which may be this one.
@@ -35,12 +36,13 @@ type Page struct {
 // so what the caller notes there as posted counts from then on.
 func NewPage(progress pull.Progress, history *pb.History, feedback *pb.Feedback) Page {
 	page := Page{
-		pr:       pull.AsPull(progress.Subject),
-		tests:    publicTests(progress.Subject, progress.Verdict),
-		review:   proto.CloneOf(progress.Review),
-		history:  history,
-		feedback: feedback,
-		posted:   progress.Posted,
+		pr:         pull.AsPull(progress.Subject),
+		tests:      publicTests(progress.Subject, progress.Verdict),
+		review:     proto.CloneOf(progress.Review),
+		testsState: progress.TestsState(),
+		history:    history,
+		feedback:   feedback,
+		posted:     progress.Posted,
 	}
 	if page.review != nil {
 		page.review.Review = review.ApplyVerdict(page.review.GetReview(), page.tests.verdict.GetVerdict())
@@ -64,7 +66,7 @@ func SummaryDigest(body string) string { return digest(body) }
 // hasNews reports whether the summary is worth writing. One that only says that work is under way would notify
 // people for nothing, and spend a request on what the check already tells.
 func (p Page) hasNews() bool {
-	state := pull.Progress{Subject: p.pr, Verdict: p.tests.verdict, Posted: p.posted}.TestsState()
+	state := p.testsState
 	exists := p.posted.GetSummary().GetId() != 0
 	switch {
 	case state == pull.Expired:

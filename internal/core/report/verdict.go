@@ -88,10 +88,8 @@ func (t tests) check(neutralErrors bool) Check {
 	check := Check{
 		Conclusion: row.conclusion, State: row.state, Title: row.title, Summary: t.verdictText(), Text: t.logText(),
 	}
-	if detail := verify.Elaboration(
-		t.verdict.GetVerdict(),
-	); detail != "" &&
-		t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
+	detail := verify.Elaboration(t.verdict.GetVerdict())
+	if detail != "" && t.outcome() != pb.Outcome_OUTCOME_NO_TESTS {
 		check.Title = shorten(row.title+": "+detail, 200)
 	}
 	if neutralErrors && t.outcome() == pb.Outcome_OUTCOME_ERROR {

@@ -157,7 +157,9 @@ func (w *world) watch(p *worldPull, job *pb.Job) {
 		return
 	}
 	watcher := pull.Watcher{Every: time.Second, VerdictDeadline: 10 * time.Second}
-	actions := watcher.Look(p.progress(), pb.Mode_MODE_ON, w.now)
+	progress := p.progress()
+	progress.Now = w.now
+	actions := watcher.Look(progress, pb.Mode_MODE_ON)
 	if actions.Overdue != nil {
 		w.effect(func() { p.verdicts[p.record.GetTests().GetGeneration()] = actions.Overdue })
 	}
@@ -225,7 +227,7 @@ func (w *world) writeCheck(progress pull.Progress, joinOrLeave func(*pb.CommitCh
 	record := &pb.CommitCheck{}
 	proto.Merge(record, w.commits[commit])
 	save := func() { w.effect(func() { w.commits[commit] = proto.CloneOf(record) }) }
-	report.Adopt(record, progress)
+	report.MergeOwnCopy(record, progress)
 	joinOrLeave(record)
 	w.clearDoubts(record)
 	var members []pull.Progress
