@@ -2,13 +2,11 @@ package reviewer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/assaybot/assay/internal/adapter/queue"
-	"github.com/assaybot/assay/internal/adapter/records"
 	"github.com/assaybot/assay/internal/core/fault"
 	"github.com/assaybot/assay/internal/core/prove"
 	"github.com/assaybot/assay/internal/core/reader"
@@ -16,22 +14,17 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// proofStep does the step that a record is at.
-type proofStep func(context.Context, prove.Target, *pb.ProofRecord) prove.Result
-
 func (r *Reviewer) onProof(ctx context.Context, job *pb.ProofJob) error {
 	return r.stepProof(ctx, job, r.writeProof)
 }
 
 // giveUpProof ends a proof whose job becomes a dead letter.
 func (r *Reviewer) giveUpProof(ctx context.Context, job *pb.ProofJob, cause error) error {
-	return r.stepProof(ctx, job, func(context.Context, prove.Target, *pb.ProofRecord) prove.Result {
-		return prove.Result{Err: fault.Permanent(cause)}
-	})
+	return r.stepProof(ctx, job, prove.GiveUp(cause))
 }
 
 // stepProof does a proof's step if that needs the model, and passes the proof on.
-func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, step proofStep) error {
+func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, step prove.StepFunc) error {
 	stored := r.Results.Proof(job)
 	record, read, err := stored.Load(ctx)
 	if err != nil {
@@ -40,20 +33,17 @@ func (r *Reviewer) stepProof(ctx context.Context, job *pb.ProofJob, step proofSt
 	if record == nil {
 		return nil // It has expired, or was purged.
 	}
-	return prove.WhileWanted(ctx, r.Guard, job, record, func(ctx context.Context, target prove.Target) error {
-		if !prove.NeedsModel(record) {
-			return r.passProofOn(ctx, job, record)
-		}
-		result := step(ctx, target, record)
-		if result.IsWorthRetrying() {
-			return result.Err
-		}
-		next := prove.Next(record, result)
-		if _, err := stored.Swap(ctx, next, read); err != nil {
-			return fmt.Errorf("store the proof: %w", err)
-		}
-		return r.passProofOn(ctx, job, next)
-	})
+	stepper := prove.Stepper{
+		Guard:   r.Guard,
+		Handles: prove.NeedsModel,
+		Step:    step,
+		Store: func(ctx context.Context, next *pb.ProofRecord) error {
+			_, err := stored.Swap(ctx, next, read)
+			return err
+		},
+		PassOn: r.passProofOn,
+	}
+	return stepper.Run(ctx, job, record)
 }
 
 // passProofOn publishes a proof's next step. An ended proof goes to its review, or as a reply to its issue.
@@ -71,11 +61,7 @@ func (r *Reviewer) passProofOn(ctx context.Context, job *pb.ProofJob, record *pb
 		WrittenAt:    timestamppb.Now(),
 		PrivateCause: record.GetProof().GetPrivateCause(),
 	}
-	_, err := r.Replies.To(issue).Swap(ctx, reply, 0)
-	if errors.Is(err, records.ErrConflict) {
-		err = nil // An earlier delivery of this job stored it.
-	}
-	if err != nil {
+	if err := r.Replies.Add(ctx, issue, reply); err != nil {
 		return fmt.Errorf("store the reply: %w", err)
 	}
 	return queue.Reply.Publish(ctx, r.Queue, issue)

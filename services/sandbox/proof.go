@@ -10,9 +10,6 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// proofStep does the step that a record is at.
-type proofStep func(context.Context, prove.Target, *pb.ProofRecord) prove.Result
-
 // proofWorker has one slot of its own, so that a proof never takes a verdict's.
 func (s *Sandbox) proofWorker() queue.Worker {
 	return queue.ProofRun.Worker(queue.Handler[*pb.ProofJob]{
@@ -26,13 +23,11 @@ func (s *Sandbox) onProof(ctx context.Context, job *pb.ProofJob) error {
 
 // giveUpProof ends a proof whose job becomes a dead letter.
 func (s *Sandbox) giveUpProof(ctx context.Context, job *pb.ProofJob, cause error) error {
-	return s.stepProof(ctx, job, func(context.Context, prove.Target, *pb.ProofRecord) prove.Result {
-		return prove.Result{Err: fault.Permanent(cause)}
-	})
+	return s.stepProof(ctx, job, prove.GiveUp(cause))
 }
 
 // stepProof does a proof's step if that needs the sandbox, and publishes the next.
-func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, step proofStep) error {
+func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, step prove.StepFunc) error {
 	stored := s.Results.Proof(job)
 	record, read, err := stored.Load(ctx)
 	if err != nil {
@@ -41,20 +36,17 @@ func (s *Sandbox) stepProof(ctx context.Context, job *pb.ProofJob, step proofSte
 	if record == nil {
 		return nil // It has expired, or was purged.
 	}
-	return prove.WhileWanted(ctx, s.Guard, job, record, func(ctx context.Context, target prove.Target) error {
-		if !prove.NeedsSandbox(record) {
-			return s.Queue.AdvanceProof(ctx, job, record)
-		}
-		result := step(ctx, target, record)
-		if result.IsWorthRetrying() {
-			return result.Err
-		}
-		next := prove.Next(record, result)
-		if _, err := stored.Swap(ctx, next, read); err != nil {
-			return fmt.Errorf("store the proof: %w", err)
-		}
-		return s.Queue.AdvanceProof(ctx, job, next)
-	})
+	stepper := prove.Stepper{
+		Guard:   s.Guard,
+		Handles: prove.NeedsSandbox,
+		Step:    step,
+		Store: func(ctx context.Context, next *pb.ProofRecord) error {
+			_, err := stored.Swap(ctx, next, read)
+			return err
+		},
+		PassOn: s.Queue.AdvanceProof,
+	}
+	return stepper.Run(ctx, job, record)
 }
 
 func (s *Sandbox) runProof(ctx context.Context, target prove.Target, record *pb.ProofRecord) prove.Result {
