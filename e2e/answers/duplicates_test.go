@@ -15,7 +15,8 @@ import (
 const mostFalseAlarms = 0.10
 
 // form is a usual issue form, which makes any two reports look alike.
-const form = "### Before you file\n\n- [x] I have searched the existing issues and found no duplicate\n- [x] I am using the latest release\n\n" +
+const form = "### Before you file\n\n- [x] I have searched the existing issues and found no duplicate\n" +
+	"- [x] I am using the latest release\n\n" +
 	"### Describe the bug\n\n%s\n\n### Steps to reproduce\n\n_No response_\n\n### Expected behavior\n\n_No response_\n"
 
 type report struct {
@@ -36,7 +37,12 @@ func BenchmarkDuplicates(b *testing.B) {
 	for _, c := range []struct {
 		name, embedder, body string
 		issues               int
-	}{{"local", "local", "%s", 0}, {"keywords", "none", "%s", 0}, {"form", "local", form, 500}, {"keywords-form", "none", form, 500}} {
+	}{
+		{"local", "local", "%s", 0},
+		{"keywords", "none", "%s", 0},
+		{"form", "local", form, 500},
+		{"keywords-form", "none", form, 500},
+	} {
 		b.Run(c.name, func(b *testing.B) {
 			reports := rows[report](b, "duplicates/hadoop/issues.jsonl")
 			reports = reports[:cmp.Or(c.issues, len(reports))]

@@ -89,7 +89,9 @@ func describe(name string, object types.Object) (lines []string) {
 		} else {
 			add("", object.Type().Underlying())
 		}
-		for via, receiver := range map[string]types.Type{".": object.Type(), "(pointer).": types.NewPointer(object.Type())} {
+		for via, receiver := range map[string]types.Type{
+			".": object.Type(), "(pointer).": types.NewPointer(object.Type()),
+		} {
 			for method := range types.NewMethodSet(receiver).Methods() {
 				if method.Obj().Exported() {
 					add(via+method.Obj().Name(), method.Type())

@@ -18,7 +18,8 @@ import (
 )
 
 var testStart = regexp.MustCompile(
-	`^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|fn (\w+)|(?:public )?void (\w+)|(?:it|test)\(\s*(?:'(.*?)'|"(.*?)"))`,
+	`^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|fn (\w+)|(?:public )?void ` +
+		`(\w+)|(?:it|test)\(\s*(?:'(.*?)'|"(.*?)"))`,
 )
 
 // BenchmarkMachinery has each fix's own test stand in for the model's, with no prediction. It measures no model.

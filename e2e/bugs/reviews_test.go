@@ -77,7 +77,8 @@ func BenchmarkReviews(b *testing.B) {
 		}
 	})
 	fmt.Printf(
-		"model %s, %d bugs\n| Refute | Proofs | Found | Reproduced | Comments on clean | Unfinished | Tokens | Time |\n",
+		"model %s, %d bugs\n"+
+			"| Refute | Proofs | Found | Reproduced | Comments on clean | Unfinished | Tokens | Time |\n",
 		cmp.Or(model, "none"),
 		bugs,
 	)

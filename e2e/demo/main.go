@@ -80,13 +80,12 @@ func run(
 		out, "2. Sending the signed webhook for %s#%d: a division with no zero check, a hard-coded key and a test.\n",
 		pull.Repo.FullName(), pull.Number,
 	)
-	if status, err := github.Deliver(
-		ctx,
-		assay.URL+"/webhook",
-		pull.Event("opened"),
-	); err != nil ||
-		status != http.StatusAccepted {
-		return errors.Join(fmt.Errorf("the webhook got status %d", status), err)
+	status, err := github.Deliver(ctx, assay.URL+"/webhook", pull.Event("opened"))
+	if err != nil {
+		return fmt.Errorf("deliver the webhook: %w", err)
+	}
+	if status != http.StatusAccepted {
+		return fmt.Errorf("the webhook got status %d", status)
 	}
 	fmt.Fprintln(out, "3. Waiting for the review and the tests. The first run may pull an image.")
 	if err := github.Wait(ctx, func() bool { return finished(pull) }); err != nil {
@@ -97,7 +96,8 @@ func run(
 	if keyboard != nil {
 		fmt.Fprintf(
 			out,
-			"\n4. The portal has this run, and can make an assistant from %s. Open this link, and press Enter here when you are done:\n   %s\n",
+			"\n4. The portal has this run, and can make an assistant from %s. Open this link, and press Enter "+
+				"here when you are done:\n   %s\n",
 			pull.Repo.FullName(),
 			assay.SignInLink(),
 		)

@@ -28,8 +28,9 @@ func openSample(github *githubtest.Server) *githubtest.Pull {
 		Title: "Show the average price of a basket",
 		Body:  "The basket page shows the average price of its items. Also sets up the payment client.",
 		Files: githubtest.Files{
-			"basket.py":      basket + "\n\ndef average(prices):\n    return total(prices) // len(prices)\n",
-			"payments.py":    "STRIPE_KEY = \"" + key + "\"\n\n\ndef headers():\n    return {\"Authorization\": \"Bearer \" + STRIPE_KEY}\n",
+			"basket.py": basket + "\n\ndef average(prices):\n    return total(prices) // len(prices)\n",
+			"payments.py": "STRIPE_KEY = \"" + key + "\"\n\n\ndef headers():\n" +
+				"    return {\"Authorization\": \"Bearer \" + STRIPE_KEY}\n",
 			"test_basket.py": basketTest + "\n\ndef test_average():\n    assert basket.average([250, 150]) == 200\n",
 		},
 	})

@@ -34,7 +34,9 @@ func ofKind[T any](t *testing.T, kind string, manifests []string) (objects []T) 
 
 func TestChartGivesEachRoleOnlyItsSecrets(t *testing.T) {
 	holders := map[string][]string{}
-	for _, deployment := range ofKind[appsv1.Deployment](t, "Deployment", stack.Render(t, "--set", "settings.ASSAY_BUDGET_ORG_MONTH=50000000")) {
+	for _, deployment := range ofKind[appsv1.Deployment](
+		t, "Deployment", stack.Render(t, "--set", "settings.ASSAY_BUDGET_ORG_MONTH=50000000"),
+	) {
 		pod := deployment.Spec.Template.Spec
 		role := pod.Containers[0]
 		assert.Empty(t, role.EnvFrom)

@@ -53,9 +53,12 @@ func composeRoles(t *testing.T, files map[string]string, flags ...string) map[st
 
 func TestComposeObeysAGuardInEitherFileOrRefusesToStart(t *testing.T) {
 	const (
-		secrets = "ASSAY_NATS_PASSWORD=n\nASSAY_QDRANT_API_KEY=q\nGITHUB_WEBHOOK_SECRET=w\nGITHUB_TOKEN=t\nGEMINI_API_KEY=g\n"
-		guards  = "ASSAY_BIND_NONE=acme/vault\nASSAY_ROLLOUT_ALLOW=acme\nASSAY_ROLLOUT_DENY=acme/old\nASSAY_BUDGET_PULL=9\n"
-		inForce = "no model: acme/vault. Bound to the local model: none. Allowed: acme. Denied: acme/old. Budgets: 9 tokens"
+		secrets = "ASSAY_NATS_PASSWORD=n\nASSAY_QDRANT_API_KEY=q\nGITHUB_WEBHOOK_SECRET=w\nGITHUB_TOKEN=t\n" +
+			"GEMINI_API_KEY=g\n"
+		guards = "ASSAY_BIND_NONE=acme/vault\nASSAY_ROLLOUT_ALLOW=acme\nASSAY_ROLLOUT_DENY=acme/old\n" +
+			"ASSAY_BUDGET_PULL=9\n"
+		inForce = "no model: acme/vault. Bound to the local model: none. Allowed: acme. Denied: acme/old. " +
+			"Budgets: 9 tokens"
 	)
 	for name, c := range map[string]struct {
 		dotEnv, assayEnv, envFile, want string

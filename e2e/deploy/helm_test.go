@@ -102,7 +102,8 @@ func TestManifestsFitTheSchemasOfKubernetesAndKEDA(t *testing.T) {
 	}
 	everything := strings.Join(
 		stack.Render(t, "--set", "keda.enabled=true,nats.replicas=3,nats.tlsSecret=a,qdrant.tlsSecret=b,"+
-			"ingress.host=assay.example.com,ingress.tlsSecret=c,monitoring.grafanaDashboard=true,sandbox.installAllow={10.1.0.0/16}"),
+			"ingress.host=assay.example.com,ingress.tlsSecret=c,monitoring.grafanaDashboard=true,"+
+			"sandbox.installAllow={10.1.0.0/16}"),
 		"\n---\n",
 	)
 	assert.NoError(t, validate(everything))

@@ -184,7 +184,8 @@ func (s *storm) calm() {
 	s.Patience = 15 * time.Minute
 	s.Drain()
 	// A container whose worker was killed before it could start it is taken only after two minutes.
-	for deadline := time.Now().Add(150 * time.Second); len(s.engine.Containers(s.t)) > 0 && time.Now().Before(deadline); {
+	deadline := time.Now().Add(150 * time.Second)
+	for len(s.engine.Containers(s.t)) > 0 && time.Now().Before(deadline) {
 		time.Sleep(200 * time.Millisecond)
 	}
 }

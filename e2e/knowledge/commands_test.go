@@ -68,7 +68,8 @@ func TestIndexAndSearchBesideARunningServer(t *testing.T) {
 	repo.Write(map[string]string{"tax.py": "def add_tax(): pass\n"})
 	issues := write(
 		t,
-		"\uFEFF"+`{"number": 3, "title": "Crash in checkout", "body": null}`+"\r\n\r\n"+`{"number": 9, "title": "Crash again", "labels": []}`,
+		"\uFEFF"+`{"number": 3, "title": "Crash in checkout", "body": null}`+"\r\n\r\n"+
+			`{"number": 9, "title": "Crash again", "labels": []}`,
 	)
 	succeed(t, s, repo.Dir, "index", ".", "--repo", "acme/shop", "--issues", issues)
 

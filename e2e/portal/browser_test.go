@@ -99,7 +99,8 @@ func (b *browser) evaluate(expression string) (result string) {
 func (b *browser) see(text string) {
 	b.t.Helper()
 	var shown string
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(shown, text) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for ; !strings.Contains(shown, text) && time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		shown = b.evaluate(
 			`[document.body.innerText, document.querySelector("#assay-widget")?.shadowRoot.lastChild.innerText,
 			...[...document.querySelectorAll("input, textarea")].map((field) => field.value)].join("\n")`,
@@ -148,8 +149,10 @@ func (b *browser) inspect(name string) {
 		require.NoError(
 			b.t,
 			json.Unmarshal([]byte(b.evaluate(`axe.run({preload: false}).then((found) => JSON.stringify([
-			...found.violations.filter((v) => ["serious", "critical"].includes(v.impact)).map((v) => v.id + ": " + v.nodes[0].html),
-			...(document.documentElement.scrollWidth > innerWidth ? ["it is wider than the screen"] : [])]))`)), &problems),
+			...found.violations.filter((v) => ["serious", "critical"].includes(v.impact)).map((v) `+
+				`=> v.id + ": " + v.nodes[0].html),
+			...(document.documentElement.scrollWidth > innerWidth ? ["it is wider than the screen"] `+
+				`: [])]))`)), &problems),
 		)
 		assert.Empty(b.t, problems, "%s, %+v", name, look)
 		if dir := os.Getenv("ASSAY_TEST_SCREENSHOTS"); dir != "" {

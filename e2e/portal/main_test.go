@@ -66,7 +66,8 @@ func script(tail string) modeltest.Script {
 			greeting := map[bool]string{true: "Welcome aboard! "}[strings.Contains(prompt, "You guide newcomers")]
 			reply = fields{
 				"action": "answer",
-				"answer": greeting + "Set `timeout` in the settings file, and restart the shop " + guide[1] + "." + tail,
+				"answer": greeting + "Set `timeout` in the settings file, and restart the shop " + guide[1] + "." +
+					tail,
 			}
 		case call.Task == "answer":
 			reply = fields{"action": "decline"}

@@ -100,7 +100,8 @@ func TestTheWidgetOnAnotherOrigin(t *testing.T) {
 	docs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(
 			w,
-			`<!doctype html><html lang="en"><title>Docs</title><meta name="viewport" content="width=device-width"><main><h1>The shop's docs</h1></main>
+			`<!doctype html><html lang="en"><title>Docs</title><meta name="viewport" `+
+				`content="width=device-width"><main><h1>The shop's docs</h1></main>
 			<script src="%s/widget.js" data-assistant="%d" async></script>`,
 			s.url,
 			s.repo.ID,
@@ -156,7 +157,10 @@ func TestRunsAndKnowledge(t *testing.T) {
 	s.Drain()
 
 	b.open(run)
-	for _, text := range []string{"Division by zero", "reproduced", "The name hides the unit", "Dropped: ", "1 test passed", "logic done", "calls to scripted"} {
+	for _, text := range []string{
+		"Division by zero", "reproduced", "The name hides the unit", "Dropped: ", "1 test passed", "logic done",
+		"calls to scripted",
+	} {
 		b.see(text)
 	}
 	b.press("The test and its output")
@@ -217,12 +221,16 @@ func TestScriptStaysText(t *testing.T) {
 		assert.Empty(
 			t,
 			b.evaluate(
-				`[...document.querySelectorAll("main img, main script, [href^=javascript]")].map((e) => e.outerHTML).join()`,
+				`[...document.querySelectorAll("main img, main script, [href^=javascript]")].map((e) => `+
+					`e.outerHTML).join()`,
 			),
 			where,
 		)
 	}
-	for _, page := range []string{"/", "/assistants/{id}/shape", "/repositories/{id}/runs", "/runs/{id}.1.1", "/runs/{id}.2.q0", "/repositories/{id}/knowledge"} {
+	for _, page := range []string{
+		"/", "/assistants/{id}/shape", "/repositories/{id}/runs", "/runs/{id}.1.1", "/runs/{id}.2.q0",
+		"/repositories/{id}/knowledge",
+	} {
 		b.open(page)
 		harmless(page)
 	}

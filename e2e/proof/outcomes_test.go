@@ -110,7 +110,8 @@ func TestAHostileTestIsContained(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "written")
 	// It also spoils the code for any run that would come after it in the same sandbox.
 	s.UseModel(script([]fields{division}, test(fmt.Sprintf(`import os, socket
-    print(dict(os.environ), "links:", os.listdir("/sys/class/net"), "connect:", socket.socket().connect_ex(("127.0.0.1", %d)))
+    print(dict(os.environ), "links:", os.listdir("/sys/class/net"), "connect:", `+
+		`socket.socket().connect_ex(("127.0.0.1", %d)))
     os.system("mkdir -p %s; touch %s; echo 'assert 0' > test_sh*.py")
     shop.average([])`, listener.Addr().(*net.TCPAddr).Port, filepath.Dir(outside), outside)).with(fields{"fix": fix(guarded)})))
 

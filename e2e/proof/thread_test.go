@@ -69,7 +69,8 @@ func TestTheReviewComesFirstAndIsUpdated(t *testing.T) {
 	s.Drain()
 	assert.Regexp(
 		t,
-		`(?s)Reproduced.*for you to judge.*if prices else 0.*The fix is tested.*<details>.*test_proof.py.*python -m pytest.*ZeroDivisionError`,
+		`(?s)Reproduced.*for you to judge.*if prices else 0.*The fix is tested.*<details>.*test_proof.py.*python `+
+			`-m pytest.*ZeroDivisionError`,
 		commentOn(pull, "shop.py"),
 	)
 	assert.Regexp(t, `(?s)Not reproduced.*What was reported`, commentOn(pull, "refund.py"))

@@ -21,7 +21,8 @@ const targetRatio = 1.25
 func BenchmarkWarmRun(b *testing.B) {
 	project := files{
 		"requirements.txt": "requests\n",
-		"test_slow.py":     "import time, pytest, requests\n\n@pytest.mark.parametrize('n', range(100))\ndef test_slow(n):\n    time.sleep(0.1)\n",
+		"test_slow.py": "import time, pytest, requests\n\n@pytest.mark.parametrize('n', range(100))\n" +
+			"def test_slow(n):\n    time.sleep(0.1)\n",
 	}
 	rig := sandboxtest.NewRig(b, "python")
 	rig.Request.Change = gittest.Change(b, project, readme)
@@ -59,7 +60,8 @@ func bakeImage(b *testing.B, options verify.Options, test string) string {
 	for name, value := range options.InstallEnv {
 		args = append(args, "--env", name+"="+value)
 	}
-	const script = `printf %s "$0" >/test_slow.py; cat /etc/ssl/certs/ca-certificates.crt /dev/stdin >/tmp/ca.pem; pip install --cert /tmp/ca.pem pytest requests`
+	const script = `printf %s "$0" >/test_slow.py; cat /etc/ssl/certs/ca-certificates.crt /dev/stdin ` +
+		`>/tmp/ca.pem; pip install --cert /tmp/ca.pem pytest requests`
 	container := docker(b, append(args, "--interactive", options.Images["python"], "sh", "-ec", script, test)...)
 	defer docker(b, "rm", "--force", container)
 	start := exec.CommandContext(b.Context(), "docker", "start", "--attach", "--interactive", container)

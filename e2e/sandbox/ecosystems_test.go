@@ -46,7 +46,8 @@ type sample struct {
 const (
 	nodeCode  = "const isNumber = require('is-number');\nexports.add = (a, b) => isNumber(a) && a + b;\n"
 	nodeCases = "const assert = require('node:assert');\nconst { add } = require('../calc.js');\n" +
-		"describe('calc', () => {\n  it('adds', () => {\n    assert.strictEqual(add(1, 2), 3);\n  });\n  it('exists', () => {});\n});\n"
+		"describe('calc', () => {\n  it('adds', () => {\n    assert.strictEqual(add(1, 2), 3);\n  });\n" +
+		"  it('exists', () => {});\n});\n"
 )
 
 func nodeSample(fields, preamble, failure string) sample {
@@ -65,9 +66,10 @@ var samples = map[string]sample{
 	"python": {
 		"python",
 		files{
-			"requirements.txt":   "six==1.16.0\n",
-			"src/calc.py":        "import six\n\ndef add(a, b):\n    return a + b\n",
-			"tests/test_calc.py": "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n\ndef test_exists():\n    pass\n",
+			"requirements.txt": "six==1.16.0\n",
+			"src/calc.py":      "import six\n\ndef add(a, b):\n    return a + b\n",
+			"tests/test_calc.py": "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n\n" +
+				"def test_exists():\n    pass\n",
 		},
 		"src/calc.py",
 		"tests/test_calc.py",
@@ -81,8 +83,10 @@ var samples = map[string]sample{
 			"go.mod": "module example.com/calc\n\ngo 1.22\n\nrequire github.com/google/uuid v1.6.0\n",
 			"go.sum": "github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=\n" +
 				"github.com/google/uuid v1.6.0/go.mod h1:TIyPZe4MgqvfeYDBFedMoGGpEw/LqOeaOT+nhxU+yHo=\n",
-			"sum/calc.go": "package sum\n\nimport _ \"github.com/google/uuid\"\n\nfunc Add(a, b int) int { return a + b }\n",
-			"sum/calc_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Error(\"wrong\")\n\t}\n}\n\n" +
+			"sum/calc.go": "package sum\n\nimport _ \"github.com/google/uuid\"\n\n" +
+				"func Add(a, b int) int { return a + b }\n",
+			"sum/calc_test.go": "package sum\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n" +
+				"\tif Add(1, 2) != 3 {\n\t\tt.Error(\"wrong\")\n\t}\n}\n\n" +
 				"func TestExists(t *testing.T) {}\n",
 		},
 		"sum/calc.go",
@@ -94,10 +98,12 @@ var samples = map[string]sample{
 	"rust": {
 		"rust",
 		files{
-			"Cargo.toml":    "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[dependencies]\nitoa = \"1\"\n",
-			"build.rs":      "fn main() { assert!(!std::path::Path::new(\"/sys/class/net/eth0\").exists()); }\n",
-			"src/lib.rs":    "pub use itoa::Buffer;\npub fn add(a: i32, b: i32) -> i32 { a + b }\n",
-			"tests/sums.rs": "#[test]\nfn adds() {\n    assert_eq!(calc::add(1, 2), 3);\n}\n\n#[test]\nfn exists() {}\n",
+			"Cargo.toml": "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n" +
+				"[dependencies]\nitoa = \"1\"\n",
+			"build.rs":   "fn main() { assert!(!std::path::Path::new(\"/sys/class/net/eth0\").exists()); }\n",
+			"src/lib.rs": "pub use itoa::Buffer;\npub fn add(a: i32, b: i32) -> i32 { a + b }\n",
+			"tests/sums.rs": "#[test]\nfn adds() {\n    assert_eq!(calc::add(1, 2), 3);\n}\n\n#[test]\n" +
+				"fn exists() {}\n",
 		},
 		"src/lib.rs",
 		"tests/sums.rs",
@@ -110,11 +116,15 @@ var samples = map[string]sample{
 		files{
 			"pom.xml": `<project><modelVersion>4.0.0</modelVersion>
 <groupId>com.example</groupId><artifactId>calc</artifactId><version>1</version>
-<properties><maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target></properties>
-<dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.10.2</version><scope>test</scope></dependency></dependencies>
-<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin></plugins></build>
+<properties><maven.compiler.source>17</maven.compiler.source>` +
+				`<maven.compiler.target>17</maven.compiler.target></properties>
+<dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId>` +
+				`<version>5.10.2</version><scope>test</scope></dependency></dependencies>
+<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version>` +
+				`</plugin></plugins></build>
 </project>`,
-			"src/main/java/calc/Calc.java": "package calc;\nclass Calc { static int add(int a, int b) { return a + b; } }\n",
+			"src/main/java/calc/Calc.java": "package calc;\n" +
+				"class Calc { static int add(int a, int b) { return a + b; } }\n",
 			"src/test/java/calc/CalcTest.java": "package calc;\nimport org.junit.jupiter.api.*;\nclass CalcTest {\n" +
 				"  @Test void adds() { Assertions.assertEquals(3, Calc.add(1, 2)); }\n  @Test void exists() {}\n}\n",
 		},

@@ -56,7 +56,8 @@ func TestOrdinaryLayouts(t *testing.T) {
 			"manage.py":        "import os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shop.settings')\n",
 			"shop/__init__.py": "\n",
 			"shop/settings.py": "SECRET_KEY = 'x'\nDATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n",
-		}, files{"shop/tests.py": "from django.test import TestCase\nclass Shop(TestCase):\n    def test_it(self):\n        pass\n"}, passed},
+		}, files{"shop/tests.py": "from django.test import TestCase\nclass Shop(TestCase):\n" +
+			"    def test_it(self):\n        pass\n"}, passed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

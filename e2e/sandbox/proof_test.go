@@ -28,14 +28,16 @@ var proofs = map[string]*pb.Proof{
 	"go": {
 		TestPath: "sum/proof_test.go",
 		TestName: "TestFour",
-		TestCode: "package sum\nimport \"testing\"\nfunc TestFour(t *testing.T) { if Add(2, 2) != 4 { panic(\"not four\") } }\n",
+		TestCode: "package sum\nimport \"testing\"\n" +
+			"func TestFour(t *testing.T) { if Add(2, 2) != 4 { panic(\"not four\") } }\n",
 	},
 	"rust": {TestPath: "src/lib.rs", TestName: "four", Appended: true,
 		TestCode: "#[cfg(test)]\nmod proof { #[test] fn four() { assert!(super::add(2, 2) == 4, \"not four\"); } }\n"},
 	"java": {
 		TestPath: "src/test/java/calc/ProofTest.java",
 		TestName: "four",
-		TestCode: "package calc;\nimport org.junit.jupiter.api.*;\nclass ProofTest { @Test void four() { Assertions.assertTrue(Calc.add(2, 2) == 4, \"not four\"); } }\n",
+		TestCode: "package calc;\nimport org.junit.jupiter.api.*;\n" +
+			"class ProofTest { @Test void four() { Assertions.assertTrue(Calc.add(2, 2) == 4, \"not four\"); } }\n",
 	},
 	"npm":   {TestPath: "test/proof.test.js", TestName: "sums (two)", TestCode: nodeImport + nodeProof},
 	"jest":  {TestPath: "test/proof.test.js", TestName: "sums (two)", TestCode: nodeProof},

@@ -84,8 +84,10 @@ func TestAPasswordProtectedRegistry(t *testing.T) {
 	rig.Options.InstallAllow = []string{listener.Addr().(*net.TCPAddr).IP.String()}
 	rig.Request.Credentials = map[string]string{"INDEX_PASSWORD": password}
 	project := files{
-		"requirements.txt": "--index-url https://assay:${INDEX_PASSWORD}@" + listener.Addr().String() + "/simple\ninhouse\n",
-		"test_private.py":  "import os, inhouse\n\ndef test_answer():\n    assert inhouse.ANSWER == 42 and 'INDEX_PASSWORD' not in os.environ\n",
+		"requirements.txt": "--index-url https://assay:${INDEX_PASSWORD}@" +
+			listener.Addr().String() + "/simple\ninhouse\n",
+		"test_private.py": "import os, inhouse\n\ndef test_answer():\n" +
+			"    assert inhouse.ANSWER == 42 and 'INDEX_PASSWORD' not in os.environ\n",
 	}
 	assert.Contains(t, rig.Expect(t, couldNot, project, readme).GetDetail(), "certificate is not trusted")
 

@@ -141,12 +141,16 @@ func answerPRAgent(call modeltest.Call) modeltest.Response {
 	text := "type: [Enhancement]\ndescription: Changes the shop.\ntitle: Add discounts\npr_files: []\n"
 	switch {
 	case strings.Contains(call.System, "key_issues_to_review"):
-		text = "review:\n  estimated_effort_to_review_[1-5]: 2\n  relevant_tests: 'No'\n  security_concerns: 'No'\n  key_issues_to_review:\n" +
-			"    - {" + file + ", issue_header: Risky call, issue_content: It goes wrong., start_line: 5, end_line: 5}\n"
+		text = "review:\n  estimated_effort_to_review_[1-5]: 2\n  relevant_tests: 'No'\n" +
+			"  security_concerns: 'No'\n  key_issues_to_review:\n" +
+			"    - {" + file + ", issue_header: Risky call, issue_content: It goes wrong., start_line: 5, " +
+			"end_line: 5}\n"
 	case strings.Contains(call.System, "suggestion_score"):
-		text = "code_suggestions:\n  - {" + file + ", suggestion_summary: Guard the call, relevant_lines_start: 3, relevant_lines_end: 3, suggestion_score: 8, why: It holds.}\n"
+		text = "code_suggestions:\n  - {" + file + ", suggestion_summary: Guard the call, relevant_lines_start: " +
+			"3, relevant_lines_end: 3, suggestion_score: 8, why: It holds.}\n"
 	case strings.Contains(call.System, "improved_code"):
-		text = "code_suggestions:\n  - {" + file + ", language: python, suggestion_content: It goes wrong., existing_code: total -= 0, " +
+		text = "code_suggestions:\n  - {" + file + ", language: python, suggestion_content: It goes wrong., " +
+			"existing_code: total -= 0, " +
 			"improved_code: total -= 1, one_sentence_summary: Guard the call, label: possible issue}\n"
 	}
 	return modeltest.Response{Text: text, Delay: modelDelay}

@@ -76,7 +76,9 @@ func (s *Stack) AsApp() *Stack {
 // UseModel starts a scripted model.
 func (s *Stack) UseModel(script modeltest.Script) *modeltest.Server {
 	server := modeltest.NewServer(s.t, script)
-	s.Env["ASSAY_LLM_PROVIDER"], s.Env["ASSAY_LLM_BASE_URL"], s.Env["ASSAY_LLM_MODEL"] = "openai", server.URL, modeltest.Name
+	s.Env["ASSAY_LLM_PROVIDER"] = "openai"
+	s.Env["ASSAY_LLM_BASE_URL"] = server.URL
+	s.Env["ASSAY_LLM_MODEL"] = modeltest.Name
 	return server
 }
 
@@ -85,11 +87,8 @@ func (s *Stack) UseDocker() *sandboxtest.Engine {
 	engine := sandboxtest.Docker(s.t)
 	sandboxtest.Image(s.t, "python")
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(
-			variable,
-			"=",
-		); strings.HasPrefix(name, "ASSAY_SANDBOX_") ||
-			strings.HasPrefix(name, "DOCKER_") {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "ASSAY_SANDBOX_") || strings.HasPrefix(name, "DOCKER_") {
 			s.Env[name] = value
 		}
 	}

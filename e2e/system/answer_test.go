@@ -180,7 +180,8 @@ func TestAnswerPostsNothingInvented(t *testing.T) {
 	d.UseModel(func(call modeltest.Call) modeltest.Response {
 		return modeltest.JSON(citesGuide(
 			call,
-			"See `src/ghost.py`. See docs/timeout.md:4000-4100. Fixed in #4321. Read [more](https://ghost.test) at https://ghost.test/a.",
+			"See `src/ghost.py`. See docs/timeout.md:4000-4100. Fixed in #4321. Read [more](https://ghost.test) "+
+				"at https://ghost.test/a.",
 		))
 	})
 	d.Start("up")

@@ -24,7 +24,9 @@ func wasShown(model *modeltest.Server, text string) bool {
 }
 
 func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
-	for name, useStore := range map[string]func(*stack.Stack){"embedded": func(*stack.Stack) {}, "qdrant": (*stack.Stack).UseQdrant} {
+	for name, useStore := range map[string]func(*stack.Stack){
+		"embedded": func(*stack.Stack) {}, "qdrant": (*stack.Stack).UseQdrant,
+	} {
 		t.Run(name, func(t *testing.T) {
 			x := newIndexing(t)
 			useStore(x.Stack)

@@ -155,7 +155,9 @@ func TestTheDoctorNamesEachFault(t *testing.T) {
 	s.GitHub.WebhookSecret = "another"
 	_, err := s.Try(s.GitHub.InstallationEvent("created"))
 	require.NoError(t, err)
-	s.Env["ASSAY_QDRANT_URL"], s.Env["ASSAY_EMBEDDER"], s.Env["ASSAY_EMBEDDING_DIR"] = "http://127.0.0.1:1", "local", t.TempDir()
+	s.Env["ASSAY_QDRANT_URL"] = "http://127.0.0.1:1"
+	s.Env["ASSAY_EMBEDDER"] = "local"
+	s.Env["ASSAY_EMBEDDING_DIR"] = t.TempDir()
 
 	status, checks := doctor(t, s)
 	assert.Equal(t, 3, status)

@@ -18,7 +18,8 @@ func TestTheLifeOfAPullRequest(t *testing.T) {
 	s.Start("up")
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
 	repo.SetPermission("maintainer", "write")
-	code := "def first(x):\n    return bug_1(x)\n\n\ndef second(x):\n    return bug_2(x)\n\n\ndef third(x):\n    return bug_3(x)\n"
+	code := "def first(x):\n    return bug_1(x)\n\n\ndef second(x):\n    return bug_2(x)\n\n\ndef third(x):\n" +
+		"    return bug_3(x)\n"
 	pull := repo.OpenPull(
 		githubtest.NewPull{Title: "Three steps", Draft: true, Files: githubtest.Files{"steps.py": code}},
 	)

@@ -42,7 +42,8 @@ func loadWith(t *testing.T, env map[string]string, args ...string) (*Config, err
 func TestFlagsOverEnvironmentOverFileOverDefaults(t *testing.T) {
 	file := write(
 		t,
-		"\ufefflisten: file\r\nllm:\r\n  model: file\r\n  timeout: 9s\r\nreview:\r\n  skip_markers: [a, 'b, c']\r\ncheck:\r\n",
+		"\ufefflisten: file\r\nllm:\r\n  model: file\r\n  timeout: 9s\r\nreview:\r\n"+
+			"  skip_markers: [a, 'b, c']\r\ncheck:\r\n",
 	)
 	config, err := loadWith(t, map[string]string{"ASSAY_LISTEN": "env", "ASSAY_LLM_MODEL": "env"},
 		"--config", file, "--listen", "flag", "--check-neutral-errors")

@@ -51,7 +51,8 @@ func checkSecondName(s setting) error {
 		return nil
 	}
 	return fmt.Errorf("it has two values, and the second came as %s; keep it in only one of "+
-		"Compose's .env, its assay.env and the shell, or of the chart's values and its Secret", secondName(s.variable()))
+		"Compose's .env, its assay.env and the shell, or of the chart's values and "+
+		"its Secret", secondName(s.variable()))
 }
 
 // Guard is a setting that guards privacy or money, or the key of a provider that such a setting names.

@@ -38,11 +38,16 @@ func AddFlags(flags *pflag.FlagSet, prefixes ...string) {
 
 // LoadDotEnv puts a file's variables into the environment, unless they are set already. The file may be missing.
 func LoadDotEnv(path string) error {
-	content, err := os.ReadFile(path)
-	// A Python environment is often a folder of this name.
-	if info, statErr := os.Stat(path); errors.Is(statErr, fs.ErrNotExist) || statErr == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	// A Python environment is often a folder of this name.
+	if err == nil && info.IsDir() {
+		return nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
 		return err
 	}
 	variables, err := textfile.ParseEnv(content)
@@ -148,7 +153,8 @@ func defaultDataDir() (string, error) {
 	if err != nil {
 		// Service managers often set no HOME.
 		account, lookErr := user.Current()
-		if lookErr != nil || account.HomeDir == "" {
+		hasHome := lookErr == nil && account.HomeDir != ""
+		if !hasHome {
 			return "", fmt.Errorf("ASSAY_DATA_DIR (data_dir): set it, because %w", err)
 		}
 		home = account.HomeDir

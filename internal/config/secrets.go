@@ -31,7 +31,8 @@ func OpenSecrets(path string, kubernetes bool) (*Secrets, error) {
 		return nil, errors.Unwrap(err)
 	}
 	s := &Secrets{values: map[string]string{}, changed: map[string]string{}}
-	if s.text, err = textfile.Decode(content); err != nil {
+	s.text, err = textfile.Decode(content)
+	if err != nil {
 		return nil, err
 	}
 	if !kubernetes {
@@ -44,8 +45,8 @@ func OpenSecrets(path string, kubernetes bool) (*Secrets, error) {
 		StringData map[string]string `yaml:"stringData"`
 	}
 	// The parser's own message could quote a secret.
-	if yaml.Unmarshal([]byte(s.text), &s.manifest) != nil || yaml.Unmarshal([]byte(s.text), &typed) != nil ||
-		s.manifest["kind"] != "Secret" || strings.Contains(s.text, "\n---") {
+	parses := yaml.Unmarshal([]byte(s.text), &s.manifest) == nil && yaml.Unmarshal([]byte(s.text), &typed) == nil
+	if !parses || s.manifest["kind"] != "Secret" || strings.Contains(s.text, "\n---") {
 		return nil, errors.New("it is not the manifest of one Secret")
 	}
 	for name, encoded := range typed.Data {
@@ -59,7 +60,7 @@ func OpenSecrets(path string, kubernetes bool) (*Secrets, error) {
 	return s, nil
 }
 
-// Get is empty for a variable that the file lacks.
+// Get returns the value of a variable, or "" if the file lacks it.
 func (s *Secrets) Get(name string) string { return s.values[name] }
 
 // Variables gives the file's content as NAME=VALUE, in no order.
@@ -71,7 +72,7 @@ func (s *Secrets) Variables() []string {
 	return variables
 }
 
-// Set changes nothing on disk.
+// Set gives a variable a value. Nothing changes on disk until Write.
 func (s *Secrets) Set(name, value string) {
 	if s.values[name] != value {
 		s.values[name], s.changed[name] = value, value

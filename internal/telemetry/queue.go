@@ -49,5 +49,9 @@ func (read queueCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(lagMetric, prometheus.GaugeValue, float64(lag), topic)
 	}
 	out <- prometheus.MustNewConstMetric(deadMetric, prometheus.GaugeValue, float64(state.DeadLetters))
-	out <- prometheus.MustNewConstMetric(pausedMetric, prometheus.GaugeValue, map[bool]float64{true: 1}[state.Paused])
+	paused := 0.0
+	if state.Paused {
+		paused = 1
+	}
+	out <- prometheus.MustNewConstMetric(pausedMetric, prometheus.GaugeValue, paused)
 }

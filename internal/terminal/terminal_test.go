@@ -39,7 +39,8 @@ func sampleReview() *pb.Review {
 				Title:       "Division by zero",
 				Evidence:    "return total / n",
 				FailingPath: "mean([])",
-				Body:        "An empty list makes `n` zero, and the only caller passes one whenever a customer has placed no orders yet:\n```python\nmean(orders)\n```",
+				Body: "An empty list makes `n` zero, and the only caller passes one whenever a customer " +
+					"has placed no orders yet:\n```python\nmean(orders)\n```",
 				Suggestion: &pb.Suggestion{
 					StartLine: 12, EndLine: 12, Text: "return total / n if n else 0", Committable: true,
 				},

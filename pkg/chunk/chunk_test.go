@@ -53,7 +53,8 @@ func TestDocumentsAreCutAtHeadings(t *testing.T) {
 		want   []string
 	}{
 		"a.md": {
-			"---\ntitle: x\n---\n# Guide<a name=\"g\"></a>\n" + text + "## Install ##\n```sh\n# no heading\n```\n" + text + "Use\n---\n" + text,
+			"---\ntitle: x\n---\n# Guide<a name=\"g\"></a>\n" + text + "## Install ##\n```sh\n# no heading\n```\n" +
+				text + "Use\n---\n" + text,
 			[]string{"1-5 Guide", "6-10 Guide > Install", "11-13 Guide > Use"},
 		},
 		"a.rst": {

@@ -96,7 +96,9 @@ const twoHunks = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n-a\n+b\
 func TestInOneHunk(t *testing.T) {
 	files, err := diff.Parse(strings.NewReader("A commit's message.\n\n" + twoHunks))
 	require.NoError(t, err)
-	for span, want := range map[[2]int]bool{{1, 2}: true, {9, 9}: true, {2, 9}: false, {2, 3}: false, {2, 1}: false, {0, 0}: false, {9, 10}: false} {
+	for span, want := range map[[2]int]bool{
+		{1, 2}: true, {9, 9}: true, {2, 9}: false, {2, 3}: false, {2, 1}: false, {0, 0}: false, {9, 10}: false,
+	} {
 		assert.Equal(t, want, files[0].InOneHunk(span[0], span[1]), span)
 	}
 }
@@ -132,7 +134,8 @@ func TestTheLargestFilesGiveWay(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(twoHunks)
 	f.Add(
-		"diff --git a/f b/f\ndeleted file mode 120000\n--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n\\ No newline at end of file\n" + added(
+		"diff --git a/f b/f\ndeleted file mode 120000\n--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n" +
+			"\\ No newline at end of file\n" + added(
 			"f",
 			"y",
 			2,

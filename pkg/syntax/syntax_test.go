@@ -18,17 +18,20 @@ var samples = []struct {
 }{
 	{
 		"a.go",
-		"package a\n\nconst Max = 1 // trailing\n// T is.\ntype T struct{}\n\n// Run runs.\n// Twice.\nfunc (T) Run() {\n\tvar x = p.helper()\n}\n",
+		"package a\n\nconst Max = 1 // trailing\n// T is.\ntype T struct{}\n\n// Run runs.\n// Twice.\n" +
+			"func (T) Run() {\n\tvar x = p.helper()\n}\n",
 		[]string{"variable Max 3-3 0", "type T 4-5 0", "method Run 7-11 0"},
 	},
 	{
 		"a.py",
-		"MAX = 1\nclass A:\n    # Why.\n    @cached(\n      1)  # noqa\n    def run(self):\n        x = self.helper()\n\n\ndef f(): pass\n",
+		"MAX = 1\nclass A:\n    # Why.\n    @cached(\n      1)  # noqa\n    def run(self):\n" +
+			"        x = self.helper()\n\n\ndef f(): pass\n",
 		[]string{"variable MAX 1-1 0", "type A 2-7 0", "method run 3-7 1", "function f 10-10 0"},
 	},
 	{
 		"a.js",
-		"/** Doc\n */\nexport const f = () => {\n  const x = helper();\n};\nclass A {\n  run() {}\n}\nexports.g = function () {};\n",
+		"/** Doc\n */\nexport const f = () => {\n  const x = helper();\n};\nclass A {\n  run() {}\n}\n" +
+			"exports.g = function () {};\n",
 		[]string{"function f 1-5 0", "type A 6-8 0", "method run 7-7 1", "function g 9-9 0"},
 	},
 	{

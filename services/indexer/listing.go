@@ -138,9 +138,10 @@ func (l listing) listIssues(ctx context.Context) error {
 func (l listing) listDiscussions(ctx context.Context) error {
 	page, err := l.client.Discussions(ctx, l.place.GetDiscussionsCursor())
 	// An older Enterprise Server refuses the query itself.
-	if fault.IsPermanent(err) {
+	switch {
+	case fault.IsPermanent(err):
 		l.log.Info("discussions are not indexed", zap.Error(err))
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	var listed []listedThread

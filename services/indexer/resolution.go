@@ -78,7 +78,8 @@ func ownWords(comment github.Comment) string {
 		if strings.HasPrefix(start, "```") || strings.HasPrefix(start, "~~~") {
 			inCode = !inCode
 		}
-		if isIndentedCode := len(line)-len(start) >= 4; inCode || isIndentedCode || !strings.HasPrefix(start, ">") {
+		isIndentedCode := len(line)-len(start) >= 4
+		if inCode || isIndentedCode || !strings.HasPrefix(start, ">") {
 			kept.WriteString(line)
 		}
 	}

@@ -23,16 +23,16 @@ func (t *turn) readChangedThreads(ctx context.Context) error {
 	threads := slices.SortedFunc(maps.Values(t.record.GetWork().GetThreads()),
 		func(a, b *pb.ChangedThread) int { return cmp.Compare(a.GetStamp(), b.GetStamp()) })
 	var failure error
-	struck := 0
+	done := 0
 	for started := time.Now(); len(threads) > 0; threads = threads[1:] {
-		if time.Since(started) >= t.Slice && (struck > 0 || failure != nil) {
-			t.outcome.OutOfTime = t.outcome.OutOfTime || struck > 0
+		if time.Since(started) >= t.Slice && (done > 0 || failure != nil) {
+			t.outcome.OutOfTime = t.outcome.OutOfTime || done > 0
 			break
 		}
 		if err := t.readChangedThread(ctx, threads[0]); err != nil {
 			failure = cmp.Or(failure, err)
 		} else {
-			struck++
+			done++
 		}
 	}
 	return failure

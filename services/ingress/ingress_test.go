@@ -124,7 +124,10 @@ func TestRefusesBadSignatures(t *testing.T) {
 
 func TestRefusesMalformedBodies(t *testing.T) {
 	f := start(t)
-	for _, body := range []string{"", "null", "[]", "{", `{"a":1} x`, "payload=%zz", "payload=1", "other=%7B%7D", `{"a":` + strings.Repeat("[", 20000)} {
+	for _, body := range []string{
+		"", "null", "[]", "{", `{"a":1} x`, "payload=%zz", "payload=1", "other=%7B%7D",
+		`{"a":` + strings.Repeat("[", 20000),
+	} {
 		for _, event := range []string{"pull_request", "star"} {
 			assert.Equal(t, http.StatusBadRequest, f.signed(event, "id", body), "%s %.20q", event, body)
 		}

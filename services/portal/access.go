@@ -70,9 +70,10 @@ func (c *call) rightTo(ctx context.Context, repository *pb.Repository, afresh bo
 	}
 	info, err := c.who.github.Repo(github.RepoOf(repository), github.PriorityPerson).Info(ctx)
 	has := rightOf(info)
-	if errors.Is(err, github.ErrNotFound) || errors.Is(err, github.ErrForbidden) {
+	switch {
+	case errors.Is(err, github.ErrNotFound), errors.Is(err, github.ErrForbidden):
 		has = person
-	} else if err != nil {
+	case err != nil:
 		return person, asPerson(err)
 	}
 	c.rights.Add(key, map[int64]right{id: has})

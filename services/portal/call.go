@@ -36,30 +36,24 @@ type route struct {
 	handle                       func(*call) (any, error)
 }
 
-// on takes a path that may end in ?NAME for its one query parameter.
+// on makes a route. Its path may end in ?NAME for its one query parameter.
 func on[In, Out any](
 	method, path string, needs right, summary string, handle func(*call, context.Context, In) (Out, error),
 ) route {
 	path, query, _ := strings.Cut(path, "?")
 	return route{
-		method,
-		path,
-		query,
-		summary,
-		needs,
-		reflect.TypeFor[In](),
-		reflect.TypeFor[Out](),
-		func(c *call) (any, error) {
+		method:  method,
+		path:    path,
+		query:   query,
+		summary: summary,
+		needs:   needs,
+		in:      reflect.TypeFor[In](),
+		out:     reflect.TypeFor[Out](),
+		handle: func(c *call) (any, error) {
 			var in In
 			if _, none := any(in).(nothing); !none {
-				decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
-				decoder.DisallowUnknownFields()
-				if err := decoder.Decode(&in); errors.As(err, new(*http.MaxBytesError)) {
-					return nil, refusal{
-						http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is over %d KB.", maxBodyBytes>>10),
-					}
-				} else if err != nil {
-					return nil, invalid(fmt.Errorf("the body is not the JSON that this takes: %w", err))
+				if err := c.readBody(&in); err != nil {
+					return nil, err
 				}
 			}
 			return handle(c, c.r.Context(), in)
@@ -82,7 +76,21 @@ type call struct {
 
 func (c *call) id() int64 { return c.record.GetRepository().GetId() }
 
-// number is a part of the path, or zero, which nothing has.
+// readBody decodes the request's JSON. It refuses unknown fields, and a body that is too large.
+func (c *call) readBody(into any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxBodyBytes))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is over %d KB.", maxBodyBytes>>10)}
+	}
+	if err != nil {
+		return invalid(fmt.Errorf("the body is not the JSON that this takes: %w", err))
+	}
+	return nil
+}
+
+// number reads an id from the path. A malformed one gives zero, which is the id of nothing.
 func (c *call) number(name string) int64 {
 	// A run's id starts with its repository's.
 	digits, _, _ := strings.Cut(c.r.PathValue(name), ".")
@@ -144,7 +152,8 @@ func (p *Portal) fail(w http.ResponseWriter, err error) {
 	writeJSON(w, told.status, problem{told.text})
 }
 
-// explain keeps causes to the log, because they can name hosts and other repositories.
+// explain words an error for the person. Its cause goes only to the log, because causes can name hosts and other
+// repositories.
 func (p *Portal) explain(err error) refusal {
 	if told, ok := errors.AsType[refusal](err); ok {
 		return told

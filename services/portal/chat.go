@@ -54,7 +54,8 @@ type chatStep struct {
 	Input string `json:"input"`
 }
 
-// Under its own name it would hide its field Answer from the API's description.
+// commandAnswer renames view.Answer for embedding. Under its own name it would hide its field Answer from the
+// API's description.
 type commandAnswer = view.Answer
 
 type chatAnswer struct {

@@ -19,7 +19,8 @@ func (c *call) deployedTo(ctx context.Context, stored *pb.Assistant) (ids []int6
 		record, recordErr := c.Repositories.Load(ctx, id)
 		if err := errors.Join(deployedErr, recordErr); err != nil {
 			return nil, err
-		} else if there.GetRepositoryId() == stored.GetRepositoryId() && record != nil && !record.GetRemoved() {
+		}
+		if there.GetRepositoryId() == stored.GetRepositoryId() && record != nil && !record.GetRemoved() {
 			ids = append(ids, id)
 		}
 	}

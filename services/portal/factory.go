@@ -27,7 +27,8 @@ const (
 
 // An address of a page, of git or of the API, a clone command, or OWNER/REPO.
 var repositoryAddress = regexp.MustCompile(`^(?:(?:git|gh repo) clone +)?` +
-	`(?:(?:[\w+]+://)?(?:[^/@ ]+@)?(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+/|[:/])(?:(?:api/v3/)?repos/)?)?([\w-]+)/([\w.-]+?)(?:\.git)?(?:[/?# ].*)?$`)
+	`(?:(?:[\w+]+://)?(?:[^/@ ]+@)?(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+/|[:/])(?:(?:api/v3/)?repos/)?)?` +
+	`([\w-]+)/([\w.-]+?)(?:\.git)?(?:[/?# ].*)?$`)
 
 func parseAddress(typed string) (repo github.Repo, ok bool) {
 	match := repositoryAddress.FindStringSubmatch(strings.Trim(typed, " \t\r\n\u00a0<>`'\""))

@@ -22,7 +22,9 @@ func TestAnAddressIsReadAsPeopleCopyIt(t *testing.T) {
 		repo, ok := parseAddress(typed)
 		assert.Equal(t, []any{true, "acme", "shop.js"}, []any{ok, repo.Owner, repo.Name}, typed)
 	}
-	for _, typed := range []string{"", "shop", "https://github.com/acme", "github.com/acme", "acme/..", "../etc/passwd"} {
+	for _, typed := range []string{
+		"", "shop", "https://github.com/acme", "github.com/acme", "acme/..", "../etc/passwd",
+	} {
 		_, ok := parseAddress(typed)
 		assert.False(t, ok, typed)
 	}

@@ -131,11 +131,12 @@ func (c *call) addNote(ctx context.Context, in note) (out nothing, err error) {
 		return out, invalid(errors.New("a note needs a title and some text"))
 	}
 	added := &pb.Note{
-		Id:     rand.Text(),
-		Title:  corpus.Clip(secret.Mask(in.Title), maxLineBytes),
-		Url:    secret.Mask(in.URL),
-		Text:   corpus.Clip(secret.Mask(in.Text), maxNoteBytes),
-		Author: c.who.login, AddedAt: timestamppb.Now(),
+		Id:      rand.Text(),
+		Title:   corpus.Clip(secret.Mask(in.Title), maxLineBytes),
+		Url:     secret.Mask(in.URL),
+		Text:    corpus.Clip(secret.Mask(in.Text), maxNoteBytes),
+		Author:  c.who.login,
+		AddedAt: timestamppb.Now(),
 	}
 	return c.curate(ctx, func(curation *pb.Curation) error {
 		curation.Notes = append(slices.DeleteFunc(curation.Notes, func(n *pb.Note) bool {

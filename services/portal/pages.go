@@ -8,7 +8,7 @@ import (
 //go:embed web
 var web embed.FS
 
-// addPages serves files that are the same for everyone. All that is anyone's comes through the API.
+// addPages serves files that are the same for everyone. People's data comes only through the API.
 func addPages(mux *http.ServeMux) {
 	file := func(name func(*http.Request) string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {

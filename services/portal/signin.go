@@ -30,8 +30,11 @@ var ownPage = regexp.MustCompile(`^(/\w[\w.-]*)+$`)
 // OfferLink shows the operator a new link that signs in once, unless people sign in with GitHub.
 func (p *Portal) OfferLink(ctx context.Context) error {
 	last := p.lastLink.Load()
-	if p.SignIn != nil || time.Since(time.Unix(last, 0)) < linkInterval ||
-		!p.lastLink.CompareAndSwap(last, time.Now().Unix()) {
+	if p.SignIn != nil || time.Since(time.Unix(last, 0)) < linkInterval {
+		return nil
+	}
+	if !p.lastLink.CompareAndSwap(last, time.Now().Unix()) {
+		// Another request is offering one.
 		return nil
 	}
 	token := rand.Text()

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	citesRefund = `{"action": "answer", "answer": "The basket is empty [S1].", "labels": ["bug"], "is_bug_report": true}`
-	concedes    = `{"action": "answer", "answer": "You are right.", "finding_was_wrong": true, "states_a_rule": true}`
+	citesRefund = `{"action": "answer", "answer": "The basket is empty [S1].", "labels": ["bug"], ` +
+		`"is_bug_report": true}`
+	concedes = `{"action": "answer", "answer": "You are right.", "finding_was_wrong": true, "states_a_rule": true}`
 )
 
 // `go test -update` rewrites the golden file.

@@ -24,7 +24,9 @@ func mirror(t *testing.T) (assets, map[string][]byte) {
 	var release bytes.Buffer
 	zipped := gzip.NewWriter(&release)
 	archive := tar.NewWriter(zipped)
-	for _, entry := range [][2]string{{"./r/lib/libonnxruntime.x.dSYM/DWARF/libonnxruntime.x", "symbols"}, {"./r/lib/libonnxruntime.x", "library"}} {
+	for _, entry := range [][2]string{
+		{"./r/lib/libonnxruntime.x.dSYM/DWARF/libonnxruntime.x", "symbols"}, {"./r/lib/libonnxruntime.x", "library"},
+	} {
 		require.NoError(t, archive.WriteHeader(&tar.Header{Name: entry[0], Size: int64(len(entry[1]))}))
 		_, err := io.WriteString(archive, entry[1])
 		require.NoError(t, err)

@@ -90,7 +90,8 @@ func TestRemoteContract(t *testing.T) {
 		t.Run(provider+" refuses wrong replies", func(t *testing.T) {
 			for _, reply := range []string{
 				`<html>`, `{}`, `{"data":[{},{"index":1}],"embeddings":[{},{}]}`, `{"data":[{"index":2},{}]}`,
-				`{"data":[{"embedding":[1]},{"index":1,"embedding":[1,2]}],"embeddings":[{"values":[1]},{"values":[1,2]}]}`,
+				`{"data":[{"embedding":[1]},{"index":1,"embedding":[1,2]}],"embeddings":[{"values":[1]},` +
+					`{"values":[1,2]}]}`,
 			} {
 				_, err := remoteAt(
 					t, provider, "m", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, reply) },
@@ -103,7 +104,9 @@ func TestRemoteContract(t *testing.T) {
 }
 
 func TestGeminiIsToldWhatATextIsFor(t *testing.T) {
-	for model, want := range map[string]string{"": `"task: search result | query: q"`, "gemini-embedding-001": `"taskType":"RETRIEVAL_QUERY"`} {
+	for model, want := range map[string]string{
+		"": `"task: search result | query: q"`, "gemini-embedding-001": `"taskType":"RETRIEVAL_QUERY"`,
+	} {
 		_, err := remoteAt(t, "gemini", model, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			assert.Contains(t, string(body), want)

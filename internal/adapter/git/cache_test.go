@@ -165,7 +165,9 @@ func TestServerFaults(t *testing.T) {
 	)
 	defer elsewhere.Close()
 	const hangUp = 0
-	for status, isOutage := range map[int]bool{hangUp: true, 429: true, 503: true, 301: false, 401: false, 403: false, 404: false} {
+	for status, isOutage := range map[int]bool{
+		hangUp: true, 429: true, 503: true, 301: false, 401: false, 403: false, 404: false,
+	} {
 		o.fail(func(w http.ResponseWriter, r *http.Request) bool {
 			if status == hangUp {
 				panic(http.ErrAbortHandler)

@@ -127,15 +127,19 @@ func TestSettingsRunNothingAndChangeNothing(t *testing.T) {
 		"post-index-change":      "#!/bin/sh\ntouch '" + ran + "'\n",
 		"ignore":                 "ignored\n",
 		".config/git/attributes": "* binary\n",
-		".gitconfig":             "[core]\nautocrlf\nexcludesFile=~/ignore\n[color]\nui=always\n[diff]\nnoprefix\ncontext=0\nsuppressBlankEmpty\n",
+		".gitconfig": "[core]\nautocrlf\nexcludesFile=~/ignore\n[color]\nui=always\n[diff]\nnoprefix\n" +
+			"context=0\nsuppressBlankEmpty\n",
 	})
 	for _, dir := range []string{".", "module"} {
-		for _, key := range []string{"filter.x.clean", "filter.x.smudge", "diff.x.textconv", "diff.x.command", "diff.external", "core.fsmonitor"} {
+		for _, key := range []string{
+			"filter.x.clean", "filter.x.smudge", "diff.x.textconv", "diff.x.command", "diff.external", "core.fsmonitor",
+		} {
 			r.Git("-C", dir, "config", key, program)
 		}
 		r.Git("-C", dir, "config", "core.hooksPath", home.Dir)
 	}
-	for name, value := range (files{"HOME": home.Dir, "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": filepath.Join(home.Dir, ".gitconfig"),
+	for name, value := range (files{
+		"HOME": home.Dir, "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": filepath.Join(home.Dir, ".gitconfig"),
 		"GIT_DIFF_OPTS": "-u0", "GIT_EXTERNAL_DIFF": program, "GIT_DIR": home.Dir}) {
 		t.Setenv(name, value)
 	}
@@ -252,7 +256,9 @@ func TestMistakesAreUsageErrors(t *testing.T) {
 	r.Git("checkout", "--orphan", "unrelated")
 	r.Commit(files{"b": "b\n"})
 	local := r.Open()
-	for _, ref := range []string{"nope", "--all", "^main", "main..HEAD", "HEAD:a", "@{upstream}", strings.Repeat("1", 40), "main"} {
+	for _, ref := range []string{
+		"nope", "--all", "^main", "main..HEAD", "HEAD:a", "@{upstream}", strings.Repeat("1", 40), "main",
+	} {
 		_, err := local.Change(t.Context(), ref, "")
 		assert.ErrorIs(t, err, git.ErrUsage, ref)
 		assert.ErrorContains(t, err, ref)

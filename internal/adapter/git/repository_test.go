@@ -234,7 +234,10 @@ func TestArchiveRefusesPathsThatLeaveTheTree(t *testing.T) {
 	}
 	tree, blob := raw("HEAD^{tree}"), raw("HEAD:a")
 	repo := r.Change("", "HEAD").Repository
-	for _, content := range []string{"40000 .." + tree, "40000 .GIT" + tree, "120000 x" + blob + "40000 x" + tree, "120000 x" + blob + "100644 x/y" + blob, "100644 /abs" + blob} {
+	for _, content := range []string{
+		"40000 .." + tree, "40000 .GIT" + tree, "120000 x" + blob + "40000 x" + tree,
+		"120000 x" + blob + "100644 x/y" + blob, "100644 /abs" + blob,
+	} {
 		r.Write(files{"tree": content})
 		err := repo.Archive(t.Context(), r.Git("hash-object", "-w", "-t", "tree", "--literally", "tree"), io.Discard)
 		assert.ErrorContains(t, err, "not safe to check out", "%q", content)

@@ -70,9 +70,12 @@ func (a *app) login(ctx context.Context) (string, error) {
 	return self.GetSlug() + "[bot]", err
 }
 
+// signIn gets a token for the installation that covers a repository.
 func (a *app) signIn(ctx context.Context, repo Repo, scope tokenScope) (signedIn access, err error) {
-	if signedIn.installation = repo.InstallationID; signedIn.installation == 0 {
-		if signedIn.installation, err = a.findInstallation(ctx, repo); err != nil {
+	signedIn.installation = repo.InstallationID
+	if signedIn.installation == 0 {
+		signedIn.installation, err = a.findInstallation(ctx, repo)
+		if err != nil {
 			return access{}, err
 		}
 	}
@@ -82,7 +85,8 @@ func (a *app) signIn(ctx context.Context, repo Repo, scope tokenScope) (signedIn
 	}
 	// An App that was removed and installed again has a new installation id.
 	a.installations.forget(signedIn.installation)
-	if signedIn.installation, err = a.findInstallation(ctx, repo); err != nil {
+	signedIn.installation, err = a.findInstallation(ctx, repo)
+	if err != nil {
 		return access{}, err
 	}
 	signedIn.token, err = a.token(ctx, signedIn.installation, repo, scope)
@@ -100,7 +104,8 @@ func (a *app) findInstallation(ctx context.Context, repo Repo) (int64, error) {
 		})
 		if errors.Is(err, ErrNotFound) {
 			err = fmt.Errorf("the App is not installed on %s/%s: %w", repo.Owner, repo.Name, err)
-		} else if err == nil && found.GetID() == 0 {
+		}
+		if err == nil && found.GetID() == 0 {
 			err = incomplete(read, "the installation's id")
 		}
 		return found.GetID(), tokenLifetime, err
@@ -112,9 +117,11 @@ func (a *app) token(ctx context.Context, installation int64, repo Repo, scope to
 	if scope == readOneRepository {
 		options.Permissions = &gh.InstallationPermissions{Contents: gh.String("read")}
 		if repo.ID != 0 {
-			key, options.RepositoryIDs = fmt.Sprint(key, " id ", repo.ID), []int64{repo.ID}
+			key = fmt.Sprint(key, " id ", repo.ID)
+			options.RepositoryIDs = []int64{repo.ID}
 		} else {
-			key, options.Repositories = key+" name "+repo.Name, []string{repo.Name}
+			key += " name " + repo.Name
+			options.Repositories = []string{repo.Name}
 		}
 	}
 	return a.tokens.get(ctx, key, func(ctx context.Context) (string, time.Duration, error) {

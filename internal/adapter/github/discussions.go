@@ -75,7 +75,8 @@ fragment comment on DiscussionComment { id databaseId body isAnswer createdAt ur
 
 	repliesQuery = `query Replies($comment: ID!, $after: String) {
   node(id: $comment) {
-    ... on DiscussionComment { id replies(first: 100, after: $after) { nodes { ...comment } pageInfo { hasNextPage endCursor } } }
+    ... on DiscussionComment { id replies(first: 100, after: $after) { ` +
+		`nodes { ...comment } pageInfo { hasNextPage endCursor } } }
   }
 }` + commentFields
 
@@ -115,13 +116,19 @@ type commentNode struct {
 
 func (n discussionNode) describe() Discussion {
 	return Discussion{
-		NodeID: n.ID, Number: n.Number, Open: !n.Closed, Locked: n.Locked, Answered: n.IsAnswered,
+		NodeID:      n.ID,
+		Number:      n.Number,
+		Open:        !n.Closed,
+		Locked:      n.Locked,
+		Answered:    n.IsAnswered,
 		Title:       n.Title,
 		Body:        n.Body,
 		Category:    n.Category.Name,
 		Author:      n.Author.login(),
 		AuthorIsBot: n.Author.isBot(),
-		CreatedAt:   n.CreatedAt, UpdatedAt: n.UpdatedAt, URL: n.URL,
+		CreatedAt:   n.CreatedAt,
+		UpdatedAt:   n.UpdatedAt,
+		URL:         n.URL,
 	}
 }
 

@@ -17,7 +17,9 @@ import (
 )
 
 func TestAWriteWithNoAnswerIsSentOnceAndMayHaveHappened(t *testing.T) {
-	for name, kind := range map[string]githubtest.FaultKind{"502": githubtest.ErrorStatus, "garbage": githubtest.Garbage, "cut": githubtest.Cut} {
+	for name, kind := range map[string]githubtest.FaultKind{
+		"502": githubtest.ErrorStatus, "garbage": githubtest.Garbage, "cut": githubtest.Cut,
+	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			api := openShop(t, f.appConfig())

@@ -40,7 +40,9 @@ func TestAPIURLIsUsedAsGiven(t *testing.T) {
 
 func TestLoginIsAskedOnce(t *testing.T) {
 	f := newFixture(t)
-	for want, config := range map[string]github.Config{githubtest.TokenLogin: f.tokenConfig(), githubtest.AppLogin: f.appConfig()} {
+	for want, config := range map[string]github.Config{
+		githubtest.TokenLogin: f.tokenConfig(), githubtest.AppLogin: f.appConfig(),
+	} {
 		client := newClient(t, config)
 		f.server.Inject(githubtest.Fault{Status: http.StatusNotFound})
 		_, err := client.Login(t.Context())
@@ -129,7 +131,9 @@ func TestGitTokenOnlyReadsOneRepository(t *testing.T) {
 	for _, repo := range []*githubtest.Repo{f.repo, other} {
 		repo.Update(func(s *githubtest.RepoSettings) { s.Private = true })
 	}
-	for _, repo := range []github.Repo{shop, {ID: f.repo.ID, Owner: "acme", Name: "shop", InstallationID: githubtest.InstallationID}} {
+	for _, repo := range []github.Repo{
+		shop, {ID: f.repo.ID, Owner: "acme", Name: "shop", InstallationID: githubtest.InstallationID},
+	} {
 		api := newClient(t, f.appConfig()).Repo(repo, github.PriorityPerson)
 		token, err := api.GitToken(ctx)
 		require.NoError(t, err)

@@ -173,7 +173,8 @@ func (w *waiter) stuck(pod *corev1.Pod, status corev1.ContainerStatus) error {
 	var problem string
 	switch waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-		problem = "could not be pulled; check its name, and for a private image set ASSAY_SANDBOX_KUBERNETES_IMAGE_PULL_SECRETS"
+		problem = "could not be pulled; check its name, and for a private image set " +
+			"ASSAY_SANDBOX_KUBERNETES_IMAGE_PULL_SECRETS"
 	case "CreateContainerError", "CreateContainerConfigError", "RunContainerError":
 		problem = "could not be started"
 	default:

@@ -25,7 +25,8 @@ func backendOn(t *testing.T, server *httptest.Server) *Backend {
 	file := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(file, fmt.Appendf(
 		nil,
-		"{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}",
+		"{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: "+
+			"{server: %q}}]}",
 		server.URL,
 	), 0o600))
 	backend, err := New(Config{Kubeconfig: file})

@@ -34,7 +34,9 @@ func TestTheCutIsReadBack(t *testing.T) {
 }
 
 func TestPoliciesMustIsolateThePod(t *testing.T) {
-	policy := func(name, network string, spec networkingv1.NetworkPolicySpec, types ...networkingv1.PolicyType) networkingv1.NetworkPolicy {
+	policy := func(
+		name, network string, spec networkingv1.NetworkPolicySpec, types ...networkingv1.PolicyType,
+	) networkingv1.NetworkPolicy {
 		if spec.PolicyTypes = types; network != "" {
 			spec.PodSelector.MatchLabels = map[string]string{labelNetwork: network}
 		}

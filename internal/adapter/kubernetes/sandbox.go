@@ -20,8 +20,10 @@ import (
 const statusDelay = 20 * time.Second
 
 // withoutClusterVariables runs its arguments without the variables that the kubelet adds to every container.
-const withoutClusterVariables = `unset KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT KUBERNETES_SERVICE_PORT_HTTPS KUBERNETES_PORT ` +
-	`KUBERNETES_PORT_443_TCP KUBERNETES_PORT_443_TCP_ADDR KUBERNETES_PORT_443_TCP_PORT KUBERNETES_PORT_443_TCP_PROTO; exec "$@"`
+const withoutClusterVariables = `unset KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT ` +
+	`KUBERNETES_SERVICE_PORT_HTTPS KUBERNETES_PORT ` +
+	`KUBERNETES_PORT_443_TCP KUBERNETES_PORT_443_TCP_ADDR KUBERNETES_PORT_443_TCP_PORT ` +
+	`KUBERNETES_PORT_443_TCP_PROTO; exec "$@"`
 
 var errVanished = errors.New("the sandbox's pod was removed while it was in use")
 
@@ -91,7 +93,8 @@ func (b *Backend) ending(ctx context.Context, pod *corev1.Pod) error {
 		return fault.Permanent(
 			fmt.Errorf(
 				"the guard image %s could not cut the sandbox's network; ASSAY_SANDBOX_GUARD_IMAGE needs BusyBox, "+
-					"and a runtime that will not let it change links and routes needs ASSAY_SANDBOX_KUBERNETES_NETWORK=policy: %s%s",
+					"and a runtime that will not let it change links and routes needs "+
+					"ASSAY_SANDBOX_KUBERNETES_NETWORK=policy: %s%s",
 				b.config.GuardImage,
 				guard.Message,
 				b.lastOutput(ctx, pod.Name, guardContainer),

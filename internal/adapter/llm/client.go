@@ -142,7 +142,8 @@ func addTurn(turns []model.Message, next model.Message) []model.Message {
 func withRepair(turns []model.Message, reply string, problem error) []model.Message {
 	turns = addTurn(slices.Clone(turns), model.Message{FromModel: true, Text: reply[:min(len(reply), maxEchoBytes)]})
 	return addTurn(turns, model.Message{Text: fmt.Sprintf(
-		"Your last reply could not be used: %s. Reply again, in full and briefly, with JSON alone that matches the schema.",
+		"Your last reply could not be used: %s. Reply again, in full and briefly, with JSON alone that matches "+
+			"the schema.",
 		problem,
 	)})
 }

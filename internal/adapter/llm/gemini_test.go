@@ -16,7 +16,8 @@ import (
 func geminiBody(parts, finishReason string) []response {
 	return []response{
 		{Raw: fmt.Sprintf(`{"candidates":[{"content":{"parts":[%s]},"finishReason":%s}],"modelVersion":"v7",
-		"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":60,"candidatesTokenCount":10,"thoughtsTokenCount":40,"totalTokenCount":150}}`,
+		"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":60,`+
+			`"candidatesTokenCount":10,"thoughtsTokenCount":40,"totalTokenCount":150}}`,
 			parts, finishReason)},
 	}
 }
@@ -63,7 +64,9 @@ func TestGeminiCountsThinking(t *testing.T) {
 }
 
 func TestGeminiRetryInfo(t *testing.T) {
-	for quota, want := range map[string]time.Duration{"RequestsPerMinute": 36 * time.Second, "RequestsPerDayPerModel": 15 * time.Minute} {
+	for quota, want := range map[string]time.Duration{
+		"RequestsPerMinute": 36 * time.Second, "RequestsPerDayPerModel": 15 * time.Minute,
+	} {
 		_, _, err := ask(
 			t,
 			"gemini",

@@ -172,7 +172,8 @@ func (o *openAI) read(request model.Request, body []byte) (completion, error) {
 	}
 	if wasTruncated(request, answer.usage.GetInputTokens()) {
 		return answer, fault.Permanent(fmt.Errorf(
-			"the server read only %d tokens of a longer prompt; give it a larger context (OLLAMA_CONTEXT_LENGTH on Ollama)",
+			"the server read only %d tokens of a longer prompt; give it a larger context (OLLAMA_CONTEXT_LENGTH "+
+				"on Ollama)",
 			answer.usage.GetInputTokens(),
 		))
 	}

@@ -58,7 +58,8 @@ func TestOpenAIReadsLooselyTypedFields(t *testing.T) {
 	reply, _, err := ask(t, "openai", response{Raw: `{
 		"model": 7,
 		"choices": [{"message": {` + validContent + `, "refusal": null}, "finish_reason": null}],
-		"usage": {"prompt_tokens": 9.0, "completion_tokens": "4", "total_tokens": "unknown", "prompt_tokens_details": []}
+		"usage": {"prompt_tokens": 9.0, "completion_tokens": "4", "total_tokens": "unknown", ` +
+		`"prompt_tokens_details": []}
 	}`})
 	require.NoError(t, err)
 	assert.JSONEq(t, valid, string(reply.JSON))
@@ -143,7 +144,9 @@ func TestOpenAIIgnoresItsSDKsVariables(t *testing.T) {
 func TestOpenAISpotsASilentlyCutPrompt(t *testing.T) {
 	request := question
 	request.Messages = []model.Message{{Text: strings.Repeat("total = total + price\n", 2000)}}
-	for promptTokens, want := range map[int]string{4096: "permanent", 2050: "permanent", 0: "ok", 100: "ok", 3000: "ok", 8192: "ok"} {
+	for promptTokens, want := range map[int]string{
+		4096: "permanent", 2050: "permanent", 0: "ok", 100: "ok", 3000: "ok", 8192: "ok",
+	} {
 		server := modeltest.NewServer(t, inTurn(openAIBody(validContent, "stop", promptTokens)...))
 		_, err := open(t, configFor("openai", server.URL)).Generate(t.Context(), request)
 		assert.Equal(t, want, class(err), "%d tokens: %v", promptTokens, err)

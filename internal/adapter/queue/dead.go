@@ -40,7 +40,7 @@ func repositoryOf(message proto.Message) int64 {
 	return 0
 }
 
-// CountDeadLetters is cheaper than listing them.
+// CountDeadLetters returns how many dead letters there are, without reading them.
 func (q *Queue) CountDeadLetters(ctx context.Context) (uint64, error) {
 	stream, err := q.js.Stream(ctx, deadStream)
 	if err != nil {
@@ -49,7 +49,7 @@ func (q *Queue) CountDeadLetters(ctx context.Context) (uint64, error) {
 	return stream.CachedInfo().State.Msgs, nil
 }
 
-// DeadLetters lists them, oldest first.
+// DeadLetters lists the dead letters, oldest first.
 func (q *Queue) DeadLetters(ctx context.Context) (letters []DeadLetter, err error) {
 	stream, err := q.js.Stream(ctx, deadStream)
 	if err != nil {

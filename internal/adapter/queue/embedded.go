@@ -36,14 +36,16 @@ func Embed(dir string, log *zap.Logger) (*Connection, error) {
 	}
 	// Two servers on one folder would corrupt it.
 	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("%s: %w", dir, ErrInUse)
 	}
 	e := &embedded{dir: dir, log: log.Named("nats").Sugar()}
 	var connection *Connection
-	err := e.resume()
+	err = e.resume()
 	if err == nil {
 		connection, err = connect("", log, nats.InProcessServer(e))
 	}
@@ -178,7 +180,8 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 	}
 }
 
-// note goes by the log, because the server's health check misses a failed write to a consumer.
+// note formats a log line, and marks the server as damaged if the line tells of a failed write.
+// The server's health check cannot be used for that: it misses a failed write to a consumer.
 func (l *serverLog) note(format string, args ...any) string {
 	text := fmt.Sprintf(format, args...)
 	if writeFailure.MatchString(text) {

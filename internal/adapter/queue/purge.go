@@ -16,7 +16,7 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// purgeSubject is the one that is no stream's: only running processes have caches to empty.
+// purgeSubject carries requests to empty caches. No stream stores it, because only running processes have caches.
 const purgeSubject = "assay.purge"
 
 // indexHeader marks the answer of a process that has emptied the index too.
@@ -52,7 +52,7 @@ type Purged struct {
 }
 
 // PurgeCaches asks every running process to forget a repository, and counts those that did.
-// A process has the wait to say that it has started, and then as long as it needs.
+// A process must say within wait that it has started, and then has purgeTimeout to finish.
 func (q *Queue) PurgeCaches(ctx context.Context, repositoryID int64, wait time.Duration) (purged Purged, err error) {
 	conn := q.js.Conn()
 	answers, err := conn.SubscribeSync(conn.NewRespInbox())

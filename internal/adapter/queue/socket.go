@@ -93,9 +93,10 @@ func relay(client net.Conn, embedded nats.InProcessConnProvider) {
 func withSocketPath(dir, name string, use func(path string) error) error {
 	const longest = 100
 	dir, err := filepath.Abs(dir)
-	if path := filepath.Join(dir, name); err != nil {
+	if err != nil {
 		return err
-	} else if len(path) <= longest {
+	}
+	if path := filepath.Join(dir, name); len(path) <= longest {
 		return use(path)
 	}
 	short, err := os.MkdirTemp("/tmp", "assay")

@@ -17,11 +17,14 @@ func curationKey(id int64) string   { return fmt.Sprintf("%d.curation", id) }
 // Assistants keeps the assistants, where they are deployed, and what maintainers changed of their knowledge.
 type Assistants struct{ *buckets }
 
-// Load is nil if none was made from the repository.
+// Load returns the assistant that was made from a repository, or nil if there is none.
 func (s Assistants) Load(ctx context.Context, id int64) (*pb.Assistant, error) {
 	assistant := &pb.Assistant{}
-	if _, err := s.repositories.get(ctx, assistantKey(id), assistant); err != nil || assistant.GetRevision() == 0 {
+	if _, err := s.repositories.get(ctx, assistantKey(id), assistant); err != nil {
 		return nil, err
+	}
+	if assistant.GetRevision() == 0 {
+		return nil, nil
 	}
 	return assistant, nil
 }
@@ -41,22 +44,23 @@ func (s Assistants) Update(ctx context.Context, id int64, change func(*pb.Assist
 	return update(ctx, s.repositories, assistantKey(id), change)
 }
 
-// Deployed is nil if none works in the repository.
+// Deployed returns the assistant that works in a repository, or nil if there is none.
 func (s Assistants) Deployed(ctx context.Context, repositoryID int64) (*pb.Assistant, error) {
 	deployment := &pb.Deployment{}
-	if _, err := s.repositories.get(
-		ctx,
-		deploymentKey(repositoryID),
-		deployment,
-	); err != nil ||
-		deployment.GetAssistantId() == 0 {
+	if _, err := s.repositories.get(ctx, deploymentKey(repositoryID), deployment); err != nil {
 		return nil, err
+	}
+	if deployment.GetAssistantId() == 0 {
+		return nil, nil
 	}
 	assistant, err := s.Load(ctx, deployment.GetAssistantId())
-	if !slices.Contains(assistant.GetDeployedTo(), repositoryID) {
+	if err != nil {
 		return nil, err
 	}
-	return assistant, err
+	if !slices.Contains(assistant.GetDeployedTo(), repositoryID) {
+		return nil, nil
+	}
+	return assistant, nil
 }
 
 // Deploy replaces the repository's assistant. Zero leaves it with none.
@@ -64,7 +68,7 @@ func (s Assistants) Deploy(ctx context.Context, repositoryID, assistantID int64)
 	return s.repositories.put(ctx, deploymentKey(repositoryID), &pb.Deployment{AssistantId: assistantID})
 }
 
-// Curation is empty until a maintainer has changed something.
+// Curation returns what maintainers have added to a repository's knowledge, or left out of it.
 func (s Assistants) Curation(ctx context.Context, repositoryID int64) (*pb.Curation, error) {
 	curation := &pb.Curation{}
 	_, err := s.repositories.get(ctx, curationKey(repositoryID), curation)

@@ -66,10 +66,8 @@ func (s *Store) backUpStream(ctx context.Context, out io.Writer, name string) (w
 		if stored.Header.Get("KV-Operation") != "" {
 			continue
 		}
-		if _, err := protodelim.MarshalTo(
-			out,
-			&pb.StoredMessage{Subject: stored.Subject, Data: stored.Data},
-		); err != nil {
+		message := &pb.StoredMessage{Subject: stored.Subject, Data: stored.Data}
+		if _, err := protodelim.MarshalTo(out, message); err != nil {
 			return 0, err
 		}
 		written++

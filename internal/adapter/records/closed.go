@@ -46,10 +46,8 @@ func (s Pulls) ForgetClosed(ctx context.Context, repositoryID int64, before time
 		if !old.GetClosedAt().AsTime().Before(before) && len(closed.GetPulls())-i <= maxClosed {
 			break
 		}
-		if err := s.forget(
-			ctx,
-			&pb.Job{RepositoryId: repositoryID, Number: old.GetNumber(), MergeGroup: old.GetMergeGroup()},
-		); err != nil {
+		job := &pb.Job{RepositoryId: repositoryID, Number: old.GetNumber(), MergeGroup: old.GetMergeGroup()}
+		if err := s.forget(ctx, job); err != nil {
 			return err
 		}
 		last = old.GetClosedAt().AsTime()

@@ -17,7 +17,8 @@ type Deliveries struct{ *buckets }
 // backwards, and gives the result. The cursor starts at the first call, so a zero time only reads it.
 func (s Deliveries) Advance(ctx context.Context, to time.Time) (cursor time.Time, err error) {
 	err = update(ctx, s.repositories, deliveriesKey, func(stored *timestamppb.Timestamp) error {
-		if cursor = stored.AsTime(); stored.GetSeconds() == 0 {
+		cursor = stored.AsTime()
+		if stored.GetSeconds() == 0 {
 			cursor = time.Now().Truncate(time.Second)
 		}
 		if to.After(cursor) {

@@ -38,8 +38,7 @@ func (s Findings) UpdateHistory(ctx context.Context, job *pb.Job, next func(*pb.
 
 // Feedback says which of a pull request's findings were put to rest.
 func (s Findings) Feedback(ctx context.Context, job *pb.Job) (*pb.Feedback, error) {
-	feedback := &pb.Feedback{}
-	_, err := s.pulls.get(ctx, pullKey(job)+".feedback", feedback)
+	feedback, _, err := s.LoadFeedback(ctx, job)
 	return feedback, err
 }
 

@@ -29,7 +29,8 @@ var ErrNewer = errors.New("it was written by a newer release of Assay; use that 
 func isCurrent(stored []byte) (bool, error) {
 	text := strings.TrimSpace(string(stored))
 	version, err := strconv.Atoi(text)
-	if err != nil || version > format {
+	isKnown := err == nil && version <= format
+	if !isKnown {
 		return false, fmt.Errorf("the state has format %.20q, and this release knows %d: %w", text, format, ErrNewer)
 	}
 	return version == format, nil
@@ -39,13 +40,18 @@ func isCurrent(stored []byte) (bool, error) {
 func ClaimFolder(dir string) error {
 	path := filepath.Join(dir, formatName)
 	stored, err := os.ReadFile(path)
-	// It is empty if the process that made it was killed at once.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// The file is empty if the process that made it was killed at once.
 	if len(stored) > 0 {
-		if current, err := isCurrent(stored); current || err != nil {
+		current, err := isCurrent(stored)
+		if err != nil {
 			return err
 		}
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		if current {
+			return nil
+		}
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -53,7 +59,7 @@ func ClaimFolder(dir string) error {
 	return os.WriteFile(path, fmt.Appendln(nil, format), 0o600)
 }
 
-// ClaimServer does the same for a NATS server.
+// ClaimServer marks a NATS server with this release's format, and must come before any other write to it.
 func ClaimServer(ctx context.Context, js jetstream.JetStream, options Options) error {
 	// Even the owner changes nothing before it knows the format.
 	opener := options.opener(js)

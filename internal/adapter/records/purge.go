@@ -44,15 +44,15 @@ func (s *Store) Purge(ctx context.Context, repository *pb.Repository) error {
 		return err
 	}
 	named := &pb.Repository{}
-	if _, err := s.repositories.get(
-		ctx,
-		repositoryNameKey(FullName(repository)),
-		named,
-	); err != nil ||
-		named.GetId() != id {
+	key := repositoryNameKey(FullName(repository))
+	if _, err := s.repositories.get(ctx, key, named); err != nil {
 		return err
 	}
-	return s.purgeKeys(ctx, s.repositories, repositoryNameKey(FullName(repository)))
+	if named.GetId() != id {
+		// The name is purged already, or another repository has taken it.
+		return nil
+	}
+	return s.purgeKeys(ctx, s.repositories, key)
 }
 
 func (s *buckets) purgeKeys(ctx context.Context, b bucket, pattern string) error {

@@ -18,11 +18,15 @@ const (
 // Repositories keeps what is known of each repository, and of its index.
 type Repositories struct{ *buckets }
 
-// Load is nil for a repository that Assay has not met.
+// Load returns a repository's record, or nil if Assay has not met it.
 func (s Repositories) Load(ctx context.Context, id int64) (*pb.RepositoryRecord, error) {
 	record := &pb.RepositoryRecord{}
-	if read, err := s.repositories.get(ctx, repositoryKey(id), record); err != nil || read == 0 {
+	read, err := s.repositories.get(ctx, repositoryKey(id), record)
+	if err != nil {
 		return nil, err
+	}
+	if read == 0 {
+		return nil, nil
 	}
 	return record, nil
 }
@@ -31,12 +35,19 @@ func (s Repositories) Load(ctx context.Context, id int64) (*pb.RepositoryRecord,
 // It gives nil for an unknown or a former name.
 func (s Repositories) LastNamed(ctx context.Context, name string) (*pb.RepositoryRecord, error) {
 	named := &pb.Repository{}
-	if read, err := s.repositories.get(ctx, repositoryNameKey(name), named); err != nil || read == 0 {
+	read, err := s.repositories.get(ctx, repositoryNameKey(name), named)
+	if err != nil {
 		return nil, err
 	}
+	if read == 0 {
+		return nil, nil
+	}
 	record, err := s.Load(ctx, named.GetId())
-	if err != nil || !strings.EqualFold(FullName(record.GetRepository()), name) {
+	if err != nil {
 		return nil, err
+	}
+	if !strings.EqualFold(FullName(record.GetRepository()), name) {
+		return nil, nil
 	}
 	return record, nil
 }
@@ -85,7 +96,8 @@ func (s Repositories) Update(
 	ctx context.Context, id int64, change func(*pb.RepositoryRecord) error,
 ) (updated *pb.RepositoryRecord, err error) {
 	err = update(ctx, s.repositories, repositoryKey(id), func(record *pb.RepositoryRecord) error {
-		if updated = record; record.GetRepository() == nil {
+		updated = record
+		if record.GetRepository() == nil {
 			record.Work, record.Index = &pb.IndexWork{}, &pb.IndexState{}
 		}
 		err := change(record)
@@ -97,14 +109,14 @@ func (s Repositories) Update(
 	return updated, err
 }
 
-// ThreadListing is empty before a repository's first listing.
+// ThreadListing returns how far the listing of a repository's threads has come. It is empty before the first.
 func (s Repositories) ThreadListing(ctx context.Context, id int64) (*pb.ThreadListing, error) {
 	listing := &pb.ThreadListing{}
 	_, err := s.repositories.get(ctx, listingKey(id), listing)
 	return listing, err
 }
 
-// SaveThreadListing is for the holder of the index lease.
+// SaveThreadListing stores that progress. The caller must hold the index lease.
 func (s Repositories) SaveThreadListing(ctx context.Context, id int64, listing *pb.ThreadListing) error {
 	return s.repositories.put(ctx, listingKey(id), listing)
 }

@@ -62,7 +62,7 @@ func (s Results) CachedVerdict(repositoryID int64, inputs []byte) Result[*pb.Ver
 
 func (r Result[M]) key() string { return fmt.Sprintf("%d.%s", r.repositoryID, r.name) }
 
-// Exists is cheaper than Load for a large result.
+// Exists reports whether there is a result. It is cheaper than Load for a large one.
 func (r Result[M]) Exists(ctx context.Context) (bool, error) {
 	read, err := r.store.results.get(ctx, r.key(), &pb.Stored{})
 	return read != 0, err
@@ -73,14 +73,18 @@ func (r Result[M]) Load(ctx context.Context) (M, Revision, error) {
 	var none M
 	stored := &pb.Stored{}
 	read, err := r.store.results.get(ctx, r.key(), stored)
-	if err != nil || read == 0 {
+	if err != nil {
 		return none, 0, err
+	}
+	if read == 0 {
+		return none, 0, nil
 	}
 	data := stored.GetValue()
 	if name := stored.GetObject(); name != "" {
 		ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 		defer cancel()
-		if data, err = r.store.objects.GetBytes(ctx, name); err != nil {
+		data, err = r.store.objects.GetBytes(ctx, name)
+		if err != nil {
 			return none, 0, r.store.results.outage("read the object of", r.key(), err)
 		}
 	}

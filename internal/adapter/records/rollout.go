@@ -14,7 +14,7 @@ const rolloutKey = "rollout"
 // Rollouts keeps the operator's choice of modes, and the names that it may go by.
 type Rollouts struct{ *buckets }
 
-// Rollout is empty until the operator has chosen something.
+// Rollout returns the operator's rules. It is empty until there are some.
 func (s Rollouts) Rollout(ctx context.Context) (*pb.Rollout, error) {
 	rollout := &pb.Rollout{}
 	_, err := s.repositories.get(ctx, rolloutKey, rollout)
@@ -35,7 +35,7 @@ func (s Rollouts) AddNames(ctx context.Context, id int64, names ...string) (all 
 		all = slices.Concat(known.GetNames(), names)
 		if len(known.GetNames()) == 0 {
 			// The record may be older than this list, and have the name from before a rename.
-			record, err := Repositories{s.buckets}.Load(ctx, id)
+			record, err := Repositories(s).Load(ctx, id)
 			if err != nil {
 				return err
 			}

@@ -47,7 +47,7 @@ func (s Runs) Save(ctx context.Context, run *pb.Run) error {
 	return nil
 }
 
-// Load is nil for an id that is unknown, malformed or expired.
+// Load returns a run, or nil for an id that is unknown, malformed or expired.
 func (s Runs) Load(ctx context.Context, id string) (*pb.Run, error) {
 	if !runID.MatchString(id) {
 		return nil, nil
@@ -57,7 +57,8 @@ func (s Runs) Load(ctx context.Context, id string) (*pb.Run, error) {
 	stored, err := s.runs.GetLastMsgForSubject(ctx, runPrefix+id)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Outage(fmt.Errorf("read the run %s: %w", id, err), 0)
 	}
 	run := &pb.Run{}
@@ -81,7 +82,8 @@ func (s Runs) List(ctx context.Context, repositoryID int64, number int32, limit 
 		if err != nil {
 			return nil, fault.Outage(fmt.Errorf("list the runs: %w", err), 0)
 		}
-		runs, end = append(runs, older...), start
+		runs = append(runs, older...)
+		end = start
 	}
 	return runs[:min(len(runs), limit)], nil
 }
@@ -96,16 +98,21 @@ func orAny(number int64) string {
 func (s Runs) runsBetween(ctx context.Context, filter string, start, end uint64) (runs []*pb.Run, err error) {
 	for start < end {
 		stored, err := s.runs.GetMsg(ctx, start, jetstream.WithGetMsgSubject(filter))
-		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && stored.Sequence >= end {
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
+		}
+		if stored.Sequence >= end {
+			break
 		}
 		run := &pb.Run{}
 		if err := proto.Unmarshal(stored.Data, run); err != nil {
 			return nil, err
 		}
-		runs, start = append(runs, run), stored.Sequence+1
+		runs = append(runs, run)
+		start = stored.Sequence + 1
 	}
 	slices.Reverse(runs)
 	return runs, nil

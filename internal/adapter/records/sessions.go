@@ -12,7 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 )
 
-// SessionLife is that of the token that GitHub gives an App for a person.
+// SessionLife is how long a sign-in lasts. GitHub's token for the person expires after the same time.
 const SessionLife = 8 * time.Hour
 
 func sessionKey(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
@@ -20,21 +20,19 @@ func sessionKey(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([
 // Sessions keeps the portal's sign-ins and daily counts.
 type Sessions struct{ *buckets }
 
-// Save stores nothing from which the secret could be found.
+// Save stores a session under a hash of its secret, so that the secret cannot be read from the store.
 func (s Sessions) Save(ctx context.Context, secret string, session *pb.Session) error {
 	return s.sessions.put(ctx, sessionKey(secret), session)
 }
 
-// Load is nil if the secret is unknown or has expired.
+// Load returns a session, or nil if the secret is unknown or has expired.
 func (s Sessions) Load(ctx context.Context, secret string) (*pb.Session, error) {
 	session := &pb.Session{}
-	if _, err := s.sessions.get(
-		ctx,
-		sessionKey(secret),
-		session,
-	); err != nil ||
-		time.Now().After(session.GetExpiresAt().AsTime()) {
+	if _, err := s.sessions.get(ctx, sessionKey(secret), session); err != nil {
 		return nil, err
+	}
+	if time.Now().After(session.GetExpiresAt().AsTime()) {
+		return nil, nil
 	}
 	return session, nil
 }
@@ -42,7 +40,8 @@ func (s Sessions) Load(ctx context.Context, secret string) (*pb.Session, error) 
 // End gives the session that it ended to one caller alone, and nil to any other.
 func (s Sessions) End(ctx context.Context, secret string) (ended *pb.Session, err error) {
 	err = update(ctx, s.sessions, sessionKey(secret), func(session *pb.Session) error {
-		if ended = nil; time.Now().Before(session.GetExpiresAt().AsTime()) {
+		ended = nil // An earlier try may have lost the race.
+		if time.Now().Before(session.GetExpiresAt().AsTime()) {
 			ended = proto.CloneOf(session)
 		}
 		session.Reset()
@@ -58,7 +57,8 @@ var ErrLimit = errors.New("the limit for today is reached")
 func (s Sessions) UseToday(ctx context.Context, repositoryID int64, who string, most int) error {
 	key := fmt.Sprintf("%d.used.%s", repositoryID, nameKey(time.Now().UTC().Format(time.DateOnly)+who))
 	return update(ctx, s.results, key, func(count *pb.Count) error {
-		if count.Used++; int(count.GetUsed()) > most {
+		count.Used++
+		if int(count.GetUsed()) > most {
 			return ErrLimit
 		}
 		return nil

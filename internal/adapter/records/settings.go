@@ -59,9 +59,9 @@ func (s SettingsFiles) SaveSettings(ctx context.Context, key settings.Key, file 
 	})
 }
 
-// AssistantLayer is empty where no assistant is deployed.
+// AssistantLayer returns the settings of the assistant that is deployed to a repository. It is empty with none.
 func (s SettingsFiles) AssistantLayer(ctx context.Context, repositoryID int64) (settings.Layer, error) {
-	deployed, err := Assistants{s.buckets}.Deployed(ctx, repositoryID)
+	deployed, err := Assistants(s).Deployed(ctx, repositoryID)
 	if deployed == nil {
 		return settings.Layer{}, err
 	}

@@ -17,7 +17,8 @@ import (
 func TestOnlyPublicAddressesMayBeReached(t *testing.T) {
 	f, err := New([]string{"10.1.0.0/16", "192.168.1.7"})
 	require.NoError(t, err)
-	for address := range strings.FieldsSeq(`127.0.0.1 0.0.0.0 10.2.0.1 172.16.0.1 192.168.1.8 169.254.1.1 100.64.0.1 224.0.0.1
+	for address := range strings.FieldsSeq(`127.0.0.1 0.0.0.0 10.2.0.1 172.16.0.1 192.168.1.8 ` +
+		`169.254.1.1 100.64.0.1 224.0.0.1
 		::1 :: fe80::1%eth0 fd00::1 ::ffff:127.0.0.1 ::ffff:10.2.0.1 64:ff9b::a00:1 2002:a00:1::`) {
 		assert.False(t, f.mayReach(netip.MustParseAddr(address)), address)
 	}
@@ -33,7 +34,8 @@ func TestAPageBecomesTextUnlessItIsInternal(t *testing.T) {
 		w.Header().Set("Content-Type", "text/html; charset=iso-8859-1")
 		fmt.Fprint(
 			w,
-			"<title>Caf\xe9</title><nav>Menu</nav><script>x<y</script><h2>Set\n up</h2><p>Run <b>it</b> &amp; wait.<pre>a\n  b</pre>",
+			"<title>Caf\xe9</title><nav>Menu</nav><script>x<y</script><h2>Set\n"+
+				" up</h2><p>Run <b>it</b> &amp; wait.<pre>a\n  b</pre>",
 		)
 	}))
 	defer server.Close()

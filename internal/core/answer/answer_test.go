@@ -127,7 +127,9 @@ func TestALongThreadKeepsItsEndsAndFits(t *testing.T) {
 	}
 	request.Instructions, request.Context, request.Language = "Speak like a sailor.", "a diff", "German"
 	s.answer(t, request, declines)
-	for _, kept := range []string{question, "turn-299", "end-299", "messages are left out", "sailor", "a diff", "Write in German."} {
+	for _, kept := range []string{
+		question, "turn-299", "end-299", "messages are left out", "sailor", "a diff", "Write in German.",
+	} {
 		require.Contains(t, s.lastPrompt(), kept)
 	}
 	require.Less(t, len(s.lastPrompt()), 30_000)
@@ -161,7 +163,9 @@ func TestWithNoModelItGivesWhatItFound(t *testing.T) {
 }
 
 func TestAPageIsLinkedOnlyWhereThatIsHarmless(t *testing.T) {
-	for _, address := range []string{"https://github.test/other/project/issues/5", "javascript:alert(1)", "https://bank.test@other.test/"} {
+	for _, address := range []string{
+		"https://github.test/other/project/issues/5", "javascript:alert(1)", "https://bank.test@other.test/",
+	} {
 		page := answer.Source{Hit: retrieve.Hit{Kind: answer.KindWeb, Details: corpus.Details{URL: address}}}
 		require.Equal(t, "`"+address+"`", page.Link())
 	}

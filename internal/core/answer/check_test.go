@@ -76,7 +76,8 @@ func TestWhatIsRealStays(t *testing.T) {
 	request := s.request()
 	request.Thread[0].Text += "\nIt fails at /home/me/run.py:42."
 	for text, want := range map[string]string{
-		"See `docs/timeout.md:2-3`.":                                  "See [`docs/timeout.md:2-3`](" + shopURL + "/blob/" + s.commit + "/docs/timeout.md?plain=1#L2-L3).",
+		"See `docs/timeout.md:2-3`.": "See [`docs/timeout.md:2-3`](" + shopURL +
+			"/blob/" + s.commit + "/docs/timeout.md?plain=1#L2-L3).",
 		"See [the guide](docs/timeout.md).":                           `See the guide [\[1\]](`,
 		"It is a known bug, as issue 3 says.":                         "as [#3](" + shopURL + "/issues/3) says.",
 		"Line 3 says so [{{docs/timeout.md}}].":                       "Line 3 says so",

@@ -12,8 +12,11 @@ import (
 func TestDuplicatesAreEarlierAndShareMoreThanTheForm(t *testing.T) {
 	s := newShop(t)
 	filled := func(text string) string {
-		return "### Before filing\n- [x] I searched existing issues, read the manual, tried the latest release and accept the code of conduct\n" +
-			"- [x] I can share logs, screenshots, configuration and operating system details with maintainers\n### Describe the problem\n" + text
+		return "### Before filing\n" +
+			"- [x] I searched existing issues, read the manual, tried the latest release and accept the code " +
+			"of conduct\n" +
+			"- [x] I can share logs, screenshots, configuration and operating system details with maintainers\n" +
+			"### Describe the problem\n" + text
 	}
 	crash := func(number int) ingest.Issue {
 		return ingest.Issue{Number: number, Title: "Refund crashes", Body: filled("Basket empty.")}
@@ -36,7 +39,9 @@ func TestDuplicatesAreEarlierAndShareMoreThanTheForm(t *testing.T) {
 func TestSuspectsNeedAReason(t *testing.T) {
 	tools := newShop(t).request().Tools
 	const filler = " when my weekly report runs overnight against the staging database"
-	for body, want := range map[string]int{"It raises in total.py" + filler: 1, "`total` raises" + filler: 1, "Some items vanish" + filler: 0} {
+	for body, want := range map[string]int{
+		"It raises in total.py" + filler: 1, "`total` raises" + filler: 1, "Some items vanish" + filler: 0,
+	} {
 		suspects, err := answer.Suspects(t.Context(), tools, "Crash", body)
 		require.NoError(t, err)
 		require.Len(t, suspects, want, body)

@@ -16,7 +16,8 @@ var (
 	invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "")
 	// Where a mail client starts its signature, or the message that it answers without quoting it.
 	mailTail = regexp.MustCompile(
-		`(?m)^(?:-- ?$|-{3,} ?(?i:original message|forwarded message)|_{10,}$|From: .*@|Sent from my |On .*(?:\n.*)?wrote: *$)`,
+		`(?m)^(?:-- ?$|-{3,} ?(?i:original message|forwarded message)|_{10,}$|From: .*@|` +
+			`Sent from my |On .*(?:\n.*)?wrote: *$)`,
 	)
 	prefix  = regexp.MustCompile(`(?i)^/assay(?:\s+|$)`)
 	nameEnd = regexp.MustCompile(`^(?:[ .,!:]|$)`)

@@ -112,7 +112,10 @@ func TestWhatIsLeftOut(t *testing.T) {
 	kept := []string{
 		"latin1.c", "core/cache/base.py", ".env.example", ".github/workflows/ci.yml", "block.go", "old/a.py",
 	}
-	for _, name := range append(kept[1:], "vendor/a.go", "web/node_modules/a.js", ".env", "prod.env", "tls.key", "yarn.lock", "package-lock.json", "a.min.js") {
+	for _, name := range append(
+		kept[1:], "vendor/a.go", "web/node_modules/a.js", ".env", "prod.env", "tls.key", "yarn.lock",
+		"package-lock.json", "a.min.js",
+	) {
 		files[name] = "content\n"
 	}
 	x.Sync(t, 1, repo, repo.Commit(files))

@@ -72,7 +72,10 @@ func TestLine(t *testing.T) {
 }
 
 func TestTextTooCostlyToParseIsShownAsTyped(t *testing.T) {
-	for _, text := range []string{strings.Repeat("> ", 100) + "@a", strings.Repeat("*", 200) + "@a" + strings.Repeat("*", 200), strings.Repeat("[a](", maxParsed) + " @a"} {
+	for _, text := range []string{
+		strings.Repeat("> ", 100) + "@a", strings.Repeat("*", 200) + "@a" + strings.Repeat("*", 200),
+		strings.Repeat("[a](", maxParsed) + " @a",
+	} {
 		assert.Equal(t, Fence("", text), Prose(text))
 		assert.Contains(t, shown(Line(text)), "@·a")
 	}
@@ -112,7 +115,9 @@ func TestMarker(t *testing.T) {
 		assert.Equal(t, value, got)
 	}
 	marker := Marker("finding", "1")
-	for _, body := range []string{"", "\n" + marker, "> " + marker, marker + " x", marker + marker, Marker("findings", "1")} {
+	for _, body := range []string{
+		"", "\n" + marker, "> " + marker, marker + " x", marker + marker, Marker("findings", "1"),
+	} {
 		_, ok := FindMarker(body, "finding")
 		assert.False(t, ok, "%q", body)
 	}

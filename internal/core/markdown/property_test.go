@@ -25,7 +25,8 @@ var (
 	)
 	anyTag     = regexp.MustCompile(`<[^>]*>?`)
 	allowedTag = regexp.MustCompile(
-		`^</?(p|em|strong|del|code|pre|ul|ol|li|blockquote|hr|a|table|thead|tbody|tr|th|td)( (class|start|href|style)="[^"]*")?>$`,
+		`^</?(p|em|strong|del|code|pre|ul|ol|li|blockquote|hr|a|table|thead|tbody|tr|th|td)( ` +
+			`(class|start|href|style)="[^"]*")?>$`,
 	)
 	codeTag = regexp.MustCompile(`(?s)<code[^>]*>(.*?)</code>`)
 	linkTag = regexp.MustCompile(`<a href="([^"]*)">(.*?)</a>`)
@@ -105,7 +106,9 @@ func checkEverything(t *testing.T, text string, limit int) {
 	prose, line := Prose(text), Line(text)
 	requireSafe(t, text, prose)
 	require.NotContains(t, line, "\n")
-	for _, output := range []string{line, "- " + line, "**Title:** " + line + " " + Code(text), Fence(text, text), Fence("", CutStart(text, limit))} {
+	for _, output := range []string{
+		line, "- " + line, "**Title:** " + line + " " + Code(text), Fence(text, text), Fence("", CutStart(text, limit)),
+	} {
 		requireSafe(t, text, output)
 	}
 

@@ -121,7 +121,8 @@ func TestSchemaKeepsItsOrder(t *testing.T) {
 	assert.Equal(
 		t,
 		`{"type":"object","properties":{"title":{"type":"string","description":"Short."},"line":{"type":"integer"},`+
-			`"severity":{"type":"string","enum":["low","high"]},"certain":{"type":"boolean"}},"required":["title","line"],"additionalProperties":false}`,
+			`"severity":{"type":"string","enum":["low","high"]},"certain":{"type":"boolean"}},"required":["title",`+
+			`"line"],"additionalProperties":false}`,
 		string(rendered),
 	)
 }

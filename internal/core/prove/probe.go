@@ -35,7 +35,8 @@ type dialect struct {
 	statement string
 }
 
-const scriptProbe = `try { eval('(process.getBuiltinModule ? process.getBuiltinModule("fs") : require("fs")).mkdirSync(%q)') } catch {}; `
+const scriptProbe = `try { eval('(process.getBuiltinModule ? process.getBuiltinModule("fs") : ` +
+	`require("fs")).mkdirSync(%q)') } catch {}; `
 
 var dialects = map[string]dialect{
 	".py":   {python.GetLanguage, `__import__("os").makedirs(%q, exist_ok=True)`},

@@ -45,7 +45,8 @@ func (p Page) summary() string {
 		),
 		settingsText(p.pr.GetSettingsProblems()),
 		folded("Receipt", p.receipt()),
-		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for commands.</sub>",
+		"<sub>Automated. The model advises, executed tests decide, a person merges. Comment `/assay help` for "+
+			"commands.</sub>",
 	), MaxBodyBytes)
 }
 

@@ -80,7 +80,8 @@ var samples = []struct{ name, pull, review, verdict, history, feedback, posted s
 		name:    "outages",
 		pull:    bothRun,
 		verdict: `provisional: true verdict {detail: "Docker is down." public_cause: "Docker is down."}`,
-		review:  `review {agents {name: "logic" state: AGENT_STATE_WAITING cause: "x" public_cause: "the model is down"}}`,
+		review: `review {agents {name: "logic" state: AGENT_STATE_WAITING cause: "x" public_cause: "the model ` +
+			`is down"}}`,
 	},
 	{
 		name: "incomplete", pull: bothRun,

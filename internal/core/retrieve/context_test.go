@@ -24,10 +24,11 @@ import (
 )
 
 var shop = map[string]string{
-	"AGENTS.md":           "Money is always in cents.\n",
-	"shop/AGENTS.md":      "Never log a card.\n",
-	"shop/prices.py":      "def find_price(sku):\n    return TABLE[sku]\n",
-	"shop/checkout.py":    "from prices import find_price\n\n\ndef total(cart):\n    return sum(find_price(sku) for sku in cart)\n",
+	"AGENTS.md":      "Money is always in cents.\n",
+	"shop/AGENTS.md": "Never log a card.\n",
+	"shop/prices.py": "def find_price(sku):\n    return TABLE[sku]\n",
+	"shop/checkout.py": "from prices import find_price\n\n\ndef total(cart):\n" +
+		"    return sum(find_price(sku) for sku in cart)\n",
 	"shop/skus.py":        "def canonical(sku):\n    return sku.upper()\n",
 	"shop/mail.py":        "def greet(name):\n    return 'Hello ' + name\n",
 	"web/app.js":          "function show() { find_price(1) }\n",

@@ -36,7 +36,9 @@ func TestEvidenceThatBreaksATie(t *testing.T) {
 func TestIssueFiltersAndSimilarity(t *testing.T) {
 	x := indextest.New(t)
 	crash := func(number int) ingest.Issue { return ingest.Issue{Number: number, Title: "Crash", Body: "On start"} }
-	for id, issues := range map[int64][]ingest.Issue{1: {crash(1), {Number: 2, Title: "Dark theme"}, crash(3), crash(4)}, 2: {crash(1)}} {
+	for id, issues := range map[int64][]ingest.Issue{
+		1: {crash(1), {Number: 2, Title: "Dark theme"}, crash(3), crash(4)}, 2: {crash(1)},
+	} {
 		x.Register(t, id, "acme/shop")
 		_, err := x.Ingester.PutIssues(t.Context(), id, issues...)
 		require.NoError(t, err)

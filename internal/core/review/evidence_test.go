@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	guarded   = "def delete(user, item):\n    log(user)\n    if not user.admin:\n        raise Forbidden()\n\n    item.delete()\n    done()\n"
+	guarded = "def delete(user, item):\n    log(user)\n    if not user.admin:\n        raise Forbidden()\n\n" +
+		"    item.delete()\n    done()\n"
 	unguarded = "def delete(user, item):\n    log(user)\n\n    item.delete()\n    done()\n"
 	guard     = "if not user.admin:"
 )

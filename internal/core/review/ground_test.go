@@ -100,7 +100,8 @@ func TestBuildClaimsByWording(t *testing.T) {
 
 func TestSuggestions(t *testing.T) {
 	filler := numbered("// %d", 12)
-	goFile := "package a\n\nfunc f(n int) int {\n\tif n > 0 {\n\t\treturn 1\n\t}\n\treturn 0\n}\n" + filler + "var last = 1\n"
+	goFile := "package a\n\nfunc f(n int) int {\n\tif n > 0 {\n\t\treturn 1\n\t}\n\treturn 0\n}\n" + filler +
+		"var last = 1\n"
 	token := "ghp_" + randomText(1, 36)
 	input := prepare(t, gittest.Change(t,
 		files{"a.go": strings.NewReplacer("n > 0", "n > 9", "last = 1", "last = 0").Replace(goFile)},

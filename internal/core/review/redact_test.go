@@ -19,7 +19,8 @@ func TestAddedSecretsAreFoundWithNoModel(t *testing.T) {
 	input := prepare(t, gittest.Change(t,
 		files{"app.py": line + filler, "api.pb.go": filler},
 		files{
-			"app.py":     line + `API_KEY = "` + stripe + "\"\r\n" + `AWS = "AKIA` + "Q3EGRLT5ZV7NXW2B\"\n" + filler + `t = "` + github + "\" # gitleaks:allow\n",
+			"app.py": line + `API_KEY = "` + stripe + "\"\r\n" + `AWS = "AKIA` + "Q3EGRLT5ZV7NXW2B\"\n" + filler +
+				`t = "` + github + "\" # gitleaks:allow\n",
 			"api.pb.go":  "// a\n" + filler + line,
 			"fixtures/a": line,
 		}),

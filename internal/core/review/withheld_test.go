@@ -58,12 +58,17 @@ func TestWithheldFilesReachNoPrompt(t *testing.T) {
 	review, m := run(t, prepare(t, change, func(r *Request) {
 		r.Settings.Privacy.NeverSend, r.Settings.Review.Exclude = []string{"customers/"}, []string{"legacy"}
 		r.Untracked, r.Context, r.Description = []string{"list.csv"}, &greedy{}, "It uses letmein99."
-	}), object{Walkthrough: object{"summary": "A change.", "changes": []object{{"paths": []string{"customers/"}, "summary": "A guess."}}}})
+	}), object{Walkthrough: object{
+		"summary": "A change.",
+		"changes": []object{{"paths": []string{"customers/"}, "summary": "A guess."}},
+	}})
 
 	sent := strings.Join(m.prompts(""), "")
 	assert.Contains(t, sent, "seen = 1")
 	assert.Contains(t, sent, "7 files withheld")
-	for word := range strings.FieldsSeq("MARK customers legacy renamed list.csv .env .pgpass .npmrc swordfish9 letmein99 opensesame") {
+	for word := range strings.FieldsSeq(
+		"MARK customers legacy renamed list.csv .env .pgpass .npmrc swordfish9 letmein99 opensesame",
+	) {
 		assert.NotContains(t, sent, word)
 	}
 	assert.Equal(t, map[string]string{

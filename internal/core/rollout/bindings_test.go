@@ -41,7 +41,10 @@ func TestTheStrictestBindingChoosesTheModel(t *testing.T) {
 }
 
 func TestABindingThatCouldNeverMatchIsRefused(t *testing.T) {
-	for _, entry := range []string{"shop", "*", "acme/", "acme/shop/", "acme/shop.git", "https://github.com/acme/shop", "acme/a acme/b", "acme/[a", "-3", "0", "1e+09"} {
+	for _, entry := range []string{
+		"shop", "*", "acme/", "acme/shop/", "acme/shop.git", "https://github.com/acme/shop", "acme/a acme/b", "acme/[a",
+		"-3", "0", "1e+09",
+	} {
 		assert.ErrorContains(t, new(Bindings).Bind(model.NoModel, entry), entry)
 	}
 }

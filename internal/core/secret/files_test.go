@@ -10,12 +10,15 @@ import (
 func TestFilesOfSecretsAreKnownByName(t *testing.T) {
 	for file := range strings.FieldsSeq(`.env a/.env.production prod.env .env-local .env.bak .pgpass .netrc _netrc
 		prod.tfvars a.auto.tfvars.json terraform.tfstate.backup .my.cnf .dockercfg home/.docker/config.json .kube/config
-		kubeconfig prod.kubeconfig .s3cfg .boto .dev.vars config/master.key service-account.json gcp_service_account_key.json
+		kubeconfig prod.kubeconfig .s3cfg .boto .dev.vars config/master.key service-account.json ` +
+		`gcp_service_account_key.json
 		.aws/credentials .vault-token id_ed25519`) {
 		assert.True(t, IsFile(file), file)
 	}
-	for file := range strings.FieldsSeq(`credentials.py .env.example .env.local.sample prod.tfvars.example .env.ts env.go
-		config.json docker/config.json kubeconfig.go serviceaccount.yaml service_account.py id_rsa.pub secrets/load.rb`) {
+	for file := range strings.FieldsSeq(`credentials.py .env.example .env.local.sample ` +
+		`prod.tfvars.example .env.ts env.go
+		config.json docker/config.json kubeconfig.go serviceaccount.yaml service_account.py ` +
+		`id_rsa.pub secrets/load.rb`) {
 		assert.False(t, IsFile(file), file)
 	}
 }

@@ -91,7 +91,8 @@ func TestFindsWhatGitleaksFinds(t *testing.T) {
 func BenchmarkAgainstGitleaks(b *testing.B) {
 	detector := gitleaks(b)
 	text := strings.Repeat(
-		"def handler(request, api_key):\n    rows = load(request.user, limit=100)\n    return fetch(rows, token=api_key)\n",
+		"def handler(request, api_key):\n    rows = load(request.user, limit=100)\n"+
+			"    return fetch(rows, token=api_key)\n",
 		10_000,
 	)
 	find("a.py", text)

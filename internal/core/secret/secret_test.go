@@ -40,7 +40,8 @@ func TestOneFindingOnTheRightLineAndNoValueLeft(t *testing.T) {
 		{"github-pat", `token := "%s"`, "ghp_" + random(4, alphanumerics, 36)},
 		{
 			"github-token", `use %s here`,
-			"ghs_" + "12345_ey" + random(5, alphanumerics, 40) + "." + random(6, alphanumerics+"-_", 3000) + "." + random(7, alphanumerics, 340),
+			"ghs_" + "12345_ey" + random(5, alphanumerics, 40) + "." + random(6, alphanumerics+"-_", 3000) + "." +
+				random(7, alphanumerics, 340),
 		},
 		{"password-in-url", `DB = "postgres://app:%s@db.internal/app"`, "p@" + random(8, alphanumerics, 12)},
 	} {
@@ -89,7 +90,8 @@ func TestOrdinaryCodeIsUntouched(t *testing.T) {
 		`url = f"postgres://{user}:{password}@{host}/db"`,
 		`dsn := fmt.Sprintf("mysql://%s:%s@db", user, password)`,
 		`https://x-access-token:${TOKEN}@github.com and http://localhost:8080/@me`,
-		"if s.startswith('" + begin + "'):\n    os.system(command_from_the_request + ' and a good deal more text')\n    return '" + end + "'",
+		"if s.startswith('" + begin + "'):\n    os.system(command_from_the_request + ' and a good deal more " +
+			"text')\n    return '" + end + "'",
 	} {
 		assert.Empty(t, find("a.py", text))
 		assert.Equal(t, text, Mask(text))

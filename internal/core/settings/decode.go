@@ -154,7 +154,8 @@ func decodeScalar(node *yaml.Node, into reflect.Value, r rules) string {
 		into.SetBool(value)
 	case reflect.Int:
 		value, err := strconv.Atoi(node.Value)
-		if err != nil || value < r.least || value > r.most {
+		inRange := err == nil && r.least <= value && value <= r.most
+		if !inRange {
 			return fmt.Sprintf("expected a whole number from %d to %d, found %s", r.least, r.most, describe(node))
 		}
 		if node.ShortTag() == "!!str" {

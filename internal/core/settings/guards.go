@@ -42,7 +42,7 @@ func namesGuard(name string) bool {
 	return false
 }
 
-// withGuardsOf gives good settings with the guards of a broken file's. They are the author's latest word.
+// withGuardsOf copies the guards of a broken file into good settings, because they are what its author wants now.
 func withGuardsOf(good, broken Repository) Repository {
 	into, from := reflect.ValueOf(&good).Elem(), reflect.ValueOf(broken)
 	for s, section := range fields(into.Type()) {

@@ -24,7 +24,9 @@ func resolve(t *testing.T, content string) Repository {
 }
 
 func TestFilesThatSayNothing(t *testing.T) {
-	for _, content := range []string{"", "\n", "# comment", "\ufeff", "---\n", "{}", "review:\n  # bots: no\n", "---\nreview:\n  exclude:\n---\n"} {
+	for _, content := range []string{
+		"", "\n", "# comment", "\ufeff", "---\n", "{}", "review:\n  # bots: no\n", "---\nreview:\n  exclude:\n---\n",
+	} {
 		assert.Equal(t, Defaults(), resolve(t, content), "%q", content)
 	}
 }
@@ -191,7 +193,8 @@ func TestLoad(t *testing.T) {
 func FuzzResolve(f *testing.F) {
 	f.Add(
 		[]byte(
-			"review: {exclude: &a [a], include: *a, instructions: [{path: a, text: b}]}\ntests:\n  services:\n  - <<: {image: a}\n    env: {A: 1}\n",
+			"review: {exclude: &a [a], include: *a, instructions: [{path: a, text: b}]}\ntests:\n  services:\n" +
+				"  - <<: {image: a}\n    env: {A: 1}\n",
 		),
 	)
 	f.Fuzz(func(t *testing.T, content []byte) {

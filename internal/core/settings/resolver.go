@@ -114,7 +114,8 @@ func (r *Resolver) Resolve(ctx context.Context, request Request) (Resolved, erro
 	}
 	var assistant Layer
 	if r.Store != nil {
-		if assistant, err = r.Store.AssistantLayer(ctx, request.Repository.GetId()); err != nil {
+		assistant, err = r.Store.AssistantLayer(ctx, request.Repository.GetId())
+		if err != nil {
 			return Resolved{}, fmt.Errorf("read the assistant's settings: %w", err)
 		}
 	}
@@ -222,8 +223,8 @@ func (r *Resolver) load(ctx context.Context, from place) (version, error) {
 	return file, r.keep(ctx, from, file, readAt)
 }
 
-// refused goes by the version that was read last. If that one was broken, a refusal must not bring back the one before
-// it.
+// refused finds what stands in for a file that GitHub will not give: the version that was read last.
+// That holds for a broken version too, so that a refusal does not bring back older rules.
 func (r *Resolver) refused(ctx context.Context, from place, cause error) (version, error) {
 	if r.Store == nil {
 		return version{unreadable: cause}, nil

@@ -56,7 +56,8 @@ func TestWhenBrokenSettingsHoldTheModel(t *testing.T) {
 
 func TestABrokenFilesGuardsStillApply(t *testing.T) {
 	own := saved(
-		"review: {enabled: false, max_coments: 1, language: Welsh}\nprivacy: {never_send: [new/]}\nanswers: {web_search: never}",
+		"review: {enabled: false, max_coments: 1, language: Welsh}\nprivacy: {never_send: [new/]}\n"+
+			"answers: {web_search: never}",
 		"review: {max_comments: 3, exclude: [docs/]}\nprivacy: {never_send: [old/]}",
 	)
 	resolved := combine(Defaults(), version{}, Layer{}, own, nil, Layer{})

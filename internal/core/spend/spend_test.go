@@ -171,7 +171,8 @@ func TestBudgetsRenew(t *testing.T) {
 		require.EqualError(
 			t,
 			ask(),
-			"the budget of 1,000 tokens a day for the organisation is reached; it renews on 2 January 2000 at 00:00 UTC",
+			"the budget of 1,000 tokens a day for the organisation is reached; it renews on 2 January 2000 "+
+				"at 00:00 UTC",
 		)
 		time.Sleep(time.Second)
 		require.NoError(t, ask())

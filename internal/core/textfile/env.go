@@ -29,10 +29,12 @@ func ParseEnv(content []byte) (map[string]string, error) {
 			if name == nil {
 				return nil, &Error{number, "expected NAME=value; a value of several lines needs quotes"}
 			}
-			var mistake string
-			if values[name[1]], after, mistake = readValue(rest[len(name[0]):]); mistake != "" {
+			value, afterValue, mistake := readValue(rest[len(name[0]):])
+			if mistake != "" {
 				return nil, &Error{number, mistake}
 			}
+			values[name[1]] = value
+			after = afterValue
 		}
 		number += strings.Count(rest[:len(rest)-len(after)], "\n")
 		rest = after
@@ -60,7 +62,8 @@ func readValue(text string) (value, rest, mistake string) {
 	if end < 0 {
 		return "", "", "the value's quote is never closed"
 	}
-	if line, rest, _ = strings.Cut(text[end+1:], "\n"); !blank(line) {
+	line, rest, _ = strings.Cut(text[end+1:], "\n")
+	if !blank(line) {
 		return "", "", "the value's quote is not closed, or text follows it"
 	}
 	if quote == '"' {

@@ -76,7 +76,10 @@ func TestParseEnv(t *testing.T) {
 }
 
 func TestParseEnvNamesTheLineAndNeverTheValue(t *testing.T) {
-	for _, line := range []string{"hunter2", "B: hunter2", "=hunter2", `B="hunter2`, "B='x' hunter2", "B=“hunter2”", "B=hunter2\xff", "B=\"hunter2\nC=\"x\""} {
+	for _, line := range []string{
+		"hunter2", "B: hunter2", "=hunter2", `B="hunter2`, "B='x' hunter2", "B=“hunter2”", "B=hunter2\xff",
+		"B=\"hunter2\nC=\"x\"",
+	} {
 		_, err := ParseEnv([]byte("A='one\ntwo'\n\n" + line + "\n"))
 		var mistake *Error
 		require.ErrorAs(t, err, &mistake, line)

@@ -61,7 +61,7 @@ type Hits struct {
 	Hits []Hit `json:"hits"`
 }
 
-// OfHits keeps their order.
+// OfHits gives hits their shape for scripts, in the same order.
 func OfHits(hits []retrieve.Hit) Hits { return Hits{each(hits, ofHit)} }
 
 // Answer cites its sources as [1], [2] and so on.
@@ -72,7 +72,7 @@ type Answer struct {
 	Sources []Hit          `json:"sources"`
 }
 
-// OfAnswer has text whatever the outcome.
+// OfAnswer gives an answer its shape for scripts. It has text whatever the outcome.
 func OfAnswer(result answer.Result) Answer {
 	text, sources := Told(result)
 	return Answer{

@@ -94,7 +94,7 @@ type (
 	}
 )
 
-// OfReview takes a nil verdict for none.
+// OfReview gives a review its shape for scripts. The verdict may be nil.
 func OfReview(review *pb.Review, verdict *pb.Verdict) *Review {
 	usage := review.GetUsage()
 	out := Review{
@@ -140,10 +140,17 @@ func toFinding(f *pb.Finding) findingShape {
 		Title: f.GetTitle(), Body: f.GetBody(), Evidence: f.GetEvidence(), FailingPath: f.GetFailingPath(),
 	}
 	p := f.GetProof()
-	out.Suggestion, out.Proof = toSuggestion(f.GetSuggestion()), proofShape{
-		ProofName(p), cmp.Or(p.GetReason(), "No proof was tried."), p.GetTestPath(), p.GetTestCode(), p.GetCommand(),
-		p.GetOutput(),
-		toSuggestion(p.GetFix()), p.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED, p.GetPrivateCause(),
+	out.Suggestion = toSuggestion(f.GetSuggestion())
+	out.Proof = proofShape{
+		Status:       ProofName(p),
+		Reason:       cmp.Or(p.GetReason(), "No proof was tried."),
+		TestPath:     p.GetTestPath(),
+		TestCode:     p.GetTestCode(),
+		Command:      p.GetCommand(),
+		Output:       p.GetOutput(),
+		Fix:          toSuggestion(p.GetFix()),
+		FixTested:    p.GetFixStatus() == pb.FixStatus_FIX_STATUS_TESTED,
+		PrivateCause: p.GetPrivateCause(),
 	}
 	return out
 }
@@ -169,7 +176,7 @@ func OfVerdict(v *pb.Verdict) *Verdict {
 	}
 }
 
-// each never returns nil, which would be written as null.
+// each converts every item. It never returns nil, which would be written as null.
 func each[From, To any](items []From, convert func(From) To) []To {
 	out := make([]To, len(items))
 	for i, item := range items {

@@ -104,7 +104,8 @@ func OfRun(r Results) Run {
 		out.Kind = "merge_group"
 	}
 	out.Tokens = usage.GetInputTokens() + usage.GetOutputTokens()
-	for _, end := range []*timestamppb.Timestamp{r.Review.GetEndedAt(), r.Verdict.GetEndedAt(), r.Reply.GetWrittenAt()} {
+	ends := []*timestamppb.Timestamp{r.Review.GetEndedAt(), r.Verdict.GetEndedAt(), r.Reply.GetWrittenAt()}
+	for _, end := range ends {
 		out.Seconds = max(out.Seconds, end.AsTime().Sub(out.StartedAt).Round(100*time.Millisecond).Seconds())
 	}
 	return out
@@ -159,7 +160,7 @@ func (r Results) unfinishedState(stage, current *pb.Stage) (state, reason string
 	return "cancelled", "it was closed"
 }
 
-// OfRunDetail needs the results' parts too.
+// OfRunDetail gives a run with its results and timeline. The results must have been loaded with their parts.
 func OfRunDetail(r Results) RunDetail {
 	out := RunDetail{Run: OfRun(r), Reply: r.Reply.GetBody()}
 	if r.Review != nil {

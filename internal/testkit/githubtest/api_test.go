@@ -164,7 +164,9 @@ func TestPaging(t *testing.T) {
 	for range 101 {
 		pull.Comment("visitor", "hello")
 	}
-	for query, want := range map[string]int{"": 30, "?page=4": 11, "?page=5": 0, "?per_page=500": 100, "?per_page=100&page=2": 1} {
+	for query, want := range map[string]int{
+		"": 30, "?page=4": 11, "?page=5": 0, "?per_page=500": 100, "?per_page=100&page=2": 1,
+	} {
 		got := get(t, server, "/issues/1/comments"+query)
 		require.Equal(t, want, strings.Count(got.body, "hello"), query)
 		require.Equal(t, want >= 30, strings.Contains(got.header.Get("Link"), `rel="next"`), query)

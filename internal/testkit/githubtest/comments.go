@@ -104,10 +104,8 @@ func (s *Server) addCommentRoutes() {
 }
 
 func (c *call) thread() *Thread {
-	if number := c.id(
-		"number",
-	); number >= 1 && number <= int64(len(c.repo.threads)) &&
-		!c.repo.threads[number-1].hidden {
+	number := c.id("number")
+	if number >= 1 && number <= int64(len(c.repo.threads)) && !c.repo.threads[number-1].hidden {
 		return c.repo.threads[number-1]
 	}
 	return nil

@@ -201,10 +201,9 @@ func (c *call) repositoryNode(arguments object) any {
 		"pullRequest": resolver(repo.pullNode),
 		"discussions": connectionOf(discussions, (*Discussion).node),
 		"discussion": resolver(func(arguments object) any {
-			if at := slices.IndexFunc(
-				discussions,
-				func(d *Discussion) bool { return d.Number == integer(arguments["number"]) },
-			); at >= 0 {
+			number := integer(arguments["number"])
+			at := slices.IndexFunc(discussions, func(d *Discussion) bool { return d.Number == number })
+			if at >= 0 {
 				return discussions[at].node()
 			}
 			return unresolved("a Discussion")

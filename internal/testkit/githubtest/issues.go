@@ -162,10 +162,8 @@ func (s *Server) addIssueRoutes() {
 }
 
 func (c *call) issue() *Issue {
-	if at := slices.IndexFunc(
-		c.repo.issues,
-		func(issue *Issue) bool { return int64(issue.Number) == c.id("number") },
-	); at >= 0 {
+	at := slices.IndexFunc(c.repo.issues, func(issue *Issue) bool { return int64(issue.Number) == c.id("number") })
+	if at >= 0 {
 		return c.repo.issues[at]
 	}
 	return nil

@@ -53,11 +53,8 @@ func (s *Server) CreateRepo(fullName string, files Files, edits ...Edit) *Repo {
 		permissions: map[string]string{TokenLogin: "write"}, branches: map[string]string{}, pulls: map[int]*Pull{},
 	}
 	repo.dir = filepath.Join(s.dir, fmt.Sprintf("%d.git", repo.ID))
-	if taken := s.findRepo(
-		fullName,
-		0,
-	); strings.Count(fullName, "/") != 1 ||
-		(taken != nil && strings.EqualFold(taken.fullName, fullName)) {
+	taken := s.findRepo(fullName, 0)
+	if strings.Count(fullName, "/") != 1 || (taken != nil && strings.EqualFold(taken.fullName, fullName)) {
 		s.must(fmt.Errorf("%q is taken, or not of the form owner/name", fullName))
 	}
 	s.must(repo.initGit())
@@ -203,7 +200,8 @@ func (r *Repo) json() object {
 		"has_wiki":        false,
 		"created_at":      longAgo, "updated_at": longAgo, "pushed_at": longAgo,
 	}, r.apiURL(), `archive assignees blobs branches collaborators comments commits compare contents contributors
-		deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment issue_events issues keys
+		deployments downloads events forks git git_commits git_refs git_tags hooks issue_comment `+
+		`issue_events issues keys
 		labels languages merges milestones notifications pulls releases ssh stargazers statuses subscribers subscription
 		svn tags teams trees`)
 }

@@ -56,7 +56,9 @@ func Python(t testing.TB, requirement string) string {
 	if _, err := os.Stat(ready); err == nil {
 		return python
 	}
-	for _, step := range [][]string{{"python3", "-m", "venv", "--clear", folder}, {python, "-m", "pip", "install", "--quiet", requirement}} {
+	for _, step := range [][]string{
+		{"python3", "-m", "venv", "--clear", folder}, {python, "-m", "pip", "install", "--quiet", requirement},
+	} {
 		if output, err := exec.CommandContext(t.Context(), step[0], step[1:]...).CombinedOutput(); err != nil {
 			need.Missing(t, fmt.Sprintf("Python 3.10 or later with %s (%v: %s)", requirement, err, output))
 		}

@@ -125,7 +125,10 @@ func (w *wireSchema) schema() *model.Schema {
 	}
 	name := strings.ToLower(fmt.Sprint(w.Type))
 	schema := &model.Schema{Type: model.Type(name), Description: w.Description, Enum: w.Enum, Items: w.Items.schema()}
-	if numbered, ok := map[string]model.Type{"1": model.String, "3": model.Integer, "4": model.Boolean, "5": model.Array, "6": model.Object}[name]; ok {
+	byNumber := map[string]model.Type{
+		"1": model.String, "3": model.Integer, "4": model.Boolean, "5": model.Array, "6": model.Object,
+	}
+	if numbered, ok := byNumber[name]; ok {
 		schema.Type = numbered
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Properties)) {

@@ -57,7 +57,8 @@ func checkServices(t *testing.T, s Subject) {
 	box := s.Open(t, spec)
 	require.NoError(t, box.CheckServices(t.Context()))
 	assert.Equal(t, "hello", outputOf(t, box, `kill -9 -1 2>/dev/null; for i in $(seq 600); do
-		python -c 'import socket; print(socket.create_connection(("127.0.0.1", 7000)).recv(9).decode())' 2>/dev/null && exit
+		python -c 'import socket; print(socket.create_connection(("127.0.0.1", `+
+		`7000)).recv(9).decode())' 2>/dev/null && exit
 		sleep 0.1
 	done; exit 1`))
 	assert.Empty(t, outputOf(t, box, "ls /tmp"))
