@@ -4,11 +4,13 @@ SHELL := bash
 
 PACKAGES := ./... ./e2e/...
 # The rest of e2e is slow, and runs under `make e2e`.
-QUICK := ./e2e/system ./e2e/faults ./e2e/portal ./e2e/speed ./e2e/demo ./...
+# The longest come first, so that none runs alone at the end.
+QUICK := ./e2e/system ./e2e/faults ./internal/core/verify ./e2e/portal ./e2e/speed ./e2e/demo ./...
 # Linking is slow, so the quick suites share one binary.
 TESTED := .local/race/assay
 # The system tests mostly wait, so more of them run at once than a small machine has cores.
 PARALLEL := 4
+PARALLEL_PACKAGES := 3
 # RACE goes before each command of `make test` and `make lint` that compiles, so that they share one build.
 # It leaves out debugging data, and keeps the race detector's slow pointer checks for Assay's own code.
 RACE_FLAGS := -race '-gcflags=all=-dwarf=false -d=checkptr=0' \
@@ -34,7 +36,7 @@ test:
 	$(MAKE) -j2 race-build env >/dev/null
 	exports=$$(scripts/env up) && eval "$$exports" && \
 		gotestsum=$$($(RACE) scripts/tool gotestsum) && ASSAY_TEST_BINARY="$$PWD/$(TESTED)" \
-		$(RACE) "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -parallel $(PARALLEL) -timeout 20m $(QUICK)
+		$(RACE) "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -p $(PARALLEL_PACKAGES) -parallel $(PARALLEL) -timeout 20m $(QUICK)
 
 e2e:
 	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \

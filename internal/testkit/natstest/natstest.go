@@ -39,14 +39,13 @@ func (s *Server) Restart() {
 	s.t.Helper()
 	var err error
 	s.running, err = server.NewServer(&server.Options{
-		Host:       "127.0.0.1",
-		Port:       s.port,
-		HTTPHost:   "127.0.0.1",
-		HTTPPort:   server.RANDOM_PORT,
-		JetStream:  true,
-		StoreDir:   s.dir,
-		SyncAlways: true,
-		NoSigs:     true,
+		Host:      "127.0.0.1",
+		Port:      s.port,
+		HTTPHost:  "127.0.0.1",
+		HTTPPort:  server.RANDOM_PORT,
+		JetStream: true,
+		StoreDir:  s.dir,
+		NoSigs:    true,
 	})
 	require.NoError(s.t, err)
 	s.running.Start()
