@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"os/exec"
 	"strings"
 	"testing"
@@ -69,9 +70,8 @@ func bakeImage(b *testing.B, options verify.Options, test string) string {
 	output, err := start.CombinedOutput()
 	require.NoError(b, err, string(output))
 	image := docker(b, "commit", container)
-	b.Cleanup(
-		func() { _ = exec.Command("docker", "rmi", image).Run() },
-	) //nolint:noctx // The benchmark's context has ended by now.
+	// The benchmark's context has ended by then.
+	b.Cleanup(func() { _ = exec.CommandContext(context.Background(), "docker", "rmi", image).Run() })
 	return image
 }
 

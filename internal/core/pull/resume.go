@@ -27,7 +27,8 @@ func Interrupt(list *pb.Interruptions, job *pb.Job, now time.Time) {
 		return run.GetJob().GetNumber() == job.GetNumber() && proto.Equal(run.GetJob(), job)
 	})
 	surplus := max(0, len(others)+1-maxInterruptions)
-	list.Runs = append(others[surplus:], &pb.Interruption{Job: job, At: timestamppb.New(now)})
+	list.Runs = others[surplus:]
+	list.Runs = append(list.Runs, &pb.Interruption{Job: job, At: timestamppb.New(now)})
 }
 
 // IsResumable reports whether an interrupted run is still worth a look. A closed pull request's is, since it may

@@ -70,10 +70,11 @@ func (o CheckOptions) Plan(record *pb.CommitCheck, members []pull.Progress, aske
 		))
 	}
 	write := o.write(check, worst.subject, job)
-	isRerun := sameSubject(shown, job) && shown.GetGeneration() != job.GetGeneration()
-	write.Anew = posted.GetId() == 0 || posted.GetConcluded() && (!check.Concluded() || isRerun)
+	isRerun := posted.GetConcluded() && sameSubject(shown, job) && shown.GetGeneration() != job.GetGeneration()
+	// GitHub does not take a conclusion back, so a check that is pending again needs a new run too.
+	write.Anew = posted.GetId() == 0 || isRerun || posted.GetConcluded() && !check.Concluded()
 	// GitHub's Re-run button goes to the pull request that the check run names, so that has to be right too.
-	isRight := write.Digest == posted.GetDigest() && sameSubject(shown, job) && !(posted.GetConcluded() && isRerun)
+	isRight := write.Digest == posted.GetDigest() && sameSubject(shown, job) && !isRerun
 	// A status that may still be on its way could land on top of the right one.
 	return write, !isRight || posted.GetUnsureUntil() != nil && posted.GetUnsureDigest() != write.Digest
 }
