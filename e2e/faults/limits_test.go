@@ -89,10 +89,10 @@ func TestInputsFarPastTheLimitsAreRefusedInLittleMemory(t *testing.T) {
 		},
 		"an endless query": {
 			args:  []string{"search", "--repo", "acme/shop", "-"},
-			file:  "word.txt",
+			file:  "word.py",
 			text:  "A word.\n",
 			input: strings.Repeat("word ", 40<<20),
-			want:  "word.txt",
+			want:  "word.py",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -264,8 +264,8 @@ func TestTheMarksShowABypassedReader(t *testing.T) {
 			},
 		},
 		"the masks": {
-			"internal/core/reader/reader.go", "return []byte(r.mask(path, string(content))), nil",
-			"return content, nil",
+			"internal/core/reader/reader.go", "return []byte(r.mask(path, textfile.Unmarked(string(content)))), nil",
+			"return []byte(textfile.Unmarked(string(content))), nil",
 			[]string{"a secret reached " + toEmbedder, "a secret reached " + toAnswer},
 		},
 	} {
