@@ -70,7 +70,10 @@ func (s *Server) matcher(method, path string) func(*Request) bool {
 	pattern, err := regexp.Compile(path)
 	s.must(err)
 	return func(r *Request) bool {
-		return err == nil && (method == "" || method == r.Method) && pattern.MatchString(r.Path)
+		if err != nil || method != "" && method != r.Method {
+			return false
+		}
+		return pattern.MatchString(r.Path) || pattern.MatchString(r.sentPath)
 	}
 }
 

@@ -21,10 +21,12 @@ type Request struct {
 	// Path is escaped. It has a repository under its present name, even if the request gave its id.
 	Path string
 	// ByID marks a request that gave the repository's id.
-	ByID   bool
-	Query  url.Values
-	Header http.Header
-	Body   []byte
+	ByID bool
+	// sentPath is the path as it was sent. Patterns match that too.
+	sentPath string
+	Query    url.Values
+	Header   http.Header
+	Body     []byte
 	// Git marks git's own traffic, whose bodies are not kept.
 	Git bool
 	// Injected marks a request that met a Fault.
@@ -126,6 +128,7 @@ func copies[T any](items []*T) []T {
 
 // nameRepository lets one pattern match a repository's requests, whichever way they address it.
 func (s *Server) nameRepository(entry *Request) {
+	entry.sentPath = entry.Path
 	root := repositoryByID.FindString(entry.Path)
 	id, _ := strconv.ParseInt(path.Base(root), 10, 64) // No repository has the id zero.
 	if repo := s.findRepo("", id); repo != nil {
