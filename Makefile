@@ -1,6 +1,6 @@
 # Needs Go, git, make and a C compiler. Go tools are installed into .local/bin when first used.
 SHELL := bash
-.PHONY: build race-build demo test lint e2e bench fuzz generate released env env-down
+.PHONY: build race-build gotestsum demo test lint e2e bench fuzz generate released env env-down
 
 PACKAGES := ./... ./e2e/...
 # The rest of e2e is slow, and runs under `make e2e`.
@@ -31,12 +31,15 @@ demo: build
 race-build:
 	$(RACE) GOGC=400 go build -ldflags=-w -o $(TESTED) .
 
-# The images are fetched while the binary compiles.
+gotestsum:
+	$(RACE) scripts/tool gotestsum
+
+# The images and the test runner are fetched while the binary compiles.
 test:
-	$(MAKE) -j2 race-build env >/dev/null
+	$(MAKE) -j3 race-build env gotestsum >/dev/null
 	exports=$$(scripts/env up) && eval "$$exports" && \
 		gotestsum=$$($(RACE) scripts/tool gotestsum) && ASSAY_TEST_BINARY="$$PWD/$(TESTED)" \
-		$(RACE) "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -p $(PARALLEL_PACKAGES) -parallel $(PARALLEL) -timeout 20m $(QUICK)
+		$(RACE) GOGC=300 "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -p $(PARALLEL_PACKAGES) -parallel $(PARALLEL) -timeout 20m $(QUICK)
 
 e2e:
 	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \

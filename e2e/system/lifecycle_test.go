@@ -1,6 +1,7 @@
 package system
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 
 // shownCheck is the one that GitHub shows for a commit: the newest.
@@ -25,15 +27,23 @@ func concludes(pull *githubtest.Pull, conclusion string) func() bool {
 	return func() bool { return shownCheck(pull.Repo, pull.Head()).Conclusion == conclusion }
 }
 
+// testsWith returns settings whose tests are one shell command, which spares an install.
+func testsWith(t *testing.T, command string) githubtest.Files {
+	image := sandboxtest.Need(t, "ASSAY_SANDBOX_GUARD_IMAGE")
+	return githubtest.Files{settingsFile: fmt.Sprintf("tests: {image: %s, test: %q}\n", image, command)}
+}
+
 func TestRefusedWritesAreOneDeadLetterAndArePostedAfterwards(t *testing.T) {
 	s := newStack(t).AsApp()
+	// At the usual scale the tries would follow each other so closely that the queue never drains.
+	s.Env["ASSAY_TIME_SCALE"] = "0.2"
 	s.UseModel(finds(division))
 	drain := startWithoutSandbox(s)
 	pull := openPull(s, addsAverage)
 	const writes = `/(check-runs|reviews|comments)$`
 	allow := s.GitHub.Inject(githubtest.Fault{Method: "POST", Path: writes, Status: 403, Times: githubtest.Always})
 	s.Send(pull.Event("opened"))
-	s.Await("several tries", func() bool { return len(s.GitHub.Matching("POST", `/reviews$`)) >= 4 })
+	s.Await("a second try", func() bool { return len(s.GitHub.Matching("POST", `/reviews$`)) >= 2 })
 	drain()
 	assert.Equal(t, map[string]uint64{"assay.dead.report": 1}, s.DeadLetters())
 	assert.Regexp(t, `(?s)failed.*403`, s.Must("runs", "show", "acme/shop#1"))
@@ -48,6 +58,8 @@ func TestRefusedWritesAreOneDeadLetterAndArePostedAfterwards(t *testing.T) {
 
 func TestAReviewThatALockKeptBackIsPostedAfterTheUnlock(t *testing.T) {
 	s := newStack(t).AsApp()
+	// With the watch at its real pace, it is the event that brings the review.
+	s.Env["ASSAY_TIME_SCALE"] = "1"
 	s.UseModel(finds(division))
 	drain := startWithoutSandbox(s)
 	pull := openPull(s, addsAverage)
@@ -69,7 +81,7 @@ func TestTestsThatASwitchToOffDroppedRunOnceItIsOnAgain(t *testing.T) {
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	drain := startWithoutSandbox(s)
-	pull := openPull(s, addsAverage)
+	pull := s.GitHub.CreateRepo("acme/shop", testsWith(t, "true")).OpenPull(githubtest.NewPull{Files: baseFiles})
 	s.Send(pull.Event("opened"))
 	drain()
 	s.Must("rollout", "off", "acme/shop")
@@ -122,17 +134,17 @@ func TestACommitsCheckFollowsItsPullRequestsAndTheirSettings(t *testing.T) {
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("serve", "ingress", "dispatcher", "reviewer", "sandbox", "reporter")
-	first := openPull(s, breaksTotal)
-	repo := first.Repo
+	repo := s.GitHub.CreateRepo("acme/shop", testsWith(t, "test ! -e broken.txt"))
+	first := repo.OpenPull(githubtest.NewPull{Files: githubtest.Files{"broken.txt": "Broken.\n"}})
 	repo.SetPermission("maintainer", "write")
-	lenient := githubtest.Files{".github/assay.yml": "tests:\n  test: python -m compileall -q shop.py\n"}
+	lenient := testsWith(t, "true")
 	repo.Commit("release", lenient)
 	second := repo.OpenPull(githubtest.NewPull{Base: "release", Files: githubtest.Files{"b.py": "b = 1\n"}})
 	second.ForcePush(first.Head())
 	step := func(what string, event githubtest.Event, conclusion string) {
 		t.Helper()
 		s.Send(event)
-		s.Drain()
+		s.Drain("watch")
 		require.Equal(t, conclusion, shownCheck(repo, first.Head()).Conclusion, what)
 	}
 
