@@ -43,8 +43,8 @@ func (d *Dispatcher) resumeInterrupted(ctx context.Context) error {
 	return errors.Join(lastErr, d.Pulls.ForgetInterrupted(ctx, done))
 }
 
-// resume starts a new generation of the stages that an interruption left unfinished.
-// The old generation's job cannot be published again, since the queue would drop it as a repeat.
+// resume takes one run up again. If all of it has ended, or it is from a restore, that needs only a report.
+// Otherwise its unfinished stages get a new generation, since the queue would drop the old jobs as repeats.
 func (d *Dispatcher) resume(ctx context.Context, run *pb.Interruption) (stillOff bool, err error) {
 	subject, err := d.Pulls.Subject(ctx, run.GetJob())
 	if err != nil {

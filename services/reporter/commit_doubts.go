@@ -35,9 +35,13 @@ func (c *commit) clearDoubts(ctx context.Context) error {
 
 // mayBeBehind reports whether the commit may have a check that was posted after the backup that was restored.
 func (c *commit) mayBeBehind(ctx context.Context) (bool, error) {
-	if c.thread.restored || !report.IsUnwritten(c.record.GetPosted()) {
-		return c.thread.restored, nil
+	if c.thread.restored {
+		return true, nil
 	}
+	if !report.IsUnwritten(c.record.GetPosted()) {
+		return false, nil
+	}
+	// The backup may not know the pull request at all, so a commit's first check is in doubt for a while.
 	restoredAt, err := c.thread.Posts.RestoredAt(ctx)
 	if err != nil {
 		return false, err
