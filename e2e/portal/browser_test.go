@@ -32,10 +32,14 @@ type browser struct {
 }
 
 func newSiteForBrowser(t *testing.T, tail string) *site {
+	skipBrowserIfShort(t)
+	return newSite(t, tail)
+}
+
+func skipBrowserIfShort(t *testing.T) {
 	if testing.Short() {
 		t.Skip("make e2e runs the tests that need a browser")
 	}
-	return newSite(t, tail)
 }
 
 func (s *site) browser(login string) *browser {

@@ -114,6 +114,18 @@ type site struct {
 
 func newSite(t *testing.T, tail string) *site {
 	t.Parallel()
+	return buildSite(t, tail)
+}
+
+// newSiteWithDocker runs beside no other test. A container changes the machine's network when it starts and ends,
+// and Chromium then drops its requests, even those to loopback.
+func newSiteWithDocker(t *testing.T, tail string) *site {
+	s := buildSite(t, tail)
+	s.UseDocker()
+	return s
+}
+
+func buildSite(t *testing.T, tail string) *site {
 	s := &site{Stack: stack.New(t).AsApp(), t: t}
 	s.UseNATS()
 	s.model = s.UseModel(script(tail))

@@ -167,8 +167,8 @@ func TestAFailureShowsWithItsCauseAndCanBeRetried(t *testing.T) {
 }
 
 func TestACheckLeadsToThePresentReviewAndItsFailureFirst(t *testing.T) {
-	s := newSiteForBrowser(t, "")
-	s.UseDocker()
+	skipBrowserIfShort(t)
+	s := newSiteWithDocker(t, "")
 	s.overridableModel()(func(call modeltest.Call) *modeltest.Response {
 		if call.Task == "prove" && strings.Contains(call.Prompt(), "a cent too high") {
 			return &modeltest.Response{Text: modeltest.Blank(call.Schema)}

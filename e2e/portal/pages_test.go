@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -134,8 +137,8 @@ func TestTheWidgetOnAnotherOrigin(t *testing.T) {
 }
 
 func TestRunsAndKnowledge(t *testing.T) {
-	s := newSiteForBrowser(t, "")
-	s.UseDocker()
+	skipBrowserIfShort(t)
+	s := newSiteWithDocker(t, "")
 	s.Env["ASSAY_PUBLIC_URL"] = "https://assay.example.com"
 	s.Start("serve", "reporter")
 	delete(s.Env, "ASSAY_PUBLIC_URL")
@@ -210,10 +213,35 @@ func TestLoadingAndFailing(t *testing.T) {
 	b.inspect("failed")
 }
 
+func TestAPageWhoseScriptDoesNotArriveSaysSo(t *testing.T) {
+	s := newSiteForBrowser(t, "").up()
+	server, err := url.Parse(s.url)
+	require.NoError(t, err)
+	portal := httputil.NewSingleHostReverseProxy(server)
+	var mended atomic.Bool
+	unsteady := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/static/query.js" && !mended.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		portal.ServeHTTP(w, r)
+	}))
+	t.Cleanup(unsteady.Close)
+
+	b := s.browser("reader")
+	b.do(chromedp.Navigate(unsteady.URL + "/runs"))
+	b.see("The page has not loaded")
+	b.inspect("not-loaded")
+	mended.Store(true)
+	b.press("Try again")
+	b.see("Welcome to Assay")
+	b.miss("The page has not loaded")
+}
+
 func TestScriptStaysText(t *testing.T) {
 	const script = `<img src=x onerror=alert(1)><script>alert(2)</script>`
-	s := newSiteForBrowser(t, " "+script+" [here](javascript:alert(3))")
-	s.UseDocker()
+	skipBrowserIfShort(t)
+	s := newSiteWithDocker(t, " "+script+" [here](javascript:alert(3))")
 	s.repo.Commit("main", githubtest.Files{"<img src=x onerror=alert(4)>.md": "# The timeout\n" + script})
 	s.up().withAssistant().edit(fields{"name": script, "starters": []string{script}})
 	s.Send(s.repo.OpenPull(githubtest.NewPull{Title: script, Files: githubtest.Files{

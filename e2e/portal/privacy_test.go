@@ -153,8 +153,7 @@ func (s *snoop) embed(w http.ResponseWriter, r *http.Request) {
 func newSnoop(t *testing.T, program func() string) (*snoop, planting) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("ASSAY_TEST_SEED"), "1"), 10, 64)
 	require.NoError(t, err)
-	s := &snoop{site: newSite(t, ""), marks: newMarks(seed), reached: map[string]string{}}
-	s.UseDocker()
+	s := &snoop{site: newSiteWithDocker(t, ""), marks: newMarks(seed), reached: map[string]string{}}
 	s.UseModel(s.reply)
 	embedder := httptest.NewServer(http.HandlerFunc(s.embed))
 	t.Cleanup(embedder.Close)
