@@ -1,7 +1,7 @@
 package faults
 
 import (
-	"slices"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -11,33 +11,90 @@ import (
 // checkLedger compares `assay usage` with the model's double: the tokens that it reported, and the prompts that it
 // read of callers who then hung up.
 func (s *storm) checkLedger() {
-	var served, nearKill int64
+	var served, atRisk int64
 	for _, call := range s.served.Calls() {
 		tokens := call.Tokens
 		if call.HungUp {
 			tokens = int64(len(call.Prompt())) / 4
 		}
 		served += tokens
-		if slices.ContainsFunc(s.kills, func(kill time.Time) bool { return mayBeUnwritten(call.End, kill) }) {
-			nearKill += tokens
+		if s.troubles.mayHaveLost(call.End) {
+			atRisk += tokens
 		}
 	}
 	total := s.Usage("--since", time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly)).Total
 	s.t.Logf(
-		"the model served %d tokens, %d of them just before a kill; the ledger has %d, %d of them estimated",
+		"the model served %d tokens, %d of them at risk in a kill; the ledger has %d, %d of them estimated",
 		served,
-		nearKill,
+		atRisk,
 		total.Tokens,
 		total.EstimatedTokens,
 	)
 
-	require.Positive(s.t, served-nearKill)
-	assert.GreaterOrEqual(s.t, float64(total.Tokens), 0.99*float64(served-nearKill), "the ledger has lost calls")
+	require.Positive(s.t, served-atRisk)
+	assert.GreaterOrEqual(s.t, float64(total.Tokens), 0.99*float64(served-atRisk), "the ledger has lost calls")
 	assert.LessOrEqual(s.t, float64(total.Tokens), 1.01*float64(served), "the ledger has counted too much")
 }
 
-// mayBeUnwritten reports whether a worker may have died with a call's entry still in its memory. The storm also cuts
-// off the queue, and a write then takes five seconds to fail and one more to be tried again.
-func mayBeUnwritten(callEnd, kill time.Time) bool {
-	return callEnd.After(kill.Add(-6*time.Second)) && callEnd.Before(kill.Add(time.Second))
+// ledgerTroubles are the mishaps in which a call's entry can die in its worker's memory.
+type ledgerTroubles struct {
+	// kills are the times at which a role that asks the model was killed.
+	kills []time.Time
+	// outages of the queue are in the order of time.
+	outages []outage
+}
+
+type outage struct{ began, ended time.Time }
+
+// asOutage makes a mishap of the queue record how long it lasts.
+func (l *ledgerTroubles) asOutage(mishap func() (mend func())) func() (mend func()) {
+	return func() func() {
+		began := time.Now()
+		mend := mishap()
+		return func() {
+			mend()
+			l.outages = append(l.outages, outage{began, time.Now()})
+		}
+	}
+}
+
+// mayHaveLost reports whether a worker may have died before it could write a call's entry.
+func (l *ledgerTroubles) mayHaveLost(callEnd time.Time) bool {
+	// After an outage, a write takes up to five seconds to fail, and one more to be tried again.
+	const write, recovery = time.Second, 6 * time.Second
+	writtenBy := callEnd.Add(write)
+	for _, down := range l.outages {
+		recovered := down.ended.Add(recovery)
+		if down.began.Before(writtenBy) && recovered.After(writtenBy) {
+			writtenBy = recovered
+		}
+	}
+	for _, kill := range l.kills {
+		// The model's double notices a moment late that its caller has died.
+		if kill.After(callEnd.Add(-time.Second)) && kill.Before(writtenBy) {
+			return true
+		}
+	}
+	return false
+}
+
+func TestOnlyAnEntryThatCouldNotBeWrittenIsExcused(t *testing.T) {
+	at := func(seconds float64) time.Time { return time.UnixMilli(int64(seconds * 1000)) }
+	for name, c := range map[string]struct {
+		callEnd float64
+		outages []outage
+		want    bool
+	}{
+		"cut off by the kill":          {100.2, nil, true},
+		"answered just before it":      {99.5, nil, true},
+		"with time to be written":      {97, nil, false},
+		"after the kill":               {102, nil, false},
+		"in an outage up to the kill":  {91, []outage{{at(90), at(99)}}, true},
+		"before that outage":           {88, []outage{{at(90), at(99)}}, false},
+		"in an outage long before it":  {81, []outage{{at(80), at(90)}}, false},
+		"in the first of two in a row": {81, []outage{{at(80), at(90)}, {at(92), at(98)}}, true},
+	} {
+		troubles := ledgerTroubles{kills: []time.Time{at(100)}, outages: c.outages}
+		assert.Equal(t, c.want, troubles.mayHaveLost(at(c.callEnd)), name)
+	}
 }

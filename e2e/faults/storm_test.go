@@ -100,11 +100,10 @@ type storm struct {
 	witness       witness
 	model         unsteadyModel
 	served        *modeltest.Server
-	// kills are the times at which a role that asks the model was killed.
-	kills   []time.Time
-	running map[string]*stack.Process
-	started []*stack.Process
-	sending sync.WaitGroup
+	troubles      ledgerTroubles
+	running       map[string]*stack.Process
+	started       []*stack.Process
+	sending       sync.WaitGroup
 	// programs, if set, are the binaries among which each start of a role picks one.
 	programs []string
 }
@@ -271,27 +270,29 @@ func (s *storm) mishaps() (all []func() (mend func())) {
 		all = append(all, func() func() {
 			s.running[role].Kill()
 			if role == "reviewer" || role == "responder" {
-				s.kills = append(s.kills, time.Now())
+				s.troubles.kills = append(s.troubles.kills, time.Now())
 			}
 			return func() { s.start(role) }
 		})
 	}
 	for _, stream := range []string{"ASSAY_EVENTS", "ASSAY_JOBS", "KV_assay_posted_v1"} {
-		all = append(all, func() func() { return s.nats.killLeader(stream) })
+		all = append(all, s.troubles.asOutage(func() func() { return s.nats.killLeader(stream) }))
 	}
-	for _, links := range [][]*link{{s.docker}, {s.index}, s.nats.links} {
-		all = append(all, func() func() {
+	return append(all, cutting(s.docker), cutting(s.index), s.troubles.asOutage(cutting(s.nats.links...)))
+}
+
+// cutting is the mishap that cuts some links.
+func cutting(links ...*link) func() (mend func()) {
+	return func() func() {
+		for _, l := range links {
+			l.cut()
+		}
+		return func() {
 			for _, l := range links {
-				l.cut()
+				l.mend()
 			}
-			return func() {
-				for _, l := range links {
-					l.mend()
-				}
-			}
-		})
+		}
 	}
-	return all
 }
 
 var gitHubFaults = []githubtest.Fault{
