@@ -47,10 +47,10 @@ type ledgerTroubles struct {
 type outage struct{ began, ended time.Time }
 
 // asOutage makes a mishap of the queue record how long it lasts.
-func (l *ledgerTroubles) asOutage(mishap func() (mend func())) func() (mend func()) {
+func (l *ledgerTroubles) asOutage(begin mishap) mishap {
 	return func() func() {
 		began := time.Now()
-		mend := mishap()
+		mend := begin()
 		return func() {
 			mend()
 			l.outages = append(l.outages, outage{began, time.Now()})

@@ -264,8 +264,10 @@ func (s *storm) calm(people *people) {
 	}
 }
 
-// mishaps each begin some trouble, and give the way to end it.
-func (s *storm) mishaps() (all []func() (mend func())) {
+// A mishap begins some trouble, and gives the way to end it.
+type mishap func() (mend func())
+
+func (s *storm) mishaps() (all []mishap) {
 	for _, role := range roles {
 		all = append(all, func() func() {
 			s.running[role].Kill()
@@ -282,7 +284,7 @@ func (s *storm) mishaps() (all []func() (mend func())) {
 }
 
 // cutting is the mishap that cuts some links.
-func cutting(links ...*link) func() (mend func()) {
+func cutting(links ...*link) mishap {
 	return func() func() {
 		for _, l := range links {
 			l.cut()
