@@ -11,11 +11,13 @@ import (
 // checkLedger compares `assay usage` with the model's double: the tokens that it reported, and the prompts that it
 // read of callers who then hung up.
 func (s *storm) checkLedger() {
-	var served, atRisk int64
+	var served, atRisk, largestRefused int64
 	for _, call := range s.served.Calls() {
-		tokens := call.Tokens
+		tokens, prompt := call.Tokens, int64(len(call.Prompt()))/4
 		if call.HungUp {
-			tokens = int64(len(call.Prompt())) / 4
+			tokens = prompt
+		} else if tokens == 0 {
+			largestRefused = max(largestRefused, prompt)
 		}
 		served += tokens
 		if s.troubles.mayHaveLost(call.End) {
@@ -33,7 +35,9 @@ func (s *storm) checkLedger() {
 
 	require.Positive(s.t, served-atRisk)
 	assert.GreaterOrEqual(s.t, float64(total.Tokens), 0.99*float64(served-atRisk), "the ledger has lost calls")
-	assert.LessOrEqual(s.t, float64(total.Tokens), 1.01*float64(served), "the ledger has counted too much")
+	assert.LessOrEqual(s.t, total.Tokens-total.EstimatedTokens, served+served/100, "the ledger has counted too much")
+	// A caller that leaves while a refusal is on its way cannot know of it, and one prompt is over 1% of a small storm.
+	assert.LessOrEqual(s.t, total.Tokens, served+served/100+largestRefused, "the ledger has estimated too much")
 }
 
 // ledgerTroubles are the mishaps in which a call's entry can die in its worker's memory.

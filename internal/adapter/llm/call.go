@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -46,6 +48,8 @@ type call struct {
 	// sent is the form of the last try, and knownContext the context that it was fitted to.
 	sent         form
 	knownContext int64
+	// written is set once the last try's request has gone out whole.
+	written atomic.Bool
 	// triedOtherWay is set once a refusal has turned streaming on or off.
 	triedOtherWay bool
 	// doubtsKey is set by a refusal that may be of the key or of this prompt, and checkedKey once that was tested.
@@ -73,10 +77,10 @@ func (q *question) complete(ctx context.Context, request model.Request, strict b
 			answer.outputBound, answer.knownContext = c.sent.outputTokens, c.knownContext
 			return answer, nil
 		case ctx.Err() != nil:
-			c.reply.Unanswered++
+			c.countCutOff(err)
 			return completion{}, ctx.Err()
 		case turn.TimedOut():
-			c.reply.Unanswered++
+			c.countCutOff(err)
 			return completion{}, c.timedOut()
 		case try == maxTries:
 			return completion{}, c.classify(err)
@@ -84,6 +88,14 @@ func (q *question) complete(ctx context.Context, request model.Request, strict b
 		if err := c.prepareRetry(ctx, turn, err); err != nil {
 			return completion{}, err
 		}
+	}
+}
+
+// countCutOff counts a try that was cancelled or timed out, unless it was never sent or was refused: no provider
+// bills those.
+func (c *call) countCutOff(err error) {
+	if c.written.Load() && !errors.As(err, new(*limit.Refusal)) {
+		c.reply.Unanswered++
 	}
 }
 
@@ -144,7 +156,11 @@ func (c *call) patience() time.Duration {
 
 // send makes one try, and ends its turn.
 func (c *call) send(turn *limit.Turn) (completion, error) {
-	answer, err := c.provider.complete(turn.Context(), c.request, c.sent)
+	c.written.Store(false)
+	traced := httptrace.WithClientTrace(turn.Context(), &httptrace.ClientTrace{
+		WroteRequest: func(request httptrace.WroteRequestInfo) { c.written.Store(request.Err == nil) },
+	})
+	answer, err := c.provider.complete(traced, c.request, c.sent)
 	model.AddUsage(c.reply.Usage, answer.usage)
 	if err == nil {
 		// Writing a token takes a server far longer than reading one.

@@ -178,7 +178,8 @@ func TestAServerThatTakesOneCallAtATimeWastesNone(t *testing.T) {
 func TestACallThatTimesOutIsReportedAndMadeSmaller(t *testing.T) {
 	onEach(t, func(t *testing.T, provider string) {
 		i := install(t, provider, inTurn(response{Delay: time.Hour}))
-		i.config.Timeout = 20 * time.Millisecond
+		// Long enough for a busy machine to send the request, or it would not count.
+		i.config.Timeout = time.Second
 		for size, wantSmaller := range map[int]bool{100: false, 90_000: true} {
 			reply, err := i.start(t).Generate(t.Context(), ofSize(size))
 			_, smaller := model.AsTooLarge(err)
