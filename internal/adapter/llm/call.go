@@ -91,8 +91,7 @@ func (q *question) complete(ctx context.Context, request model.Request, strict b
 	}
 }
 
-// countCutOff counts a try that was cancelled or timed out, unless it was never sent or was refused: no provider
-// bills those.
+// countCutOff counts a try that was cancelled or timed out, if the provider may still be working on it.
 func (c *call) countCutOff(err error) {
 	if c.written.Load() && !errors.As(err, new(*limit.Refusal)) {
 		c.reply.Unanswered++
