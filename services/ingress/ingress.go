@@ -93,7 +93,7 @@ func (h *Webhook) receive(w http.ResponseWriter, r *http.Request) (status int, t
 	ctx, end := telemetry.StartSpan(
 		r.Context(), "webhook", "github.event", event.GetName(), "github.delivery", event.GetDeliveryId(),
 	)
-	err = queue.Events.PublishOnce(ctx, h.queue, event.GetDeliveryId(), event)
+	err = h.queue.Accept(ctx, event)
 	end(err)
 	if err != nil {
 		h.log.Error("cannot store an event", zap.String("delivery", event.GetDeliveryId()), zap.Error(err))

@@ -89,7 +89,7 @@ func connect(addresses string, log *zap.Logger, options ...nats.Option) (*Connec
 		nats.Name("assay"), nats.MaxReconnects(-1), nats.ReconnectWait(500*time.Millisecond),
 		// A cut that sends no reset would otherwise go unnoticed for minutes.
 		nats.PingInterval(10*time.Second),
-		// Without a buffer a publish fails at once, so a 503 means that nothing was stored.
+		// Without a buffer, a publish that has failed is not sent later.
 		nats.ReconnectBufSize(-1), nats.IgnoreAuthErrorAbort(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {

@@ -32,7 +32,7 @@ const (
 
 	// Past this backlog ingress answers 503, which leaves room for running jobs to finish.
 	maxEventBytes = 128 << 20
-	// Well inside the ten seconds that GitHub waits for a webhook's answer.
+	// A request that has had no answer for this long has died with its server.
 	storeTimeout        = 5 * time.Second
 	deadLetterRetention = 30 * 24 * time.Hour
 	// These count from a lane's latest change, and from a message's latest failure or pause.
