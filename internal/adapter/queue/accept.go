@@ -52,5 +52,9 @@ func isFull(err error) bool {
 		server.JSStreamStoreFailedF, server.JSAccountResourcesExceededErr, server.JSInsufficientResourcesErr,
 	}
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && slices.Contains(limits, server.ErrorIdentifier(refusal.ErrorCode))
+	// A server that is stopping answers with the code of a full stream.
+	if !ok || refusal.Description == server.ErrStoreClosed.Error() {
+		return false
+	}
+	return slices.Contains(limits, server.ErrorIdentifier(refusal.ErrorCode))
 }
