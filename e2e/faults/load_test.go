@@ -86,15 +86,34 @@ func (l *load) act(step int) (events []githubtest.Event) {
 			events = append(events, l.openAside(l.repos[0], fmt.Sprint("dump-", i)))
 		}
 	}
-	if l.earlierHeads != nil && l.overtook < overtakers {
-		l.overtook = l.verdictsOfLaterHeads()
-		if l.overtook >= overtakers || step == length-1 {
-			l.endClone()
-		}
-	}
+	l.endCloneIfOvertaken()
 	events = append(events, l.followFixes()...)
 	l.fixedInStorm = len(slices.DeleteFunc(slices.Clone(l.fixes), func(f *fixing) bool { return !f.pushed }))
 	return events
+}
+
+func (l *load) endCloneIfOvertaken() {
+	if l.earlierHeads == nil || l.overtook >= overtakers {
+		return
+	}
+	l.overtook = l.verdictsOfLaterHeads()
+	if l.overtook >= overtakers {
+		l.endClone()
+	}
+}
+
+// awaitOvertakers keeps the clone hanging after the last event, when later heads may still wait behind earlier ones.
+func (l *load) awaitOvertakers() (inStorm int) {
+	inStorm = l.overtook
+	deadline := time.Now().Add(5 * time.Minute)
+	for l.overtook < overtakers && time.Now().Before(deadline) {
+		time.Sleep(time.Second)
+		l.endCloneIfOvertaken()
+	}
+	if l.overtook < overtakers {
+		l.endClone()
+	}
+	return inStorm
 }
 
 func (l *load) openBump() githubtest.Event {

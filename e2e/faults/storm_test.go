@@ -187,6 +187,9 @@ func (s *storm) blow(w weather) breaches {
 	for len(people.ciJobs) > 0 {
 		s.send(people.endCIJob())
 	}
+	if extra != nil {
+		s.t.Logf("%d later heads had overtaken the slow clone by the last event", extra.awaitOvertakers())
+	}
 	s.calm(people)
 	return s.judge(people, extra)
 }
