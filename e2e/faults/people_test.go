@@ -171,7 +171,8 @@ func (p *people) endCIJob() githubtest.Event {
 // change commits one more bug, and tests that fail one time in four.
 func (p *people) change(to *pull, push func(githubtest.Files)) {
 	bug := fmt.Sprint("bug_", len(p.commits))
-	made := commit{passes: p.random.IntN(4) > 0, word: fmt.Sprintf("tested-%d.", len(p.commits))}
+	passes := p.random.IntN(4) > 0 || p.weather.allPass
+	made := commit{passes: passes, word: fmt.Sprintf("tested-%d.", len(p.commits))}
 	push(githubtest.Files{bug + ".py": bug + "()\n", "check.sh": fmt.Sprintf("echo %s\n%t\n", made.word, made.passes)})
 	made.inCI = p.ciRepos[to.Repo]
 	to.bugs, p.commits[to.Head()] = append(to.bugs, bug), made

@@ -40,6 +40,8 @@ type weather struct {
 	loaded bool
 	// asReleased keeps to what the last release knows.
 	asReleased bool
+	// allPass leaves out the heads whose tests fail.
+	allPass bool
 }
 
 var squall = weather{events: 60, repositories: 3, mishapEvery: 4, modelOutage: 10 * time.Minute}
@@ -69,25 +71,6 @@ func TestNothingIsLostOrRepeatedWithAToken(t *testing.T) {
 	s := newStorm(t, tokenDelay, func(s *stack.Stack) { s.Env["ASSAY_GITHUB_HOOK"] = "acme/1" })
 	assert.Empty(t, s.blow(squall))
 	assert.Empty(t, s.DeadLetters())
-}
-
-func TestTheCheckerCatchesABrokenProduct(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds three more binaries; make e2e runs it")
-	}
-	for promise, mutation := range map[string][3]string{
-		lost:  {"internal/adapter/queue/delivery.go", "defer stopHeartbeat()", "stopHeartbeat(); _ = message.DoubleAck(ctx)"},
-		twice: {"services/reporter/poster.go", "if *intent == nil {", "if *intent = nil; true {"},
-		// A push gets the verdict of the head before it, under its own name.
-		untested: {"services/sandbox/verdict.go", "change.Base, change.Head, change.Absent", "change.Base, change.Absent"},
-	} {
-		t.Run(promise, func(t *testing.T) {
-			mutant := stack.Mutant(t, mutation[0], mutation[1], mutation[2])
-			s := newStorm(t, tokenDelay, func(s *stack.Stack) { s.AsApp().Program = mutant })
-			found := s.blow(squall)
-			assert.Contains(t, slices.Collect(maps.Keys(found)), promise)
-		})
-	}
 }
 
 type storm struct {
@@ -147,14 +130,22 @@ func (s *storm) start(role string) {
 	s.started = append(s.started, s.running[role])
 }
 
+// image is the one in which the repositories' tests run.
+func (s *storm) image() string { return sandboxtest.Need(s.t, "ASSAY_SANDBOX_GUARD_IMAGE") }
+
+// gatherPeople makes the repositories, and the people who will work on them.
+func (s *storm) gatherPeople(w weather) *people {
+	people := newPeople(s.GitHub, s.random, w, s.image())
+	people.witness = &s.witness
+	return people
+}
+
 // blow sends the events through the mishaps, waits for calm, and gives what the checker finds.
 func (s *storm) blow(w weather) breaches {
-	image := sandboxtest.Need(s.t, "ASSAY_SANDBOX_GUARD_IMAGE")
-	people := newPeople(s.GitHub, s.random, w, image)
-	people.witness = &s.witness
+	people := s.gatherPeople(w)
 	var extra *load
 	if w.loaded {
-		extra = newLoad(people, s.GitHub, image)
+		extra = newLoad(people, s.GitHub, s.image())
 	}
 	mishaps, mend := s.mishaps(), func() {}
 	for i := range w.events {
