@@ -251,9 +251,14 @@ func (s *storm) calm(people *people) {
 	if people.weather.loaded || people.weather.asReleased || len(check(people)) > 0 {
 		s.Drain()
 	}
-	// A container whose worker was killed before it could start it is taken only after two minutes.
-	deadline := time.Now().Add(150 * time.Second)
-	for len(s.engine.Containers(s.t)) > 0 && time.Now().Before(deadline) {
+	awaitReaper(s.t, s.engine)
+}
+
+// awaitReaper gives Assay time to remove the containers of killed workers.
+// One whose worker was killed before it could start it is spared for two minutes, and the reaper looks once a minute.
+func awaitReaper(t *testing.T, engine *sandboxtest.Engine) {
+	deadline := time.Now().Add(200 * time.Second)
+	for len(engine.Containers(t)) > 0 && time.Now().Before(deadline) {
 		time.Sleep(200 * time.Millisecond)
 	}
 }

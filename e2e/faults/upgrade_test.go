@@ -47,7 +47,7 @@ func TestTheLastReleaseWorksBesideThisOne(t *testing.T) {
 func TestADataFolderOfTheLastReleaseGoesOnWithItsQueuedJobs(t *testing.T) {
 	released := releasedBinary(t)
 	s := stack.New(t).AsApp()
-	s.UseDocker()
+	engine := s.UseDocker()
 	var modelIsDown atomic.Bool
 	model := s.UseModel(func(call modeltest.Call) modeltest.Response {
 		if modelIsDown.Load() {
@@ -109,4 +109,5 @@ func TestADataFolderOfTheLastReleaseGoesOnWithItsQueuedJobs(t *testing.T) {
 		}
 	}
 	assert.Equal(t, 1, reviewsOfTheFirst)
+	awaitReaper(t, engine)
 }
