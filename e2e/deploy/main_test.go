@@ -133,7 +133,8 @@ func (o *outside) open(repo *githubtest.Repo) *githubtest.Pull {
 func (o *outside) expect(pulls ...*githubtest.Pull) {
 	o.t.Helper()
 	for _, pull := range pulls {
-		ctx, cancel := context.WithTimeout(o.t.Context(), 5*time.Minute)
+		// Pull requests that come together are served in any order, and the longest backlog takes seven minutes.
+		ctx, cancel := context.WithTimeout(o.t.Context(), 10*time.Minute)
 		err := o.Wait(ctx, func() bool {
 			checks, comments := pull.Repo.Checks(pull.Head()), pull.Comments()
 			return len(checks) > 0 && checks[0].Conclusion != "" && len(comments) > 0 &&
