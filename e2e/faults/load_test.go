@@ -103,8 +103,7 @@ func (l *load) endCloneIfOvertaken() {
 }
 
 // awaitOvertakers keeps the clone hanging after the last event, when later heads may still wait behind earlier ones.
-func (l *load) awaitOvertakers() (inStorm int) {
-	inStorm = l.overtook
+func (l *load) awaitOvertakers() {
 	deadline := time.Now().Add(5 * time.Minute)
 	for l.overtook < overtakers && time.Now().Before(deadline) {
 		time.Sleep(time.Second)
@@ -113,7 +112,6 @@ func (l *load) awaitOvertakers() (inStorm int) {
 	if l.overtook < overtakers {
 		l.endClone()
 	}
-	return inStorm
 }
 
 func (l *load) openBump() githubtest.Event {

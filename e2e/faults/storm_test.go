@@ -40,7 +40,7 @@ type weather struct {
 	loaded bool
 	// asReleased keeps to what the last release knows.
 	asReleased bool
-	// allPass leaves out the heads whose tests fail.
+	// allPass makes every head's tests pass.
 	allPass bool
 }
 
@@ -179,7 +179,8 @@ func (s *storm) blow(w weather) breaches {
 		s.send(people.endCIJob())
 	}
 	if extra != nil {
-		s.t.Logf("%d later heads had overtaken the slow clone by the last event", extra.awaitOvertakers())
+		s.t.Logf("%d later heads had overtaken the slow clone by the last event", extra.overtook)
+		extra.awaitOvertakers()
 	}
 	s.calm(people)
 	return s.judge(people, extra)
