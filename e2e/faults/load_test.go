@@ -16,7 +16,7 @@ const (
 	botPulls, botPullsPerEvent = 300, 10
 	// botShare is how many creations an hour may have had when one is made for a bot.
 	botShare   = 375
-	scaledHour = time.Duration(float64(time.Hour) * timeScale)
+	hourScaled = time.Duration(float64(time.Hour) * timeScale)
 
 	largePulls, largeFiles, largeFileBytes = 4, 53, 1_000_000
 	// The slow repository has more pull requests than a role has slots. Its clone hangs until enough later heads have
@@ -173,7 +173,7 @@ func (l *load) fullestHourAtABotsCreation() (fullest int) {
 		if request.Injected {
 			continue
 		}
-		hour = slices.DeleteFunc(hour, func(at time.Time) bool { return request.Time.Sub(at) > scaledHour*9/10 })
+		hour = slices.DeleteFunc(hour, func(at time.Time) bool { return request.Time.Sub(at) > hourScaled*9/10 })
 		if strings.HasPrefix(request.Path, "/repos/"+l.bumps.FullName()+"/") {
 			fullest = max(fullest, len(hour))
 		}

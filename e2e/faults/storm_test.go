@@ -246,7 +246,7 @@ func (s *storm) calm(people *people) {
 		s.send(events...)
 	}
 	// A watch follows the CI for an hour after its end. A short storm waits for that only while something is amiss.
-	for deadline := time.Now().Add(scaledHour); len(check(people)) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(hourScaled); len(check(people)) > 0 && time.Now().Before(deadline); {
 		time.Sleep(time.Second)
 	}
 	if people.weather.loaded || people.weather.asReleased || len(check(people)) > 0 {
