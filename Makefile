@@ -6,6 +6,8 @@ PACKAGES := ./... ./e2e/...
 # The rest of e2e is slow, and runs under `make e2e`.
 # The longest come first, so that none runs alone at the end.
 QUICK := ./e2e/system ./e2e/faults ./internal/core/verify ./e2e/portal ./e2e/speed ./e2e/demo ./...
+# `make e2e` also runs the other packages that leave something out under -short.
+SLOW := ./internal/adapter/qdrant ./internal/core/verify ./services/portal ./e2e/...
 # Linking is slow, so the quick suites share one binary.
 TESTED := .local/race/assay
 # The system tests mostly wait, so more of them run at once than a small machine has cores.
@@ -47,7 +49,7 @@ test:
 
 e2e:
 	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \
-		"$$(scripts/tool gotestsum)" $(REPORT) -- -count=1 -p 1 -timeout 90m ./e2e/...
+		"$$(scripts/tool gotestsum)" $(REPORT) -- -count=1 -p 1 -timeout 90m $(SLOW)
 
 bench:
 	exports=$$(scripts/env up --all) && eval "$$exports" && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -p 1 -timeout 90m ./e2e/...
