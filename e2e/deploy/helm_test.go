@@ -68,7 +68,8 @@ func (c *cluster) drain(workers int) time.Duration {
 	})
 	started := time.Now()
 	c.kubectl("", "scale", "deploy/assay-sandbox", "--replicas", fmt.Sprint(workers))
-	c.expect(pulls...)
+	// The backlog is served in any order, and takes one worker seven minutes.
+	c.expectWithin(10*time.Minute, pulls...)
 	return time.Since(started).Round(100 * time.Millisecond)
 }
 

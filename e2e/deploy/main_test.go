@@ -132,9 +132,14 @@ func (o *outside) open(repo *githubtest.Repo) *githubtest.Pull {
 // expect waits for each pull request's one review, one summary and one passed check.
 func (o *outside) expect(pulls ...*githubtest.Pull) {
 	o.t.Helper()
+	o.expectWithin(5*time.Minute, pulls...)
+}
+
+// expectWithin is expect with its own limit on the wait for each pull request.
+func (o *outside) expectWithin(limit time.Duration, pulls ...*githubtest.Pull) {
+	o.t.Helper()
 	for _, pull := range pulls {
-		// Pull requests that come together are served in any order, and the longest backlog takes seven minutes.
-		ctx, cancel := context.WithTimeout(o.t.Context(), 10*time.Minute)
+		ctx, cancel := context.WithTimeout(o.t.Context(), limit)
 		err := o.Wait(ctx, func() bool {
 			checks, comments := pull.Repo.Checks(pull.Head()), pull.Comments()
 			return len(checks) > 0 && checks[0].Conclusion != "" && len(comments) > 0 &&

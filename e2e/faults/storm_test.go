@@ -256,9 +256,9 @@ func (s *storm) calm(people *people) {
 }
 
 // awaitReaper gives Assay time to remove the containers of killed workers.
-// One whose worker was killed before it could start it is spared for two minutes, and the reaper looks once a minute.
+// One whose worker was killed before it could start it is spared for two minutes.
 func awaitReaper(t *testing.T, engine *sandboxtest.Engine) {
-	deadline := time.Now().Add(200 * time.Second)
+	deadline := time.Now().Add(150 * time.Second)
 	for len(engine.Containers(t)) > 0 && time.Now().Before(deadline) {
 		time.Sleep(200 * time.Millisecond)
 	}
