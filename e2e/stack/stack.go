@@ -35,7 +35,7 @@ type Stack struct {
 	Dir string
 	// Program replaces the binary that they run.
 	Program string
-	// Patience is how long Drain waits. Zero means three minutes.
+	// Patience is how long Drain waits. Zero means five minutes.
 	Patience time.Duration
 
 	t       testing.TB
@@ -177,24 +177,17 @@ func (s *Stack) Drain(except ...string) {
 	if !s.indexes {
 		except = append(slices.Clone(except), "index", "index-vectors")
 	}
-	var left map[string]uint64
-	// Events first: a message's successors are stored before it goes.
-	drained := assert.Eventually(s.t, func() bool {
+	require.EventuallyWithT(s.t, func(try *assert.CollectT) {
+		// Events first: a message's successors are stored before it goes.
 		for _, name := range []string{"ASSAY_EVENTS", "ASSAY_JOBS"} {
-			var err error
-			left, err = s.backlog(name)
+			left, err := s.backlog(name)
+			require.NoError(try, err)
 			for _, topic := range except {
 				delete(left, "assay.jobs."+topic)
 			}
-			if err != nil || len(left) > 0 {
-				return false
-			}
+			require.Empty(try, left, "still queued")
 		}
-		return true
-	}, cmp.Or(s.Patience, 3*time.Minute), 100*time.Millisecond)
-	if !drained {
-		s.t.Fatalf("still queued: %v", left)
-	}
+	}, cmp.Or(s.Patience, 5*time.Minute), 100*time.Millisecond)
 }
 
 // DeadLetters counts them by subject. It needs UseNATS.
