@@ -41,11 +41,13 @@ gotestsum:
 	$(RACE) scripts/tool gotestsum
 
 # The images and the test runner are fetched while the binary compiles.
+# The tests run under nice so that their sandboxes do not starve: Linux may give
+# all containers together the processor share of one thread.
 test:
 	$(MAKE) -j3 race-build env-quick gotestsum >/dev/null
 	exports=$$(scripts/env up --quick) && eval "$$exports" && \
 		gotestsum=$$($(RACE) scripts/tool gotestsum) && ASSAY_TEST_BINARY="$$PWD/$(TESTED)" \
-		$(RACE) GOGC=300 "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -p $(PARALLEL_PACKAGES) -parallel $(PARALLEL) -timeout 20m $(QUICK)
+		$(RACE) GOGC=300 nice "$$gotestsum" $(REPORT) -- -short -count=1 -vet=off -p $(PARALLEL_PACKAGES) -parallel $(PARALLEL) -timeout 20m $(QUICK)
 
 e2e:
 	exports=$$(scripts/env up --all) && eval "$$exports" && exports=$$(scripts/kube up) && eval "$$exports" && \
