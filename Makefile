@@ -56,9 +56,10 @@ e2e:
 bench:
 	exports=$$(scripts/env up --all) && eval "$$exports" && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -p 1 -timeout 90m ./e2e/...
 
+# Minimising is kept to one try, because by default it can take all of a fuzzer's time.
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; done
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "./$$(dirname "$$file")" || exit; done
 
 # golangci-lint includes the checks of go vet. Each checkout has its own cache,
 # because a shared one replays findings at another's paths, where no exclusion can be read.
