@@ -7,7 +7,8 @@ PACKAGES := ./... ./e2e/...
 # The longest come first, so that none runs alone at the end.
 QUICK := ./e2e/system ./e2e/faults ./internal/core/verify ./e2e/portal ./e2e/speed ./e2e/demo ./...
 # `make e2e` also runs the other packages that leave something out under -short.
-SLOW := ./internal/adapter/qdrant ./internal/core/verify ./services/portal ./e2e/...
+SLOW := ./internal/adapter/qdrant ./internal/adapter/queue ./internal/core/review ./internal/core/verify \
+	./services/portal ./e2e/...
 # Linking is slow, so the quick suites share one binary.
 TESTED := .local/race/assay
 # The system tests mostly wait, so more of them run at once than a small machine has cores.
@@ -56,7 +57,7 @@ e2e:
 bench:
 	exports=$$(scripts/env up --all) && eval "$$exports" && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -p 1 -timeout 90m ./e2e/...
 
-# Minimising is kept to one try, because by default it can take all of a fuzzer's time.
+# Inputs are not minimised, because that can take all of a fuzzer's time.
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
 		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "./$$(dirname "$$file")" || exit; done

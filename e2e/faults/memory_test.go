@@ -151,6 +151,9 @@ func TestALargeUntrackedFileCostsNothing(t *testing.T) {
 }
 
 func TestAOneLinePushStoresLittle(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make e2e runs it")
+	}
 	s := stack.New(t)
 	s.UseNATS()
 	s.UseModel(stack.Oracle())

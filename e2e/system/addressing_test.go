@@ -51,6 +51,7 @@ func TestACommandIsObeyedAfterAMentionAndInAReview(t *testing.T) {
 }
 
 func TestAssayStopsAnsweringAnAgentOnAMaintainersAccount(t *testing.T) {
+	slow(t)
 	k := startTalk(t)
 	first := stack.CommentsByBug(k.Pull)["bug_1"][0].ID
 	ownReplies := func() (count int) {

@@ -334,6 +334,7 @@ func TestAnswerStopsAtTheCapAndSaysSoOnce(t *testing.T) {
 }
 
 func TestAnswerStepsBackOrEndsQuietly(t *testing.T) {
+	slow(t)
 	d := newDesk(t)
 	d.repo.SetPermission("keeper", "write")
 	elsewhere := d.GitHub.CreateRepo("acme/other", githubtest.Files{"a.txt": "a\n"})
@@ -408,6 +409,7 @@ func TestAnswerSaysWhenTheBudgetIsReached(t *testing.T) {
 }
 
 func TestAnswerOnTheCommandLine(t *testing.T) {
+	slow(t)
 	d := newDesk(t)
 	checkout, away := gittest.New(t), t.TempDir()
 	checkout.Commit(map[string]string{"docs/timeout.md": timeoutGuide + "Local words.\n"})

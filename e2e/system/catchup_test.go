@@ -11,6 +11,7 @@ import (
 )
 
 func TestPullRequestsOpenedWhileItWasDownAreReviewed(t *testing.T) {
+	slow(t)
 	for _, how := range []string{"redelivered to an App", "redelivered to a hook", "found by comparing"} {
 		t.Run(how, func(t *testing.T) {
 			s := newStack(t)

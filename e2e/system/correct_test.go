@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnswersKnowTheReleaseAndCanBeCorrected(t *testing.T) {
+	slow(t)
 	d := newDesk(t)
 	d.repo.SetPermission("keeper", "write")
 	d.repo.PublishRelease("v1.2.0", "")

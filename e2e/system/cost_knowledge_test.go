@@ -24,6 +24,7 @@ func wasShown(model *modeltest.Server, text string) bool {
 }
 
 func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
+	slow(t)
 	for name, useStore := range map[string]func(*stack.Stack){
 		"embedded": func(*stack.Stack) {}, "qdrant": (*stack.Stack).UseQdrant,
 	} {
@@ -80,6 +81,7 @@ func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
 }
 
 func TestCostTheIndexsCommandsObeyBindings(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	embedder, hosted := x.useEmbeddings(nil), x.UseModel(finds())
 	files := githubtest.Files{"moon.py": "def moon_phase():\n    return 1\n"}

@@ -50,6 +50,7 @@ func metricsOf(t *testing.T, process *stack.Process) string {
 }
 
 func TestCostABudgetHoldsAcrossReplicasAndSparesTheVerdict(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.UseDocker()
 	// Each reply is billed at about 4,000 tokens, and its prompt at a few thousand more at most.
@@ -83,6 +84,7 @@ func TestCostABudgetHoldsAcrossReplicasAndSparesTheVerdict(t *testing.T) {
 }
 
 func TestCostCachedRepliesNeedNoBudget(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Env["ASSAY_BUDGET_PULL"] = "1000000"
 	model := s.UseModel(finds(division))

@@ -107,6 +107,7 @@ func lineOf(files githubtest.Files, path string, number int) string {
 }
 
 func TestRandomEditsAndRebasesRepeatAndMisplaceNothing(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Env["ASSAY_REVIEW_MAX_COMMENTS"], s.Env["ASSAY_REVIEW_DEBOUNCE"] = "50", "0s"
 	s.UseModel(stack.Oracle())

@@ -59,6 +59,7 @@ func TestEmbedderQuotaIsWaitedOutAndPaidOnce(t *testing.T) {
 }
 
 func TestEmbedderKeyThatIsRefusedPausesAndLosesNothing(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	server := x.useEmbedder(double.After(1, double.RefusesKey))
 	up := x.Start("up")

@@ -48,6 +48,7 @@ func TestTheGateIsAskedAgainWhenAQueuedJobStarts(t *testing.T) {
 }
 
 func TestARenameLiftsNoDenialAndNoBinding(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	embedder, model := x.useEmbeddings(nil), x.UseModel(finds())
 	x.Env["ASSAY_ROLLOUT_DENY"], x.Env["ASSAY_BIND_NONE"] = "acme/legacy-*,acme/keys", "acme/secret-*,acme/payroll"

@@ -63,6 +63,7 @@ func gitBytes(s *stack.Stack) (sent int) {
 }
 
 func TestARepositoryThatLeftTheGitCacheIsNotFetchedWithItsHistory(t *testing.T) {
+	slow(t)
 	// One commit's files fit the cache, and those of two repositories do not.
 	const (
 		commits, changingBytes, stableBytes = 16, 20 << 10, 600 << 10

@@ -19,6 +19,7 @@ import (
 const contextMissing = "Context from the wider codebase was missing"
 
 func TestIndexPutsACallerInThePrompt(t *testing.T) {
+	slow(t)
 	for name, start := range map[string]func(indexing){
 		"embedded": func(x indexing) { x.Start("up") },
 		"qdrant": func(x indexing) {
@@ -59,6 +60,7 @@ func TestIndexPutsACallerInThePrompt(t *testing.T) {
 }
 
 func TestIndexThatIsDeadLeavesTheReviewRunning(t *testing.T) {
+	slow(t)
 	for name, start := range map[string]func(indexing){
 		"none is set": func(x indexing) { x.Start("serve", "ingress", "dispatcher", "reviewer", "reporter") },
 		"the server is broken": func(x indexing) {

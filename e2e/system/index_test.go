@@ -150,6 +150,7 @@ func TestIndexFollowsTheDefaultBranch(t *testing.T) {
 }
 
 func TestIndexFollowsIssuesAndDiscussions(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	x.Start("up")
 	repo, vault := x.GitHub.CreateRepo("acme/shop", baseFiles), x.GitHub.CreateRepo("acme/vault", baseFiles)
@@ -309,6 +310,7 @@ func TestIndexHasTitlesBeforeResolutions(t *testing.T) {
 }
 
 func TestIndexGoesOnPastWhatFails(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	x.Start("up")
 	repo := x.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.txt": "walrus\n"})

@@ -34,6 +34,7 @@ func testsWith(t *testing.T, command string) githubtest.Files {
 }
 
 func TestRefusedWritesAreOneDeadLetterAndArePostedAfterwards(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	// At the usual scale the tries would follow each other so closely that the queue never drains.
 	s.Env["ASSAY_TIME_SCALE"] = "0.2"
@@ -78,6 +79,7 @@ func TestAReviewThatALockKeptBackIsPostedAfterTheUnlock(t *testing.T) {
 }
 
 func TestTestsThatASwitchToOffDroppedRunOnceItIsOnAgain(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	drain := startWithoutSandbox(s)
@@ -131,6 +133,7 @@ func TestAPauseThatIsDeliveredAfterItsResumeDoesNotCount(t *testing.T) {
 
 // The second pull request passes because its base's settings run another command.
 func TestACommitsCheckFollowsItsPullRequestsAndTheirSettings(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("serve", "ingress", "dispatcher", "reviewer", "sandbox", "reporter")
@@ -166,6 +169,7 @@ func TestACommitsCheckFollowsItsPullRequestsAndTheirSettings(t *testing.T) {
 }
 
 func TestARestoreConcludesTheChecksThatWereRunning(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	s := stack.New(t).AsApp()
 	s.Env["ASSAY_CHECK_DEADLINE"] = "1s"

@@ -78,6 +78,7 @@ func TestABotThatSpendsTheRequestQuotaLeavesRoomForAPerson(t *testing.T) {
 }
 
 func TestASlowFirstCloneHoldsUpNoOtherRepository(t *testing.T) {
+	slow(t)
 	for _, author := range []string{"contributor", "renovate[bot]"} {
 		t.Run(author, func(t *testing.T) { proposeDuringSlowClone(t, author) })
 	}
@@ -150,6 +151,7 @@ func TestAFailedDeliveryHasOnlyItsOwnRepositoryCompared(t *testing.T) {
 }
 
 func TestALongRateLimitLeavesOneReportJobForAPullRequest(t *testing.T) {
+	slow(t)
 	s := newStack(t).AsApp()
 	s.UseModel(finds(division))
 	s.Start("serve", "ingress", "dispatcher", "reviewer", "sandbox")
@@ -209,6 +211,7 @@ func TestMeTooCostsAboutAsMuchOnALongIssueAsOnAShortOne(t *testing.T) {
 }
 
 func TestAnIdleRepositorySpendsNoneOfTheQuota(t *testing.T) {
+	slow(t)
 	for _, signIn := range []string{"App", "token"} {
 		t.Run(signIn, func(t *testing.T) {
 			t.Parallel()

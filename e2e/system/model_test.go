@@ -41,6 +41,7 @@ func TestASilentSpecialistIsNamed(t *testing.T) {
 }
 
 func TestAReviewOutlastsAnOutage(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Env["ASSAY_TIME_SCALE"] = "0.002"
 	var refused atomic.Int32

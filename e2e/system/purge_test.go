@@ -15,6 +15,7 @@ import (
 )
 
 func TestAfterAPurgeTheSourceIsNotOnTheDisk(t *testing.T) {
+	slow(t)
 	for _, state := range []string{"running", "killed"} {
 		t.Run(state, func(t *testing.T) {
 			t.Parallel()

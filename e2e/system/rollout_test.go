@@ -34,6 +34,7 @@ func writes(s *stack.Stack) []githubtest.Request {
 }
 
 func TestFromOffThroughShadowToOn(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Env["ASSAY_ROLLOUT_DEFAULT"] = "off"
 	model := s.UseModel(finds(

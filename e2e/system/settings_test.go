@@ -23,6 +23,7 @@ func with(files githubtest.Files, more githubtest.Files) githubtest.Files {
 }
 
 func TestSettingsLayerAndStayWithTheirRepository(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Env["ASSAY_LOCKED_SETTINGS_FILE"] = filepath.Join(t.TempDir(), "locked.yml")
 	require.NoError(t, os.WriteFile(s.Env["ASSAY_LOCKED_SETTINGS_FILE"], []byte("review: {enabled: true}"), 0o600))
@@ -62,6 +63,7 @@ func TestSettingsLayerAndStayWithTheirRepository(t *testing.T) {
 }
 
 func TestAMistakeIsShownAndTheLastGoodSettingsStay(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.UseModel(finds(division))
 	drain := startWithoutSandbox(s)

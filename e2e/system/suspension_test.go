@@ -11,6 +11,7 @@ import (
 )
 
 func TestWhatIsPushedDuringASuspensionIsReviewedAfterIt(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct{ toldOfSuspension, toldOfPushes bool }{
 		"all is delivered":             {true, true},
 		"the pushes are not delivered": {true, false},

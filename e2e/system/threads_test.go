@@ -59,6 +59,7 @@ func (k talk) sayInEveryKind(author, text string) map[string]string {
 }
 
 func TestACommandThatOnlyRepliesWorksInEveryKindOfThread(t *testing.T) {
+	slow(t)
 	k := startTalk(t)
 	for kind, shown := range k.sayInEveryKind("outsider", "/assay help") {
 		assert.Regexp(t, `^\+1\n<!-- assay:reply \d+ -->\n\| Command `, shown, kind)
@@ -73,6 +74,7 @@ func TestACommandThatOnlyRepliesWorksInEveryKindOfThread(t *testing.T) {
 }
 
 func TestACommandInALockedThreadIsObeyedAndEndsQuietly(t *testing.T) {
+	slow(t)
 	k := startTalk(t)
 	k.Lock(true)
 	_, answer := k.say("maintainer", "/assay remember Tabs are fine.")
@@ -84,6 +86,7 @@ func TestACommandInALockedThreadIsObeyedAndEndsQuietly(t *testing.T) {
 }
 
 func TestTheLastActionOnAReviewThreadWins(t *testing.T) {
+	slow(t)
 	k := startTalk(t)
 	comments := stack.CommentsByBug(k.Pull)
 	reopened, settled := comments["bug_1"][0], comments["bug_2"][0]

@@ -58,6 +58,7 @@ func TestAPassingBuildWithdrawsAClaimThatItWillNotCompile(t *testing.T) {
 }
 
 func TestNothingStaysPending(t *testing.T) {
+	slow(t)
 	for _, app := range []bool{true, false} {
 		t.Run(map[bool]string{true: "check runs", false: "statuses"}[app], func(t *testing.T) {
 			s := newStack(t)
@@ -105,6 +106,7 @@ func TestTheSweepEndsAnOverdueCheck(t *testing.T) {
 }
 
 func TestARefusedVerdictIsPostedOnceGitHubAllowsIt(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	s.Start("up")
 	pull := openPull(s, addsAverage)

@@ -16,6 +16,7 @@ const withholdsCustomers = "privacy: {never_send: [customers/]}"
 var addsCustomer = with(addsAverage, githubtest.Files{"customers/best.py": "TOTAL = 'Wilhelmina'\n"})
 
 func TestEachBranchsRulesHoldOnAPullRequest(t *testing.T) {
+	slow(t)
 	x := newIndexing(t)
 	model := x.UseModel(finds())
 	x.Start("up")
@@ -35,6 +36,7 @@ func TestEachBranchsRulesHoldOnAPullRequest(t *testing.T) {
 }
 
 func TestARefusalLiftsNoHold(t *testing.T) {
+	slow(t)
 	s := newStack(t)
 	model := s.UseModel(finds())
 	drain := startWithoutSandbox(s)

@@ -14,6 +14,9 @@ import (
 )
 
 func TestALongLaneHoldsUpNoOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make e2e runs it")
+	}
 	t.Parallel()
 	const width, busy, bots = 4, 200, 500
 	q := natstest.Start(t).Queue()

@@ -188,6 +188,9 @@ func TestGuidelinesAreReadWholeOrTheCutIsTold(t *testing.T) {
 }
 
 func TestAOneLinePushToAHugeChangeCostsWhatItDoesOnASmallOne(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow; make e2e runs it")
+	}
 	name := func(i int) string { return fmt.Sprintf("services/billing/module_%02d/handler_%04d.py", i%50, i) }
 	costs := func(count int) (bytes []int) {
 		repo := gittest.New(t)

@@ -26,6 +26,7 @@ func TestGreenNeedsEvidence(t *testing.T) {
 		command       string
 		want          pb.Outcome
 		says          string
+		slow          bool
 	}{
 		"every test skips": {
 			before: files{"test_a.py": "import pytest\n@pytest.mark.skip(reason='set DATABASE_URL')\n" + passingTest},
@@ -60,6 +61,7 @@ func TestGreenNeedsEvidence(t *testing.T) {
 				"b/setup.cfg": "", "b/test_b.py": passingTest,
 			},
 			after: with(readme, files{"a/test_a.py": "\n"}), want: couldNot, says: "the base has tests",
+			slow: true,
 		},
 		"a project is removed whole": {
 			before: files{"a/setup.cfg": "", "a/test_a.py": passingTest, "b/setup.cfg": "", "b/test_b.py": passingTest},
@@ -83,6 +85,7 @@ func TestGreenNeedsEvidence(t *testing.T) {
 					"def test_rate():\n    assert rates.RATE == 20\n",
 			},
 			after: files{"lib/rates.py": "RATE = 25\n"}, want: failed, says: "1 new failure",
+			slow: true,
 		},
 		"a project named docs breaks": {
 			before: files{
@@ -90,6 +93,7 @@ func TestGreenNeedsEvidence(t *testing.T) {
 				"apps/docs/calc.py": calculator["calc.py"], "apps/docs/test_calc.py": calculator["test_calc.py"],
 			},
 			after: files{"apps/docs/calc.py": wrongSum["calc.py"]}, want: failed, says: "1 new failure",
+			slow: true,
 		},
 		"a sample's tests run with the project around it": {
 			before: with(calculator, files{"setup.cfg": "", "examples/a/pyproject.toml": ""}),
@@ -120,6 +124,9 @@ func TestGreenNeedsEvidence(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.slow {
+				slow(t)
+			}
 			rig := warmRig(t)
 			rig.Request.Settings.Test, rig.Request.Settings.Excuse = c.command, []string{"flaky", "preexisting"}
 			assert.Contains(t, sandboxtest.Said(rig.Expect(t, c.want, c.before, c.after)), c.says)

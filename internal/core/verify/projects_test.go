@@ -8,9 +8,7 @@ import (
 )
 
 func TestAVerdictSaysWhatTheChangeDidToEachProject(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it installs three projects")
-	}
+	slow(t)
 	rig := warmRig(t)
 	const fails = "def test_it():\n    assert False\n"
 	before := files{

@@ -36,6 +36,7 @@ func TestAPythonFileThatNoLongerRuns(t *testing.T) {
 }
 
 func TestSamplesCountOnlyForWhatTheChangeDoes(t *testing.T) {
+	slow(t)
 	app := files{"app/setup.cfg": "", "app/calc.py": calculator["calc.py"], "app/test_app.py": passingTest}
 	snippet := files{"docs/snippets/test_demo.py": "import nowhere\n" + passingTest}
 	reaching := files{

@@ -140,6 +140,7 @@ func TestBlameIsUnknown(t *testing.T) {
 }
 
 func TestOnlyAffectedProjectsRun(t *testing.T) {
+	slow(t)
 	rig := warmRig(t)
 	before := files{
 		"a/pyproject.toml": "", "a/test_a.py": "def test_a():\n    pass\n",
