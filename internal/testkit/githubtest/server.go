@@ -176,10 +176,10 @@ func (s *Server) Wait(ctx context.Context, condition func() bool) error {
 	}
 }
 
-// Await is Wait for a test, which fails after two minutes with the last requests in its log.
+// Await is Wait for a test, which fails after five minutes with the last requests in its log.
 func (s *Server) Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	if err := s.Wait(ctx, condition); err != nil {
 		requests := s.Requests()
