@@ -16,6 +16,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // newCapped is a stack whose servers have 1 GB of memory.
@@ -151,9 +152,7 @@ func TestALargeUntrackedFileCostsNothing(t *testing.T) {
 }
 
 func TestAOneLinePushStoresLittle(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it is slow; make e2e runs it")
-	}
+	need.FullRun(t)
 	s := stack.New(t)
 	s.UseNATS()
 	s.UseModel(stack.Oracle())

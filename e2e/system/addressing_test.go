@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestACommandIsObeyedAfterAMentionAndInAReview(t *testing.T) {
@@ -51,7 +52,7 @@ func TestACommandIsObeyedAfterAMentionAndInAReview(t *testing.T) {
 }
 
 func TestAssayStopsAnsweringAnAgentOnAMaintainersAccount(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k := startTalk(t)
 	first := stack.CommentsByBug(k.Pull)["bug_1"][0].ID
 	ownReplies := func() (count int) {

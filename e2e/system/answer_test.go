@@ -17,6 +17,7 @@ import (
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 const timeoutGuide = "# Timeout\n\nSet `timeout` in shop.toml to change how long a checkout may take.\n"
@@ -334,7 +335,7 @@ func TestAnswerStopsAtTheCapAndSaysSoOnce(t *testing.T) {
 }
 
 func TestAnswerStepsBackOrEndsQuietly(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	d := newDesk(t)
 	d.repo.SetPermission("keeper", "write")
 	elsewhere := d.GitHub.CreateRepo("acme/other", githubtest.Files{"a.txt": "a\n"})
@@ -409,7 +410,7 @@ func TestAnswerSaysWhenTheBudgetIsReached(t *testing.T) {
 }
 
 func TestAnswerOnTheCommandLine(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	d := newDesk(t)
 	checkout, away := gittest.New(t), t.TempDir()
 	checkout.Commit(map[string]string{"docs/timeout.md": timeoutGuide + "Local words.\n"})

@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestPullRequestsOpenedWhileItWasDownAreReviewed(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for _, how := range []string{"redelivered to an App", "redelivered to a hook", "found by comparing"} {
 		t.Run(how, func(t *testing.T) {
 			s := newStack(t)

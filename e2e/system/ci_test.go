@@ -10,6 +10,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 const (
@@ -208,7 +209,7 @@ func TestWithATokenAndNoEventsTheStatusStillFollows(t *testing.T) {
 }
 
 func TestAProjectThatHasNeverPassedIsNotTestedUntilItsBaseHas(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Env["ASSAY_SANDBOX_FORKS"] = "run"
@@ -237,7 +238,7 @@ func TestAProjectThatHasNeverPassedIsNotTestedUntilItsBaseHas(t *testing.T) {
 }
 
 func TestTheCIDecidesForAProjectWhoseBaseFailsInTheSandbox(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")

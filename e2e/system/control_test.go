@@ -13,6 +13,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // startControlled is a talk with no pull request yet, in a repository with the given settings. No tests run.
@@ -38,7 +39,7 @@ func (k talk) open(repo *githubtest.Repo, spec githubtest.NewPull) talk {
 }
 
 func TestTheSettingsChooseWhatIsReviewed(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	const settings = "review: {require_labels: [Ready], base_branches: [main], skip_authors: [renovate]}\n"
 	k, repo := startControlled(t, settings, func(*stack.Stack) {})
 	repo.Commit("release/1", nil, githubtest.Delete(".github"))
@@ -90,7 +91,7 @@ func TestAReturningContributorsForkIsTestedAtOnce(t *testing.T) {
 }
 
 func TestTheModeTestsStopsTheModelAndNothingElse(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k, repo := startControlled(t, "tests: {source: 'off'}\n", func(*stack.Stack) {})
 	k.Start("serve", "sandbox")
 	k.drain = func() { k.Drain("respond") }
@@ -137,7 +138,7 @@ func TestConfigNamesEachLayerAndKeepsPrivateValuesOutOfPublicThreads(t *testing.
 }
 
 func TestUsageAddsUpWhatWasServedAndWhatCameOfIt(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k, repo := startControlled(t, "", func(s *stack.Stack) {
 		s.Env["ASSAY_LLM_TASK_MODELS"] = "style=@small"
 		s.Env["ASSAY_LLM_PRICES"] = modeltest.Name + "=2/2,@small=0/0"
@@ -173,7 +174,7 @@ func TestUsageAddsUpWhatWasServedAndWhatCameOfIt(t *testing.T) {
 }
 
 func TestAssayResolvesItsOwnThreadsAndReopensThem(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for name, signIn := range map[string]func(*stack.Stack){
 		githubtest.AppLogin: func(s *stack.Stack) { s.AsApp() }, githubtest.TokenLogin: func(*stack.Stack) {},
 	} {
@@ -225,7 +226,7 @@ func resolveThreadsAs(t *testing.T, self string, signIn func(*stack.Stack)) {
 }
 
 func TestTheFindingsCheckFailsOnASecretUntilAMaintainerDismissesIt(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k, repo := startControlled(t, "review: {fail_on: [secret]}\n", func(s *stack.Stack) { s.AsApp() })
 	conclusions := func(sha string) (all []string) {
 		for _, check := range repo.Checks(sha) {

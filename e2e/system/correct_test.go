@@ -9,10 +9,11 @@ import (
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestAnswersKnowTheReleaseAndCanBeCorrected(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	d := newDesk(t)
 	d.repo.SetPermission("keeper", "write")
 	d.repo.PublishRelease("v1.2.0", "")

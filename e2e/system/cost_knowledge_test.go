@@ -12,6 +12,7 @@ import (
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func wasShown(model *modeltest.Server, text string) bool {
@@ -24,7 +25,7 @@ func wasShown(model *modeltest.Server, text string) bool {
 }
 
 func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for name, useStore := range map[string]func(*stack.Stack){
 		"embedded": func(*stack.Stack) {}, "qdrant": (*stack.Stack).UseQdrant,
 	} {
@@ -81,7 +82,7 @@ func TestCostABoundRepositoryReachesNoHostedEmbedderOrModel(t *testing.T) {
 }
 
 func TestCostTheIndexsCommandsObeyBindings(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	embedder, hosted := x.useEmbeddings(nil), x.UseModel(finds())
 	files := githubtest.Files{"moon.py": "def moon_phase():\n    return 1\n"}

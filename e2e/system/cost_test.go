@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // useOtherModel starts the FALLBACK or the LOCAL model.
@@ -50,7 +51,7 @@ func metricsOf(t *testing.T, process *stack.Process) string {
 }
 
 func TestCostABudgetHoldsAcrossReplicasAndSparesTheVerdict(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.UseDocker()
 	// Each reply is billed at about 4,000 tokens, and its prompt at a few thousand more at most.
@@ -84,7 +85,7 @@ func TestCostABudgetHoldsAcrossReplicasAndSparesTheVerdict(t *testing.T) {
 }
 
 func TestCostCachedRepliesNeedNoBudget(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_BUDGET_PULL"] = "1000000"
 	model := s.UseModel(finds(division))

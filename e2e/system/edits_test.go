@@ -15,6 +15,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 var editSeeds = flag.Int("edits.seeds", 3, "how many random pull requests to follow")
@@ -107,7 +108,7 @@ func lineOf(files githubtest.Files, path string, number int) string {
 }
 
 func TestRandomEditsAndRebasesRepeatAndMisplaceNothing(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_REVIEW_MAX_COMMENTS"], s.Env["ASSAY_REVIEW_DEBOUNCE"] = "50", "0s"
 	s.UseModel(stack.Oracle())

@@ -17,6 +17,7 @@ import (
 	double "github.com/assaybot/assay/internal/testkit/embeddertest"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func (x indexing) useEmbedder(quirks ...double.Quirk) *double.Server {
@@ -59,7 +60,7 @@ func TestEmbedderQuotaIsWaitedOutAndPaidOnce(t *testing.T) {
 }
 
 func TestEmbedderKeyThatIsRefusedPausesAndLosesNothing(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	server := x.useEmbedder(double.After(1, double.RefusesKey))
 	up := x.Start("up")
@@ -93,7 +94,7 @@ func TestEmbedderKeyThatIsRefusedPausesAndLosesNothing(t *testing.T) {
 }
 
 func TestEmbedderThatStallsHoldsUpNoKeywordsAndNoReview(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	const slots = 4
 	x := newIndexing(t)
 	server := x.useEmbedder(double.Hangs)

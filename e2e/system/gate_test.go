@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // queuedForWorkers are the topics that wait when only ingress and the dispatcher run.
@@ -48,7 +49,7 @@ func TestTheGateIsAskedAgainWhenAQueuedJobStarts(t *testing.T) {
 }
 
 func TestARenameLiftsNoDenialAndNoBinding(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	embedder, model := x.useEmbeddings(nil), x.UseModel(finds())
 	x.Env["ASSAY_ROLLOUT_DENY"], x.Env["ASSAY_BIND_NONE"] = "acme/legacy-*,acme/keys", "acme/secret-*,acme/payroll"

@@ -14,10 +14,11 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestASweepFetchesOnlyWhatHasChanged(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	x.AsApp()
 	x.Env["ASSAY_TIME_SCALE"] = "0.0001"
@@ -63,7 +64,7 @@ func gitBytes(s *stack.Stack) (sent int) {
 }
 
 func TestARepositoryThatLeftTheGitCacheIsNotFetchedWithItsHistory(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	// One commit's files fit the cache, and those of two repositories do not.
 	const (
 		commits, changingBytes, stableBytes = 16, 20 << 10, 600 << 10

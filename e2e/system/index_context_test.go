@@ -14,12 +14,13 @@ import (
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 const contextMissing = "Context from the wider codebase was missing"
 
 func TestIndexPutsACallerInThePrompt(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for name, start := range map[string]func(indexing){
 		"embedded": func(x indexing) { x.Start("up") },
 		"qdrant": func(x indexing) {
@@ -60,7 +61,7 @@ func TestIndexPutsACallerInThePrompt(t *testing.T) {
 }
 
 func TestIndexThatIsDeadLeavesTheReviewRunning(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for name, start := range map[string]func(indexing){
 		"none is set": func(x indexing) { x.Start("serve", "ingress", "dispatcher", "reviewer", "reporter") },
 		"the server is broken": func(x indexing) {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // embeddings is an OpenAI-compatible server that remembers what it embedded.
@@ -96,7 +97,7 @@ func TestIndexIsRebuiltUnasked(t *testing.T) {
 }
 
 func TestIndexResumesAfterAKill(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	const files, beforeKill = 600, 300
 	x := newIndexing(t)
 	reached := make(chan struct{})
@@ -125,7 +126,7 @@ func TestIndexResumesAfterAKill(t *testing.T) {
 }
 
 func TestIndexOfLargeRepositoriesLetsASmallOnePass(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	const slots, files = 4, 600
 	x := newIndexing(t)
 	// Every batch then outlasts its turn.

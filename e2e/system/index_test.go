@@ -13,6 +13,7 @@ import (
 	"github.com/assaybot/assay/internal/core/markdown"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // indexing is a stack whose index can be seen to settle.
@@ -150,7 +151,7 @@ func TestIndexFollowsTheDefaultBranch(t *testing.T) {
 }
 
 func TestIndexFollowsIssuesAndDiscussions(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	x.Start("up")
 	repo, vault := x.GitHub.CreateRepo("acme/shop", baseFiles), x.GitHub.CreateRepo("acme/vault", baseFiles)
@@ -264,7 +265,7 @@ func TestIndexFollowsTheRepository(t *testing.T) {
 }
 
 func TestIndexMakesUpForLostWebhooks(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	x.AsApp()
 	x.Env["ASSAY_TIME_SCALE"] = "0.0002"
@@ -310,7 +311,7 @@ func TestIndexHasTitlesBeforeResolutions(t *testing.T) {
 }
 
 func TestIndexGoesOnPastWhatFails(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	x.Start("up")
 	repo := x.GitHub.CreateRepo("acme/shop", githubtest.Files{"a.txt": "walrus\n"})

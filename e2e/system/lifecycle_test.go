@@ -12,6 +12,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 
@@ -34,7 +35,7 @@ func testsWith(t *testing.T, command string) githubtest.Files {
 }
 
 func TestRefusedWritesAreOneDeadLetterAndArePostedAfterwards(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	// At the usual scale the tries would follow each other so closely that the queue never drains.
 	s.Env["ASSAY_TIME_SCALE"] = "0.2"
@@ -79,7 +80,7 @@ func TestAReviewThatALockKeptBackIsPostedAfterTheUnlock(t *testing.T) {
 }
 
 func TestTestsThatASwitchToOffDroppedRunOnceItIsOnAgain(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	drain := startWithoutSandbox(s)
@@ -133,7 +134,7 @@ func TestAPauseThatIsDeliveredAfterItsResumeDoesNotCount(t *testing.T) {
 
 // The second pull request passes because its base's settings run another command.
 func TestACommitsCheckFollowsItsPullRequestsAndTheirSettings(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("serve", "ingress", "dispatcher", "reviewer", "sandbox", "reporter")
@@ -169,7 +170,7 @@ func TestACommitsCheckFollowsItsPullRequestsAndTheirSettings(t *testing.T) {
 }
 
 func TestARestoreConcludesTheChecksThatWereRunning(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	t.Parallel()
 	s := stack.New(t).AsApp()
 	s.Env["ASSAY_CHECK_DEADLINE"] = "1s"

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // untested concludes each check at once, with no sandbox.
@@ -55,7 +56,7 @@ func TestABotThatSpendsTheHoursCreationsLeavesRoomForAPerson(t *testing.T) {
 }
 
 func TestABotThatSpendsTheRequestQuotaLeavesRoomForAPerson(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	t.Parallel()
 	s := stack.New(t, githubtest.Options{Limits: githubtest.Limits{RequestsPerHour: 200}}).AsApp()
 	s.UseNATS()
@@ -78,7 +79,7 @@ func TestABotThatSpendsTheRequestQuotaLeavesRoomForAPerson(t *testing.T) {
 }
 
 func TestASlowFirstCloneHoldsUpNoOtherRepository(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for _, author := range []string{"contributor", "renovate[bot]"} {
 		t.Run(author, func(t *testing.T) { proposeDuringSlowClone(t, author) })
 	}
@@ -151,7 +152,7 @@ func TestAFailedDeliveryHasOnlyItsOwnRepositoryCompared(t *testing.T) {
 }
 
 func TestALongRateLimitLeavesOneReportJobForAPullRequest(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseModel(finds(division))
 	s.Start("serve", "ingress", "dispatcher", "reviewer", "sandbox")
@@ -211,7 +212,7 @@ func TestMeTooCostsAboutAsMuchOnALongIssueAsOnAShortOne(t *testing.T) {
 }
 
 func TestAnIdleRepositorySpendsNoneOfTheQuota(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for _, signIn := range []string{"App", "token"} {
 		t.Run(signIn, func(t *testing.T) {
 			t.Parallel()

@@ -79,13 +79,6 @@ func openPull(s *stack.Stack, files githubtest.Files) *githubtest.Pull {
 	)
 }
 
-func slow(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it is slow; make e2e runs it")
-	}
-}
-
 func summaryOf(t *testing.T, pull *githubtest.Pull) string {
 	t.Helper()
 	comments := pull.Comments()

@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestAMergeQueueEntryIsComparedWithTheTargetBranch(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")

@@ -11,10 +11,11 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestAnOlderBranchFailsOnceMerged(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")
@@ -68,7 +69,7 @@ func TestARunTakesTheTipAtItsStart(t *testing.T) {
 }
 
 func TestWhatTheBasesTipWithholdsDoesNotReachTheModelThroughTheLog(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.UseDocker()
 	model := s.UseModel(finds())

@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // twelveFiles is a change of some 9,000 tokens as a prompt shows it.
@@ -121,7 +122,7 @@ func TestTheBudgetHoldsWhenEveryCallTimesOut(t *testing.T) {
 
 // The time-out and the deadline are five calls long, as their defaults are for a server that takes a minute.
 func TestAServerThatTakesOneCallAtATimeReviewsSixteenPullRequests(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_LLM_TIMEOUT"], s.Env["ASSAY_REVIEW_DEADLINE"] = "2s", "2s"
 	server := s.UseModel(modeltest.OneAtATime(400*time.Millisecond, finds(division)))

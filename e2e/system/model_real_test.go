@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // callCounter stands before a real server. A call is wasted if it was refused or cut off, or its reply needed repair.
@@ -45,7 +46,7 @@ func TestARealServerWithOneSlot(t *testing.T) {
 	if os.Getenv("ASSAY_TEST_LLM_URL") == "" {
 		t.Skip("ASSAY_TEST_LLM_URL is not set")
 	}
-	slow(t)
+	need.FullRun(t)
 	address, err := url.Parse(os.Getenv("ASSAY_TEST_LLM_URL"))
 	require.NoError(t, err)
 	counter := &callCounter{proxy: httputil.NewSingleHostReverseProxy(address)}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestAModelThatIsNotThereIsNeverNoFindings(t *testing.T) {
@@ -41,7 +42,7 @@ func TestASilentSpecialistIsNamed(t *testing.T) {
 }
 
 func TestAReviewOutlastsAnOutage(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_TIME_SCALE"] = "0.002"
 	var refused atomic.Int32

@@ -16,6 +16,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestDeadLettersAreListedAndRetried(t *testing.T) {
@@ -59,7 +60,7 @@ func TestARetriedReviewIsANewRun(t *testing.T) {
 }
 
 func TestRunsSayWhyAReviewWasSkipped(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	drain := startWithoutSandbox(s)
 	repo := s.GitHub.CreateRepo("acme/shop", baseFiles)
@@ -94,7 +95,7 @@ func everythingStored(t *testing.T, js jetstream.JetStream) string {
 }
 
 func TestPurgeLeavesNothingOfOneRepository(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.UseDocker()
 	s.UseModel(finds(division))
@@ -140,7 +141,7 @@ func TestPurgeLeavesNothingOfOneRepository(t *testing.T) {
 }
 
 func TestARestoreKeepsWhatWasTaughtAndRepeatsNothing(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	t.Parallel()
 	s := stack.New(t)
 	var taught atomic.Bool

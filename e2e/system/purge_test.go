@@ -12,10 +12,11 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/disktest"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestAfterAPurgeTheSourceIsNotOnTheDisk(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for _, state := range []string{"running", "killed"} {
 		t.Run(state, func(t *testing.T) {
 			t.Parallel()

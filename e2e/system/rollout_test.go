@@ -18,6 +18,7 @@ import (
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func listRuns(t *testing.T, s *stack.Stack, args ...string) []view.Run {
@@ -34,7 +35,7 @@ func writes(s *stack.Stack) []githubtest.Request {
 }
 
 func TestFromOffThroughShadowToOn(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_ROLLOUT_DEFAULT"] = "off"
 	model := s.UseModel(finds(
@@ -81,7 +82,7 @@ func TestFromOffThroughShadowToOn(t *testing.T) {
 }
 
 func TestAVerdictFromBeforeShadowIsNotPostedAgain(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")
@@ -135,7 +136,7 @@ func TestAStrangerSpendsNothing(t *testing.T) {
 }
 
 func TestOnePersonsReviewPassesABacklog(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_LANE_WIDTH"], s.Env["ASSAY_REVIEW_SLOTS"] = "1", "1"
 	model := s.UseModel(finds())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 const settingsFile = ".github/assay.yml"
@@ -23,7 +24,7 @@ func with(files githubtest.Files, more githubtest.Files) githubtest.Files {
 }
 
 func TestSettingsLayerAndStayWithTheirRepository(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Env["ASSAY_LOCKED_SETTINGS_FILE"] = filepath.Join(t.TempDir(), "locked.yml")
 	require.NoError(t, os.WriteFile(s.Env["ASSAY_LOCKED_SETTINGS_FILE"], []byte("review: {enabled: true}"), 0o600))
@@ -63,7 +64,7 @@ func TestSettingsLayerAndStayWithTheirRepository(t *testing.T) {
 }
 
 func TestAMistakeIsShownAndTheLastGoodSettingsStay(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.UseModel(finds(division))
 	drain := startWithoutSandbox(s)

@@ -22,6 +22,7 @@ import (
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 var setupArgs = []string{"setup", "--org", "acme", "--url", "https://assay.example.com/"}
@@ -76,7 +77,7 @@ func doctor(t *testing.T, s *stack.Stack, args ...string) (status int, byName ma
 }
 
 func TestFromSetupToAHealthyInstallation(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	t.Parallel()
 	s, dir := stack.New(t), t.TempDir()
 	s.UseDocker()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func makePrivate(settings *githubtest.RepoSettings) { settings.Private = true }
@@ -39,7 +40,7 @@ func TestTestsGetTheSubmodulesThatTheirAudienceMayRead(t *testing.T) {
 	for _, app := range []bool{true, false} {
 		t.Run(map[bool]string{true: "App", false: "token"}[app], func(t *testing.T) {
 			if !app {
-				slow(t)
+				need.FullRun(t)
 			}
 			s := newStack(t)
 			if app {
@@ -93,7 +94,7 @@ func TestTestsGetTheSubmodulesThatTheirAudienceMayRead(t *testing.T) {
 }
 
 func TestAPrivateSubmoduleDoesNotReachTheModelThroughTheLog(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.UseDocker()
 	model := s.UseModel(finds())

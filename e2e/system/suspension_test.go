@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestWhatIsPushedDuringASuspensionIsReviewedAfterIt(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for name, c := range map[string]struct{ toldOfSuspension, toldOfPushes bool }{
 		"all is delivered":             {true, true},
 		"the pushes are not delivered": {true, false},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/githubtest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // sayInEveryKind posts a comment in four threads, and delivers each twice. For each kind of thread it returns the
@@ -59,7 +60,7 @@ func (k talk) sayInEveryKind(author, text string) map[string]string {
 }
 
 func TestACommandThatOnlyRepliesWorksInEveryKindOfThread(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k := startTalk(t)
 	for kind, shown := range k.sayInEveryKind("outsider", "/assay help") {
 		assert.Regexp(t, `^\+1\n<!-- assay:reply \d+ -->\n\| Command `, shown, kind)
@@ -74,7 +75,7 @@ func TestACommandThatOnlyRepliesWorksInEveryKindOfThread(t *testing.T) {
 }
 
 func TestACommandInALockedThreadIsObeyedAndEndsQuietly(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k := startTalk(t)
 	k.Lock(true)
 	_, answer := k.say("maintainer", "/assay remember Tabs are fine.")
@@ -86,7 +87,7 @@ func TestACommandInALockedThreadIsObeyedAndEndsQuietly(t *testing.T) {
 }
 
 func TestTheLastActionOnAReviewThreadWins(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	k := startTalk(t)
 	comments := stack.CommentsByBug(k.Pull)
 	reopened, settled := comments["bug_1"][0], comments["bug_2"][0]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybot/assay/e2e/stack"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func findsTheTrialsBug(call modeltest.Call) modeltest.Response {
@@ -27,7 +28,7 @@ func findsTheTrialsBug(call modeltest.Call) modeltest.Response {
 }
 
 func TestTheTrialFindsAndReproducesItsBug(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	t.Parallel()
 	s := stack.New(t)
 	s.UseDocker()

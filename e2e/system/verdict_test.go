@@ -9,10 +9,11 @@ import (
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/modeltest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestADraftGetsAVerdictWhileTheModelIsDead(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.UseDocker()
 	model := s.UseModel(func(modeltest.Call) modeltest.Response { return modeltest.Response{Status: 503} })
@@ -41,7 +42,7 @@ func TestADraftGetsAVerdictWhileTheModelIsDead(t *testing.T) {
 }
 
 func TestAPassingBuildWithdrawsAClaimThatItWillNotCompile(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.UseModel(finds(division.with(finding{"title": "This will not compile", "claims_build_failure": true})))
@@ -58,7 +59,7 @@ func TestAPassingBuildWithdrawsAClaimThatItWillNotCompile(t *testing.T) {
 }
 
 func TestNothingStaysPending(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	for _, app := range []bool{true, false} {
 		t.Run(map[bool]string{true: "check runs", false: "statuses"}[app], func(t *testing.T) {
 			s := newStack(t)
@@ -106,7 +107,7 @@ func TestTheSweepEndsAnOverdueCheck(t *testing.T) {
 }
 
 func TestARefusedVerdictIsPostedOnceGitHubAllowsIt(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	s.Start("up")
 	pull := openPull(s, addsAverage)
@@ -127,7 +128,7 @@ func TestARefusedVerdictIsPostedOnceGitHubAllowsIt(t *testing.T) {
 }
 
 func TestTheMergeQueueAndTheRerunButton(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t).AsApp()
 	s.UseDocker()
 	s.Start("up")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assaybot/assay/internal/testkit/githubtest"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 const withholdsCustomers = "privacy: {never_send: [customers/]}"
@@ -16,7 +17,7 @@ const withholdsCustomers = "privacy: {never_send: [customers/]}"
 var addsCustomer = with(addsAverage, githubtest.Files{"customers/best.py": "TOTAL = 'Wilhelmina'\n"})
 
 func TestEachBranchsRulesHoldOnAPullRequest(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	x := newIndexing(t)
 	model := x.UseModel(finds())
 	x.Start("up")
@@ -36,7 +37,7 @@ func TestEachBranchsRulesHoldOnAPullRequest(t *testing.T) {
 }
 
 func TestARefusalLiftsNoHold(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	s := newStack(t)
 	model := s.UseModel(finds())
 	drain := startWithoutSandbox(s)

@@ -11,12 +11,11 @@ import (
 	"github.com/assaybot/assay/internal/core/lane"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/natstest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestALongLaneHoldsUpNoOther(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it is slow; make e2e runs it")
-	}
+	need.FullRun(t)
 	t.Parallel()
 	const width, busy, bots = 4, 200, 500
 	q := natstest.Start(t).Queue()

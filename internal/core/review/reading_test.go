@@ -14,6 +14,7 @@ import (
 	"github.com/assaybot/assay/internal/core/settings"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 // savedNotebook is laid out as Jupyter saves one.
@@ -188,9 +189,7 @@ func TestGuidelinesAreReadWholeOrTheCutIsTold(t *testing.T) {
 }
 
 func TestAOneLinePushToAHugeChangeCostsWhatItDoesOnASmallOne(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it is slow; make e2e runs it")
-	}
+	need.FullRun(t)
 	name := func(i int) string { return fmt.Sprintf("services/billing/module_%02d/handler_%04d.py", i%50, i) }
 	costs := func(count int) (bytes []int) {
 		repo := gittest.New(t)

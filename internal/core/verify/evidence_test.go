@@ -9,6 +9,7 @@ import (
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 
@@ -125,7 +126,7 @@ func TestGreenNeedsEvidence(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.slow {
-				slow(t)
+				need.FullRun(t)
 			}
 			rig := warmRig(t)
 			rig.Request.Settings.Test, rig.Request.Settings.Excuse = c.command, []string{"flaky", "preexisting"}

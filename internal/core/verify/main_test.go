@@ -60,14 +60,6 @@ func shellRig(t *testing.T, script string) *sandboxtest.Rig {
 	return rig
 }
 
-// slow marks a test that installs projects of its own, which the warm cache does not hold.
-func slow(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it is slow; make e2e runs it")
-	}
-}
-
 func with(all ...files) files {
 	merged := files{}
 	for _, some := range all {

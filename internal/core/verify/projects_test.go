@@ -5,10 +5,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/assaybot/assay/internal/testkit/need"
 )
 
 func TestAVerdictSaysWhatTheChangeDidToEachProject(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	rig := warmRig(t)
 	const fails = "def test_it():\n    assert False\n"
 	before := files{

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/assaybot/assay/internal/pb"
+	"github.com/assaybot/assay/internal/testkit/need"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 
@@ -36,7 +37,7 @@ func TestAPythonFileThatNoLongerRuns(t *testing.T) {
 }
 
 func TestSamplesCountOnlyForWhatTheChangeDoes(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	app := files{"app/setup.cfg": "", "app/calc.py": calculator["calc.py"], "app/test_app.py": passingTest}
 	snippet := files{"docs/snippets/test_demo.py": "import nowhere\n" + passingTest}
 	reaching := files{

@@ -18,6 +18,7 @@ import (
 	"github.com/assaybot/assay/internal/core/verify"
 	"github.com/assaybot/assay/internal/pb"
 	"github.com/assaybot/assay/internal/testkit/gittest"
+	"github.com/assaybot/assay/internal/testkit/need"
 	"github.com/assaybot/assay/internal/testkit/sandboxtest"
 )
 
@@ -140,7 +141,7 @@ func TestBlameIsUnknown(t *testing.T) {
 }
 
 func TestOnlyAffectedProjectsRun(t *testing.T) {
-	slow(t)
+	need.FullRun(t)
 	rig := warmRig(t)
 	before := files{
 		"a/pyproject.toml": "", "a/test_a.py": "def test_a():\n    pass\n",

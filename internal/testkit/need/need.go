@@ -16,6 +16,14 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("needs %s", what)
 }
 
+// FullRun skips a slow test under -short. Its package must be in the Makefile's SLOW, so that `make e2e` runs it.
+func FullRun(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow; make e2e runs it")
+	}
+}
+
 // Data returns the path of a public data set under ASSAY_TEST_DATA, and skips the test if no folder is named.
 func Data(t testing.TB, name string) string {
 	t.Helper()
